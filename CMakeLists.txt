@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.20)
+project(everycall VERSION 0.1.0 LANGUAGES C ASM)
+
+option(EVERYCALL_WERROR "Treat warnings as errors" OFF)
+option(EVERYCALL_SANITIZE "Build the code outside the profiled process with ASan and UBSan" OFF)
+option(EVERYCALL_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+
+include_directories(src)
+add_compile_definitions(_GNU_SOURCE EVERYCALL_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
+                    $<$<BOOL:${EVERYCALL_WERROR}>:-Werror>)
+
+function(sources_of variable)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.[cS]")
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
+# The engine runs inside the user's process. It leaves the vector registers and fs alone, and must
+# not call the C library, which is only there because Zydis needs it.
+sources_of(engine_sources runtime engine probes)
+add_executable(everycall-engine ${engine_sources})
+target_compile_options(everycall-engine PRIVATE
+  -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
+set_source_files_properties(src/runtime/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
+target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now)
+target_link_libraries(everycall-engine Zydis)
+
+sources_of(tool_sources base symbols profile formats counts launch)
+add_library(everycall-tool STATIC ${tool_sources} src/cli/options.c)
+target_link_libraries(everycall-tool dw elf iberty deflate zstd pthread)
+if(EVERYCALL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(everycall-tool PUBLIC ${sanitizers})
+  target_link_options(everycall-tool PUBLIC ${sanitizers})
+endif()
+
+add_executable(everycall src/cli/main.c src/cli/count.c)
+target_link_libraries(everycall everycall-tool)
+add_dependencies(everycall everycall-engine)
+
+install(TARGETS everycall DESTINATION bin)
+install(TARGETS everycall-engine DESTINATION libexec/everycall)
+install(DIRECTORY docs/ DESTINATION share/doc/everycall)
+install(FILES README.md LICENSE DESTINATION share/doc/everycall)
+
+if(EVERYCALL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

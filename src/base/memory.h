@@ -1,0 +1,28 @@
+// Allocation that cannot fail, and clean-up at the end of a scope.
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#define CLEANUP(function) __attribute__((cleanup(function)))
+
+// Hands on the ownership of a pointer that has a clean-up.
+#define take(pointer)                                                                              \
+	({                                                                                         \
+		__typeof__(pointer) taken_ = (pointer);                                            \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+void free_memory(void *pointer_to_pointer);
+void close_fd(const int *fd); // Accepts a negative one.
+
+// These end the process when memory runs out.
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+void *copy_bytes(const void *bytes, size_t size) __attribute__((returns_nonnull)); // Adds a zero byte.
+char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

@@ -1,0 +1,100 @@
+#include "base/output_file.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void release(struct output_file *file)
+{
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->path);
+}
+
+static bool is_special(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static int open_temporary(struct output_file *file)
+{
+	if (access(file->path, W_OK) != 0 && errno != ENOENT)
+		return -1;
+	// Replace the file that a link leads to, not the link.
+	char *real = realpath(file->path, NULL);
+	if (real) {
+		free(file->path);
+		file->path = real;
+	}
+	int directory_length = (int)(text_base_name(file->path) - file->path);
+	char *temporary = format_text("%.*s.everycall-XXXXXX", directory_length, file->path);
+	int fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd >= 0)
+		file->temporary = temporary;
+	else
+		free(temporary);
+	return fd;
+}
+
+static struct error *open_stream(int fd, const char *name, struct output_file *file)
+{
+	if (fd >= 0 && (file->stream = fdopen(fd, "w")))
+		return NULL;
+	struct error *error = error_from_errno("cannot write %s", name);
+	close_fd(&fd);
+	release(file);
+	return error;
+}
+
+struct error *output_open(const char *path, struct output_file *out)
+{
+	*out = (struct output_file){ .path = format_text("%s", path) };
+	int fd = is_special(path) ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY) : open_temporary(out);
+	return open_stream(fd, path, out);
+}
+
+struct error *output_open_descriptor(int fd, const char *name, struct output_file *out)
+{
+	*out = (struct output_file){ .path = format_text("%s", name) };
+	return open_stream(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, out);
+}
+
+struct error *output_check(const char *path)
+{
+	struct stat status;
+	// Opening and closing a pipe would end its reader's input.
+	if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+		return access(path, W_OK) == 0 ? NULL : error_from_errno("cannot write %s", path);
+	struct output_file file;
+	struct error *error = output_open(path, &file);
+	if (!error) {
+		fclose(file.stream);
+		release(&file);
+	}
+	return error;
+}
+
+struct error *output_close(struct output_file *file)
+{
+	struct error *error = NULL;
+	if (fflush(file->stream) != 0 || ferror(file->stream))
+		error = error_from_errno("cannot write %s", file->path);
+	if (fclose(file->stream) != 0 && !error)
+		error = error_from_errno("cannot write %s", file->path);
+	if (!error && file->temporary) {
+		if (rename(file->temporary, file->path) == 0)
+			free(take(file->temporary));
+		else
+			error = error_from_errno("cannot write %s", file->path);
+	}
+	release(file);
+	return error;
+}

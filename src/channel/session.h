@@ -1,0 +1,141 @@
+// A session: the shared memory between one profiled process image and the collector.
+//
+// Sessions and groups of slots are sparse System V segments, marked for removal when they are made.
+// The engine thus holds no file descriptor, nothing is left behind after a crash, and each side
+// learns that the other is gone from the number of attachments.
+#pragma once
+
+#include "channel/slot.h"
+#include "channel/tables.h"
+
+#define MAX_OBJECTS (1u << 16)
+#define MAX_RANGES (1u << 23)
+#define MAX_FRAGMENTS (1u << 21)
+#define MAX_POSITIONS (1u << 24)
+#define MAX_EDGES (1u << 22)
+#define MAX_SLOT_GROUPS 20
+#define MAILBOX_TEXT_SIZE (9u << 20)
+
+// A child that runs more than this before its exec, which writes no file, draws a warning.
+#define UNPROFILED_WARNING_COST 1000000
+
+// The exit statuses that are not the program's.
+enum {
+	STATUS_OWN_FAILURE = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+};
+
+// The engine's arguments: these, then the program's. Its environment is the program's, with
+// ENGINE_VARIABLE_PREFIX before each entry so that the engine's own loader ignores them all.
+enum engine_argument {
+	ENGINE_ARGUMENT_SESSION = 1,
+	ENGINE_ARGUMENT_PROGRAM,
+	ENGINE_ARGUMENT_COUNT,
+};
+#define ENGINE_VARIABLE_PREFIX '_'
+
+enum request {
+	REQUEST_NONE,
+	// Plan a mapping. Arguments: address, file offset, descriptor, inode. Text: the path, empty
+	// for the vDSO. Answer: an object, or 0.
+	REQUEST_PLAN,
+	// Attach the groups of slots that are new. Argument: their number. Answer: 0 or -errno.
+	REQUEST_ATTACH_SLOTS,
+	// Add up the counters, which are about to be cleared with the code cache.
+	REQUEST_ABSORB,
+	// Write the profile of a thread that ends, whose slot is then cleared. Argument: the slot.
+	REQUEST_THREAD_END,
+	// Make a session for a forked child. Argument: the user. Answer: its segment, or -errno.
+	REQUEST_FORK,
+	// Write the costs before an exec. Arguments: the user, whether the caller is a vfork child,
+	// whether the new program can be profiled, the process, and where in the text the environment
+	// starts. Text: the path, the arguments and the prefixed environment, each word ended by a
+	// zero byte. Answer: the segment of a session for the new program, or a
+	// negative number if it runs natively.
+	REQUEST_EXEC,
+	// Take back a REQUEST_EXEC. Arguments: its answer, and whether the caller is a vfork child.
+	REQUEST_EXEC_FAILED,
+	// Write the profile. Argument: a wait status. Answer: a set of enum farewell.
+	REQUEST_EXIT,
+	// Print the text as a warning.
+	REQUEST_WARN,
+	// Print the text as an error. The process ends and has no profile.
+	REQUEST_FAIL,
+};
+
+enum farewell {
+	FAREWELL_WRITE_FAILED = 1,
+	FAREWELL_COLLECTOR_ENDS = 2, // It is the caller's child, and can be waited for.
+};
+
+// One request at a time: the engine sets `request`, and the collector clears it.
+struct mailbox {
+	_Atomic uint32_t request;
+	uint32_t text_size;
+	int64_t argument[5];
+	int64_t answer;
+	char text[MAILBOX_TEXT_SIZE];
+};
+
+enum session_state {
+	SESSION_PREPARED, // Its process is yet to take it up.
+	SESSION_ACTIVE,
+	SESSION_CANCELLED,
+};
+
+struct session_settings {
+	uint64_t code_cache_size;
+	int32_t collector_pid;
+	bool trace_children, separate_threads;
+	char engine_path[4096];
+};
+
+// Group n holds 2^n slots.
+struct slot_group {
+	int32_t segment;
+	uint64_t slot_size;
+};
+
+struct table_counts {
+	_Atomic uint32_t objects, ranges, scopes, fragments, positions, edges, arcs, counters;
+};
+
+struct session {
+	_Atomic uint32_t state;
+	_Atomic int32_t pid;
+	_Atomic uint32_t slot_count;
+	struct table_counts count;
+	struct slot_group groups[MAX_SLOT_GROUPS];
+	struct session_settings settings;
+	struct mailbox mailbox;
+
+	struct code_object objects[MAX_OBJECTS];
+	struct plan_range ranges[MAX_RANGES];
+	struct scope scopes[MAX_SCOPES];
+	struct fragment fragments[MAX_FRAGMENTS];
+	struct position positions[MAX_POSITIONS];
+	struct edge edges[MAX_EDGES];
+	struct arc arcs[MAX_ARCS];
+};
+
+static inline unsigned slot_group_of(uint32_t slot)
+{
+	return 31 - __builtin_clz(slot + 1);
+}
+
+static inline uint32_t slot_index_in_group(uint32_t slot)
+{
+	return slot + 1 - (1u << slot_group_of(slot));
+}
+
+// Instructions that have run but are not in the running total, for a thread at a position.
+static inline uint32_t session_pending_at(const struct session *session, uint32_t fragment,
+					  uint32_t position)
+{
+	const struct fragment *row = &session->fragments[fragment];
+	uint32_t pending = row->pending;
+	for (uint32_t i = 0; i < position; i++)
+		pending += position_cost(&session->positions[row->first_position + i]);
+	return pending;
+}

@@ -1,0 +1,132 @@
+// A slot: one thread's counters and shadow stack, in shared memory. The gs register points to it.
+//
+// A slot outlives its thread. The next thread to take it adds to the same counters.
+#pragma once
+
+// Offsets, for assembly.
+#define SLOT_TOTAL 0x00
+#define SLOT_SPILL 0x10
+#define SLOT_TOP 0x20
+#define SLOT_TARGET 0x28
+#define SLOT_JUMP_SITE 0x30
+#define SLOT_EXIT 0x34
+#define SLOT_ATTENTION 0x38
+#define SLOT_BORROWED 0x40
+#define SLOT_THREAD 0xc0
+#define SLOT_RESUME 0xc8
+#define SLOT_GUEST_GS 0xd0
+#define SLOT_SAVED 0xd8
+#define SLOT_IDLE 0x1000
+#define SLOT_COUNTERS 0x00400000
+#define SLOT_ARCS 0x04400000
+#define SLOT_FRAMES 0x08400000
+
+#define FRAME_KEY 0
+#define FRAME_ARC 8
+#define FRAME_STACK 16
+#define FRAME_START 24
+#define FRAME_SIZE 32
+
+// No address has these bits in a frame's key, so a return never matches such a frame.
+#define FRAME_NO_RETURN_BIT 47 // The low 32 bits say how many calls the frame stands for.
+#define FRAME_UNUSUAL_BIT 46   // With the former: a root or an abandoned call, not a tail call.
+
+#ifndef __ASSEMBLER__
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_SCOPES (SLOT_COUNTERS - SLOT_IDLE)
+#define MAX_COUNTERS ((SLOT_ARCS - SLOT_COUNTERS) / sizeof(struct counter))
+#define MAX_ARCS ((SLOT_FRAMES - SLOT_ARCS) / (2 * sizeof(struct counter)))
+
+// One vector addition updates both fields.
+struct counter {
+	int64_t sum;
+	int64_t count;
+};
+
+// An open call.
+struct frame {
+	// The return address, under the low 16 bits of the stack pointer.
+	uint64_t key;
+	// The offset of the arc's counter from SLOT_ARCS. An arc has two: for calls into the
+	// outermost activation, and into a nested one.
+	uint64_t arc;
+	uint64_t stack; // Where the return address lies.
+	uint64_t start; // The running total at the call.
+};
+
+enum slot_state {
+	SLOT_FREE,
+	SLOT_RESTING, // In the engine or in a system call; total, fragment and position are valid.
+	SLOT_RUNNING,
+	SLOT_POKED, // Running, and asked to stop.
+};
+
+struct slot {
+	struct counter total; // While the thread rests, or its register is lent to the program.
+	uint64_t spill[2];
+	uint64_t top;	    // The address of the newest frame.
+	uint64_t target;    // Of the indirect branch under way.
+	uint32_t jump_site; // Of the same.
+	uint32_t exit;	    // Why translated code entered the engine.
+	_Atomic uint32_t attention;
+	_Atomic uint32_t state;
+	uint8_t borrowed[2][64]; // The program's own vector registers 14 and 15.
+	uint64_t thread;
+	uint64_t resume;
+	uint64_t guest_gs;
+	uint64_t saved[3];
+
+	uint64_t address;  // Of this slot in the program's process.
+	uint64_t hidden;   // Instructions that ran, but are not part of the running total.
+	uint32_t fragment; // Where the thread stands; 0 between fragments.
+	uint32_t position;
+	uint32_t thread_number; // From 1, in order of creation; 0 once it has ended.
+	uint32_t discarded; // The thread is a vfork child, which is not part of the profile.
+};
+
+_Static_assert(offsetof(struct slot, top) == SLOT_TOP, "assembly offset");
+_Static_assert(offsetof(struct slot, exit) == SLOT_EXIT, "assembly offset");
+_Static_assert(offsetof(struct slot, attention) == SLOT_ATTENTION, "assembly offset");
+_Static_assert(offsetof(struct slot, borrowed) == SLOT_BORROWED, "assembly offset");
+_Static_assert(offsetof(struct slot, saved) == SLOT_SAVED, "assembly offset");
+_Static_assert(sizeof(struct frame) == FRAME_SIZE, "assembly offset");
+
+static inline struct counter *slot_counters(const struct slot *slot)
+{
+	return (struct counter *)((char *)slot + SLOT_COUNTERS);
+}
+
+static inline struct counter *slot_arc_counters(const struct slot *slot)
+{
+	return (struct counter *)((char *)slot + SLOT_ARCS);
+}
+
+static inline struct frame *slot_frames(const struct slot *slot)
+{
+	return (struct frame *)((char *)slot + SLOT_FRAMES);
+}
+
+// Valid in any process that maps the slot.
+static inline size_t slot_depth(const struct slot *slot)
+{
+	return (slot->top + FRAME_SIZE - slot->address - SLOT_FRAMES) / FRAME_SIZE;
+}
+
+static inline uint32_t frame_counter(const struct frame *frame)
+{
+	return frame->arc / sizeof(struct counter);
+}
+
+static inline uint32_t frame_arc(const struct frame *frame)
+{
+	return frame_counter(frame) / 2;
+}
+
+static inline int64_t frame_calls(const struct frame *frame)
+{
+	return frame->key >> FRAME_NO_RETURN_BIT & 1 ? (uint32_t)frame->key : 1;
+}
+#endif

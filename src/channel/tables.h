@@ -1,0 +1,123 @@
+// The tables that describe translated code. The engine appends to them and the collector reads them.
+//
+// Row 0 of every table is unused, so that the index 0 means "none". A row is complete before its
+// table's count includes it. Objects, ranges and scopes last as long as the process; the other
+// tables start again when the code cache is flushed.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// One ELF file at one load address.
+struct code_object {
+	uint64_t bias;	// Run-time address minus link-time address.
+	uint32_t first_range;
+	uint32_t range_count;
+};
+
+enum range_flag {
+	RANGE_STUBS = 1,   // A PLT section that is folded into its targets.
+	RANGE_SKIPPED = 2, // The user asked to charge this function to its caller.
+	RANGE_COLD = 4,	   // The rarely run part of another function: jumps to it are not calls.
+};
+
+// A function's extent, at link-time addresses. An object's ranges are sorted and do not overlap.
+struct plan_range {
+	uint64_t start;
+	uint64_t function; // The entry of the function that the range belongs to.
+	uint32_t size;
+	uint32_t flags;
+};
+
+enum scope_kind {
+	SCOPE_FUNCTION,
+	SCOPE_RESOLVER, // A function that a PLT stub enters to bind its symbol.
+	SCOPE_SKIPPED,	// Stubs and skipped functions, as entered from one call site.
+};
+
+// Who pays for an instruction. Code is translated once for each context that runs it, and a
+// context is a scope and a recursion level.
+struct scope {
+	uint64_t address; // The function's entry, or the call site that pays for skipped code.
+	uint32_t object;  // Holds the address; 0 for generated code.
+	uint32_t kind;
+	uint32_t payer; // For skipped code: the context of the call site.
+};
+
+static inline uint32_t context_of(uint32_t scope, bool nested)
+{
+	return scope * 2 + nested;
+}
+
+static inline uint32_t context_scope(uint32_t context)
+{
+	return context / 2;
+}
+
+static inline bool context_is_nested(uint32_t context)
+{
+	return context % 2;
+}
+
+// A run of instructions with one entry and any number of exits.
+struct fragment {
+	uint64_t address;
+	uint32_t context;
+	uint32_t object;
+	uint32_t first_position;
+	uint16_t length;  // Instructions. One more position follows them, for the end.
+	uint16_t pending; // Instructions that the running total lacks on entry.
+};
+
+enum position_flag {
+	POSITION_STUB_COST = 3,	    // A mask: the instructions of a PLT stub folded into this one.
+	POSITION_FLAGS_DEAD = 4,    // A counter may have changed flags that are about to be set.
+	POSITION_TOTAL_PARKED = 8,  // The running total is in the slot, not in its register.
+	POSITION_STACK_LOADED = 16, // The stack pointer was replaced since the last known frame.
+	POSITION_REPEATS = 32,	    // A string instruction with a rep prefix.
+	POSITION_SHORT_COUNT = 64,  // Its count is in ecx.
+	POSITION_GATHERS = 128,	    // It can change vector registers and then fault.
+};
+
+// The point before one instruction of a fragment.
+struct position {
+	uint16_t offset;      // Of the instruction, from the fragment's address.
+	uint16_t host_offset; // Of its translation, from the fragment's.
+	uint8_t flags;
+	// Four bits for each of the two spill cells: the register that is in it, plus one, while
+	// the instruction runs. With POSITION_REPEATS: how far in the string instruction stands.
+	uint8_t detail;
+};
+
+static inline unsigned position_cost(const struct position *position)
+{
+	return 1 + (position->flags & POSITION_STUB_COST);
+}
+
+enum edge_kind {
+	EDGE_COUNTED, // Its counter says how often it was taken.
+	EDGE_DERIVED, // It discovered its target: it brought what no counted edge did.
+	EDGE_REPEATS, // No edge at all: the iterations of the string instruction at the position.
+};
+
+// One way out of a fragment. A call that returns is none, since the fragment goes on.
+struct edge {
+	uint32_t source;
+	uint32_t target; // 0 if the target's count does not depend on the edge.
+	uint32_t counter;
+	uint16_t position; // How many of the source's instructions have run.
+	uint16_t kind;
+};
+
+// Calls from one site to one scope. Its counters have the arc's own index.
+struct arc {
+	uint64_t site;
+	uint64_t return_address; // 0 for a tail call and for a root.
+	uint32_t caller;	 // A context; 0 for the root of a call stack.
+	uint32_t callee;	 // A scope.
+	uint32_t site_object;
+	uint32_t fragment; // Where a return goes on; 0 if it must be looked up.
+	uint16_t position;
+	uint16_t pending; // Instructions that the running total lacks during the call.
+	bool switches_stack;
+};

@@ -1,0 +1,52 @@
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define STATUS_BAD_USAGE 2
+
+static const struct command {
+	const char *name, *help;
+	struct error *(*run)(char **words, int *status);
+} commands[] = {
+	{ "count", "Write an exact profile of an unmodified program.", command_count },
+};
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: everycall COMMAND [OPTIONS]\n\n", out);
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].help);
+	fputs("\nSee `everycall COMMAND --help` for options, and `everycall --version`.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_usage(stderr);
+		return STATUS_BAD_USAGE;
+	}
+	if (text_matches_any("--help,-h,help", argv[1])) {
+		print_usage(stdout);
+		return 0;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("everycall " EVERYCALL_VERSION);
+		return 0;
+	}
+
+	const struct command *nearest = commands;
+	for (const struct command *command = commands; command < commands + COUNT_OF(commands); command++)
+		if (text_distance(argv[1], command->name) < text_distance(argv[1], nearest->name))
+			nearest = command;
+	int status = STATUS_BAD_USAGE;
+	struct error *error = strcmp(argv[1], nearest->name) == 0
+				      ? nearest->run(argv + 2, &status)
+				      : error_new("unknown command %s; did you mean %s?", argv[1], nearest->name);
+	if (error)
+		log_error(error);
+	return status;
+}

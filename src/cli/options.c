@@ -1,0 +1,126 @@
+#include "cli/options.h"
+
+#include "base/array.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#define HELP_COLUMN 34
+
+static struct error *parse_size(const struct option_spec *option, const char *value, uint64_t *out)
+{
+	char *end;
+	errno = 0;
+	*out = strtoull(value, &end, 10);
+	const char *units = "KMG", *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	unsigned shift = unit ? 10 * (unit - units + 1) : 0;
+	if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] || *out > UINT64_MAX >> shift)
+		return error_new("--%s takes a number, such as --%s=%s, not '%s'", option->name, option->name, option->initial, value);
+	*out <<= shift;
+	return NULL;
+}
+
+static struct error *store(const struct option_spec *option, const char *name, const char *value, void *config)
+{
+	void *field = (char *)config + option->offset;
+	if (option->type == OPTION_IGNORED)
+		return NULL;
+	if (option->type == OPTION_REFUSED) {
+		if (value && option->initial && strcmp(value, option->initial) == 0)
+			return NULL;
+		return error_new("--%s%s%s is not implemented, and would change the results", name, value ? "=" : "", value ?: "");
+	}
+	if (option->type == OPTION_FLAG) {
+		*(bool *)field = true;
+		return value ? error_new("--%s takes no value", name) : NULL;
+	}
+	if (option->type == OPTION_SWITCH) {
+		*(bool *)field = value && strcmp(value, "yes") == 0;
+		bool valid = *(bool *)field || (value && strcmp(value, "no") == 0);
+		return valid ? NULL : error_new("write --%s=yes or --%s=no", name, name);
+	}
+	if (!value || !*value)
+		return error_new("--%s needs a value: --%s=%s", name, name, option->argument);
+	if (option->type == OPTION_SIZE)
+		return parse_size(option, value, field);
+	if (option->type == OPTION_LIST)
+		ARRAY_ADD(*(text_list *)field, value);
+	else
+		*(const char **)field = value;
+	return NULL;
+}
+
+static struct error *unknown_option(const struct option_spec *table, const char *word, const char *name)
+{
+	const struct option_spec *nearest = table;
+	for (const struct option_spec *option = table; option->name; option++)
+		if (!strchr(option->name, '*') && text_distance(name, option->name) < text_distance(name, nearest->name))
+			nearest = option;
+	return error_new("unknown option %s; did you mean --%s?", word, nearest->name);
+}
+
+static struct error *parse_long(const struct option_spec *table, const char *word, void *config)
+{
+	const char *end = strchrnul(word, '=');
+	CLEANUP(free_memory) char *name = copy_bytes(word + 2, end - word - 2);
+	for (const struct option_spec *option = table; option->name; option++)
+		if (text_matches(option->name, name))
+			return store(option, name, *end ? end + 1 : NULL, config);
+	return unknown_option(table, word, name);
+}
+
+// -q, -o FILE or -oFILE.
+static struct error *parse_short(const struct option_spec *table, char ***words, void *config)
+{
+	const char *word = *(*words)++;
+	for (const struct option_spec *option = table; option->name; option++) {
+		if (option->letter != word[1] || (word[2] && !option->argument))
+			continue;
+		const char *value = word[2] ? word + 2 : NULL;
+		if (option->argument && !value && **words)
+			value = *(*words)++;
+		return store(option, option->name, value, config);
+	}
+	CLEANUP(free_memory) char *name = copy_bytes(word + 1, strcspn(word + 1, "="));
+	return unknown_option(table, word, name);
+}
+
+struct error *options_parse(const struct option_spec *table, char ***words, void *config)
+{
+	struct error *error = NULL;
+	for (const struct option_spec *option = table; option->name && !error; option++)
+		if (option->initial)
+			error = store(option, option->name, option->initial, config);
+	while (!error && **words && (**words)[0] == '-' && (**words)[1]) {
+		if ((**words)[1] != '-') {
+			error = parse_short(table, words, config);
+			continue;
+		}
+		const char *word = *(*words)++;
+		if (!word[2])
+			break;
+		error = parse_long(table, word, config);
+	}
+	return error;
+}
+
+void options_print_help(FILE *out, const struct option_spec *table)
+{
+	for (const struct option_spec *option = table; option->name; option++) {
+		if (!option->help)
+			continue;
+		const char *argument = option->type == OPTION_SWITCH ? "yes|no" : option->argument;
+		int width = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
+		width += fprintf(out, "--%s%s%s", option->name, argument ? "=" : "", argument ?: "");
+		if (width + 2 > HELP_COLUMN) {
+			fputc('\n', out);
+			width = 0;
+		}
+		fprintf(out, "%*s%s", HELP_COLUMN - width, "", option->help);
+		if (option->initial)
+			fprintf(out, " (default: %s)", option->initial);
+		fputc('\n', out);
+	}
+}

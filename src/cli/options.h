@@ -1,0 +1,34 @@
+// Command-line options. One table drives parsing and --help; defaults pass through the same parser.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+enum option_type {
+	OPTION_FLAG,	// bool; takes no value.
+	OPTION_SWITCH,	// bool; yes or no.
+	OPTION_TEXT,	// const char *.
+	OPTION_LIST,	// text_list; may be repeated.
+	OPTION_SIZE,	// uint64_t; may end in K, M or G.
+	OPTION_IGNORED, // Changes nothing that everycall does.
+	OPTION_REFUSED, // Not implemented: only its default, if it has one, is accepted.
+};
+
+// A table ends with an entry that has no name. An entry with no help is left out of --help, and the
+// name of an ignored or refused one may be a pattern.
+struct option_spec {
+	const char *name;
+	enum option_type type;
+	size_t offset;
+	char letter;
+	const char *argument, *initial, *help;
+};
+
+#define OPTION_FIELD(kind, config, field) .type = (kind), .offset = offsetof(config, field)
+
+// Stops at "--" or at the first word that is not an option, and moves *words past what it has read.
+struct error *options_parse(const struct option_spec *table, char ***words, void *config);
+void options_print_help(FILE *out, const struct option_spec *table);

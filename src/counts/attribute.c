@@ -1,0 +1,167 @@
+#include "counts/attribute.h"
+
+#include "symbols/demangle.h"
+#include "symbols/perf_map.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+// Who pays for a context's instructions.
+struct payer {
+	bool is_known;
+	bool at_site; // Skipped code: all of it is charged at `location`.
+	uint32_t function;
+	struct location location; // Or else the function's entry.
+};
+
+struct attributor {
+	const struct session *session;
+	const struct attribution *options;
+	struct profile *profile;
+	struct payer *payers; // For each context.
+
+	// Neighbouring instructions mostly share these.
+	uint32_t line_object, line_file;
+	struct source_line line;
+
+	bool has_perf_map;
+	struct perf_map perf_map;
+};
+
+char *attribute_symbol_name(const char *symbol, bool demangled)
+{
+	static const char *const below_main[] = { "_start", "__libc_start_call_main", "__libc_start_main" };
+	for (size_t i = 0; i < COUNT_OF(below_main); i++)
+		if (strcmp(symbol, below_main[i]) == 0)
+			symbol = "(below main)";
+	return demangled ? demangle(symbol) : copy_bytes(symbol, strlen(symbol));
+}
+
+static uint64_t link_address(const struct attributor *self, uint32_t object, uint64_t address)
+{
+	return object ? address - self->session->objects[object].bias : address;
+}
+
+static struct location locate_fully(struct attributor *self, uint32_t object, uint64_t run_address)
+{
+	uint64_t address = link_address(self, object, run_address);
+	if (!object)
+		return (struct location){ address };
+	if (object != self->line_object || address < self->line.start || address >= self->line.end) {
+		const char *earlier = self->line.file;
+		self->line_object = object;
+		self->line = image_line(self->options->images[object], address);
+		if (self->line.file != earlier)
+			self->line_file = self->line.file ? profile_name(self->profile, self->line.file) : 0;
+	}
+	return (struct location){ address, self->line_file, self->line.number };
+}
+
+static struct location locate(struct attributor *self, uint32_t object, uint64_t address)
+{
+	struct location location = locate_fully(self, object, address);
+	if (!self->options->addresses)
+		location.address = 0;
+	else if (!self->options->lines)
+		location.line = 0;
+	return location;
+}
+
+static const struct perf_symbol *generated_symbol(struct attributor *self, uint64_t address)
+{
+	if (!self->has_perf_map) {
+		CLEANUP(free_memory) char *path = format_text("/tmp/perf-%d.map", self->options->pid);
+		perf_map_read(path, &self->perf_map);
+		self->has_perf_map = true;
+	}
+	return perf_map_find(&self->perf_map, address);
+}
+
+static char *name_of(struct attributor *self, const struct scope *scope)
+{
+	uint64_t address = link_address(self, scope->object, scope->address);
+	if (!scope->object) {
+		const struct perf_symbol *symbol = generated_symbol(self, address);
+		return symbol ? format_text("%s", symbol->name) : format_text("0x%016" PRIx64, address);
+	}
+	const struct piece *piece = functions_find(image_functions(self->options->images[scope->object]), address);
+	if (piece && piece->name)
+		return attribute_symbol_name(piece->name, self->options->demangle);
+	return format_text("0x%016" PRIx64 "%s", address, piece && piece->kind == PIECE_STUB ? " [PLT]" : "");
+}
+
+static uint32_t add_function(struct attributor *self, const struct scope *scope, bool nested)
+{
+	CLEANUP(free_memory) char *name = name_of(self, scope);
+	CLEANUP(free_memory) char *leveled = nested ? format_text("%s'2", name) : NULL;
+	struct function function = {
+		.object = scope->object ? profile_name(self->profile, image_path(self->options->images[scope->object])) : 0,
+		.file = locate_fully(self, scope->object, scope->address).file,
+		.name = profile_name(self->profile, leveled ?: name),
+	};
+	return profile_function(self->profile, function);
+}
+
+static const struct payer *payer_of(struct attributor *self, uint32_t context)
+{
+	struct payer *payer = &self->payers[context];
+	if (payer->is_known)
+		return payer;
+	const struct scope *scope = &self->session->scopes[context_scope(context)];
+	payer->is_known = true;
+	payer->at_site = scope->kind == SCOPE_SKIPPED;
+	payer->function = payer->at_site ? payer_of(self, scope->payer)->function
+					 : add_function(self, scope, context_is_nested(context));
+	payer->location = locate(self, scope->object, scope->address);
+	return payer;
+}
+
+static void add_cost(struct profile *profile, struct cost cost)
+{
+	if (profile->costs.count && cost_order(&profile->costs.items[profile->costs.count - 1], &cost) == 0)
+		profile->costs.items[profile->costs.count - 1].instructions += cost.instructions;
+	else
+		ARRAY_ADD(profile->costs, cost);
+}
+
+static void add_fragment(struct attributor *self, const struct tally *tally, const struct fragment *fragment)
+{
+	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length; i++) {
+		const struct position *position = &self->session->positions[i];
+		int64_t cost = tally->runs[i] * position_cost(position);
+		if (position->flags & POSITION_REPEATS)
+			cost += tally->repeats[i];
+		if (cost <= 0)
+			continue;
+		const struct payer *payer = payer_of(self, fragment->context);
+		struct location location = payer->at_site ? payer->location
+							  : locate(self, fragment->object, fragment->address + position->offset);
+		add_cost(self->profile, (struct cost){ payer->function, location, cost });
+	}
+}
+
+static void add_call(struct attributor *self, const struct arc *arc, bool nested, const struct counter *counter)
+{
+	if (!arc->caller || (counter->count <= 0 && counter->sum <= 0) ||
+	    self->session->scopes[arc->callee].kind == SCOPE_SKIPPED)
+		return;
+	const struct payer *caller = payer_of(self, arc->caller);
+	const struct payer *callee = payer_of(self, context_of(arc->callee, nested));
+	struct location site = caller->at_site ? caller->location : locate(self, arc->site_object, arc->site);
+	ARRAY_ADD(self->profile->calls, { { caller->function, site, MAX(counter->sum, 0) },
+					  callee->function, callee->location, MAX(counter->count, 0) });
+}
+
+void attribute_tally(const struct session *session, const struct tally *tally,
+		     const struct attribution *attribution, struct profile *profile)
+{
+	CLEANUP(free_memory) struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
+	struct attributor self = { session, attribution, profile, payers };
+	for (uint32_t i = 1; i < session->count.fragments; i++)
+		add_fragment(&self, tally, &session->fragments[i]);
+	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
+		add_call(&self, &session->arcs[i / 2], i % 2, &tally->arcs[i]);
+	perf_map_free(&self.perf_map);
+	profile_normalize(profile);
+}

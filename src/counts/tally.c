@@ -1,0 +1,166 @@
+// An instruction ran as often as control left its fragment after it. Most ways out have a counter.
+// A derived edge carried whatever left its target and came by no counted edge; targets are newer
+// than their sources, so one pass from the newest fragment back finds them all.
+#include "counts/tally.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+
+static bool is_running(const struct slot *slot)
+{
+	return slot->state == SLOT_RUNNING || slot->state == SLOT_POKED;
+}
+
+static int64_t *departures_at(const struct session *session, const struct tally *tally, uint32_t fragment, uint32_t position)
+{
+	return &tally->runs[session->fragments[fragment].first_position + position];
+}
+
+// A thread that stands in a fragment, or has a call open from one, has left it for now.
+static void add_unfinished(const struct session *session, const struct slot *slot, struct tally *tally)
+{
+	if (!is_running(slot) && slot->fragment)
+		++*departures_at(session, tally, slot->fragment, slot->position);
+	for (size_t i = 0; i < slot_depth(slot); i++) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		if (arc->fragment)
+			*departures_at(session, tally, arc->fragment, arc->position) += frame_calls(frame);
+	}
+}
+
+static struct counter *sum_counters(const struct slot_set *set, struct counter *(*of)(const struct slot *), size_t count)
+{
+	struct counter *sums = allocate(count, sizeof(*sums));
+	for (size_t slot = 0; slot < set->count; slot++) {
+		const struct counter *counters = of(set->slots[slot]);
+		for (size_t i = 0; i < count; i++) {
+			sums[i].sum += counters[i].sum;
+			sums[i].count += counters[i].count;
+		}
+	}
+	return sums;
+}
+
+static void count_runs(const struct slot_set *set, struct tally *tally)
+{
+	const struct session *session = set->session;
+	uint32_t fragments = session->count.fragments, edges = session->count.edges;
+	CLEANUP(free_memory) struct counter *counters = sum_counters(set, slot_counters, session->count.counters);
+	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
+	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
+	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
+	tally->repeats = allocate(session->count.positions, sizeof(*tally->repeats));
+
+	for (uint32_t i = 1; i < edges; i++) {
+		const struct edge *edge = &session->edges[i];
+		if (edge->source >= fragments || edge->target >= fragments)
+			continue; // The process was killed while it translated.
+		int64_t *departures = departures_at(session, tally, edge->source, edge->position);
+		if (edge->kind == EDGE_DERIVED) {
+			derived_by[edge->target] = i;
+		} else if (edge->kind == EDGE_REPEATS) {
+			tally->repeats[departures - tally->runs] = counters[edge->counter].sum;
+			tally->total += counters[edge->counter].sum;
+		} else {
+			*departures += counters[edge->counter].count;
+			counted_in[edge->target] += counters[edge->counter].count;
+		}
+	}
+	for (size_t i = 0; i < set->count; i++)
+		add_unfinished(session, set->slots[i], tally);
+
+	for (uint32_t fragment = fragments; fragment-- > 1;) {
+		const struct fragment *row = &session->fragments[fragment];
+		// Each position's departures are replaced with its instruction's runs.
+		int64_t later = 0;
+		for (uint32_t i = row->first_position + row->length + 1; i-- > row->first_position;) {
+			int64_t departures = tally->runs[i];
+			tally->runs[i] = later;
+			tally->total += later * position_cost(&session->positions[i]);
+			later += departures;
+		}
+		const struct edge *edge = &session->edges[derived_by[fragment]];
+		if (derived_by[fragment])
+			*departures_at(session, tally, edge->source, edge->position) += later - counted_in[fragment];
+	}
+}
+
+static int64_t pending_in_calls(const struct session *session, const struct slot *slot)
+{
+	int64_t pending = 0;
+	for (size_t i = 0; i < slot_depth(slot); i++) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		pending += session->arcs[frame_arc(frame)].pending * frame_calls(frame);
+	}
+	return pending;
+}
+
+// How many instructions the slot's threads have run.
+static int64_t executed_by(const struct session *session, const struct slot *slot)
+{
+	if (is_running(slot)) {
+		// The running total died with its register.
+		CLEANUP(tally_free) struct tally own = { 0 };
+		count_runs(&(struct slot_set){ session, &slot, 1, true }, &own);
+		return own.total;
+	}
+	return slot->total.sum + (int64_t)slot->hidden + pending_in_calls(session, slot) +
+	       (slot->fragment ? session_pending_at(session, slot->fragment, slot->position) : 0);
+}
+
+static void add_open_calls(const struct session *session, const struct slot *slot, struct tally *tally)
+{
+	int64_t total = executed_by(session, slot) - (int64_t)slot->hidden - pending_in_calls(session, slot);
+	for (size_t i = slot_depth(slot); i--;) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		int64_t calls = frame_calls(frame), cost = MAX(total - (int64_t)frame->start, 0);
+		tally->arcs[frame_counter(frame)].sum += cost * calls;
+		tally->arcs[frame_counter(frame)].count += calls;
+		// A root is a signal handler, whose cost the frames under it do not include.
+		total += arc->caller ? arc->pending * calls : -cost;
+	}
+}
+
+int64_t tally_running_total(const struct slot_set *set)
+{
+	int64_t total = 0;
+	for (size_t i = 0; i < set->count; i++)
+		total += executed_by(set->session, set->slots[i]);
+	return total;
+}
+
+static struct error *check(const struct slot_set *set, const struct tally *tally)
+{
+	const struct session *session = set->session;
+	bool negative = false;
+	for (uint32_t i = 0; i < session->count.positions; i++)
+		negative |= tally->runs[i] < 0;
+	for (uint32_t i = 0; i < 2 * session->count.arcs; i++)
+		negative |= tally->arcs[i].sum < 0 || tally->arcs[i].count < 0;
+	int64_t expected = tally_running_total(set);
+	if (!negative && tally->total == expected)
+		return NULL;
+	return error_new("internal error: the counters %s %" PRId64 " instructions, and the threads say %" PRId64
+			 "; no profile is written, since it would be wrong",
+			 negative ? "go below zero on their way to" : "add up to", tally->total, expected);
+}
+
+struct error *tally_count(const struct slot_set *set, struct tally *out)
+{
+	*out = (struct tally){ 0 };
+	count_runs(set, out);
+	out->arcs = sum_counters(set, slot_arc_counters, 2ul * set->session->count.arcs);
+	for (size_t i = 0; i < set->count; i++)
+		add_open_calls(set->session, set->slots[i], out);
+	return set->killed ? NULL : check(set, out);
+}
+
+void tally_free(struct tally *tally)
+{
+	free(tally->runs);
+	free(tally->repeats);
+	free(tally->arcs);
+}

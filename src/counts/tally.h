@@ -1,0 +1,27 @@
+// Works out, from the engine's counters, how often each instruction ran and what each arc cost.
+#pragma once
+
+#include "base/error.h"
+#include "channel/session.h"
+
+// The threads to add up. They are stopped, or their process is dead.
+struct slot_set {
+	const struct session *session;
+	const struct slot *const *slots;
+	size_t count;
+	bool killed; // Threads were stopped with no warning, so counts may be a little short.
+};
+
+struct tally {
+	int64_t *runs;	  // For each position.
+	int64_t *repeats; // For each position: the iterations of a string instruction.
+	struct counter *arcs; // Two for each arc, with the open calls included.
+	int64_t total;
+};
+
+// Fails if the counters and the threads' running totals disagree.
+struct error *tally_count(const struct slot_set *set, struct tally *out);
+void tally_free(struct tally *tally);
+
+// What the threads' running totals say, which takes no time. The threads are not killed.
+int64_t tally_running_total(const struct slot_set *set);

@@ -1,0 +1,252 @@
+// Translates jumps, calls and returns. A branch starts out aimed at a stub that enters the engine,
+// and link.c aims it at its target when it is first taken.
+#include "engine/builder.h"
+
+#include "engine/calls.h"
+#include "engine/collector_link.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+#include "runtime/map.h"
+
+#include <string.h>
+
+static struct map many_targets; // Addresses of indirect calls.
+
+void branch_note_many_targets(uint64_t address)
+{
+	map_put(&many_targets, address, 0, 1);
+}
+
+uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target)
+{
+	return cache_new_exit((struct exit){
+		.target = target,
+		.fragment = builder->fragment,
+		.position = builder->index,
+		.kind = kind,
+		.length = builder->next_address - builder->address,
+	});
+}
+
+static void emit_exit_jump(uint32_t exit)
+{
+	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
+}
+
+void branch_to_engine(const struct builder *builder, enum exit_kind kind)
+{
+	emit_exit_jump(branch_new_exit(builder, kind, 0));
+}
+
+// Counts the edge and jumps to a fragment that exists already. Should that die, the jump becomes
+// an exit from its first position, since the edge is counted by then.
+static void emit_inline_link(const struct builder *builder, uint32_t position, uint32_t target)
+{
+	// Only this fragment's own code is sure to stay as it is.
+	bool flags_dead = target == builder->fragment && translations[target].flags_dead;
+	probe_emit_edge(builder->fragment, position, target, flags_dead);
+	uint32_t exit = cache_new_exit((struct exit){ .target = session->fragments[target].address,
+						      .fragment = target,
+						      .kind = EXIT_CONTINUE });
+	emit_exit_jump(exit);
+	cache_link(exit, translations[target].code, target);
+}
+
+void branch_continue(const struct builder *builder)
+{
+	uint32_t target = cache_find(builder->address, builder->context, builder->stack_loaded);
+	if (target)
+		emit_inline_link(builder, builder->index, target);
+	else
+		emit_exit_jump(branch_new_exit(builder, EXIT_CONTINUE, builder->address));
+}
+
+static uint64_t direct_target(const struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	return builder->next_address +
+	       decode_trailing_number(builder->bytes, instruction, instruction->immediate_size);
+}
+
+// The fragment that a plain jump to the address would enter, if there is one yet.
+static uint32_t existing_target(const struct builder *builder, uint64_t address)
+{
+	uint32_t target = cache_find(address, builder->context, builder->stack_loaded);
+	if (!target)
+		return 0;
+	struct place site = place_of(builder->address), place = place_of(address);
+	return jump_is_call(builder->context, &site, &place) ? 0 : target;
+}
+
+// Returns how many instructions the PLT stub at the address has, or 0 if there is none to fold.
+static unsigned read_stub(uint64_t address, uint64_t *table_entry)
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa }, jump[] = { 0xff, 0x25 };
+	uint8_t bytes[11];
+	struct place place = place_of(address);
+	if (!(place.flags & RANGE_STUBS) || guest_read(bytes, address, sizeof(bytes)))
+		return 0;
+	bool marked = memcmp(bytes, endbr64, sizeof(endbr64)) == 0;
+	size_t at = marked ? sizeof(endbr64) : 0;
+	at += bytes[at] == 0xf2; // bnd
+	if (memcmp(bytes + at, jump, sizeof(jump)) != 0)
+		return 0;
+	int32_t displacement;
+	memcpy(&displacement, bytes + at + 2, sizeof(displacement));
+	*table_entry = address + at + 6 + displacement;
+	return 1 + marked;
+}
+
+// Turns a branch to a PLT stub into the stub's own indirect branch, with its target in rcx.
+static bool fold_stub(struct builder *builder, uint64_t address)
+{
+	uint64_t table_entry;
+	unsigned cost = read_stub(address, &table_entry);
+	if (!cost)
+		return false;
+	builder->position->flags |= cost;
+	rewrite_load_target_from(builder, table_entry);
+	return true;
+}
+
+// The target is in rcx and in the slot.
+static void emit_lookup(uint32_t exit, unsigned extension)
+{
+	exits[exit].lookup = cache_new_lookup();
+	struct operand entry = at_base(NO_GPR, (int32_t)(uintptr_t)cache_lookup_entry(exits[exit].lookup, 0));
+	entry.index = RCX;
+	entry.scale = 3;
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit); // mov gs:[jump_site], exit
+	emit_op(MOVZX16, RCX, in_register(RCX));       // movzx ecx, cx
+	emit_align_patch(3);
+	emit_op(GROUP_FF, extension, entry); // jmp or call [table+rcx*8]
+	cache_set_patch_place(exit, emit_cursor - 4);
+}
+
+static void emit_indirect_jump(const struct builder *builder)
+{
+	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
+	if (builder->stack_loaded) {
+		emit_unspill(0, RCX);
+		branch_to_engine(builder, EXIT_SWITCH);
+		return;
+	}
+	uint32_t exit = branch_new_exit(builder, EXIT_HASHED_JUMP, 0);
+	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
+	emit_lookup(exit, FF_JMP);
+}
+
+static void emit_indirect_call(const struct builder *builder)
+{
+	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
+	if (map_get(&many_targets, builder->address, 0)) {
+		emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
+	} else {
+		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);
+		cache_set_patch_place(exit, emit_call(cache_stub(exit)));
+	}
+	calls_emit_landing();
+}
+
+static void translate_call(struct builder *builder)
+{
+	uint64_t target = direct_target(builder);
+	if (target == builder->next_address) {
+		// This only reads the instruction pointer; no return will come.
+		emit_spill(0, RCX);
+		builder->position->detail = RCX + 1;
+		emit_load_constant(RCX, target);
+		emit_byte(0x51); // push rcx
+		emit_unspill(0, RCX);
+		return;
+	}
+	if (fold_stub(builder, target)) {
+		emit_indirect_call(builder);
+		return;
+	}
+	uint32_t exit = branch_new_exit(builder, EXIT_CALL, target);
+	uint32_t arc = exits[exit].arc = cache_new_call_arc(exit, 0);
+	calls_emit_load_record(arc);
+	cache_set_patch_place(exit, emit_call(cache_stub(exit)));
+	cache_call_record(arc)->landing = emit_cursor;
+	calls_emit_landing();
+}
+
+static void translate_jump(struct builder *builder)
+{
+	uint64_t address = direct_target(builder);
+	uint32_t target = existing_target(builder, address);
+	if (target)
+		emit_inline_link(builder, builder->index + 1, target);
+	else if (!builder->stack_loaded && fold_stub(builder, address))
+		emit_indirect_jump(builder);
+	else
+		emit_exit_jump(branch_new_exit(builder, EXIT_JUMP, address));
+}
+
+static void translate_conditional(const struct builder *builder)
+{
+	unsigned condition = builder->step->instruction.condition;
+	uint64_t address = direct_target(builder);
+	if (builder->step->inverted) {
+		uint32_t exit = branch_new_exit(builder, EXIT_FALL_THROUGH, builder->next_address);
+		cache_set_patch_place(exit, emit_branch(condition ^ 1, cache_stub(exit)));
+		return;
+	}
+	// A backward branch is most likely taken, so its counter goes in line, with no second jump.
+	uint32_t target = address <= builder->address ? existing_target(builder, address) : 0;
+	if (target) {
+		uint8_t *not_taken = emit_short_jump(0x70 | (condition ^ 1));
+		emit_inline_link(builder, builder->index + 1, target);
+		emit_short_target(not_taken);
+		return;
+	}
+	uint32_t exit = branch_new_exit(builder, EXIT_JUMP, address);
+	cache_set_patch_place(exit, emit_branch(condition, cache_stub(exit)));
+}
+
+static void translate_short_branch(const struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	uint8_t opcode = builder->bytes[instruction->length - 2];
+	if (instruction->traits & TRAIT_SHORT_ADDRESS)
+		emit_byte(0x67);
+	uint8_t *taken = emit_short_jump(opcode), *not_taken = emit_short_jump(JMP_SHORT);
+	emit_short_target(taken);
+	enum exit_kind kind = opcode == JRCXZ ? EXIT_JUMP : EXIT_LOOP;
+	emit_exit_jump(branch_new_exit(builder, kind, direct_target(builder)));
+	emit_short_target(not_taken);
+}
+
+void branch_translate(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	switch (instruction->kind) {
+	case INSTRUCTION_BRANCH:
+		translate_conditional(builder);
+		break;
+	case INSTRUCTION_SHORT_BRANCH:
+		translate_short_branch(builder);
+		break;
+	case INSTRUCTION_JUMP:
+		translate_jump(builder);
+		break;
+	case INSTRUCTION_CALL:
+		translate_call(builder);
+		break;
+	case INSTRUCTION_JUMP_INDIRECT:
+		rewrite_load_target(builder);
+		emit_indirect_jump(builder);
+		break;
+	case INSTRUCTION_CALL_INDIRECT:
+		rewrite_load_target(builder);
+		emit_indirect_call(builder);
+		break;
+	default: {
+		uint16_t popped = decode_trailing_number(builder->bytes, instruction,
+							 instruction->immediate_size);
+		calls_emit_return(branch_new_exit(builder, EXIT_RETURN, popped), builder->context,
+				  !builder->stack_loaded);
+	}
+	}
+}

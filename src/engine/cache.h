@@ -1,0 +1,120 @@
+// The code cache, and what the engine alone knows about the code in it. The engine's lock guards it.
+#pragma once
+
+#include "channel/tables.h"
+
+#include <stddef.h>
+
+// The position has no translation to resume at.
+#define NO_HOST_OFFSET UINT16_MAX
+
+// A fragment's translation; it has the fragment's index.
+struct translation {
+	uint8_t *code;
+	uint32_t next_on_page;
+	// Lists of what leads here, and of the calls that return here.
+	uint32_t first_exit, first_thunk, first_arc;
+	uint16_t size;	       // Of the program's code, in bytes.
+	uint8_t prologue_size; // It ends at `code`. Only a function's entry has one.
+	bool is_root;	       // No derived edge leads here, so anything else may, uncounted.
+	bool flags_dead;       // On entry.
+	bool dead;
+};
+
+enum exit_kind {
+	EXIT_CONTINUE, // To the instruction at the position.
+	EXIT_JUMP,     // The branch at the position is taken.
+	EXIT_LOOP,     // The same, and it has counted rcx down.
+	EXIT_FALL_THROUGH, // The branch at the position is not taken.
+	EXIT_CALL,
+	EXIT_CHAINED_CALL, // An indirect call that compares its few targets in turn.
+	EXIT_HASHED_CALL,  // An indirect call through the lookup table.
+	EXIT_HASHED_JUMP,
+	EXIT_SWITCH, // An indirect jump after the stack pointer was loaded.
+	EXIT_RETURN,
+	EXIT_OTHER_LEVEL, // A prologue found its function at the other recursion level.
+	EXIT_SYSCALL,
+	EXIT_INT80, // A 32-bit system call.
+	EXIT_EMULATE,
+	EXIT_FETCH_FAULT,
+	EXIT_STALE, // The program's code is no longer what was translated.
+};
+
+// A place where translated code may enter the engine.
+struct exit {
+	uint64_t target; // For a return: the bytes of arguments that it pops.
+	uint32_t patch;	 // The displacement to change for a link, as an offset into the cache.
+	uint32_t fragment;
+	uint32_t next; // Among those linked to one fragment.
+	union {
+		uint32_t arc;	  // EXIT_CALL.
+		uint32_t counter; // EXIT_HASHED_JUMP and EXIT_RETURN, which count before they miss.
+	};
+	union {
+		uint32_t linked; // A direct exit: the fragment that it was last linked to.
+		uint32_t lookup; // A hashed one: the offset of its entries in the lookup table.
+	};
+	uint16_t position;
+	uint8_t kind;
+	uint8_t length; // Of the instruction.
+	uint8_t targets; // Of a chained call.
+	bool shares_lookup : 1, makes_tail_calls : 1;
+};
+
+// What translated code knows of an arc. Its first half is the first half of a new frame.
+struct call_record {
+	uint64_t return_address;
+	uint64_t arc_offset;
+	const void *landing;
+	uint32_t idle_offset; // Of the callee's flag in the slot.
+	uint32_t next;	      // Among those that return to one fragment.
+};
+
+extern struct translation *translations;
+extern struct exit *exits;
+extern uint32_t cache_epoch; // How often the cache was emptied.
+
+void cache_start(void);
+bool cache_is_nearly_full(void);
+void cache_empty(void);
+
+// The live fragment for the address, or 0.
+uint32_t cache_find(uint64_t address, uint32_t context, bool stack_loaded);
+void cache_add(uint32_t fragment, bool stack_loaded);
+
+// Unlinks the fragment. A thread that is in it runs on to its next exit.
+void cache_kill(uint32_t fragment);
+void cache_invalidate(uint64_t start, uint64_t end);
+
+// Finds the position whose translation holds the address. Needs no lock.
+bool cache_position_of(uint64_t host, uint32_t *fragment, uint32_t *position);
+struct position *cache_position(uint32_t fragment, uint32_t position);
+uint64_t cache_address_of(uint32_t fragment, uint32_t position);
+
+uint32_t cache_new_exit(struct exit exit);
+const uint8_t *cache_stub(uint32_t exit); // Enters the engine for the exit.
+uint8_t *cache_cold_code(size_t size); // Room among the stubs.
+uint8_t *cache_patch_place(uint32_t exit);
+void cache_set_patch_place(uint32_t exit, const uint8_t *place);
+bool cache_is_linked(uint32_t exit);
+void cache_link(uint32_t exit, const void *code, uint32_t fragment);
+
+uint32_t cache_new_arc(struct arc arc);
+uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee); // One that returns past the exit.
+void cache_set_callee(uint32_t arc, uint32_t scope);
+struct call_record *cache_call_record(uint32_t arc);
+
+// The key that a thunk compares with. Killing the fragment makes it match nothing.
+uint32_t cache_new_thunk(uint64_t target);
+const uint64_t *cache_thunk_key(uint32_t thunk);
+void cache_attach_thunk(uint32_t thunk, uint32_t fragment);
+
+uint32_t cache_new_lookup(void);
+uint32_t cache_lookup_for_context(uint32_t context);
+const void **cache_lookup_entry(uint32_t lookup, uint64_t target);
+
+// Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a glue routine.
+#define LARGEST_CONSTANT 1023
+uint64_t cache_constant(int value);
+uint64_t cache_nested_constant(void);
+uint64_t cache_glue_pointer(const char *routine);

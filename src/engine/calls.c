@@ -1,0 +1,129 @@
+// Nothing here changes the flags: comparisons are made in xmm14, and tested with jrcxz.
+#include "engine/calls.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/emit.h"
+#include "engine/glue.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+
+// From the start of a prologue. Those of one recursion level all have the same shape.
+static uint8_t entry_offsets[2][PROLOGUE_LEVEL_KNOWN + 1];
+
+static bool has_levels(uint32_t context)
+{
+	return session->scopes[context_scope(context)].kind != SCOPE_SKIPPED;
+}
+
+// 1 while the function has no activation in the thread.
+static struct operand idle_flag(uint32_t context)
+{
+	return in_slot((int32_t)(SLOT_IDLE + context_scope(context)));
+}
+
+static const uint8_t *emit_other_level_exit(uint32_t fragment)
+{
+	uint32_t exit = cache_new_exit((struct exit){ .fragment = fragment, .kind = EXIT_OTHER_LEVEL });
+	const uint8_t *start = emit_cursor;
+	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
+	return start;
+}
+
+void calls_emit_prologue(uint32_t fragment, uint32_t context)
+{
+	bool nested = context_is_nested(context);
+	uint8_t *offsets = entry_offsets[nested];
+	const uint8_t *other_level = has_levels(context) ? emit_other_level_exit(fragment) : NULL;
+	emit_align(16);
+
+	const uint8_t *start = emit_cursor;
+	emit_spill(0, RCX);
+	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
+	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq [rsp], xmm14
+	offsets[PROLOGUE_TAIL_CALL] = emit_cursor - start;
+	if (other_level) {
+		emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
+		if (nested)
+			emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
+		emit_short_jump_back(JRCXZ, other_level);
+		offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
+		if (nested) // The arc's second counter.
+			emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
+		else
+			emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+	}
+	emit_mix_stack_pointer(XMM_SCRATCH);
+	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));			   // mov rcx, gs:[top]
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(RCX, FRAME_SIZE)); // The key and the arc.
+	emit_op(MOV_STORE, RSP, at_base(RCX, FRAME_SIZE + FRAME_STACK));   // mov [rcx+stack], rsp
+	probe_emit_frame_opened(FRAME_SIZE);
+	emit_op(LEA, RCX, at_base(RCX, FRAME_SIZE)); // lea rcx, [rcx+size]
+	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));  // mov gs:[top], rcx
+	emit_unspill(0, RCX);
+	translations[fragment].prologue_size = emit_cursor - start;
+}
+
+const uint8_t *calls_prologue_entry(uint32_t fragment, enum prologue_entry entry)
+{
+	const struct translation *translation = &translations[fragment];
+	bool nested = context_is_nested(session->fragments[fragment].context);
+	return translation->code - translation->prologue_size + entry_offsets[nested][entry];
+}
+
+void calls_emit_load_record(uint32_t arc)
+{
+	int32_t record = (int32_t)(uintptr_t)cache_call_record(arc);
+	emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, at_base(NO_GPR, record)); // vmovdqa xmm14, [record]
+}
+
+void calls_emit_landing(void)
+{
+	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, -8)); // vmovq [rsp-8], xmm14
+}
+
+static void emit_close_frame(uint32_t context, int32_t popped)
+{
+	bool nested = context_is_nested(context);
+	int32_t landing = CALL_RECORDS + CALL_RECORD_LANDING - nested * (int)sizeof(struct counter);
+	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));    // mov rcx, gs:[top]
+	emit_op(LEA, RCX, at_base(RCX, -FRAME_SIZE)); // lea rcx, [rcx-size]
+	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));   // mov gs:[top], rcx
+	probe_emit_frame_closed(FRAME_SIZE);
+	if (!nested)
+		emit_store_byte(idle_flag(context), 1);		    // mov gs:[idle], 1
+	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, popped)); // For the landing to put back.
+	emit_op(MOV_LOAD, RCX, at_base(RCX, landing));		    // mov rcx, [records+rcx]
+	if (popped)
+		emit_op(LEA, RSP, at_base(RSP, popped));
+	emit_op(MOV_STORE, RCX, at_base(RSP, 0)); // mov [rsp], rcx
+	emit_unspill(0, RCX);
+	emit_byte(0xc3); // ret
+}
+
+void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
+{
+	int32_t popped = (int32_t)exits[exit].target;
+	// The only access that can fault comes before anything is counted.
+	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq xmm14, [rsp]
+	emit_spill(0, RCX);
+	if (trusted) {
+		emit_mix_stack_pointer(XMM_SCRATCH);
+		emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP)); // mov rcx, gs:[top]
+		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(RCX, FRAME_KEY));
+		emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
+	}
+	exits[exit].counter = probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
+	if (trusted) {
+		uint8_t *mismatch = emit_short_jump(JRCXZ);
+		emit_close_frame(context, popped);
+		emit_short_target(mismatch);
+	}
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit);
+	if (popped) {
+		emit_load_constant(RCX, popped);
+		emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
+	}
+	const char *slowly = popped ? glue_return_popping : glue_return_slowly;
+	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(slowly)));
+}

@@ -1,0 +1,39 @@
+// Reads the program's code, and notices when it changes. The engine's lock guards all this.
+//
+// A writable page is write-protected once code from it is translated, and a write drops those
+// translations. Where that cannot work or happens too often, translated code checks the bytes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define CODE_WINDOW_SIZE 512
+
+struct code_window {
+	uint8_t bytes[CODE_WINDOW_SIZE];
+	size_t size;  // 0 if nothing can be run at the address.
+	bool checked; // The translation must compare these bytes before it runs.
+};
+
+void watch_read_code(uint64_t address, struct code_window *window);
+
+// A write to the address was refused. Returns whether it was our doing and can be tried again.
+// `writer` is the address of the writing instruction.
+bool watch_allow_write(uint64_t address, uint64_t writer);
+
+// Lets the kernel write to the range. Returns whether any of it was protected.
+bool watch_release(uint64_t start, uint64_t end);
+bool watch_protects_any(void); // Needs no lock.
+
+// The range is about to be unmapped, replaced or given another protection.
+void watch_forget(uint64_t start, uint64_t end);
+
+// Copy from and to the program's memory. They return 0 or -EFAULT. Writing takes the lock if it
+// meets a protected page, so use the last form while holding it.
+long guest_read(void *to, uint64_t from, size_t size);
+long guest_write(uint64_t to, const void *from, size_t size);
+long guest_write_locked(uint64_t to, const void *from, size_t size);
+
+// Returns the string's length, -EFAULT or -ENAMETOOLONG.
+long guest_read_string(char *to, uint64_t from, size_t size);

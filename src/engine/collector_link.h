@@ -1,0 +1,31 @@
+// The engine's end of the session. Requests are made under the engine's lock.
+#pragma once
+
+#include "channel/session.h"
+
+extern struct session *session;
+
+// Returns NULL, with a negative errno value in *error, if the segment cannot be attached.
+void *segment_attach(long segment, size_t size, long *error);
+void segment_detach(void *start);
+
+// Takes up a prepared session as this process's own.
+void link_activate(struct session *prepared, int segment);
+
+// Sends the request, with the arguments and text that are in the mailbox, and waits for the answer.
+int64_t link_request(enum request request);
+int64_t link_request_through(struct session *through, enum request request);
+
+void link_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+// Prints an error, and ends the process with no profile. Needs no lock.
+_Noreturn void fail_with(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define fail(...) fail_with(STATUS_OWN_FAILURE, __VA_ARGS__)
+
+// Reserves the next row of one of the session's tables, or fails.
+uint32_t link_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what);
+
+static inline void link_publish_row(_Atomic uint32_t *count, uint32_t row)
+{
+	atomic_store_explicit(count, row + 1, memory_order_release);
+}

@@ -1,0 +1,248 @@
+// A thread first undoes whatever its exit had half done, so that it stands at a position. Only then
+// does it rest and take the lock, since another thread may move it or flush the cache from there on.
+#include "engine/dispatch.h"
+
+#include "engine/cache.h"
+#include "engine/code_watch.h"
+#include "engine/collector_link.h"
+#include "engine/emulate.h"
+#include "engine/frames.h"
+#include "engine/layout.h"
+#include "engine/link.h"
+#include "engine/probe.h"
+#include "engine/signals.h"
+#include "engine/syscalls.h"
+#include "engine/transfer.h"
+#include "engine/translate.h"
+#include "engine/world.h"
+
+static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position)
+{
+	thread->slot->position = position;
+	thread->slot->fragment = fragment;
+}
+
+// The return has closed its frame, which is still there to read.
+static void arrive_after_return(struct thread *thread)
+{
+	const struct arc *arc = frame_row(frames_top(thread) + 1);
+	stand_at(thread, arc->fragment, arc->position);
+	thread->pc = arc->return_address;
+	thread->stack_loaded = false;
+}
+
+// The call has been made, so it is finished here.
+static void arrive_in_function(struct thread *thread, const struct exit *exit)
+{
+	uint64_t arc_offset;
+	__asm__ volatile("vpextrq $1, %%xmm14, %0" : "=r"(arc_offset));
+	frames_open(thread, arc_offset / sizeof(struct call_record));
+	thread->cpu.gpr[RCX] = thread->slot->spill[0];
+	thread->pc = session->fragments[exit->fragment].address;
+	thread->stack_loaded = false;
+	thread->slot->fragment = 0;
+}
+
+static void arrive_at_exit(struct thread *thread, const struct exit *exit)
+{
+	uint64_t *gpr = thread->cpu.gpr;
+	switch (exit->kind) {
+	case EXIT_OTHER_LEVEL:
+		arrive_in_function(thread, exit);
+		return;
+	case EXIT_LOOP:
+		gpr[RCX]++;
+		break;
+	case EXIT_CHAINED_CALL:
+		gpr[RCX] = thread->slot->spill[0];
+		gpr[RSP] += 8;
+		break;
+	case EXIT_CALL:
+	case EXIT_HASHED_CALL:
+		gpr[RSP] += 8;
+		break;
+	case EXIT_HASHED_JUMP:
+	case EXIT_RETURN:
+		probe_undo_edge(thread->slot, exit->fragment, exit->position + 1, exit->counter);
+		break;
+	default:
+		break;
+	}
+	stand_at(thread, exit->fragment, exit->position);
+}
+
+// Counts the branch at the thread's position, and returns its address.
+static uint64_t take_branch(struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+	uint64_t site = cache_address_of(slot->fragment, slot->position++);
+	thread_leave(thread);
+	return site;
+}
+
+static void take_jump(struct thread *thread)
+{
+	uint64_t site = take_branch(thread);
+	transfer_jump(thread, site, thread->slot->target);
+}
+
+static void take_return(struct thread *thread, const struct exit *exit)
+{
+	uint64_t site = take_branch(thread);
+	thread->cpu.gpr[RSP] += 8 + exit->target;
+	transfer_return(thread, site, thread->slot->target, exit->target);
+}
+
+static void serve_exit(struct thread *thread, uint32_t index)
+{
+	const struct exit *exit = &exits[index];
+	switch (exit->kind) {
+	case EXIT_CALL:
+		link_direct_call(thread, index);
+		break;
+	case EXIT_CHAINED_CALL:
+	case EXIT_HASHED_CALL:
+		link_indirect_call(thread, index, thread->slot->target);
+		break;
+	case EXIT_HASHED_JUMP:
+		if (!link_indirect_jump(thread, index, thread->slot->target))
+			take_jump(thread);
+		break;
+	case EXIT_SWITCH:
+		take_jump(thread);
+		break;
+	case EXIT_RETURN:
+		take_return(thread, exit);
+		break;
+	case EXIT_EMULATE:
+	case EXIT_FETCH_FAULT:
+		emulate_instruction(thread, index);
+		break;
+	case EXIT_STALE:
+		cache_kill(exit->fragment);
+		break;
+	default:
+		link_direct_jump(thread, index);
+	}
+}
+
+static void attend(struct thread *thread)
+{
+	uint32_t attention = atomic_exchange(&thread->slot->attention, 0);
+	thread_leave(thread);
+	if (attention & ATTENTION_FRAMES)
+		frames_compact(thread);
+	if (attention & ATTENTION_SIGNAL)
+		signals_deliver(thread);
+}
+
+// With the lock held: does what the thread is due, and puts it in a live fragment.
+static void settle(struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+	while (slot->attention)
+		attend(thread);
+	if (slot->fragment && translations[slot->fragment].dead)
+		thread_leave(thread);
+	if (slot->fragment)
+		return;
+	world_make_room();
+	uint32_t context = frame_context(frames_top(thread));
+	stand_at(thread, translate_root(thread->pc, context, thread->stack_loaded), 0);
+}
+
+// With the thread running: where it can go on, or NULL if it needs settling first.
+static const uint8_t *resume_address(const struct thread *thread)
+{
+	const struct slot *slot = thread->slot;
+	const struct translation *translation = &translations[slot->fragment];
+	if (!slot->fragment || slot->attention || translation->dead)
+		return NULL;
+	if (!slot->position)
+		return translation->code;
+	return translation->code + cache_position(slot->fragment, slot->position)->host_offset;
+}
+
+static const uint8_t *resume(struct thread *thread)
+{
+	for (;;) {
+		if (world_run(thread)) {
+			const uint8_t *address = resume_address(thread);
+			if (address)
+				return address;
+			world_rest(thread);
+		}
+		world_lock();
+		settle(thread);
+		world_unlock();
+	}
+}
+
+void dispatch_complete(const struct emulation *emulation)
+{
+	struct thread *thread = emulation->thread;
+	if (!thread->slot->fragment) {
+		// Another thread has moved this one to before the instruction.
+		uint32_t context = frame_context(frames_top(thread));
+		stand_at(thread, translate_root(emulation->address, context, thread->stack_loaded), 0);
+	}
+	// The code may have been unmapped meanwhile.
+	thread->slot->position += session->fragments[thread->slot->fragment].length > 0;
+	thread_leave(thread);
+	thread->pc = emulation->next_address;
+}
+
+static void serve_syscall(struct thread *thread, const struct exit *exit)
+{
+	struct slot *slot = thread->slot;
+	uint64_t address = cache_address_of(slot->fragment, slot->position);
+	struct emulation call = { thread, address, address + exit->length };
+	bool is_legacy = exit->kind == EXIT_INT80;
+	world_rest(thread);
+	if (!(is_legacy ? syscall_perform_legacy(&call) : syscall_perform(&call)))
+		return;
+	// Most calls end here, with no lock.
+	if (world_run(thread)) {
+		bool in_place = slot->fragment;
+		slot->position += in_place;
+		world_rest(thread);
+		if (in_place)
+			return;
+	}
+	world_lock();
+	dispatch_complete(&call);
+	world_unlock();
+}
+
+static void serve(struct thread *thread, uint32_t index)
+{
+	bool entered_function = exits[index].kind == EXIT_OTHER_LEVEL;
+	uint32_t epoch = cache_epoch;
+	world_rest(thread);
+	world_lock();
+	world_make_room();
+	if (entered_function && epoch == cache_epoch)
+		link_other_level(index);
+	else if (thread->slot->fragment)
+		serve_exit(thread, index);
+	settle(thread);
+	world_unlock();
+}
+
+const uint8_t *dispatch_arrival(struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+	uint32_t index = slot->exit == EXIT_MISS ? slot->jump_site : slot->exit;
+	if (index == EXIT_LANDING_LOST)
+		arrive_after_return(thread);
+	if (index >= FIRST_EXIT)
+		arrive_at_exit(thread, &exits[index]);
+
+	if (index < FIRST_EXIT)
+		world_rest(thread);
+	else if (exits[index].kind == EXIT_SYSCALL || exits[index].kind == EXIT_INT80)
+		serve_syscall(thread, &exits[index]);
+	else
+		serve(thread, index);
+	return resume(thread);
+}

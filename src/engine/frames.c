@@ -1,0 +1,260 @@
+#include "engine/frames.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/probe.h"
+#include "runtime/map.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define NO_RETURN (1ul << FRAME_NO_RETURN_BIT)
+#define UNUSUAL (1ul << FRAME_UNUSUAL_BIT)
+#define FIRST_GUARD_DEPTH 32768
+
+// A signal handler's functions are outermost activations even if the interrupted code has them
+// open, as far down as this. A limit keeps a signal cheap on a very deep stack.
+#define FRAMES_HIDDEN_FROM_HANDLER 4096
+
+static struct map loose_arcs;
+
+struct frame *frames_top(const struct thread *thread)
+{
+	return (struct frame *)thread->slot->top;
+}
+
+const struct arc *frame_row(const struct frame *frame)
+{
+	return &session->arcs[frame_arc(frame)];
+}
+
+uint32_t frame_context(const struct frame *frame)
+{
+	return context_of(frame_row(frame)->callee, frame_counter(frame) % 2);
+}
+
+bool frame_holds_stack(const struct frame *frame)
+{
+	return !(frame->key & NO_RETURN) || !frame_row(frame)->caller;
+}
+
+size_t frames_innermost(const struct thread *thread)
+{
+	const struct frame *frame = frames_top(thread);
+	while (!frame_holds_stack(frame))
+		frame--;
+	return frame - slot_frames(thread->slot);
+}
+
+static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
+{
+	return (uint8_t *)thread->slot + SLOT_IDLE + scope;
+}
+
+uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
+{
+	return context_of(scope, !*idle_flag(thread, scope) && session->scopes[scope].kind != SCOPE_SKIPPED);
+}
+
+static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
+{
+	uint32_t context = frame_context(frame);
+	if (!context_is_nested(context))
+		*idle_flag(thread, context_scope(context)) = idle;
+}
+
+static void set_idle_under_root(const struct thread *thread, const struct frame *root, bool idle)
+{
+	const struct frame *lowest = slot_frames(thread->slot);
+	for (const struct frame *frame = root - 1;
+	     frame >= lowest && root - frame <= FRAMES_HIDDEN_FROM_HANDLER; frame--) {
+		set_idle(thread, frame, idle);
+		if (!frame_row(frame)->caller)
+			break;
+	}
+}
+
+uint32_t frames_loose_arc(struct arc arc)
+{
+	uint64_t key = arc.site ^ (uint64_t)arc.caller << 40 ^ (uint64_t) !arc.return_address << 63;
+	uint32_t row = map_get(&loose_arcs, key, arc.callee);
+	const struct arc *known = &session->arcs[row];
+	if (row && known->site == arc.site && known->caller == arc.caller &&
+	    known->return_address == arc.return_address && known->switches_stack == arc.switches_stack)
+		return row;
+	arc.fragment = arc.position = arc.pending = 0;
+	row = cache_new_arc(arc);
+	map_put(&loose_arcs, key, arc.callee, row);
+	return row;
+}
+
+static void move_guard(struct thread *thread, size_t depth)
+{
+	size_t capacity = (thread->slot_size - SLOT_FRAMES - PAGE_SIZE) / FRAME_SIZE;
+	size_t guard_depth = MIN(align_up(MAX(2 * depth, FIRST_GUARD_DEPTH), PAGE_SIZE), capacity);
+	if (depth >= guard_depth)
+		fail("the program's calls are nested more than %lu deep", capacity);
+	struct frame *guard = slot_frames(thread->slot) + guard_depth;
+	if (guard == thread->guard)
+		return;
+	if (thread->guard)
+		SYSCALL(mprotect, thread->guard, PAGE_SIZE, PROT_READ | PROT_WRITE);
+	if (SYSCALL(mprotect, guard, PAGE_SIZE, PROT_NONE) != 0)
+		fail("the process has too many mappings for another guard page");
+	thread->guard = guard;
+}
+
+void frames_place_guard(struct thread *thread)
+{
+	move_guard(thread, slot_depth(thread->slot));
+}
+
+bool frames_pass_guard(struct thread *thread, uint64_t address)
+{
+	if (address - (uint64_t)thread->guard >= PAGE_SIZE)
+		return false;
+	frames_place_guard(thread);
+	thread->slot->attention |= ATTENTION_FRAMES;
+	return true;
+}
+
+// The new frame is not on the stack until it is complete, in case the process is killed.
+static struct frame *next_frame(struct thread *thread)
+{
+	struct frame *frame = frames_top(thread) + 1;
+	frames_pass_guard(thread, (uint64_t)frame);
+	return frame;
+}
+
+static uint64_t key_of(uint64_t return_address, uint64_t stack)
+{
+	return (return_address & ((1ul << 48) - 1)) | stack << 48;
+}
+
+void frames_open(struct thread *thread, uint32_t arc)
+{
+	const struct arc *row = &session->arcs[arc];
+	const struct call_record *record = cache_call_record(arc);
+	struct frame *frame = next_frame(thread);
+	if (!row->caller)
+		set_idle_under_root(thread, frame, true);
+	bool nested = context_is_nested(frames_context_for(thread, row->callee));
+	frame->stack = thread->cpu.gpr[RSP];
+	frame->key = key_of(record->return_address | (row->caller ? 0 : UNUSUAL), frame->stack);
+	frame->arc = record->arc_offset + nested * sizeof(struct counter);
+	set_idle(thread, frame, false);
+	probe_frame_opened(thread->slot, frame);
+	thread->slot->top = (uint64_t)frame;
+}
+
+void frames_open_root(struct thread *thread, uint32_t scope)
+{
+	frames_open(thread, frames_loose_arc((struct arc){ .callee = scope }));
+}
+
+void frames_close_from(struct thread *thread, size_t index)
+{
+	const struct frame *lowest = slot_frames(thread->slot) + index;
+	for (const struct frame *frame = frames_top(thread); frame >= lowest; frame--) {
+		thread->slot->top = (uint64_t)(frame - 1);
+		probe_frame_closed(thread->slot, frame);
+		set_idle(thread, frame, true);
+		if (!frame_row(frame)->caller)
+			set_idle_under_root(thread, frame, false);
+	}
+}
+
+void frames_reopen(struct thread *thread, const struct frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct frame *frame = next_frame(thread);
+		*frame = frames[i];
+		if (!frame_row(frame)->caller)
+			set_idle_under_root(thread, frame, true);
+		set_idle(thread, frame, false);
+		probe_frame_reopened(thread->slot, frame);
+		thread->slot->top = (uint64_t)frame;
+	}
+}
+
+static void set_arc(struct frame *frame, uint32_t arc)
+{
+	frame->arc = cache_call_record(arc)->arc_offset + frame->arc % sizeof(struct call_record);
+}
+
+void frames_make_root(struct frame *frame)
+{
+	set_arc(frame, frames_loose_arc((struct arc){ .callee = frame_row(frame)->callee }));
+	frame->key = NO_RETURN | UNUSUAL | 1;
+}
+
+void frames_shift(struct frame *frames, size_t count, int64_t distance)
+{
+	for (struct frame *frame = frames; frame < frames + count; frame++) {
+		frame->stack += distance;
+		frame->key = key_of(frame->key, frame->stack);
+	}
+}
+
+// A call cannot return once a later call has put its own return address at or above it.
+static void mark_abandoned(struct frame *frames, size_t count)
+{
+	uint64_t highest = 0;
+	for (struct frame *frame = frames + count; frame-- > frames;) {
+		if (!frame_holds_stack(frame))
+			continue;
+		const struct arc *row = frame_row(frame);
+		if (row->caller && frame->stack <= highest)
+			frame->key = NO_RETURN | UNUSUAL | 1;
+		highest = !row->caller || row->switches_stack ? 0 : MAX(highest, frame->stack);
+	}
+}
+
+// Merges the frames of one arc within each run of frames that cannot return. The top of a run stays
+// its top. Returns how many frames are left at the end of the array.
+static size_t merge_repeats(struct frame *frames, size_t count)
+{
+	struct map newest = { 0 }; // An arc's counter to the index of its last kept frame, plus one.
+	size_t kept = count, run_end = count;
+	for (size_t i = count; i--;) {
+		struct frame frame = frames[i];
+		if (frame_holds_stack(&frame)) {
+			frames[--kept] = frame;
+			run_end = kept;
+			continue;
+		}
+		uint32_t twin = map_get(&newest, frame.arc, 0);
+		if (twin && twin <= run_end && frame_calls(&frames[twin - 1]) + frame_calls(&frame) < INT32_MAX) {
+			frames[twin - 1].key += frame_calls(&frame);
+			continue;
+		}
+		frames[--kept] = frame;
+		map_put(&newest, frame.arc, 0, kept + 1);
+	}
+	map_clear(&newest);
+	return count - kept;
+}
+
+void frames_compact(struct thread *thread)
+{
+	struct frame *frames = slot_frames(thread->slot);
+	size_t depth = slot_depth(thread->slot);
+	frames_close_from(thread, 0);
+	mark_abandoned(frames, depth);
+	size_t kept = merge_repeats(frames, depth);
+	frames_reopen(thread, frames + depth - kept, kept);
+	frames_place_guard(thread);
+}
+
+void frames_forget_arcs(void)
+{
+	map_clear(&loose_arcs);
+}
+
+void frames_renew_arcs(struct frame *frames, size_t count, const struct arc *old_arcs)
+{
+	for (struct frame *frame = frames; frame < frames + count; frame++)
+		set_arc(frame, frames_loose_arc(old_arcs[frame_arc(frame)]));
+}

@@ -1,0 +1,49 @@
+// A thread's shadow stack, as the engine changes it. The lock is held, unless a comment says not.
+//
+// The lowest frame is a root, and so is the first frame of each signal handler. The context of the
+// running code is always that of the top frame.
+#pragma once
+
+#include "channel/tables.h"
+#include "engine/thread.h"
+
+struct frame *frames_top(const struct thread *thread);
+const struct arc *frame_row(const struct frame *frame);
+uint32_t frame_context(const struct frame *frame);
+
+// True for roots and for calls that can still return: these mark a place on the program's stack.
+bool frame_holds_stack(const struct frame *frame);
+
+// The index of the newest such frame.
+size_t frames_innermost(const struct thread *thread);
+
+// The context that a call to the scope would have now.
+uint32_t frames_context_for(const struct thread *thread, uint32_t scope);
+
+// An arc with no landing. Equal ones are shared.
+uint32_t frames_loose_arc(struct arc arc);
+
+// Pushes a frame at the thread's stack pointer. Needs no lock while the thread runs.
+void frames_open(struct thread *thread, uint32_t arc);
+void frames_open_root(struct thread *thread, uint32_t scope);
+
+// Closes the frames from the index up. They stay readable, and can be opened again with no new
+// call being counted, on any thread.
+void frames_close_from(struct thread *thread, size_t index);
+void frames_reopen(struct thread *thread, const struct frame *frames, size_t count);
+
+// Makes a closed frame the root of a stack of its own.
+void frames_make_root(struct frame *frame);
+
+// The program has moved its stack.
+void frames_shift(struct frame *frames, size_t count, int64_t distance);
+
+// A guard page tells when the shadow stack has doubled. It is then compacted, so that endless tail
+// calls, or calls that never return, take no more room than their distinct arcs.
+void frames_place_guard(struct thread *thread);
+bool frames_pass_guard(struct thread *thread, uint64_t address); // For the signal handler.
+void frames_compact(struct thread *thread);
+
+// For a flush of the code cache.
+void frames_forget_arcs(void);
+void frames_renew_arcs(struct frame *frames, size_t count, const struct arc *old_arcs);

@@ -1,0 +1,315 @@
+// The engine's C code is built without vector registers, so only general registers are swapped
+// here. A thread's engine stack ends where its struct thread begins, with the program's registers.
+#include "channel/slot.h"
+#include "engine/layout.h"
+#include <asm/errno.h>
+#include <asm/unistd.h>
+
+	.intel_syntax noprefix
+	.section .note.GNU-stack, "", @progbits
+	.text
+
+.macro GLOBAL name
+	.globl \name
+	.hidden \name
+\name:
+.endm
+
+// In the order of their encodings. rsp has a place, but is moved separately.
+.macro EACH_REGISTER action
+	.set place, 0
+	.irp register, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15
+	.if place != 32
+	\action \register
+	.endif
+	.set place, place + 8
+	.endr
+.endm
+
+.macro SAVE register
+	mov [rsp + place], \register
+.endm
+
+.macro RESTORE register
+	mov \register, [rsp + place]
+.endm
+
+// ---- Between translated code and the engine
+
+GLOBAL glue_enter_after_gather
+	mov gs:[SLOT_SAVED], rsp
+	mov rsp, gs:[SLOT_THREAD]
+	call glue_reclaim_vectors
+	mov rsp, gs:[SLOT_SAVED]
+	jmp glue_enter_total_parked
+
+GLOBAL glue_enter
+	vmovq gs:[SLOT_TOTAL], xmm15
+GLOBAL glue_enter_total_parked
+	mov gs:[SLOT_RESUME], rsp
+	mov rsp, gs:[SLOT_THREAD]
+	EACH_REGISTER SAVE
+	mov rax, gs:[SLOT_RESUME]
+	mov [rsp + 32], rax
+	pushfq
+	pop rax
+	mov [rsp + CPU_FLAGS], rax
+	test eax, 0x40400		// Alignment check and direction: C code needs them clear.
+	jz dispatch
+	push 0
+	popfq
+dispatch:
+	mov rdi, rsp
+	call dispatch_arrival
+	mov gs:[SLOT_RESUME], rax
+GLOBAL glue_leave_start
+	cmp dword ptr gs:[SLOT_ATTENTION], 0
+	jne glue_recheck
+	mov eax, 1
+	vmovq xmm15, gs:[SLOT_TOTAL]
+	vpinsrq xmm15, xmm15, rax, 1
+	push [rsp + CPU_FLAGS]
+	popfq
+	EACH_REGISTER RESTORE
+	mov rsp, [rsp + 32]
+	jmp gs:[SLOT_RESUME]
+GLOBAL glue_leave_end
+
+GLOBAL glue_run
+GLOBAL glue_recheck
+	mov rsp, gs:[SLOT_THREAD]
+	mov dword ptr gs:[SLOT_EXIT], EXIT_RECHECK
+	push 0
+	popfq
+	jmp dispatch
+
+// ---- Helpers of translated code. Each starts with the program's rcx in the first spill cell.
+
+.macro RESTORE_FLAGS_AND_REGISTERS
+	mov rax, gs:[SLOT_SAVED + 16]
+	add al, 127			// Sets the overflow flag if al is 1.
+	sahf
+	mov rax, gs:[SLOT_SAVED]
+	mov rdx, gs:[SLOT_SAVED + 8]
+	mov rcx, gs:[SLOT_SPILL]
+.endm
+
+// Longer chains go to the engine, so that a signal never has far to step.
+#define MOST_TAIL_CALLS 8
+// A function may move its return address up, over its arguments.
+#define MOST_BYTES_DROPPED 1024
+
+GLOBAL glue_translated_start
+
+// A return that failed the inline test, or was not trusted to it. Closes a call and the tail calls
+// that it made, if the return address is that call's and no older frame is left with it.
+GLOBAL glue_return_slowly
+	mov qword ptr gs:[SLOT_TARGET], 0
+GLOBAL glue_return_popping		// The target cell says how many bytes of arguments.
+	mov gs:[SLOT_SAVED], rax
+	mov gs:[SLOT_SAVED + 8], rdx
+	lahf
+	seto al
+	mov gs:[SLOT_SAVED + 16], rax
+	mov rcx, gs:[SLOT_TOP]
+	mov edx, MOST_TAIL_CALLS
+1:	test byte ptr [rcx + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
+	jz 2f
+	test byte ptr [rcx + FRAME_KEY + 5], 1 << (FRAME_UNUSUAL_BIT - 40)
+	jnz return_miss
+	cmp dword ptr [rcx + FRAME_KEY], 1
+	jne return_miss
+	sub rcx, FRAME_SIZE
+	dec edx
+	jnz 1b
+	jmp return_miss
+2:	mov rax, rsp
+	sub rax, [rcx + FRAME_STACK]
+	jz 5f
+	cmp rax, MOST_BYTES_DROPPED
+	jae return_miss
+	cmp rsp, [rcx - FRAME_SIZE + FRAME_STACK]
+	jae return_miss
+5:	mov rax, [rcx + FRAME_KEY]
+	shl rax, 16
+	shr rax, 16
+	cmp rax, [rsp]
+	jne return_miss
+
+	mov rdx, gs:[SLOT_TOP]
+3:	mov eax, [rdx + FRAME_ARC]
+	vmovq xmm14, [rdx + FRAME_START]
+	vpsubq xmm14, xmm15, xmm14
+	vpaddq xmm14, xmm14, gs:[rax + SLOT_ARCS]
+	vmovdqa gs:[rax + SLOT_ARCS], xmm14
+	test al, 16			// A nested call leaves its function busy.
+	jnz 4f
+	mov eax, [rax + CALL_RECORDS + CALL_RECORD_IDLE]
+	mov byte ptr gs:[rax], 1
+4:	sub rdx, FRAME_SIZE
+	cmp rdx, rcx
+	jae 3b
+	mov gs:[SLOT_TOP], rdx
+	mov eax, [rcx + FRAME_ARC]
+	and eax, -32
+	add rsp, gs:[SLOT_TARGET]
+	vmovq xmm14, [rsp]
+	mov rax, [rax + CALL_RECORDS + CALL_RECORD_LANDING]
+	mov [rsp], rax
+	RESTORE_FLAGS_AND_REGISTERS
+	ret
+
+return_miss:
+	mov rax, [rsp]
+	mov gs:[SLOT_TARGET], rax
+	RESTORE_FLAGS_AND_REGISTERS
+GLOBAL glue_lookup_miss
+	mov rcx, gs:[SLOT_SPILL]
+	mov dword ptr gs:[SLOT_EXIT], EXIT_MISS
+	jmp glue_enter
+
+// Reached by a return, so rcx is the program's already.
+GLOBAL glue_landing_lost
+	vmovq [rsp - 8], xmm14
+	mov dword ptr gs:[SLOT_EXIT], EXIT_LANDING_LOST
+	jmp glue_enter
+
+// The next two are called, on the engine's stack, and keep all general registers and flags.
+
+// Gives registers 14 and 15 their values of the program, no wider than those are: a wide load
+// would mark the upper halves as used, which slows SSE code on some processors.
+GLOBAL glue_lend_vectors
+	pushfq
+	push rax
+	xor eax, eax
+	.irp offset, 16, 24, 32, 40, 48, 56
+	or rax, gs:[SLOT_BORROWED + \offset]
+	or rax, gs:[SLOT_BORROWED + 64 + \offset]
+	.endr
+	vmovdqa xmm14, gs:[SLOT_BORROWED]
+	vmovdqa xmm15, gs:[SLOT_BORROWED + 64]
+	jz 1f
+	vmovdqa ymm14, gs:[SLOT_BORROWED]
+	vmovdqa ymm15, gs:[SLOT_BORROWED + 64]
+	cmp byte ptr [rip + glue_has_avx512], 0
+	je 1f
+	vmovdqa64 zmm14, gs:[SLOT_BORROWED]
+	vmovdqa64 zmm15, gs:[SLOT_BORROWED + 64]
+1:	pop rax
+	popfq
+	ret
+
+GLOBAL glue_reclaim_vectors
+	pushfq
+	vmovdqa gs:[SLOT_BORROWED], ymm14
+	vmovdqa gs:[SLOT_BORROWED + 64], ymm15
+	cmp byte ptr [rip + glue_has_avx512], 0
+	je 1f
+	vmovdqa64 gs:[SLOT_BORROWED], zmm14
+	vmovdqa64 gs:[SLOT_BORROWED + 64], zmm15
+1:	popfq
+	ret
+
+GLOBAL glue_translated_end
+
+// ---- System calls
+
+.macro LOAD_ARGUMENTS a, b, c, d, e, f
+	mov rax, rdi
+	mov r11, rsi
+	mov \a, [r11]
+	mov \b, [r11 + 8]
+	mov \c, [r11 + 16]
+	mov \d, [r11 + 24]
+	mov \e, [r11 + 32]
+	mov \f, [r11 + 40]
+.endm
+
+// A signal between the test and the call must not leave the thread blocked in the kernel. The
+// handler moves it on from there, as it does when the kernel rewinds to restart the call.
+.macro GUARDED name, instruction:vararg
+GLOBAL \name\()_start
+	cmp dword ptr gs:[SLOT_ATTENTION], 0
+	jne glue_syscall_restart
+	\instruction
+GLOBAL \name\()_end
+.endm
+
+GLOBAL glue_syscall
+	push rbx
+	push rbp
+	LOAD_ARGUMENTS rdi, rsi, rdx, r10, r8, r9
+	GUARDED glue_syscall, syscall
+syscall_done:
+	pop rbp
+	pop rbx
+	ret
+
+GLOBAL glue_int80
+	push rbx
+	push rbp
+	LOAD_ARGUMENTS rbx, rcx, rdx, rsi, rdi, rbp
+	GUARDED glue_int80, int 0x80
+	jmp syscall_done
+
+GLOBAL glue_syscall_restart
+	mov rax, SYSCALL_RESTART
+	jmp syscall_done
+
+GLOBAL glue_clone
+	push rbx
+	mov rbx, rdx
+	LOAD_ARGUMENTS rdi, rsi, rdx, r10, r8, r9
+	syscall
+	test rax, rax
+	jz 1f
+	pop rbx
+	ret
+1:	mov rdi, rbx
+	call thread_start
+
+GLOBAL glue_exit_thread
+	mov dword ptr [rsi], 0
+	mov eax, __NR_exit
+	syscall
+
+GLOBAL glue_signal_return
+	mov eax, __NR_rt_sigreturn
+	syscall
+
+// ---- The program's memory and vector state
+
+.macro SPLIT_COMPONENTS
+	mov eax, esi
+	mov rdx, rsi
+	shr rdx, 32
+.endm
+
+GLOBAL glue_fallible_start
+GLOBAL glue_copy
+	mov rcx, rdx
+	rep movsb
+	xor eax, eax
+	ret
+
+GLOBAL glue_restore_vectors
+	SPLIT_COMPONENTS
+	xrstor64 [rdi]
+	call glue_reclaim_vectors
+	xor eax, eax
+	ret
+GLOBAL glue_fallible_end
+
+GLOBAL glue_failed
+	mov rax, -EFAULT
+	ret
+
+GLOBAL glue_save_vectors
+	call glue_lend_vectors
+	SPLIT_COMPONENTS
+	xsave64 [rdi]
+	ret
+
+	.bss
+GLOBAL glue_has_avx512
+	.zero 1

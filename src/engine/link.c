@@ -1,0 +1,214 @@
+#include "engine/link.h"
+
+#include "engine/builder.h"
+#include "engine/calls.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/glue.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+#include "engine/transfer.h"
+#include "engine/translate.h"
+
+// An indirect call with more targets is translated again, to use the lookup table.
+#define MOST_CHAINED_TARGETS 1
+
+static uint32_t context_at(const struct exit *exit)
+{
+	return session->fragments[exit->fragment].context;
+}
+
+static struct place site_of(const struct exit *exit)
+{
+	return place_of(cache_address_of(exit->fragment, exit->position));
+}
+
+// The prologue for the recursion level that the thread would enter now, which is the likely one.
+static uint32_t likely_entry(const struct thread *thread, uint64_t address, uint32_t scope)
+{
+	return translate_entry(address, frames_context_for(thread, scope));
+}
+
+static uint32_t new_tail_arc(const struct exit *exit, const struct place *site, uint32_t callee)
+{
+	return cache_new_arc((struct arc){ .site = site->address,
+					   .caller = context_at(exit),
+					   .callee = callee,
+					   .site_object = site->object });
+}
+
+static void link_tail_call(struct thread *thread, uint32_t index, const struct place *site,
+			   const struct place *target)
+{
+	const struct exit *exit = &exits[index];
+	uint32_t callee = scope_for_call(context_at(exit), site->address, target);
+	uint32_t entry = likely_entry(thread, target->address, callee);
+	const uint8_t *start = emit_cursor;
+	probe_emit_edge(exit->fragment, exit->position + 1, 0, false);
+	emit_spill(0, RCX);
+	calls_emit_load_record(new_tail_arc(exit, site, callee));
+	emit_jump(calls_prologue_entry(entry, PROLOGUE_TAIL_CALL));
+	cache_link(index, start, entry);
+}
+
+void link_direct_jump(struct thread *thread, uint32_t index)
+{
+	const struct exit *exit = &exits[index];
+	uint32_t context = context_at(exit), position = exit->position + (exit->kind != EXIT_CONTINUE);
+	if (cache_is_linked(index))
+		return; // Another thread was quicker.
+	if (exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP) {
+		struct place site = site_of(exit), target = place_of(exit->target);
+		if (jump_is_call(context, &site, &target)) {
+			link_tail_call(thread, index, &site, &target);
+			return;
+		}
+	}
+
+	bool stack_loaded = cache_position(exit->fragment, exit->position)->flags & POSITION_STACK_LOADED;
+	uint32_t pending = session_pending_at(session, exit->fragment, position);
+	uint32_t target = cache_find(exit->target, context, stack_loaded);
+	if (!target && pending <= MOST_PENDING) {
+		target = translate((struct translate_request){ exit->target, context, FRAGMENT_DERIVED,
+							       pending, stack_loaded });
+		probe_derive_edge(exit->fragment, position, target);
+		cache_link(index, translations[target].code, target);
+		return;
+	}
+	if (!target)
+		target = translate_root(exit->target, context, stack_loaded);
+	const uint8_t *start = emit_cursor;
+	probe_emit_edge(exit->fragment, position, target, translations[target].flags_dead);
+	emit_jump(translations[target].code);
+	cache_link(index, start, target);
+}
+
+void link_direct_call(struct thread *thread, uint32_t index)
+{
+	const struct exit *exit = &exits[index];
+	const struct arc *arc = &session->arcs[exit->arc];
+	if (cache_is_linked(index))
+		return;
+	struct place target = place_of(exit->target);
+	uint32_t callee = scope_for_call(arc->caller, arc->site, &target);
+	if (arc->callee && arc->callee != callee) {
+		// Another function has taken the address, and needs an arc of its own.
+		cache_kill(exit->fragment);
+		return;
+	}
+	cache_set_callee(exit->arc, callee);
+	uint32_t entry = likely_entry(thread, exit->target, callee);
+	cache_link(index, calls_prologue_entry(entry, PROLOGUE_CALL), entry);
+}
+
+void link_other_level(uint32_t index)
+{
+	const struct exit *exit = &exits[index];
+	if (cache_is_linked(index))
+		return;
+	uint32_t entry = translate_entry(session->fragments[exit->fragment].address, context_at(exit) ^ 1);
+	cache_link(index, calls_prologue_entry(entry, PROLOGUE_LEVEL_KNOWN), entry);
+}
+
+// A thunk tests for one target of an indirect branch, and passes any other on to the next thunk.
+// Returns its entry. What follows it runs with the program's rcx still spilled.
+static const uint8_t *emit_thunk(uint32_t thunk, const void *next)
+{
+	const uint8_t *miss = emit_cursor;
+	if (next == glue_lookup_miss)
+		emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_lookup_miss)));
+	else
+		emit_jump(next);
+	emit_align(16);
+
+	const uint8_t *entry = emit_cursor;
+	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, in_slot(SLOT_TARGET)); // vmovq xmm14, gs:[target]
+	emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_address((uint64_t)cache_thunk_key(thunk)));
+	emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
+	emit_short_jump_back(JRCXZ, miss);
+	return entry;
+}
+
+static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc, uint64_t target,
+				      const void *next)
+{
+	const struct arc *row = &session->arcs[arc];
+	uint32_t entry = likely_entry(thread, target, row->callee), thunk = cache_new_thunk(target);
+	cache_attach_thunk(thunk, entry);
+	const uint8_t *start = emit_thunk(thunk, next);
+	calls_emit_load_record(arc);
+	emit_jump(calls_prologue_entry(entry, row->return_address ? PROLOGUE_SPILLED_CALL
+								  : PROLOGUE_TAIL_CALL));
+	return start;
+}
+
+static void publish(const void **entry, const void *thunk)
+{
+	__atomic_store_n(entry, thunk, __ATOMIC_RELEASE);
+}
+
+void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
+{
+	struct exit *exit = &exits[index];
+	struct place site = site_of(exit), target = place_of(address);
+	bool chained = exit->kind == EXIT_CHAINED_CALL;
+	// A lazy stub is only the first target of its call.
+	if (chained && !(target.flags & RANGE_STUBS) && exit->targets++ >= MOST_CHAINED_TARGETS) {
+		branch_note_many_targets(site.address);
+		cache_kill(exit->fragment);
+		return;
+	}
+	uint8_t *patch = cache_patch_place(index);
+	uint32_t arc = cache_new_call_arc(index, scope_for_call(context_at(exit), site.address, &target));
+	cache_call_record(arc)->landing = patch + 4;
+	if (chained) {
+		patch_branch(patch, emit_call_thunk(thread, arc, address, branch_target(patch)));
+	} else {
+		const void **entry = cache_lookup_entry(exit->lookup, address);
+		publish(entry, emit_call_thunk(thread, arc, address, *entry));
+	}
+}
+
+// The jumps of one function mostly have the same targets, and share their thunks. A jump that makes
+// tail calls needs its own, since they name its arcs.
+static uint32_t choose_lookup(uint32_t index, bool is_call)
+{
+	struct exit *exit = &exits[index];
+	exit->makes_tail_calls |= is_call;
+	uint32_t lookup = exit->makes_tail_calls ? exit->lookup
+						 : cache_lookup_for_context(context_at(exit));
+	if (exit->shares_lookup == exit->makes_tail_calls) {
+		exit->shares_lookup = !exit->makes_tail_calls;
+		patch_u32(cache_patch_place(index), (uintptr_t)cache_lookup_entry(lookup, 0));
+	}
+	return lookup;
+}
+
+bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
+{
+	const struct exit *exit = &exits[index];
+	uint32_t context = context_at(exit);
+	if (transfer_needs_engine(thread))
+		return false;
+	struct place site = site_of(exit), target = place_of(address);
+	bool is_call = jump_is_call(context, &site, &target), shared = exit->shares_lookup;
+	const void **entry = cache_lookup_entry(choose_lookup(index, is_call), address);
+	if (exit->shares_lookup && !shared)
+		return true; // The shared thunks may know the target.
+	if (is_call) {
+		uint32_t callee = transfer_tail_callee(thread, &site, &target);
+		publish(entry, emit_call_thunk(thread, new_tail_arc(exit, &site, callee), address, *entry));
+		return true;
+	}
+
+	uint32_t thunk = cache_new_thunk(address), fragment = cache_find(address, context, false);
+	const uint8_t *start = emit_thunk(thunk, *entry);
+	emit_unspill(0, RCX);
+	if (fragment && translations[fragment].is_root)
+		emit_jump(translations[fragment].code);
+	else
+		fragment = translate_root(address, context, false);
+	cache_attach_thunk(thunk, fragment);
+	publish(entry, start);
+	return true;
+}

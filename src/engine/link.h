@@ -1,0 +1,17 @@
+// Aims an exit at its target, so that the branch needs the engine no more.
+//
+// The thread stands at the exit's position, and runs the branch again afterwards. The engine's lock
+// is held.
+#pragma once
+
+#include "engine/thread.h"
+
+void link_direct_jump(struct thread *thread, uint32_t exit);
+void link_direct_call(struct thread *thread, uint32_t exit);
+void link_indirect_call(struct thread *thread, uint32_t exit, uint64_t target);
+
+// Returns false if the jump must go through the engine every time.
+bool link_indirect_jump(struct thread *thread, uint32_t exit, uint64_t target);
+
+// The thread has entered the function already.
+void link_other_level(uint32_t exit);

@@ -1,0 +1,227 @@
+#include "engine/loader.h"
+
+#include "engine/collector_link.h"
+#include "engine/layout.h"
+#include "engine/mappings.h"
+#include "engine/proc_self.h"
+#include "engine/program_file.h"
+#include "engine/regions.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+#include "runtime/text.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define FIRST_STACK_SIZE (132ul << 10)
+#define LARGEST_STACK (64ul << 30)
+#define RANDOM_SIZE 16
+#define MOST_AUXV_ENTRIES 64
+
+struct image {
+	uint64_t bias, entry, headers, end;
+	bool executable_stack;
+};
+
+uint64_t loader_auxv_value(const Elf64_auxv_t *auxv, uint64_t type)
+{
+	while (auxv->a_type != AT_NULL && auxv->a_type != type)
+		auxv++;
+	return auxv->a_un.a_val;
+}
+
+static uint64_t must_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
+{
+	long start = mappings_map(address, size, protection, MAP_PRIVATE | flags, fd, offset);
+	if (syscall_failed(start))
+		fail_with(STATUS_CANNOT_RUN, "cannot map %lu bytes of the program at 0x%lx: %s", size,
+			  address, text_of_error(start));
+	return start;
+}
+
+static void map_segment(const struct elf_file *elf, const Elf64_Phdr *segment, uint64_t bias)
+{
+	int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
+			 (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+			 (segment->p_flags & PF_X ? PROT_EXEC : 0);
+	uint64_t start = segment->p_vaddr + bias, page = align_down(start, PAGE_SIZE);
+	uint64_t file_end = start + segment->p_filesz, mapped_end = page;
+	uint64_t end = align_up(start + segment->p_memsz, PAGE_SIZE);
+	if (segment->p_filesz) {
+		mapped_end = align_up(file_end, PAGE_SIZE);
+		must_map(page, mapped_end - page, protection, MAP_FIXED, elf->fd, segment->p_offset - (start - page));
+		if (segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
+			memset((void *)file_end, 0, mapped_end - file_end);
+	}
+	if (end > mapped_end)
+		must_map(mapped_end, end - mapped_end, protection, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
+}
+
+static struct image map_image(const struct elf_file *elf)
+{
+	const Elf64_Phdr *first = elf->segments, *last = first + elf->header.e_phnum;
+	uint64_t low = UINT64_MAX, high = 0, unit = PAGE_SIZE;
+	for (const Elf64_Phdr *segment = first; segment < last; segment++) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		low = MIN(low, align_down(segment->p_vaddr, PAGE_SIZE));
+		high = MAX(high, align_up(segment->p_vaddr + segment->p_memsz, PAGE_SIZE));
+		if (!(segment->p_align & (segment->p_align - 1)))
+			unit = MAX(unit, segment->p_align);
+	}
+
+	struct image image = { 0 };
+	if (elf->header.e_type == ET_DYN)
+		image.bias = align_up(regions_suggest(high - low + unit - PAGE_SIZE, true) - low, unit);
+	// Segments replace what is there, so first make sure that nothing is.
+	must_map(low + image.bias, high - low, PROT_NONE, MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	SYSCALL(munmap, low + image.bias, high - low);
+	for (const Elf64_Phdr *segment = first; segment < last; segment++) {
+		if (segment->p_type == PT_GNU_STACK)
+			image.executable_stack = segment->p_flags & PF_X;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		map_segment(elf, segment, image.bias);
+		if (elf->header.e_phoff - segment->p_offset < segment->p_filesz)
+			image.headers = image.bias + segment->p_vaddr + elf->header.e_phoff - segment->p_offset;
+	}
+	image.entry = elf->header.e_entry + image.bias;
+	image.end = high + image.bias;
+	return image;
+}
+
+static size_t count_words(char *const *words, size_t *bytes)
+{
+	size_t count = 0;
+	for (; words[count]; count++)
+		*bytes += strlen(words[count]) + 1;
+	return count;
+}
+
+// A script's interpreter gets its own name and option, then the script's path in place of argv[0].
+static char **arguments_for(const struct invocation *invocation, const struct program_file *file)
+{
+	if (!file->script_count)
+		return invocation->arguments;
+	size_t bytes = 0, count = count_words(invocation->arguments, &bytes);
+	const char **words = pages_map((count + 2 * MOST_SCRIPT_LEVELS + 2) * sizeof(*words)), **next = words;
+	for (unsigned level = file->script_count; level--;) {
+		*next++ = file->scripts[level].interpreter;
+		if (file->scripts[level].option)
+			*next++ = file->scripts[level].option;
+	}
+	*next++ = invocation->path;
+	for (size_t i = 1; i < count; i++)
+		*next++ = invocation->arguments[i];
+	return (char **)words;
+}
+
+static uint64_t put_bytes(char **cursor, const void *bytes, size_t size)
+{
+	uint64_t start = (uint64_t)memcpy(*cursor, bytes, size);
+	*cursor += size;
+	return start;
+}
+
+static uint64_t put_string(char **cursor, const char *text)
+{
+	return put_bytes(cursor, text, strlen(text) + 1);
+}
+
+static void map_stack(uint64_t size, bool executable)
+{
+	int protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
+	size = align_up(size, PAGE_SIZE) + FIRST_STACK_SIZE;
+	must_map(STACK_TOP - size, size, protection, MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
+	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, 0, protection, REGION_STACK });
+}
+
+// What the auxiliary vector says of the program, in place of what it says of the engine.
+struct auxv_facts {
+	const struct image *program, *loader;
+	unsigned header_count;
+	uint64_t path, random, platform;
+};
+
+static uint64_t auxv_for_program(const Elf64_auxv_t *entry, const struct auxv_facts *facts)
+{
+	switch (entry->a_type) {
+	case AT_PHDR:
+		return facts->program->headers;
+	case AT_PHNUM:
+		return facts->header_count;
+	case AT_BASE:
+		return facts->loader->bias;
+	case AT_ENTRY:
+		return facts->program->entry;
+	case AT_EXECFN:
+		return facts->path;
+	case AT_RANDOM:
+		return facts->random;
+	case AT_PLATFORM:
+		return facts->platform;
+	default:
+		return entry->a_un.a_val;
+	}
+}
+
+static struct process_layout build_stack(const struct invocation *invocation, char **arguments,
+					 struct auxv_facts *facts)
+{
+	static const char platform[] = "x86_64";
+	size_t bytes = RANDOM_SIZE + sizeof(platform) + strlen(invocation->path) + 1 + sizeof(uint64_t);
+	size_t argument_count = count_words(arguments, &bytes);
+	size_t variable_count = count_words(invocation->environment, &bytes);
+	bytes -= variable_count; // The prefixes.
+	size_t words = 1 + argument_count + 1 + variable_count + 1 + 2 * MOST_AUXV_ENTRIES;
+	uint64_t stack = align_down(STACK_TOP - bytes - words * sizeof(uint64_t), 16);
+	map_stack(STACK_TOP - stack, facts->program->executable_stack);
+
+	struct process_layout layout = { .stack = stack };
+	uint64_t *word = (uint64_t *)stack;
+	char *text = (char *)STACK_TOP - bytes;
+	facts->random = put_bytes(&text, (void *)loader_auxv_value(invocation->auxv, AT_RANDOM), RANDOM_SIZE);
+	facts->platform = put_string(&text, platform);
+	*word++ = argument_count;
+	layout.arguments = (uint64_t)text;
+	for (size_t i = 0; i < argument_count; i++)
+		*word++ = put_string(&text, arguments[i]);
+	word++;
+	layout.environment = (uint64_t)text;
+	for (size_t i = 0; i < variable_count; i++)
+		*word++ = put_string(&text, invocation->environment[i] + 1);
+	word++;
+	layout.environment_end = facts->path = put_string(&text, invocation->path);
+
+	layout.auxv = (uint64_t)word;
+	for (size_t i = 0; i < MOST_AUXV_ENTRIES - 1 && invocation->auxv[i].a_type != AT_NULL; i++) {
+		*word++ = invocation->auxv[i].a_type;
+		*word++ = auxv_for_program(&invocation->auxv[i], facts);
+	}
+	layout.auxv_end = (uint64_t)(word + 2);
+	return layout;
+}
+
+void loader_load(const struct invocation *invocation, struct thread *thread)
+{
+	static struct program_file file;
+	if (!program_file_open(invocation->path, &file))
+		fail_with(file.status, "%s", file.problem);
+
+	struct image program = map_image(&file.program), loader = { .entry = program.entry };
+	if (file.loader.fd >= 0)
+		loader = map_image(&file.loader);
+	uint64_t vdso = loader_auxv_value(invocation->auxv, AT_SYSINFO_EHDR);
+	if (vdso)
+		mappings_add_vdso(vdso);
+
+	struct auxv_facts facts = { &program, &loader, .header_count = file.program.header.e_phnum };
+	struct process_layout layout = build_stack(invocation, arguments_for(invocation, &file), &facts);
+	layout.break_start = file.program.header.e_type == ET_DYN ? BREAK_START : program.end;
+	mappings_set_break(layout.break_start);
+	proc_self_start(file.program.fd, invocation->path, &layout);
+	program_file_close(&file);
+
+	thread->pc = loader.entry;
+	thread->cpu.gpr[RSP] = layout.stack;
+}

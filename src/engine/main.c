@@ -1,0 +1,51 @@
+// The engine's executable. It becomes the user's program: see enum engine_argument.
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/decode.h"
+#include "engine/frames.h"
+#include "engine/host.h"
+#include "engine/loader.h"
+#include "engine/scopes.h"
+#include "engine/signals.h"
+#include "runtime/text.h"
+
+#define INITIAL_FLAGS 0x202
+
+static void join_session(const char *argument)
+{
+	long error, segment = text_number(&argument);
+	struct session *prepared = segment_attach(segment, sizeof(*prepared), &error);
+	if (!prepared)
+		fail("cannot attach the collector's shared memory: %s", text_of_error(error));
+	link_activate(prepared, (int)segment);
+}
+
+int main(int argc, char **argv, char **environment)
+{
+	if (argc <= ENGINE_ARGUMENT_COUNT)
+		fail("this program is a part of everycall; run `everycall count`");
+	char **end = environment;
+	while (*end)
+		end++;
+	struct invocation invocation = { argv[ENGINE_ARGUMENT_PROGRAM], argv + ENGINE_ARGUMENT_COUNT,
+					 environment, (const Elf64_auxv_t *)(end + 1) };
+
+	join_session(argv[ENGINE_ARGUMENT_SESSION]);
+	if (!host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2)))
+		fail("this processor lacks AVX, which the translator needs");
+	struct thread *thread = thread_create(true);
+	if (!thread)
+		fail("cannot make shared memory for the counters; check `ulimit -v` and kernel.shmmax");
+	host_set_gs(thread->slot);
+	signals_start(thread);
+	cache_start();
+	decode_start();
+
+	loader_load(&invocation, thread);
+	thread->cpu.flags = INITIAL_FLAGS;
+	struct place entry = place_of(thread->pc);
+	frames_open_root(thread, scope_for_root(&entry));
+	signal_frame_reset_vectors();
+	host_release_fs();
+	thread_start(thread);
+}

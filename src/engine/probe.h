@@ -1,0 +1,39 @@
+// What the engine weaves into translated code, and tells when it moves a thread itself. The engine
+// runs the program; src/probes/ implements these and does the measuring.
+//
+// Emitted code may use xmm14 and must keep every other register and the flags, unless told that
+// the flags are dead. xmm15 is the probes' own. The engine's lock is held throughout.
+#pragma once
+
+#include "channel/slot.h"
+
+#include <stdbool.h>
+
+// Control leaves `source` after `position` instructions, for `target` or, if that is 0, for a root.
+// Returns the edge's counter.
+uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead);
+// Takes back what that code did, for an edge that has no target. Needs no lock.
+void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter);
+// The edge needs no code: it is the only one that enters `target` uncounted.
+void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);
+
+// Around a string instruction with a rep prefix; the second only if a comparison can end it early.
+uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count);
+void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal);
+void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position, uint64_t left);
+
+// rcx + offset is a frame. The second also leaves the frame's `arc` in rcx.
+void probe_emit_frame_opened(int32_t offset);
+void probe_emit_frame_closed(int32_t offset);
+
+// The engine takes a thread out of a fragment.
+void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position);
+
+// The engine opens a frame, closes one with no return to its landing, or undoes that closing.
+void probe_frame_opened(struct slot *slot, struct frame *frame);
+void probe_frame_closed(struct slot *slot, const struct frame *frame);
+void probe_frame_reopened(struct slot *slot, struct frame *frame);
+
+// The collector has taken the counts, and the cache is being emptied.
+void probe_clear_slot(struct slot *slot);
+void probe_forget_code(void);

@@ -1,0 +1,249 @@
+#include "engine/process.h"
+
+#include "engine/code_watch.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/glue.h"
+#include "engine/layout.h"
+#include "engine/scopes.h"
+#include "engine/signals.h"
+#include "engine/syscalls.h"
+#include "engine/world.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <linux/sched.h>
+#include <linux/wait.h>
+#include <string.h>
+
+// Any clone call, and the stack that the program gave for the child.
+struct cloning {
+	const struct emulation *call;
+	struct clone_args request;
+	bool uses_clone3;
+	uint64_t stack;
+};
+
+static long read_request(struct cloning *cloning, long number, const uint64_t arguments[6])
+{
+	struct clone_args *request = &cloning->request;
+	if (number == SYS_clone3) {
+		if (arguments[1] < CLONE_ARGS_SIZE_VER0)
+			return -EINVAL;
+		if (guest_read(request, arguments[0], MIN(arguments[1], sizeof(*request))))
+			return -EFAULT;
+		if (!request->stack != !request->stack_size)
+			return -EINVAL;
+		cloning->uses_clone3 = true;
+		cloning->stack = request->stack + request->stack_size;
+	} else if (number == SYS_clone) {
+		request->flags = (uint32_t)arguments[0];
+		cloning->stack = arguments[1];
+		request->parent_tid = arguments[2];
+		request->child_tid = arguments[3];
+		request->tls = arguments[4];
+	} else {
+		request->flags = SIGCHLD | (number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
+	}
+	return 0;
+}
+
+// A child that shares memory starts on its own engine stack; a forked one returns from here.
+static long make_child(const struct cloning *cloning, struct thread *child)
+{
+	struct clone_args request = cloning->request;
+	// The kernel would clear the engine's handlers too.
+	request.flags &= ~CLONE_CLEAR_SIGHAND;
+	request.stack_size = child ? PAGE_SIZE : 0;
+	request.stack = (uint64_t)child - request.stack_size;
+	const uint64_t old_form[6] = { request.flags, (uint64_t)child, request.parent_tid,
+				       request.child_tid, request.tls };
+	const uint64_t new_form[6] = { (uint64_t)&request, sizeof(request) };
+	const uint64_t *a = cloning->uses_clone3 ? new_form : old_form;
+	long number = cloning->uses_clone3 ? SYS_clone3 : SYS_clone;
+	return child ? glue_clone(number, a, child) : raw_syscall(number, a[0], a[1], a[2], a[3], a[4], 0);
+}
+
+static void begin_on_new_stack(struct thread *child, uint64_t stack)
+{
+	struct place start = place_of(child->pc);
+	child->cpu.gpr[RSP] = stack;
+	frames_close_from(child, 0);
+	frames_open_root(child, scope_for_root(&start));
+}
+
+static void inherit(const struct cloning *cloning, const struct thread *parent, struct thread *child)
+{
+	uint64_t flags = cloning->request.flags;
+	child->cpu = parent->cpu;
+	syscall_set_result(cloning->call, &child->cpu, 0);
+	child->pc = cloning->call->next_address;
+	child->mask = parent->mask;
+	child->actions = parent->actions;
+	if (!(flags & CLONE_SIGHAND))
+		signals_copy_actions(parent, child);
+	if (flags & CLONE_VFORK)
+		child->alternate_stack = parent->alternate_stack;
+	child->clears_handlers = flags & CLONE_CLEAR_SIGHAND;
+	child->total_at_start = child->slot->total.sum + child->slot->hidden;
+	child->slot->guest_gs = parent->slot->guest_gs;
+	memcpy(child->slot->borrowed, parent->slot->borrowed, sizeof(child->slot->borrowed));
+	if (cloning->stack)
+		begin_on_new_stack(child, cloning->stack);
+	else
+		frames_reopen(child, slot_frames(parent->slot), slot_depth(parent->slot));
+}
+
+// Called with the lock, and releases it: the call blocks if the child is a vfork child.
+static long share_memory(const struct cloning *cloning)
+{
+	struct thread *parent = cloning->call->thread;
+	uint64_t flags = cloning->request.flags;
+	struct thread *child = thread_create(flags & CLONE_THREAD && parent->shares_process);
+	if (child)
+		inherit(cloning, parent, child);
+	world_unlock();
+	if (!child)
+		return -EAGAIN;
+
+	long result = make_child(cloning, child);
+	if (result < 0 || (flags & CLONE_VFORK && !(flags & CLONE_THREAD))) {
+		world_lock();
+		thread_discard(child);
+		world_unlock();
+	}
+	return result;
+}
+
+#define COPY_TABLE(to, table)                                                                      \
+	memcpy((to)->table, session->table,                                                        \
+	       ((to)->count.table = session->count.table) * sizeof(*session->table))
+
+// The child keeps the translated code, so its collector needs the tables that describe it.
+static void copy_tables(struct session *child)
+{
+	COPY_TABLE(child, objects);
+	COPY_TABLE(child, ranges);
+	COPY_TABLE(child, scopes);
+	COPY_TABLE(child, fragments);
+	COPY_TABLE(child, positions);
+	COPY_TABLE(child, edges);
+	COPY_TABLE(child, arcs);
+	child->count.counters = session->count.counters;
+}
+
+static void become_child(const struct cloning *cloning, struct session *prepared, int segment,
+			 struct slot *slot)
+{
+	struct thread *thread = cloning->call->thread;
+	segment_detach(session);
+	link_activate(prepared, segment);
+	threads_after_fork(thread, slot);
+	thread->caught_count = 0;
+	if (cloning->stack)
+		begin_on_new_stack(thread, cloning->stack);
+	if (cloning->request.flags & CLONE_CLEAR_SIGHAND)
+		signals_clear_handlers(thread);
+}
+
+// The lock is held across the fork, so that the child's copy of the engine is consistent.
+static long fork_process(const struct cloning *cloning)
+{
+	session->mailbox.argument[0] = SYSCALL(geteuid);
+	long result = -ENOMEM, segment = link_request(REQUEST_FORK);
+	struct session *prepared = segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
+	if (!prepared) {
+		link_warn("a fork fails, since no shared memory can be had for the child");
+		return -ENOMEM;
+	}
+	copy_tables(prepared);
+	struct slot *slot = threads_prepare_fork(cloning->call->thread, prepared);
+	if (slot)
+		result = make_child(cloning, NULL);
+	if (result == 0) {
+		become_child(cloning, prepared, (int)segment, slot);
+		return 0;
+	}
+	// The child may be killed before it says who it is.
+	int32_t unknown = 0;
+	uint32_t state = SESSION_PREPARED;
+	atomic_compare_exchange_strong(&prepared->pid, &unknown, result > 0 ? result : 0);
+	atomic_compare_exchange_strong(&prepared->state, &state, result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
+	if (slot)
+		segment_detach(slot);
+	segment_detach(prepared);
+	return result;
+}
+
+long process_clone(const struct emulation *call, long number, const uint64_t arguments[6])
+{
+	struct thread *thread = call->thread;
+	struct cloning cloning = { .call = call };
+	long result = read_request(&cloning, number, arguments);
+	if (result)
+		return result;
+
+	// A child must meet no signal before it has a slot, nor inherit one that was caught.
+	static const uint64_t all = ~0ul;
+	const uint64_t blocking[6] = { SIG_SETMASK, (uint64_t)&all, 0, sizeof(all) };
+	if (glue_syscall(SYS_rt_sigprocmask, blocking) == SYSCALL_RESTART)
+		return SYSCALL_RESTART;
+
+	world_lock();
+	world_make_room();
+	dispatch_complete(call);
+	if (cloning.request.flags & CLONE_VM) {
+		result = share_memory(&cloning);
+	} else {
+		result = fork_process(&cloning);
+		world_unlock();
+	}
+	syscall_set_result(call, &thread->cpu, result);
+	signals_apply_mask(thread);
+	return SYSCALL_COMPLETED;
+}
+
+void process_note_unprofiled(const struct thread *thread)
+{
+	uint64_t ran = thread->slot->total.sum + thread->slot->hidden - thread->total_at_start;
+	if (ran > UNPROFILED_WARNING_COST)
+		link_warn("process %d ran %lu instructions in its parent's memory, which no profile holds",
+			  thread->pid, ran);
+}
+
+void process_finish(struct thread *thread, int status)
+{
+	if (!thread->shares_process) {
+		process_note_unprofiled(thread);
+		thread_leave(thread);
+		world_unlock();
+		return;
+	}
+	world_stop();
+	session->mailbox.argument[0] = status;
+	int64_t farewell = link_request(REQUEST_EXIT);
+	if (farewell & FAREWELL_COLLECTOR_ENDS)
+		SYSCALL(wait4, session->settings.collector_pid, 0, __WALL, 0);
+	if (farewell & FAREWELL_WRITE_FAILED)
+		SYSCALL(exit_group, STATUS_OWN_FAILURE);
+}
+
+void process_exit(const struct emulation *call, int status, bool whole_process)
+{
+	struct thread *thread = call->thread;
+	// A signal that was caught is handled first, as it would have been natively.
+	signals_block_all();
+	world_lock();
+	if (thread->slot->attention & ATTENTION_SIGNAL) {
+		world_unlock();
+		uint64_t needed = ENGINE_SIGNALS;
+		SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &needed, 0, sizeof(needed));
+		glue_run(thread);
+	}
+	dispatch_complete(call);
+	if (!whole_process && thread->shares_process && threads_alive() > 1)
+		thread_exit(thread, status);
+	process_finish(thread, (status & 0xff) << 8);
+	for (;;)
+		raw_syscall(whole_process ? SYS_exit_group : SYS_exit, status, 0, 0, 0, 0, 0);
+}

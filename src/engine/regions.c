@@ -1,0 +1,165 @@
+// A treap, since programs hold tens of thousands of mappings and change them all the time.
+#include "engine/regions.h"
+
+#include "engine/layout.h"
+#include "runtime/memory.h"
+
+#define HUGE_PAGE (2ul << 20)
+#define GAPS_TO_TRY 64
+
+struct node {
+	struct region region;
+	struct node *below, *above;
+};
+
+// Filled from the top down.
+struct arena {
+	uint64_t start, end;
+	uint64_t cursor; // Searches start here.
+	uint64_t lowest; // Nothing was ever suggested below.
+};
+
+static struct node *root;
+static struct arena arenas[] = {
+	{ FAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START },
+	{ NEAR_ARENA_START, CACHE_START, CACHE_START, CACHE_START },
+};
+
+static uint32_t priority(const struct node *node)
+{
+	uint64_t mixed = (uintptr_t)node * 0x9e3779b97f4a7c15ul;
+	return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9ul >> 32;
+}
+
+static void split(struct node *tree, uint64_t address, struct node **below, struct node **above)
+{
+	while (tree) {
+		if (tree->region.start < address) {
+			*below = tree;
+			below = &tree->above;
+			tree = tree->above;
+		} else {
+			*above = tree;
+			above = &tree->below;
+			tree = tree->below;
+		}
+	}
+	*below = *above = NULL;
+}
+
+static struct node *join(struct node *below, struct node *above)
+{
+	if (!below || !above)
+		return below ? below : above;
+	if (priority(below) > priority(above)) {
+		below->above = join(below->above, above);
+		return below;
+	}
+	above->below = join(below, above->below);
+	return above;
+}
+
+static void free_tree(struct node *tree)
+{
+	if (!tree)
+		return;
+	free_tree(tree->below);
+	free_tree(tree->above);
+	block_free(tree, sizeof(*tree));
+}
+
+struct region *region_from(uint64_t address)
+{
+	struct region *best = NULL;
+	for (struct node *node = root; node;) {
+		if (node->region.end > address) {
+			best = &node->region;
+			node = node->below;
+		} else {
+			node = node->above;
+		}
+	}
+	return best;
+}
+
+struct region *region_at(uint64_t address)
+{
+	struct region *region = region_from(address);
+	return region && region->start <= address ? region : NULL;
+}
+
+static void insert(struct region region)
+{
+	struct node *node = block_allocate(sizeof(*node)), *below, *above;
+	*node = (struct node){ .region = region };
+	split(root, region.start, &below, &above);
+	root = join(join(below, node), above);
+}
+
+static void cut_at(uint64_t address)
+{
+	struct region *region = region_at(address);
+	if (!region || region->start == address)
+		return;
+	struct region upper = *region;
+	upper.start = region->end = address;
+	insert(upper);
+}
+
+static void erase(uint64_t start, uint64_t end)
+{
+	cut_at(start);
+	cut_at(end);
+	struct node *below, *rest, *inside, *above;
+	split(root, start, &below, &rest);
+	split(rest, end, &inside, &above);
+	free_tree(inside);
+	root = join(below, above);
+}
+
+void regions_add(struct region region)
+{
+	erase(region.start, region.end);
+	insert(region);
+}
+
+void regions_remove(uint64_t start, uint64_t end)
+{
+	erase(start, end);
+	for (struct arena *arena = arenas; arena < arenas + COUNT_OF(arenas); arena++)
+		if (end > arena->cursor && end <= arena->end)
+			arena->cursor = end;
+}
+
+void regions_protect(uint64_t start, uint64_t end, int protection)
+{
+	cut_at(start);
+	cut_at(end);
+	for (struct region *region = region_from(start); region && region->start < end;
+	     region = region_from(region->end))
+		region->protection = protection;
+}
+
+static uint64_t search(struct arena *arena, uint64_t size)
+{
+	// As the kernel does, so that large blocks can get huge pages.
+	uint64_t unit = size % HUGE_PAGE ? PAGE_SIZE : HUGE_PAGE;
+	uint64_t top = arena->cursor;
+	for (int tries = 0; top >= arena->start + unit && size <= top - arena->start - unit; tries++) {
+		uint64_t start = align_down(top - size, unit);
+		const struct region *next = region_from(start);
+		if (!next || next->start >= start + size) {
+			arena->cursor = start;
+			arena->lowest = MIN(arena->lowest, start);
+			return start;
+		}
+		top = tries == GAPS_TO_TRY ? MIN(arena->lowest, next->start) : next->start;
+	}
+	return 0;
+}
+
+uint64_t regions_suggest(uint64_t size, bool near_cache)
+{
+	uint64_t start = near_cache ? search(&arenas[1], size) : 0;
+	return start ? start : search(&arenas[0], size);
+}

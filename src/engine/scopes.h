@@ -1,0 +1,28 @@
+// Decides, from the collector's plans, which function an address is in and which jumps are calls.
+#pragma once
+
+#include "channel/tables.h"
+
+// What is known about an address.
+struct place {
+	uint64_t address;
+	uint64_t function; // The entry of the function that holds it; 0 if unknown.
+	uint64_t end;	   // Of its range; 0 if unknown.
+	uint32_t object;
+	uint32_t flags; // Of its range.
+	bool is_entry;
+};
+
+struct place place_of(uint64_t address);
+
+// False only where the plans say for certain that these are two functions.
+bool places_may_share_function(const struct place *a, const struct place *b);
+
+// The scope of a call from the site, in the context, to the target.
+uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target);
+
+// The scope for the root of a call stack.
+uint32_t scope_for_root(const struct place *place);
+
+// Whether a jump is a tail call.
+bool jump_is_call(uint32_t context, const struct place *site, const struct place *target);

@@ -1,0 +1,294 @@
+#include "engine/signals.h"
+
+#include "engine/code_watch.h"
+#include "engine/collector_link.h"
+#include "engine/glue.h"
+#include "engine/layout.h"
+#include "engine/process.h"
+#include "engine/world.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <string.h>
+
+#define ACTION_RESTORER 0x04000000
+#define KNOWN_ACTION_FLAGS                                                                         \
+	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |         \
+	 SA_RESETHAND | ACTION_RESTORER | 0x800u)
+#define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define HARMLESS_BY_DEFAULT                                                                        \
+	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) |   \
+	 SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
+#define ACTIONS_SIZE ((SIGNAL_COUNT + 1) * sizeof(struct signal_action))
+#define PAGE_FAULT_WRITE 2
+
+enum { HANDLER_DEFAULT, HANDLER_IGNORE };
+
+static long set_kernel_action(int number, const struct signal_action *action)
+{
+	return SYSCALL(rt_sigaction, number, action, 0, sizeof(uint64_t));
+}
+
+// The engine also catches what would kill the program, so that the profile is written first.
+static void install(int number, const struct signal_action *action)
+{
+	bool harmless = action->handler == HANDLER_IGNORE ||
+			(action->handler == HANDLER_DEFAULT && SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT);
+	if (harmless && !(SIGNAL_BIT(number) & ENGINE_SIGNALS)) {
+		set_kernel_action(number, action);
+		return;
+	}
+	uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
+	if (action->handler <= HANDLER_IGNORE)
+		kept |= SA_RESTART;
+	struct signal_action own = { (uint64_t)catcher_handle,
+				     SA_SIGINFO | SA_ONSTACK | ACTION_RESTORER | kept,
+				     (uint64_t)glue_signal_return, ~0ul };
+	set_kernel_action(number, &own);
+}
+
+static void set_kernel_mask(uint64_t mask)
+{
+	SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
+}
+
+void signals_block_all(void)
+{
+	set_kernel_mask(~0ul);
+}
+
+void signals_apply_mask(const struct thread *thread)
+{
+	set_kernel_mask(thread->mask & ~ENGINE_SIGNALS);
+}
+
+void signals_start(struct thread *thread)
+{
+	uint64_t all = ~0ul;
+	SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &thread->mask, sizeof(all));
+	thread->actions = pages_map(ACTIONS_SIZE);
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		SYSCALL(rt_sigaction, number, 0, &thread->actions[number], sizeof(all));
+		install(number, &thread->actions[number]);
+	}
+}
+
+void signals_copy_actions(const struct thread *parent, struct thread *child)
+{
+	child->actions = memcpy(child->own_actions, parent->actions, ACTIONS_SIZE);
+}
+
+void signals_clear_handlers(struct thread *thread)
+{
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		struct signal_action *action = &thread->actions[number];
+		*action = (struct signal_action){ .handler = action->handler == HANDLER_IGNORE };
+		install(number, action);
+	}
+}
+
+void signals_before_exec(const struct thread *thread)
+{
+	for (int number = 1; number <= SIGNAL_COUNT; number++)
+		if (SIGNAL_BIT(number) & ENGINE_SIGNALS && thread->actions[number].handler == HANDLER_IGNORE)
+			set_kernel_action(number, &thread->actions[number]);
+	set_kernel_mask(thread->mask);
+}
+
+void signals_after_failed_exec(const struct thread *thread)
+{
+	for (int number = 1; number <= SIGNAL_COUNT; number++)
+		if (SIGNAL_BIT(number) & ENGINE_SIGNALS)
+			install(number, &thread->actions[number]);
+	uint64_t needed = ENGINE_SIGNALS;
+	SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &needed, 0, sizeof(needed));
+}
+
+long signals_sigaction(struct thread *thread, const uint64_t arguments[6])
+{
+	int number = (int)arguments[0];
+	struct signal_action action, old;
+	if (arguments[3] != sizeof(uint64_t))
+		return -EINVAL;
+	if (arguments[1] && guest_read(&action, arguments[1], sizeof(action)))
+		return -EFAULT;
+	if (number < 1 || number > SIGNAL_COUNT || (arguments[1] && SIGNAL_BIT(number) & UNBLOCKABLE))
+		return -EINVAL;
+
+	world_lock();
+	old = thread->actions[number];
+	if (arguments[1]) {
+		action.flags &= KNOWN_ACTION_FLAGS;
+		action.mask &= ~UNBLOCKABLE;
+		thread->actions[number] = action;
+		install(number, &action);
+	}
+	world_unlock();
+	return arguments[2] ? guest_write(arguments[2], &old, sizeof(old)) : 0;
+}
+
+// A signal of the engine's that was sent while the program blocked it may be due now.
+static void recheck_held(struct thread *thread)
+{
+	if (thread->caught_count)
+		thread->slot->attention |= ATTENTION_SIGNAL;
+}
+
+long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
+{
+	uint64_t old = thread->mask, set;
+	if (arguments[3] != sizeof(set))
+		return -EINVAL;
+	if (arguments[1]) {
+		int how = (int)arguments[0];
+		if (guest_read(&set, arguments[1], sizeof(set)))
+			return -EFAULT;
+		if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
+			return -EINVAL;
+		uint64_t mask = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
+		uint64_t kernel_mask = mask & ~ENGINE_SIGNALS;
+		// Guarded, since a signal that was caught under the old mask must be handled under it.
+		uint64_t call[6] = { SIG_SETMASK, (uint64_t)&kernel_mask, 0, sizeof(kernel_mask) };
+		if (glue_syscall(SYS_rt_sigprocmask, call) == SYSCALL_RESTART)
+			return SYSCALL_RESTART;
+		thread->mask = mask & ~UNBLOCKABLE;
+		recheck_held(thread);
+	}
+	return arguments[2] ? guest_write(arguments[2], &old, sizeof(old)) : 0;
+}
+
+void signals_note_interruption(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	static const struct {
+		int number, argument;
+		bool indirect; // The argument points to a pointer to the mask.
+	} waits[] = {
+		{ SYS_rt_sigsuspend, 0, false }, { SYS_ppoll, 3, false },
+		{ SYS_pselect6, 5, true },	 { SYS_epoll_pwait, 4, false },
+		{ SYS_epoll_pwait2, 4, false },	 { SYS_io_pgetevents, 5, true },
+		{ SYS_io_uring_enter, 4, false },
+	};
+	const unsigned io_uring_extended_argument = 8;
+	for (size_t i = 0; i < COUNT_OF(waits); i++) {
+		if (waits[i].number != number || !thread->caught_count)
+			continue;
+		uint64_t address = arguments[waits[i].argument];
+		if (waits[i].indirect ||
+		    (number == SYS_io_uring_enter && arguments[3] & io_uring_extended_argument))
+			guest_read(&address, address, sizeof(address));
+		thread->has_waiting_mask =
+			address && guest_read(&thread->waiting_mask, address, sizeof(uint64_t)) == 0;
+	}
+}
+
+void signals_raise_fault(struct thread *thread, const struct caught_signal *fault)
+{
+	thread->fault = *fault;
+	thread->slot->attention |= ATTENTION_SIGNAL;
+}
+
+static _Noreturn void die_of(struct thread *thread, int number)
+{
+	process_finish(thread, number);
+	set_kernel_action(number, &(struct signal_action){ 0 });
+	set_kernel_mask(~SIGNAL_BIT(number));
+	SYSCALL(tgkill, thread->pid, thread->tid, number);
+	// The first process of a container cannot be killed by its own signal.
+	for (;;)
+		SYSCALL(exit_group, 128 + number);
+}
+
+static void force_segv(struct thread *thread, int failed_number)
+{
+	if (failed_number == SIGSEGV)
+		die_of(thread, SIGSEGV);
+	struct caught_signal fault = { .info.si_signo = SIGSEGV, .info.si_code = SI_KERNEL };
+	signals_raise_fault(thread, &fault);
+}
+
+static void deliver(struct thread *thread, const struct caught_signal *signal, bool is_fault)
+{
+	int number = signal->info.si_signo;
+	struct signal_action *action = &thread->actions[number];
+	if (is_fault && (action->handler == HANDLER_IGNORE || thread->mask & SIGNAL_BIT(number)))
+		die_of(thread, number);
+	if (action->handler == HANDLER_IGNORE)
+		return;
+	if (action->handler == HANDLER_DEFAULT) {
+		if (!(SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT) && (is_fault || thread->pid != 1))
+			die_of(thread, number);
+		if (thread->pid != 1) // The program gave up its handler just now.
+			SYSCALL(tgkill, thread->pid, thread->tid, number);
+		return;
+	}
+	if (!signal_frame_push(thread, signal, action)) {
+		force_segv(thread, number);
+		return;
+	}
+	if (thread->has_waiting_mask)
+		thread->mask = thread->waiting_mask & ~UNBLOCKABLE;
+	thread->has_waiting_mask = false;
+	thread->mask |= action->mask | (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+	if (action->flags & SA_RESETHAND) {
+		action->handler = HANDLER_DEFAULT;
+		install(number, action);
+	}
+}
+
+static void deliver_fault(struct thread *thread)
+{
+	struct caught_signal fault = thread->fault;
+	thread->fault.info.si_signo = 0;
+	bool write_refused = fault.info.si_signo == SIGSEGV && fault.info.si_code == SEGV_ACCERR &&
+			     fault.error_code & PAGE_FAULT_WRITE;
+	if (!write_refused || !watch_allow_write(fault.fault_address, thread->pc))
+		deliver(thread, &fault, true);
+}
+
+// A signal that has been blocked since it was caught goes back to the kernel, if it can wait there.
+static bool hand_back(struct thread *thread, const siginfo_t *info)
+{
+	return !(SIGNAL_BIT(info->si_signo) & ENGINE_SIGNALS) &&
+	       SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, info->si_signo, info) == 0;
+}
+
+void signals_deliver(struct thread *thread)
+{
+	// The engine's own signals stay open, for faults on the program's memory.
+	set_kernel_mask(~ENGINE_SIGNALS);
+	while (thread->fault.info.si_signo)
+		deliver_fault(thread);
+
+	struct caught_signal caught[MOST_CAUGHT];
+	uint32_t count = thread->caught_count;
+	do
+		memcpy(caught, thread->caught, count * sizeof(*caught));
+	while (!atomic_compare_exchange_strong(&thread->caught_count, &count, 0));
+
+	for (const struct caught_signal *signal = caught; signal < caught + count; signal++) {
+		uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->mask;
+		if (!(mask & SIGNAL_BIT(signal->info.si_signo)))
+			deliver(thread, signal, false);
+		else if (!hand_back(thread, &signal->info))
+			catcher_keep(thread, signal);
+	}
+	thread->has_waiting_mask = false;
+	signals_apply_mask(thread);
+}
+
+void signals_sigreturn(const struct emulation *call)
+{
+	struct thread *thread = call->thread;
+	set_kernel_mask(~ENGINE_SIGNALS);
+	world_lock();
+	world_make_room();
+	dispatch_complete(call);
+	if (!signal_frame_pop(thread))
+		force_segv(thread, 0);
+	world_unlock();
+	thread->mask &= ~UNBLOCKABLE;
+	if (thread->caught_count)
+		recheck_held(thread);
+	else
+		signals_apply_mask(thread);
+}

@@ -1,0 +1,242 @@
+#include "engine/thread.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/glue.h"
+#include "engine/host.h"
+#include "engine/probe.h"
+#include "engine/signals.h"
+#include "engine/world.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+
+#define ENGINE_STACK_SIZE (256ul << 10)
+#define SIGNAL_STACK_SIZE (64ul << 10)
+#define IDLE_FLAGS_STEP 4096
+
+// Room for frames. The first thread gets enough for its whole stack of nothing but return addresses.
+#define LEAST_FRAME_SPACE (192ul << 20)
+#define MOST_FRAME_SPACE (16ul << 30)
+
+struct thread *threads[1u << MAX_SLOT_GROUPS];
+static char *group_starts[MAX_SLOT_GROUPS];
+static uint32_t alive, created;
+static uint32_t idle_flags_set; // In every slot.
+
+struct thread *thread_current(void)
+{
+	struct thread *thread;
+	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(SLOT_THREAD));
+	return thread;
+}
+
+uint32_t threads_alive(void)
+{
+	return alive;
+}
+
+static uint64_t slot_size_for(unsigned group)
+{
+	struct rlimit limit = { 0 };
+	if (group == 0)
+		SYSCALL(getrlimit, RLIMIT_STACK, &limit);
+	uint64_t frames = MIN(limit.rlim_cur, MOST_FRAME_SPACE / 4) * 4;
+	return SLOT_FRAMES + align_up(MAX(frames, LEAST_FRAME_SPACE), PAGE_SIZE);
+}
+
+static char *create_group(struct session *owner, unsigned group)
+{
+	uint64_t slot_size = slot_size_for(group), size = slot_size << group;
+	long error, segment = SYSCALL(shmget, IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+	if (segment < 0)
+		return NULL;
+	char *start = segment_attach(segment, size, &error);
+	SYSCALL(shmctl, segment, IPC_RMID, 0);
+	if (!start)
+		return NULL;
+	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_size };
+	owner->mailbox.argument[0] = group + 1;
+	if (link_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
+		return start;
+	segment_detach(start);
+	return NULL;
+}
+
+static void prepare_slot(struct slot *slot, const struct thread *thread)
+{
+	slot->address = (uint64_t)slot;
+	slot->thread = (uint64_t)thread;
+	slot->total.count = 1;
+	slot->top = (uint64_t)(slot_frames(slot) - 1);
+	memset((char *)slot + SLOT_IDLE, 1, idle_flags_set);
+}
+
+static struct thread *add_slot(bool shares_process)
+{
+	uint32_t index = session->slot_count;
+	unsigned group = slot_group_of(index);
+	if (group == MAX_SLOT_GROUPS)
+		return NULL;
+	if (!group_starts[group] && !(group_starts[group] = create_group(session, group)))
+		return NULL;
+
+	size_t stacks = SIGNAL_STACK_SIZE + ENGINE_STACK_SIZE;
+	struct thread *thread = (struct thread *)((char *)pages_map(stacks + sizeof(*thread)) + stacks);
+	thread->slot_size = session->groups[group].slot_size;
+	thread->slot = (struct slot *)(group_starts[group] + slot_index_in_group(index) * thread->slot_size);
+	thread->shares_process = shares_process;
+	thread->slot->discarded = !shares_process;
+	prepare_slot(thread->slot, thread);
+	frames_place_guard(thread);
+	thread->slot_index = index;
+	threads[index] = thread;
+	session->slot_count = index + 1;
+	return thread;
+}
+
+static struct thread *find_free(bool shares_process)
+{
+	static uint32_t next;
+	for (uint32_t tries = session->slot_count; tries; tries--) {
+		next = (next + 1) % session->slot_count;
+		if (threads[next]->slot->state == SLOT_FREE && threads[next]->shares_process == shares_process)
+			return threads[next];
+	}
+	return NULL;
+}
+
+struct thread *thread_create(bool shares_process)
+{
+	struct thread *thread = find_free(shares_process) ?: add_slot(shares_process);
+	if (!thread)
+		return NULL;
+	thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };
+	thread->fault.info.si_signo = 0;
+	thread->caught_count = 0;
+	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
+	thread->slot->attention = 0;
+	thread->slot->state = SLOT_RESTING;
+	alive += shares_process;
+	created += shares_process;
+	thread->slot->thread_number = created;
+	return thread;
+}
+
+static void retire(struct thread *thread)
+{
+	thread_leave(thread);
+	frames_close_from(thread, 0);
+	alive -= thread->shares_process;
+}
+
+void thread_discard(struct thread *thread)
+{
+	retire(thread);
+	thread->slot->thread_number = 0;
+	thread->slot->state = SLOT_FREE;
+}
+
+static void learn_ids(struct thread *thread)
+{
+	thread->pid = SYSCALL(getpid);
+	thread->tid = SYSCALL(gettid);
+	host_set_gs(thread->slot);
+}
+
+void thread_start(struct thread *thread)
+{
+	learn_ids(thread);
+	stack_t stack = { .ss_sp = (char *)thread - ENGINE_STACK_SIZE - SIGNAL_STACK_SIZE,
+			  .ss_size = SIGNAL_STACK_SIZE };
+	SYSCALL(sigaltstack, &stack, 0);
+	if (thread->clears_handlers)
+		signals_clear_handlers(thread);
+	signals_apply_mask(thread);
+	glue_run(thread);
+}
+
+void thread_exit(struct thread *thread, int status)
+{
+	retire(thread);
+	if (session->settings.separate_threads) {
+		session->mailbox.argument[0] = thread->slot_index;
+		link_request(REQUEST_THREAD_END);
+		probe_clear_slot(thread->slot);
+	}
+	thread->slot->thread_number = 0;
+	world_unlock();
+	glue_exit_thread(status, &thread->slot->state);
+}
+
+void thread_leave(struct thread *thread)
+{
+	struct slot *slot = thread->slot;
+	if (!slot->fragment)
+		return;
+	const struct position *position = cache_position(slot->fragment, slot->position);
+	if (thread->repeat_interrupted) {
+		uint64_t left = thread->cpu.gpr[RCX];
+		probe_undo_repeats(slot, slot->fragment, slot->position,
+				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)left : left);
+		thread->repeat_interrupted = false;
+	}
+	probe_thread_left(slot, slot->fragment, slot->position);
+	thread->pc = cache_address_of(slot->fragment, slot->position);
+	thread->stack_loaded = position->flags & POSITION_STACK_LOADED;
+	slot->fragment = 0;
+}
+
+void threads_add_scope(uint32_t scope)
+{
+	if (scope < idle_flags_set)
+		return;
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		memset((char *)threads[i]->slot + SLOT_IDLE + idle_flags_set, 1, IDLE_FLAGS_STEP);
+	idle_flags_set += IDLE_FLAGS_STEP;
+}
+
+struct slot *threads_prepare_fork(const struct thread *thread, struct session *child)
+{
+	struct slot *slot = (struct slot *)create_group(child, 0);
+	if (!slot)
+		return NULL;
+	size_t depth = slot_depth(thread->slot);
+	if (SLOT_FRAMES + depth * FRAME_SIZE > child->groups[0].slot_size) {
+		segment_detach(slot);
+		return NULL;
+	}
+	prepare_slot(slot, thread);
+	memcpy(slot->borrowed, thread->slot->borrowed, sizeof(slot->borrowed));
+	slot->guest_gs = thread->slot->guest_gs;
+	// The parent goes on using its own frames, so the child gets them now, and opens them later.
+	memcpy(slot_frames(slot), slot_frames(thread->slot), depth * FRAME_SIZE);
+	slot->saved[0] = depth;
+	slot->thread_number = 1;
+	slot->state = SLOT_RESTING;
+	child->slot_count = 1;
+	return slot;
+}
+
+void threads_after_fork(struct thread *thread, struct slot *slot)
+{
+	for (unsigned group = 0; group < MAX_SLOT_GROUPS && group_starts[group]; group++) {
+		segment_detach(group_starts[group]);
+		group_starts[group] = NULL;
+	}
+	group_starts[0] = (char *)slot;
+	threads[0] = thread;
+	alive = created = 1;
+	thread->slot_index = 0;
+	thread->shares_process = true;
+	thread->slot = slot;
+	thread->slot_size = session->groups[0].slot_size;
+	thread->guard = NULL;
+	learn_ids(thread);
+	frames_reopen(thread, slot_frames(slot), slot->saved[0]);
+	frames_place_guard(thread);
+}

@@ -1,0 +1,89 @@
+// The program's threads. Each has a slot, an engine stack and a signal stack, which the next thread
+// takes over when it ends.
+//
+// Outside translated code a thread stands either at a position of a fragment (see its slot), with
+// the running total lagging as it does there, or at `pc`, with everything counted.
+#pragma once
+
+#include "channel/slot.h"
+#include "engine/registers.h"
+
+#include <signal.h>
+#include <stdbool.h>
+
+#define SIGNAL_COUNT 64
+#define MOST_CAUGHT 8
+
+// Why a thread must come to the engine, and not wait in a system call.
+enum attention {
+	ATTENTION_SIGNAL = 1,
+	ATTENTION_STOP = 2,
+	ATTENTION_FRAMES = 4, // Its shadow stack has reached the guard page.
+};
+
+// As the kernel has it.
+struct signal_action {
+	uint64_t handler, flags, restorer, mask;
+};
+
+// A signal that the kernel has given to the engine, and the program has yet to get.
+struct caught_signal {
+	siginfo_t info;
+	uint64_t trap_number, error_code, fault_address;
+};
+
+struct thread {
+	struct cpu cpu; // First, for glue.S.
+	uint64_t pc;
+	bool stack_loaded;
+	bool repeat_interrupted; // It stands at a string instruction that is partly done.
+
+	struct slot *slot;
+	struct frame *guard; // A page of the shadow stack that must not be written.
+	uint64_t slot_size;
+	uint32_t slot_index;
+	int pid, tid;
+	uint64_t total_at_start;
+	bool clears_handlers; // When it starts.
+	bool shares_process; // False for a vfork child, which only shares memory.
+
+	struct signal_action *actions; // Indexed by signal number.
+	struct signal_action own_actions[SIGNAL_COUNT + 1]; // For a vfork child.
+	uint64_t mask;
+	uint64_t waiting_mask; // Of the interrupted sigsuspend or its like, if there is one.
+	bool has_waiting_mask;
+	stack_t alternate_stack;
+	struct caught_signal fault;		  // Its number is 0 if there is none.
+	struct caught_signal caught[MOST_CAUGHT]; // The handler adds to these.
+	_Atomic uint32_t caught_count;
+	bool stepping;
+
+	// The arguments of an exec. They are kept here since a vfork child cannot free them.
+	void *exec_memory;
+};
+
+extern struct thread *threads[];
+
+struct thread *thread_current(void);
+
+// Returns a resting thread with no frames, or NULL if the system has no room for one.
+struct thread *thread_create(bool shares_process);
+void thread_discard(struct thread *thread); // One that never started.
+uint32_t threads_alive(void);
+
+// Makes the calling kernel thread this thread, and runs the program in it.
+_Noreturn void thread_start(struct thread *thread);
+
+// Ends the calling thread, which holds the lock and is not the last.
+_Noreturn void thread_exit(struct thread *thread, int status);
+
+// Takes the thread out of its fragment, if it is in one.
+void thread_leave(struct thread *thread);
+
+// Marks a new function as idle in every slot.
+void threads_add_scope(uint32_t scope);
+
+// A forked child keeps only the forking thread, in the first slot of a new session.
+struct session;
+struct slot *threads_prepare_fork(const struct thread *thread, struct session *child);
+void threads_after_fork(struct thread *thread, struct slot *slot);

@@ -1,0 +1,311 @@
+// Nothing says where one of the program's stacks ends, so a transfer is recognised by the place of
+// a frame's return address, by that address itself, and by the function that holds the target.
+#include "engine/transfer.h"
+
+#include "engine/code_watch.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/parking.h"
+
+#define NOT_FOUND SIZE_MAX
+#define FRAMES_SEARCHED_BY_ADDRESS 16
+
+// A stack pointer further than this under a frame is taken to be on another stack.
+#define LARGEST_FRAME (64ul << 20)
+
+struct transfer {
+	struct thread *thread;
+	struct frame *frames;
+	struct place site, target;
+	uint64_t stack;
+	uint64_t return_place; // Where a return address would have been.
+	bool stack_loaded;
+};
+
+static enum scope_kind kind_of(const struct frame *frame)
+{
+	return session->scopes[frame_row(frame)->callee].kind;
+}
+
+uint32_t transfer_tail_callee(const struct thread *thread, const struct place *site,
+			      const struct place *target)
+{
+	const struct frame *top = frames_top(thread);
+	uint32_t callee = scope_for_call(frame_context(top), site->address, target);
+	// Only for the dynamic linker does a stub push anything.
+	if (site->flags & RANGE_STUBS && kind_of(top) == SCOPE_SKIPPED && thread->cpu.gpr[RSP] < top->stack &&
+	    session->scopes[callee].kind == SCOPE_FUNCTION)
+		session->scopes[callee].kind = SCOPE_RESOLVER;
+	return callee;
+}
+
+bool transfer_needs_engine(const struct thread *thread)
+{
+	const struct frame *own = &slot_frames(thread->slot)[frames_innermost(thread)];
+	return kind_of(frames_top(thread)) == SCOPE_RESOLVER ||
+	       (frame_row(own)->caller && thread->cpu.gpr[RSP] > own->stack);
+}
+
+static void jump_within_stack(const struct transfer *transfer)
+{
+	struct thread *thread = transfer->thread;
+	const struct frame *top = frames_top(thread);
+	struct place site = transfer->site;
+	// The resolver's cost ends here, and the function that it found is the stub's callee.
+	if (kind_of(top) == SCOPE_RESOLVER && frame_row(top)->caller && kind_of(top - 1) == SCOPE_SKIPPED &&
+	    jump_is_call(frame_context(top), &site, &transfer->target)) {
+		site = place_of(frame_row(top)->site);
+		frames_close_from(thread, top-- - transfer->frames);
+	}
+	uint32_t context = frame_context(top);
+	if (!jump_is_call(context, &site, &transfer->target))
+		return;
+	frames_open(thread, frames_loose_arc((struct arc){
+				    .site = site.address,
+				    .caller = context,
+				    .callee = transfer_tail_callee(thread, &site, &transfer->target),
+				    .site_object = site.object }));
+}
+
+// Closes the frames from the index up. Those that lie on another stack may be resumed later.
+static void leave_frames(const struct transfer *transfer, size_t index)
+{
+	struct frame *frames = transfer->frames;
+	size_t depth = slot_depth(transfer->thread->slot);
+	frames_close_from(transfer->thread, index);
+	for (size_t i = index + 1; i + 1 < depth; i++) {
+		const struct arc *row = frame_row(&frames[i]);
+		if (row->switches_stack) {
+			frames_make_root(&frames[i]);
+			parking_add(frames + i, depth - i);
+			return;
+		}
+	}
+}
+
+static void park_all(const struct transfer *transfer)
+{
+	size_t depth = slot_depth(transfer->thread->slot);
+	frames_close_from(transfer->thread, 0);
+	parking_add(transfer->frames, depth);
+}
+
+// Whether going to the target can mean that the frame's call has ended.
+static bool may_end(const struct transfer *transfer, const struct frame *frame)
+{
+	const struct arc *row = frame_row(frame);
+	if (row->return_address == transfer->target.address)
+		return true;
+	if (!row->caller || transfer->target.is_entry)
+		return false;
+	struct place site = place_of(row->site);
+	return places_may_share_function(&site, &transfer->target);
+}
+
+static size_t find_by_place(const struct transfer *transfer)
+{
+	for (size_t i = slot_depth(transfer->thread->slot); i--;) {
+		const struct frame *frame = &transfer->frames[i];
+		if (frame->stack == transfer->return_place && frame_holds_stack(frame) &&
+		    may_end(transfer, frame))
+			return i;
+	}
+	return NOT_FOUND;
+}
+
+static void resume(const struct transfer *transfer, struct parked_stack *parked)
+{
+	// Parking may push another stack out, which must not be this one.
+	parked->keys++;
+	park_all(transfer);
+	frames_reopen(transfer->thread, parked->frames, parked->depth);
+	parking_remove(parked);
+}
+
+static size_t find_parked(const struct transfer *transfer)
+{
+	size_t index;
+	struct parked_stack *parked = parking_find(transfer->return_place, &index);
+	if (!parked || !may_end(transfer, &parked->frames[index]))
+		return NOT_FOUND;
+	resume(transfer, parked);
+	return index;
+}
+
+// Go copies a stack to make it grow. The frame under the one that returns shows whether it did.
+static size_t find_moved(const struct transfer *transfer)
+{
+	struct frame *frames = transfer->frames;
+	size_t depth = slot_depth(transfer->thread->slot);
+	for (size_t i = depth; i-- && depth - i <= FRAMES_SEARCHED_BY_ADDRESS;) {
+		if (frame_row(&frames[i])->return_address != transfer->target.address)
+			continue;
+		size_t below = i - 1;
+		while (!frame_holds_stack(&frames[below]))
+			below--;
+		int64_t distance = (int64_t)(transfer->return_place - frames[i].stack);
+		uint64_t expected = frame_row(&frames[below])->return_address, found = 0;
+		guest_read(&found, frames[below].stack + distance, sizeof(found));
+		if (found == expected || !expected) {
+			frames_shift(frames, i + 1, distance);
+			return i;
+		}
+	}
+	return NOT_FOUND;
+}
+
+// Whether the target is in the code that made the frame at the index, and runs in `older`.
+static bool goes_on_under(const struct transfer *transfer, size_t index, const struct frame *older)
+{
+	const struct frame *frame = &transfer->frames[index];
+	const struct arc *row = frame_row(frame);
+	if (!row->caller) {
+		// A signal handler may be on any stack, and has no call site.
+		struct place interrupted = place_of(session->scopes[frame_row(frame - 1)->callee].address);
+		return older->stack - transfer->stack < LARGEST_FRAME && !transfer->target.is_entry &&
+		       places_may_share_function(&interrupted, &transfer->target);
+	}
+	return transfer->stack - frame->stack - 1 < LARGEST_FRAME &&
+	       (!transfer->stack_loaded || may_end(transfer, frame));
+}
+
+// The oldest frame that the stack pointer has passed, if the frame under it is still there.
+static size_t find_passed(const struct transfer *transfer)
+{
+	size_t newer = NOT_FOUND;
+	for (size_t i = slot_depth(transfer->thread->slot); i--;) {
+		const struct frame *frame = &transfer->frames[i];
+		if (!frame_holds_stack(frame))
+			continue;
+		if (newer != NOT_FOUND && frame->stack >= transfer->stack &&
+		    goes_on_under(transfer, newer, frame))
+			return newer;
+		newer = i;
+	}
+	return NOT_FOUND;
+}
+
+static bool stays_in_frame(const struct transfer *transfer, const struct frame *own)
+{
+	if (!transfer->stack_loaded && !frame_row(own)->caller)
+		return true;
+	if (own->stack - transfer->stack >= LARGEST_FRAME)
+		return false;
+	return !transfer->stack_loaded || (!transfer->target.is_entry &&
+					   places_may_share_function(&transfer->site, &transfer->target));
+}
+
+static void begin_stack(const struct transfer *transfer)
+{
+	frames_open_root(transfer->thread, scope_for_root(&transfer->target));
+}
+
+// Ends the call of a frame that is not a root.
+static void end_call(struct transfer *transfer, size_t index)
+{
+	const struct arc *row = frame_row(&transfer->frames[index]);
+	leave_frames(transfer, index);
+	if (row->return_address != transfer->target.address) {
+		transfer->site = place_of(row->site);
+		jump_within_stack(transfer);
+	}
+}
+
+static void follow(struct transfer *transfer)
+{
+	size_t index = find_by_place(transfer);
+	if (index == NOT_FOUND)
+		index = find_parked(transfer);
+	if (index == NOT_FOUND)
+		index = find_moved(transfer);
+	if (index == NOT_FOUND)
+		index = find_passed(transfer);
+	if (index == NOT_FOUND && stays_in_frame(transfer, &transfer->frames[frames_innermost(transfer->thread)])) {
+		jump_within_stack(transfer);
+	} else if (index == NOT_FOUND) {
+		park_all(transfer);
+		begin_stack(transfer);
+	} else if (frame_row(&transfer->frames[index])->caller) {
+		end_call(transfer, index);
+	} else {
+		// A jump out of a signal handler.
+		leave_frames(transfer, index);
+	}
+}
+
+static struct transfer begin(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
+{
+	struct transfer transfer = {
+		.thread = thread,
+		.frames = slot_frames(thread->slot),
+		.site = place_of(site),
+		.target = place_of(target),
+		.stack = thread->cpu.gpr[RSP],
+		.return_place = thread->cpu.gpr[RSP] - popped - 8,
+		.stack_loaded = thread->stack_loaded,
+	};
+	thread->pc = target;
+	thread->stack_loaded = false;
+	return transfer;
+}
+
+void transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
+{
+	struct transfer transfer = begin(thread, site, target, 0);
+	const struct frame *own = &transfer.frames[frames_innermost(thread)];
+	if (own->stack == transfer.stack)
+		jump_within_stack(&transfer);
+	else
+		follow(&transfer);
+}
+
+void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
+{
+	struct transfer transfer = begin(thread, site, target, popped);
+	size_t index = frames_innermost(thread);
+	const struct frame *own = &transfer.frames[index];
+	bool is_root = !frame_row(own)->caller;
+	// A root's return leads to a caller that was never seen, which is the root from now on.
+	bool leaves_root = is_root && !transfer.stack_loaded && transfer.return_place >= own->stack;
+	size_t parked_index;
+	if (leaves_root && (index || !parking_find(transfer.return_place, &parked_index))) {
+		uint64_t handler_stack = own->stack;
+		frames_close_from(thread, index);
+		begin_stack(&transfer);
+		if (index)
+			frames_top(thread)->stack = handler_stack;
+	} else if (own->stack == transfer.return_place && !is_root) {
+		end_call(&transfer, index);
+	} else {
+		follow(&transfer);
+	}
+}
+
+void transfer_injected_call(struct thread *thread, uint64_t return_address, uint64_t target)
+{
+	struct transfer transfer = begin(thread, return_address, target, 0);
+	uint32_t context = frame_context(frames_top(thread));
+	frames_open(thread, frames_loose_arc((struct arc){
+				    .site = return_address,
+				    .return_address = return_address,
+				    .caller = context,
+				    .callee = scope_for_call(context, return_address, &transfer.target),
+				    .site_object = transfer.site.object }));
+}
+
+bool transfer_leave_handler(struct thread *thread, uint64_t stack)
+{
+	struct transfer transfer = { .thread = thread, .frames = slot_frames(thread->slot) };
+	size_t index = slot_depth(thread->slot);
+	while (--index && (transfer.frames[index].stack != stack || frame_row(&transfer.frames[index])->caller))
+		;
+	if (!index) {
+		// The handler switched coroutines, and another has come back to end it.
+		struct parked_stack *parked = parking_find(stack, &index);
+		if (!parked || !index || frame_row(&parked->frames[index])->caller)
+			return false;
+		resume(&transfer, parked);
+	}
+	frames_close_from(thread, index);
+	return true;
+}

@@ -1,0 +1,23 @@
+// Moves a thread's frames for a transfer that translated code cannot follow by itself: longjmp, an
+// exception, a switch of coroutines, a return to somewhere else. The lock is held.
+#pragma once
+
+#include "engine/scopes.h"
+#include "engine/thread.h"
+
+// The thread is outside fragments, and has the stack pointer that it will have at the target.
+// `popped` is how many bytes of arguments a return has dropped.
+void transfer_jump(struct thread *thread, uint64_t site, uint64_t target);
+void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped);
+
+// A signal handler has pushed a return address and moved the thread to a function.
+void transfer_injected_call(struct thread *thread, uint64_t return_address, uint64_t target);
+
+// Closes the frames of the signal handler whose return address lay at `stack`, if there is one.
+bool transfer_leave_handler(struct thread *thread, uint64_t stack);
+
+// Whether an indirect jump that the thread is about to make closes frames.
+bool transfer_needs_engine(const struct thread *thread);
+
+uint32_t transfer_tail_callee(const struct thread *thread, const struct place *site,
+			      const struct place *target);

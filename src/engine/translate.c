@@ -1,0 +1,278 @@
+// A fragment runs straight through conditional branches and calls, so it keeps the compiler's
+// layout. Fragments may overlap, and are never split.
+#include "engine/translate.h"
+
+#include "engine/builder.h"
+#include "engine/calls.h"
+#include "engine/collector_link.h"
+#include "runtime/memory.h"
+
+#include <string.h>
+
+#define MOST_STEPS 96
+
+// A counter's update takes several cycles and waits for the one before, which would slow a short
+// loop. Loops are unrolled to about this many instructions, with one counter for all the copies.
+#define UNROLLED_STEPS 32
+#define MOST_COPIES 4
+
+_Static_assert(MOST_PENDING + 3 * MOST_STEPS <= LARGEST_CONSTANT, "progress needs a constant");
+
+struct plan {
+	struct step steps[MOST_STEPS];
+	unsigned count;
+	unsigned end_offset;
+	bool continues; // Control can reach the end.
+};
+
+static bool is_branch(const struct instruction *instruction)
+{
+	return instruction->kind >= INSTRUCTION_BRANCH && instruction->kind <= INSTRUCTION_RETURN;
+}
+
+static bool is_call(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_CALL || instruction->kind == INSTRUCTION_CALL_INDIRECT;
+}
+
+static bool is_emulated(const struct instruction *instruction)
+{
+	return instruction->kind > INSTRUCTION_RETURN;
+}
+
+static bool never_continues(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_RETURN ||
+	       instruction->kind == INSTRUCTION_JUMP_INDIRECT;
+}
+
+static bool loops_to_start(const struct builder *builder, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+	return instruction->kind == INSTRUCTION_BRANCH &&
+	       decode_trailing_number(builder->window.bytes + step->offset, instruction,
+				      instruction->immediate_size) == -(step->offset + instruction->length);
+}
+
+// The steps so far are the body of a loop.
+static void unroll(const struct builder *builder, struct plan *plan)
+{
+	unsigned body = plan->count, copies = MIN(UNROLLED_STEPS / body, MOST_COPIES);
+	for (unsigned i = 0; i < body; i++)
+		if (is_call(&plan->steps[i].instruction) || plan->steps[i].inverted ||
+		    plan->steps[i].instruction.traits & TRAIT_LOADS_STACK)
+			return;
+	if (builder->window.checked || jump_is_call(builder->context, &builder->start, &builder->start))
+		return;
+	for (; copies > 1; copies--) {
+		memcpy(plan->steps + plan->count, plan->steps, body * sizeof(struct step));
+		plan->steps[plan->count + body - 1].inverted = false;
+		plan->steps[plan->count - 1].inverted = true;
+		plan->count += body;
+	}
+}
+
+static void plan_steps(const struct builder *builder, struct plan *plan)
+{
+	const struct code_window *window = &builder->window;
+	// What follows a call that never returns is some other function.
+	uint64_t limit = builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
+	plan->count = plan->end_offset = 0;
+	plan->continues = true;
+	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
+		const struct instruction *instruction =
+			decode(window->bytes + plan->end_offset, window->size - plan->end_offset);
+		if (instruction->kind == INSTRUCTION_TRUNCATED)
+			return;
+		struct step *step = &plan->steps[plan->count++];
+		*step = (struct step){ *instruction, plan->end_offset, false };
+		plan->end_offset += instruction->length;
+		plan->continues = !never_continues(instruction);
+		if (!plan->continues || is_emulated(instruction) || instruction->kind == INSTRUCTION_FINAL)
+			return;
+		if (loops_to_start(builder, step))
+			unroll(builder, plan);
+	}
+}
+
+// How many leading instructions run before the flags are set again, if none of them could reveal
+// the old ones; 0 if the flags are live. A fault reveals them, so no access to memory may come first.
+static unsigned steps_with_dead_flags(const struct builder *builder, const struct plan *plan)
+{
+	for (unsigned i = 0; i < plan->count && !builder->window.checked; i++) {
+		unsigned traits = plan->steps[i].instruction.traits;
+		if (traits & TRAIT_KILLS_FLAGS)
+			return i + 1;
+		if (!(traits & TRAIT_IGNORES_FLAGS))
+			break;
+	}
+	return 0;
+}
+
+// After such an instruction, the code that follows may have been rewritten.
+static bool may_change_code(const struct instruction *instruction)
+{
+	return instruction->traits & TRAIT_STORES;
+}
+
+static void emit_restore_after_check(void)
+{
+	EMIT_BYTES(0x04, 0x7f, 0x9e); // add al, 127; sahf
+	emit_unspill(0, RCX);
+	emit_unspill(1, RAX);
+}
+
+// Compares the program's code with what was translated, up to the next instruction that stores.
+static void emit_check(struct builder *builder, const struct plan *plan)
+{
+	const struct step *last = builder->step;
+	while (last + 1 < plan->steps + plan->count && !may_change_code(&last->instruction))
+		last++;
+	int32_t size = last->offset + last->instruction.length - builder->step->offset;
+
+	rewrite_reclaim_vectors(builder);
+	uint8_t *saved = emit_cursor;
+	const uint8_t *stale = emit_cursor = cache_cold_code(32);
+	emit_restore_after_check();
+	branch_to_engine(builder, EXIT_STALE);
+	emit_cursor = saved;
+
+	emit_spill(0, RCX);
+	emit_spill(1, RAX);
+	EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
+	emit_load_constant(RCX, builder->address);
+	int32_t width = size < 4 ? 1 : 4;
+	for (int32_t done = 0; done < size; done += width) {
+		int32_t at = MIN(done, size - width);
+		emit_op(width == 1 ? 0x80 : 0x81, 7, at_base(RCX, at)); // cmp [rcx+at], bytes
+		emit_bytes(builder->bytes + at, width);
+		emit_branch(JNE_SHORT & 15, stale);
+	}
+	emit_restore_after_check();
+}
+
+static void move_to(struct builder *builder, unsigned index, unsigned offset, unsigned length)
+{
+	builder->index = index;
+	builder->position = cache_position(builder->fragment, index);
+	builder->bytes = builder->window.bytes + offset;
+	builder->address = builder->start.address + offset;
+	builder->next_address = builder->address + length;
+	*builder->position = (struct position){
+		.offset = offset,
+		.host_offset = NO_HOST_OFFSET,
+		.flags = builder->stack_loaded ? POSITION_STACK_LOADED : 0,
+	};
+}
+
+static void mark_position(const struct builder *builder)
+{
+	builder->position->host_offset = emit_cursor - translations[builder->fragment].code;
+	if (builder->total_parked)
+		builder->position->flags |= POSITION_TOTAL_PARKED;
+}
+
+static enum exit_kind exit_for_emulation(const struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (instruction->kind == INSTRUCTION_INTERRUPT && builder->bytes[instruction->length - 1] == 0x80)
+		return EXIT_INT80;
+	return instruction->kind == INSTRUCTION_SYSCALL ? EXIT_SYSCALL : EXIT_EMULATE;
+}
+
+static void translate_step(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	rewrite_prepare_vectors(builder);
+	mark_position(builder);
+	uint8_t *start = emit_cursor;
+	if (is_branch(instruction)) {
+		branch_translate(builder);
+	} else if (is_emulated(instruction) || !rewrite_instruction(builder)) {
+		emit_cursor = start;
+		rewrite_reclaim_vectors(builder);
+		branch_to_engine(builder, exit_for_emulation(builder));
+	}
+	if (instruction->traits & TRAIT_LOADS_STACK)
+		builder->stack_loaded = true;
+}
+
+static void translate_steps(struct builder *builder, const struct plan *plan, unsigned dead_flags)
+{
+	for (unsigned i = 0; i < plan->count; i++) {
+		const struct step *step = builder->step = &plan->steps[i];
+		move_to(builder, i, step->offset, step->instruction.length);
+		if (i < dead_flags)
+			builder->position->flags |= POSITION_FLAGS_DEAD;
+		if (builder->window.checked && (!i || may_change_code(&step[-1].instruction)))
+			emit_check(builder, plan);
+		translate_step(builder);
+	}
+	move_to(builder, plan->count, plan->end_offset, 0);
+	if (!plan->continues)
+		return;
+	rewrite_reclaim_vectors(builder);
+	mark_position(builder);
+	if (plan->count)
+		branch_continue(builder);
+	else
+		branch_to_engine(builder, EXIT_FETCH_FAULT);
+}
+
+uint32_t translate(struct translate_request request)
+{
+	static struct builder builder;
+	static struct plan plan;
+	struct table_counts *count = &session->count;
+	uint32_t fragment = link_next_row(&count->fragments, MAX_FRAGMENTS, "fragments");
+	uint32_t first_position = link_next_row(&count->positions, MAX_POSITIONS, "instructions");
+
+	builder.fragment = fragment;
+	builder.context = request.context;
+	builder.start = place_of(request.address);
+	builder.stack_loaded = request.stack_loaded;
+	watch_read_code(request.address, &builder.window);
+	plan_steps(&builder, &plan);
+	unsigned dead_flags = steps_with_dead_flags(&builder, &plan);
+
+	session->fragments[fragment] = (struct fragment){
+		.address = request.address,
+		.context = request.context,
+		.object = builder.start.object,
+		.first_position = first_position,
+		.length = plan.count,
+		.pending = request.pending,
+	};
+	struct translation *translation = &translations[fragment];
+	*translation = (struct translation){ .size = plan.end_offset,
+					     .is_root = request.form != FRAGMENT_DERIVED,
+					     .flags_dead = dead_flags };
+	if (request.form == FRAGMENT_ENTRY)
+		calls_emit_prologue(fragment, request.context);
+	else if (request.form == FRAGMENT_DERIVED)
+		emit_align(16);
+	translation->code = emit_cursor;
+	cache_add(fragment, request.stack_loaded);
+	translate_steps(&builder, &plan, dead_flags);
+	rewrite_reclaim_vectors(&builder);
+
+	link_publish_row(&count->positions, first_position + plan.count);
+	link_publish_row(&count->fragments, fragment);
+	return fragment;
+}
+
+uint32_t translate_root(uint64_t address, uint32_t context, bool stack_loaded)
+{
+	uint32_t fragment = cache_find(address, context, stack_loaded);
+	if (fragment && translations[fragment].is_root)
+		return fragment;
+	return translate((struct translate_request){ address, context, FRAGMENT_ROOT, 0, stack_loaded });
+}
+
+uint32_t translate_entry(uint64_t address, uint32_t context)
+{
+	uint32_t fragment = cache_find(address, context, false);
+	if (fragment && translations[fragment].prologue_size)
+		return fragment;
+	return translate((struct translate_request){ address, context, FRAGMENT_ENTRY, 0, false });
+}

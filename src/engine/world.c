@@ -1,0 +1,100 @@
+#include "engine/world.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/parking.h"
+#include "engine/probe.h"
+#include "engine/signals.h"
+#include "runtime/lock.h"
+#include "runtime/memory.h"
+
+#include <string.h>
+
+static struct lock lock;
+static _Atomic bool stopping;
+
+void world_lock(void)
+{
+	lock_acquire(&lock);
+}
+
+void world_unlock(void)
+{
+	atomic_store_explicit(&stopping, false, memory_order_release);
+	lock_release(&lock);
+}
+
+void world_rest(struct thread *thread)
+{
+	if (atomic_exchange(&thread->slot->state, SLOT_RESTING) != SLOT_POKED)
+		return;
+	futex_wake_all(&thread->slot->state);
+	// The signal may still be on its way, and must not interrupt a system call of the program's.
+	// It has been sent once the lock is free, and has arrived once the kernel has been entered.
+	world_lock();
+	world_unlock();
+	SYSCALL(getpid);
+}
+
+bool world_run(struct thread *thread)
+{
+	thread->slot->state = SLOT_RUNNING;
+	if (!stopping)
+		return true;
+	world_rest(thread);
+	return false;
+}
+
+void world_stop(void)
+{
+	static const struct timespec patience = { .tv_nsec = 20000000 };
+	stopping = true;
+	for (uint32_t i = 0; i < session->slot_count; i++) {
+		uint32_t running = SLOT_RUNNING;
+		if (atomic_compare_exchange_strong(&threads[i]->slot->state, &running, SLOT_POKED))
+			signals_poke(threads[i]);
+	}
+	for (uint32_t i = 0; i < session->slot_count; i++) {
+		struct slot *slot = threads[i]->slot;
+		// A vfork child can be killed on its own, and will then never answer.
+		while (slot->state == SLOT_POKED)
+			if (futex_wait(&slot->state, SLOT_POKED, &patience) == -ETIMEDOUT &&
+			    SYSCALL(tgkill, threads[i]->pid, threads[i]->tid, 0) == -ESRCH)
+				break;
+		thread_leave(threads[i]);
+	}
+}
+
+// Frames outlive the flush, but their arcs do not: each gets a new one, with no landing.
+void world_make_room(void)
+{
+	if (!cache_is_nearly_full())
+		return;
+	world_stop();
+	uint32_t slots = session->slot_count;
+	size_t *depths = block_allocate(slots * sizeof(*depths));
+	for (uint32_t i = 0; i < slots; i++) {
+		depths[i] = slot_depth(threads[i]->slot);
+		if (depths[i])
+			frames_close_from(threads[i], 0);
+	}
+	link_request(REQUEST_ABSORB);
+
+	size_t arcs_size = session->count.arcs * sizeof(struct arc);
+	struct arc *old_arcs = memcpy(block_allocate(arcs_size), session->arcs, arcs_size);
+	for (uint32_t i = 0; i < slots; i++)
+		probe_clear_slot(threads[i]->slot);
+	probe_forget_code();
+	frames_forget_arcs();
+	cache_empty();
+
+	for (uint32_t i = 0; i < slots; i++) {
+		struct frame *frames = slot_frames(threads[i]->slot);
+		frames_renew_arcs(frames, depths[i], old_arcs);
+		frames_reopen(threads[i], frames, depths[i]);
+	}
+	parking_renew_arcs(old_arcs);
+	block_free(old_arcs, arcs_size);
+	block_free(depths, slots * sizeof(*depths));
+}

@@ -1,0 +1,20 @@
+// The engine's one lock, and stopping all threads.
+//
+// A thread that is in the engine or in a system call rests: it has published where it stands, and
+// whoever holds the lock may move it out of its fragment. Only a running thread needs a signal.
+#pragma once
+
+#include "engine/thread.h"
+
+void world_lock(void);
+void world_unlock(void);
+
+void world_rest(struct thread *thread);
+// Returns false, with the thread still resting, if the world is being stopped.
+bool world_run(struct thread *thread);
+
+// With the lock held: takes every thread out of its fragment. None runs until the lock is released.
+void world_stop(void);
+
+// With the lock held: empties the code cache if it is nearly full.
+void world_make_room(void);

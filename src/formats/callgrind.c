@@ -1,0 +1,178 @@
+#include "formats/callgrind.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define NONE UINT32_MAX
+
+// Objects, files and functions are numbered apart.
+enum table { OBJECTS, FILES, FUNCTIONS };
+
+struct writer {
+	FILE *out;
+	const struct profile *profile;
+	const struct callgrind_style *style;
+	uint8_t *defined; // For each name, a mask of the tables in which it has been spelled out.
+	uint32_t object, function_file, file;
+	struct location last;
+	bool has_last;
+};
+
+// printf would take most of the time.
+static void put_number(FILE *out, uint64_t value, unsigned base)
+{
+	char digits[20], *start = digits + sizeof(digits);
+	do {
+		*--start = "0123456789abcdef"[base == 16 ? value % 16 : value % 10];
+		value = base == 16 ? value / 16 : value / 10;
+	} while (value);
+	while (start < digits + sizeof(digits))
+		putc_unlocked(*start++, out);
+}
+
+static void put_name(struct writer *writer, const char *key, enum table table, uint32_t name)
+{
+	const char *text = names_text(&writer->profile->names, name);
+	// A name that looks like a number in brackets must come after a real one.
+	bool numbered = writer->style->compress_names || (text[0] == '(' && isdigit((unsigned char)text[1]));
+	bool known = numbered && writer->defined[name] & 1 << table;
+	writer->defined[name] |= 1 << table;
+	fputs_unlocked(key, writer->out);
+	if (numbered) {
+		putc_unlocked('(', writer->out);
+		put_number(writer->out, name + 1, 10);
+		fputs_unlocked(known ? ")" : ") ", writer->out);
+	}
+	if (!known)
+		fputs_unlocked(text, writer->out);
+	putc_unlocked('\n', writer->out);
+}
+
+static void put_column(const struct writer *writer, uint64_t value, uint64_t last, unsigned base)
+{
+	const uint64_t near = 100;
+	uint64_t distance = value > last ? value - last : last - value;
+	if (!writer->style->compress_positions || !writer->has_last || distance >= near || !value) {
+		if (base == 16)
+			fputs_unlocked("0x", writer->out);
+		put_number(writer->out, value, base);
+	} else if (distance) {
+		putc_unlocked(value > last ? '+' : '-', writer->out);
+		put_number(writer->out, distance, 10);
+	} else {
+		putc_unlocked('*', writer->out);
+	}
+}
+
+static bool has_line_column(const struct callgrind_style *style)
+{
+	return style->lines || !style->addresses;
+}
+
+static void put_position(const struct writer *writer, const struct location *location)
+{
+	if (writer->style->addresses)
+		put_column(writer, location->address, writer->last.address, 16);
+	if (writer->style->addresses && has_line_column(writer->style))
+		putc_unlocked(' ', writer->out);
+	if (has_line_column(writer->style))
+		put_column(writer, location->line, writer->last.line, 10);
+}
+
+static void put_file(struct writer *writer, uint32_t file)
+{
+	if (file != writer->file)
+		put_name(writer, file == writer->function_file ? "fe=" : "fi=", FILES, file);
+	writer->file = file;
+}
+
+static void put_cost(struct writer *writer, const struct cost *cost)
+{
+	put_file(writer, cost->location.file);
+	put_position(writer, &cost->location);
+	putc_unlocked(' ', writer->out);
+	put_number(writer->out, cost->instructions, 10);
+	putc_unlocked('\n', writer->out);
+	writer->last = cost->location;
+	writer->has_last = true;
+}
+
+static void put_call(struct writer *writer, const struct call *call)
+{
+	const struct function *callee = &writer->profile->functions.items[call->callee];
+	put_file(writer, call->from.location.file);
+	if (callee->object != writer->object)
+		put_name(writer, "cob=", OBJECTS, callee->object);
+	// Readers differ on which of the two files is the default.
+	if (callee->file != writer->file || callee->file != writer->function_file)
+		put_name(writer, "cfi=", FILES, callee->file);
+	put_name(writer, "cfn=", FUNCTIONS, callee->name);
+	fputs_unlocked("calls=", writer->out);
+	put_number(writer->out, call->count, 10);
+	putc_unlocked(' ', writer->out);
+	put_position(writer, &call->target);
+	putc_unlocked('\n', writer->out);
+	put_cost(writer, &call->from);
+}
+
+static void begin_function(struct writer *writer, const struct function *function)
+{
+	putc_unlocked('\n', writer->out);
+	if (function->object != writer->object)
+		put_name(writer, "ob=", OBJECTS, function->object);
+	if (function->file != writer->function_file || function->file != writer->file)
+		put_name(writer, "fl=", FILES, function->file);
+	put_name(writer, "fn=", FUNCTIONS, function->name);
+	writer->object = function->object;
+	writer->file = writer->function_file = function->file;
+	writer->has_last = false;
+}
+
+static void put_body(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	uint32_t current = NONE;
+	for (size_t costs = 0, calls = 0; costs < profile->costs.count || calls < profile->calls.count;) {
+		const struct cost *cost = costs < profile->costs.count ? &profile->costs.items[costs] : NULL;
+		const struct call *call = calls < profile->calls.count ? &profile->calls.items[calls] : NULL;
+		bool call_first = !cost || (call && cost_order(&call->from, cost) < 0);
+		uint32_t function = call_first ? call->from.function : cost->function;
+		if (function != current)
+			begin_function(writer, &profile->functions.items[current = function]);
+		if (call_first)
+			put_call(writer, call);
+		else
+			put_cost(writer, cost);
+		calls += call_first;
+		costs += !call_first;
+	}
+}
+
+static void put_header(FILE *out, const struct callgrind_header *header, const struct callgrind_style *style)
+{
+	CLEANUP(free_memory) char *command = text_printable(header->command);
+	CLEANUP(free_memory) char *trigger = text_printable(header->trigger);
+	fprintf(out, "# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION "\n");
+	fprintf(out, "pid: %d\ncmd:  %s\npart: %u\n", header->pid, command, header->part);
+	if (header->thread)
+		fprintf(out, "thread: %u\n", header->thread);
+	fprintf(out, "\ndesc: Trigger: %s\n", trigger);
+	if (header->ending)
+		fprintf(out, "desc: Ending: %s\n", header->ending);
+	fprintf(out, "\npositions:%s%s\nevents: Ir\n", style->addresses ? " instr" : "",
+		has_line_column(style) ? " line" : "");
+}
+
+void callgrind_write(FILE *out, const struct profile *profile, const struct callgrind_header *header,
+		     const struct callgrind_style *style)
+{
+	CLEANUP(free_memory) uint8_t *defined = allocate(profile->names.all.count, 1);
+	struct writer writer = { out, profile, style, defined, NONE, NONE, NONE };
+	uint64_t total = profile_total(profile);
+	put_header(out, header, style);
+	fprintf(out, "summary: %" PRIu64 "\n", total);
+	put_body(&writer);
+	fprintf(out, "\ntotals: %" PRIu64 "\n", total);
+}

@@ -1,0 +1,65 @@
+#include "formats/summary.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+#define ROWS 10
+#define SHORTEST_NAME 24
+
+struct row {
+	uint32_t object, name;
+	uint64_t instructions;
+};
+
+static int costliest_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	return ORDER(b->instructions, a->instructions) ?: ORDER(a->name, b->name);
+}
+
+// Cuts between characters, not inside one.
+static int fitting_length(const char *text, size_t room)
+{
+	size_t length = strnlen(text, room);
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return (int)length;
+}
+
+void summary_write(FILE *out, const struct profile *profile, size_t width)
+{
+	// A function's recursion levels share a row.
+	struct names names = { 0 }, row_numbers = { 0 };
+	CLEANUP(free_memory) struct row *rows = allocate(profile->functions.count, sizeof(*rows));
+	struct row *row = NULL;
+	ARRAY_FOR_EACH(cost, profile->costs) {
+		if (!row || cost->function != cost[-1].function) {
+			const struct function *function = &profile->functions.items[cost->function];
+			const char *name = names_text(&profile->names, function->name);
+			size_t length = strlen(name);
+			length -= length > 2 && strcmp(name + length - 2, "'2") == 0 ? 2 : 0;
+			struct function key = { function->object, function->file, names_add_bytes(&names, name, length) };
+			row = &rows[names_add_bytes(&row_numbers, &key, sizeof(key))];
+			row->object = key.object;
+			row->name = key.name;
+		}
+		row->instructions += cost->instructions;
+	}
+	qsort(rows, row_numbers.all.count, sizeof(*rows), costliest_first);
+
+	char buffer[GROUPED_SIZE];
+	uint64_t total = profile_total(profile);
+	int digits = (int)strlen(text_grouped(total, buffer));
+	fprintf(out, "  %s  100.0%%  instructions in all\n", text_grouped(total, buffer));
+	for (row = rows; row < rows + MIN(ROWS, row_numbers.all.count); row++) {
+		const char *name = names_text(&names, row->name);
+		const char *object = text_base_name(names_text(&profile->names, row->object));
+		size_t taken = digits + strlen(object) + sizeof("    100.0%  ...  []");
+		int length = fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
+		fprintf(out, "  %*s  %5.1f%%  %.*s%s  [%s]\n", digits, text_grouped(row->instructions, buffer),
+			100.0 * (double)row->instructions / (double)total, length, name, name[length] ? "..." : "", object);
+	}
+	names_free(&names);
+	names_free(&row_numbers);
+}

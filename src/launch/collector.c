@@ -1,0 +1,176 @@
+#include "launch/collector.h"
+
+#include "base/log.h"
+#include "launch/serve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define OUTPUT_FD 3
+#define THREAD_STACK_SIZE (8ul << 20)
+#define LINGER_MICROSECONDS 50000
+
+static struct collector_setup *setup;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
+static ARRAY_OF(const struct subject *) live;
+static size_t thread_count;
+
+static void point_at_nothing(int fd)
+{
+	int nothing = open("/dev/null", O_RDWR);
+	if (nothing >= 0 && nothing != fd) {
+		dup2(nothing, fd);
+		close(nothing);
+	}
+}
+
+// Whoever waits for the end of the program's output must not wait for the collector.
+static void keep_only_log_and_output(void)
+{
+	int log = fcntl(setup->log_fd, F_DUPFD, OUTPUT_FD + 1);
+	int output = fcntl(setup->output_fd, F_DUPFD, OUTPUT_FD + 1);
+	for (int fd = 0; fd <= OUTPUT_FD; fd++)
+		point_at_nothing(fd);
+	dup2(log, STDERR_FILENO);
+	dup2(output, OUTPUT_FD);
+	closefrom(OUTPUT_FD + 1);
+}
+
+static void *serve_thread(void *argument)
+{
+	struct subject *subject = argument;
+	serve_session(subject);
+	shared_session_detach(&subject->shared);
+	ARRAY_FOR_EACH(profile, subject->absorbed)
+		profile_free(*profile);
+	free(subject->absorbed.items);
+	free(subject->images.items);
+	process_free(subject->process);
+	free(subject);
+
+	pthread_mutex_lock(&lock);
+	thread_count--;
+	pthread_cond_signal(&thread_ended);
+	pthread_mutex_unlock(&lock);
+	return NULL;
+}
+
+static struct error *start_serving(struct process *process, struct shared_session shared, const struct subject *parent)
+{
+	struct subject *subject = allocate(1, sizeof(*subject));
+	*subject = (struct subject){ setup->config, setup->output_fd >= 0 ? OUTPUT_FD : -1, process, shared };
+	for (size_t i = 0; parent && i < parent->images.count; i++)
+		ARRAY_ADD(subject->images, parent->images.items[i]);
+
+	pthread_attr_t attributes;
+	pthread_t thread;
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+	pthread_mutex_lock(&lock);
+	int failure = pthread_create(&thread, &attributes, serve_thread, subject);
+	if (!failure) {
+		ARRAY_ADD(live, subject);
+		thread_count++;
+	}
+	pthread_mutex_unlock(&lock);
+	pthread_attr_destroy(&attributes);
+	if (!failure)
+		return NULL;
+	shared_session_detach(&shared);
+	free(subject->images.items);
+	free(subject);
+	errno = failure;
+	return error_from_errno("the collector cannot start a thread");
+}
+
+int collector_add(struct process *process, uid_t user, const struct subject *parent)
+{
+	struct shared_session shared;
+	struct error *error = shared_session_create(&setup->settings, user, &shared) ?: start_serving(process, shared, parent);
+	if (!error)
+		return shared.segment;
+	log_error(error);
+	process_free(process);
+	return -1;
+}
+
+void collector_cancel(int segment)
+{
+	pthread_mutex_lock(&lock);
+	ARRAY_FOR_EACH(subject, live)
+		if ((*subject)->shared.segment == segment)
+			(*subject)->shared.session->state = SESSION_CANCELLED;
+	pthread_mutex_unlock(&lock);
+}
+
+bool collector_retire(const struct subject *subject, bool process_goes_on)
+{
+	bool first_ends = process_is_first(subject->process) && !process_goes_on, others_live = false;
+	pthread_mutex_lock(&lock);
+	size_t kept = 0;
+	ARRAY_FOR_EACH(other, live) {
+		if (*other == subject)
+			continue;
+		// The first process's earlier programs may not have been missed yet.
+		others_live |= !process_is_first((*other)->process);
+		live.items[kept++] = *other;
+	}
+	live.count = kept;
+	pthread_mutex_unlock(&lock);
+
+	if (first_ends) {
+		if (!others_live)
+			plan_report_unmatched(setup->config);
+		point_at_nothing(STDERR_FILENO);
+		point_at_nothing(OUTPUT_FD);
+	}
+	return first_ends && !others_live;
+}
+
+static void detach_from_user(void)
+{
+	// The terminal's signals are for the program, whose profile must still be written.
+	setsid();
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGINT, SIG_IGN);
+	prctl(PR_SET_NAME, "everycall-coll");
+	keep_only_log_and_output();
+
+	// Every image keeps its file open.
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+void collector_run(struct collector_setup *given, struct process *first, struct shared_session shared)
+{
+	int parent = first->pid;
+	setup = given;
+	setup->settings.collector_pid = getpid();
+	detach_from_user();
+	struct error *error = start_serving(first, shared, NULL);
+	if (error) {
+		log_error(error);
+		_exit(1);
+	}
+
+	pthread_mutex_lock(&lock);
+	while (thread_count)
+		pthread_cond_wait(&thread_ended, &lock);
+	// If the first process goes on unprofiled, ending now would send it a SIGCHLD.
+	while (getppid() == parent)
+		usleep(LINGER_MICROSECONDS);
+	_exit(0);
+}

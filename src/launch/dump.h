@@ -1,0 +1,34 @@
+// Turns a session's counters into profiles, and writes them.
+#pragma once
+
+#include "launch/plan.h"
+#include "launch/process.h"
+#include "launch/shared_session.h"
+
+// One program in one process, as the collector serves it.
+struct subject {
+	const struct count_config *config;
+	int output_fd; // Stands in for the first process's file; or -1.
+	struct process *process;
+	struct shared_session shared;
+	image_list images;
+
+	// The costs from before the last flush of the code cache: one for the process, or with
+	// separate threads one for each slot. NULL where there are none.
+	ARRAY_OF(struct profile *) absorbed;
+	bool is_spoiled; // Costs were lost, and the user was told.
+};
+
+struct dump_request {
+	const char *trigger;
+	const char *ending; // NULL if the program goes on.
+	bool numbered, killed;
+};
+
+// Each logs its own errors, and returns whether all went well.
+bool dump_absorb(struct subject *subject);
+bool dump_thread(struct subject *subject, uint32_t slot);
+bool dump_process(struct subject *subject, const struct dump_request *request, word_list *files);
+
+// The cost since the last flush. The threads are stopped.
+uint64_t dump_recent_cost(const struct subject *subject);

@@ -1,0 +1,83 @@
+#include "launch/images.h"
+
+#include "base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY_OF(struct image *) images;
+static size_t indexed; // How many of them the background thread has taken.
+static bool is_indexing;
+
+// Unpacking and indexing debug information is the slow part, and is done while the program runs.
+static void *index_images(void *unused)
+{
+	pthread_mutex_lock(&lock);
+	while (indexed < images.count) {
+		struct image *image = images.items[indexed++];
+		pthread_mutex_unlock(&lock);
+		image_prepare_index(image);
+		pthread_mutex_lock(&lock);
+	}
+	is_indexing = false;
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+static void add(struct image *image)
+{
+	pthread_t thread;
+	ARRAY_ADD(images, image);
+	if (!is_indexing && pthread_create(&thread, NULL, index_images, NULL) == 0) {
+		pthread_detach(thread);
+		is_indexing = true;
+	}
+}
+
+static int open_inode(const char *path, uint64_t inode, struct stat *status)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0 && (fstat(fd, status) != 0 || status->st_ino != inode)) {
+		close(fd);
+		errno = ESTALE;
+		return -1;
+	}
+	return fd;
+}
+
+struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode)
+{
+	// The process's own descriptor also reaches a deleted file, or one in another root.
+	CLEANUP(free_memory) char *through_process = format_text("/proc/%d/fd/%d", pid, fd);
+	struct stat status;
+	int own_fd = open_inode(through_process, inode, &status);
+	if (own_fd < 0 && (own_fd = open_inode(path, inode, &status)) < 0) {
+		log_warning("cannot read %s (%s), so its code has no names", path, strerror(errno));
+		return NULL;
+	}
+
+	struct image *found = NULL;
+	pthread_mutex_lock(&lock);
+	ARRAY_FOR_EACH(image, images)
+		if (image_is_of(*image, &status) && strcmp(image_path(*image), path) == 0)
+			found = *image;
+	if (found)
+		close(own_fd);
+	else if ((found = image_open(own_fd, path)))
+		add(found);
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+struct image *images_of_vdso(void)
+{
+	static struct image *vdso;
+	pthread_mutex_lock(&lock);
+	vdso = vdso ?: image_open_vdso();
+	pthread_mutex_unlock(&lock);
+	return vdso;
+}

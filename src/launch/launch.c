@@ -1,0 +1,157 @@
+#include "launch/launch.h"
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "launch/collector.h"
+#include "launch/file_name.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+// As a shell does: the first executable file, or else the first file, whose fault is then reported.
+static char *find_program(const char *name)
+{
+	if (strchr(name, '/'))
+		return format_text("%s", name);
+	char *first_file = NULL;
+	for (const char *directory = getenv("PATH") ?: DEFAULT_PATH, *end;; directory = end + 1) {
+		end = strchrnul(directory, ':');
+		CLEANUP(free_memory) char *path = end == directory ? format_text("./%s", name)
+								   : format_text("%.*s/%s", (int)(end - directory), directory, name);
+		struct stat status;
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+			if (eaccess(path, X_OK) == 0) {
+				free(first_file);
+				return take(path);
+			}
+			first_file = first_file ?: take(path);
+		}
+		if (!*end)
+			return first_file;
+	}
+}
+
+// The engine is beside this program in a build, and in libexec in an installed tree.
+static struct error *find_engine(char path[PATH_MAX])
+{
+	static const char *const places[] = { "", "../libexec/everycall/" };
+	CLEANUP(free_memory) char *own = realpath("/proc/self/exe", NULL);
+	if (!own)
+		return error_from_errno("cannot read /proc/self/exe; is /proc mounted?");
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		CLEANUP(free_memory) char *candidate =
+			format_text("%.*s%severycall-engine", (int)(text_base_name(own) - own), own, places[i]);
+		if (realpath(candidate, path))
+			return NULL;
+	}
+	return error_new("cannot find everycall-engine beside %s or in ../libexec/everycall", own);
+}
+
+// /dev/stdout and its like mean something else in the collector, so they are opened here.
+static bool names_own_descriptor(const char *path)
+{
+	return text_matches_any("/dev/stdout,/dev/stderr,/dev/fd/*,/proc/self/fd/*", path);
+}
+
+static struct error *prepare_output(struct collector_setup *setup, const struct process *process)
+{
+	struct error *error = file_name_check(setup->config->output, process, setup->config->trace_children);
+	if (error)
+		return error;
+	CLEANUP(free_memory) char *path = file_name_expand(setup->config->output, process);
+	if (!names_own_descriptor(path))
+		return output_check(path);
+	setup->output_fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	return setup->output_fd < 0 ? error_from_errno("cannot write %s", path) : NULL;
+}
+
+static struct error *prepare_log(struct collector_setup *setup, const struct process *process)
+{
+	const struct count_config *config = setup->config;
+	if (!config->log_file) {
+		setup->log_fd = (int)MIN(config->log_fd, INT_MAX);
+		bool usable = setup->log_fd == STDERR_FILENO || fcntl(setup->log_fd, F_GETFD) >= 0;
+		return usable ? NULL : error_from_errno("cannot log to descriptor %d", setup->log_fd);
+	}
+	struct error *error = file_name_check(config->log_file, process, false);
+	if (error)
+		return error;
+	CLEANUP(free_memory) char *path = file_name_expand(config->log_file, process);
+	setup->log_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+	return setup->log_fd < 0 ? error_from_errno("cannot write %s", path) : NULL;
+}
+
+static struct error *exec_engine(const char *engine, int segment, const char *program, char *const *command)
+{
+	char segment_text[16];
+	snprintf(segment_text, sizeof(segment_text), "%d", segment);
+	text_list arguments = { 0 };
+	ARRAY_OF(char *) environment = { 0 };
+	ARRAY_ADD(arguments, engine);
+	ARRAY_ADD(arguments, segment_text);
+	ARRAY_ADD(arguments, program);
+	do
+		ARRAY_ADD(arguments, *command);
+	while (*command++);
+	for (char **variable = environ; variable && *variable; variable++)
+		ARRAY_ADD(environment, format_text("%c%s", ENGINE_VARIABLE_PREFIX, *variable));
+	ARRAY_ADD(environment, NULL);
+
+	execve(engine, (char *const *)arguments.items, environment.items);
+	struct error *error = error_from_errno("cannot start %s", engine);
+	ARRAY_FOR_EACH(variable, environment)
+		free(*variable);
+	free(environment.items);
+	free(arguments.items);
+	return error;
+}
+
+static struct error *start(struct collector_setup *setup, struct process *process, const char *program, char *const *command)
+{
+	struct shared_session shared;
+	struct error *error = find_engine(setup->settings.engine_path) ?: prepare_output(setup, process)
+			      ?: prepare_log(setup, process) ?: shared_session_create(&setup->settings, geteuid(), &shared);
+	if (error)
+		return error;
+
+	// With no exit signal, the collector is a child that the program's wait() does not see.
+	long collector = syscall(SYS_clone, 0, 0, 0, 0, 0);
+	if (collector < 0)
+		return error_from_errno("cannot start the collector");
+	if (collector == 0)
+		collector_run(setup, process, shared);
+	shared.session->settings.collector_pid = (int32_t)collector;
+	error = exec_engine(setup->settings.engine_path, shared.segment, program, command);
+	kill((pid_t)collector, SIGKILL);
+	return error;
+}
+
+struct error *launch_count(const struct count_config *config, char *const *command, int *status)
+{
+	CLEANUP(free_memory) char *program = find_program(command[0]);
+	*status = program ? STATUS_OWN_FAILURE : STATUS_NOT_FOUND;
+	if (!program && access(command[0], F_OK) == 0)
+		return error_new("%s: no such command on PATH; did you mean ./%s?", command[0], command[0]);
+	if (!program)
+		return error_new("%s: no such command on PATH", command[0]);
+
+	struct collector_setup setup = {
+		.config = config,
+		.settings = { .code_cache_size = config->code_cache_size,
+			      .trace_children = config->trace_children,
+			      .separate_threads = config->separate_threads },
+		.output_fd = -1,
+	};
+	struct process *process = process_first(command, environ);
+	struct error *error = start(&setup, process, program, command);
+	process_free(process);
+	return error;
+}

@@ -1,0 +1,8 @@
+// Starts the collector, and turns the calling process into the profiled program.
+#pragma once
+
+#include "base/error.h"
+#include "launch/config.h"
+
+// Returns only on failure, with the exit status for it in *status.
+struct error *launch_count(const struct count_config *config, char *const *command, int *status);

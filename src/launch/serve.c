@@ -1,0 +1,213 @@
+#include "launch/serve.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "launch/collector.h"
+#include "launch/images.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FINAL_TRIGGER "Program termination"
+
+struct server {
+	struct subject *subject;
+	struct mailbox *mailbox;
+	uint32_t prepared_fragments; // Those whose lines have been read ahead.
+	bool write_failed;
+
+	// An exec is under way: what was written for it, and whether its program is followed.
+	bool is_leaving, is_followed;
+	word_list exec_files;
+};
+
+static int64_t plan(struct server *server)
+{
+	struct subject *subject = server->subject;
+	const int64_t *argument = server->mailbox->argument;
+	const char *path = server->mailbox->text;
+	struct image *image = *path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3]) : images_of_vdso();
+	return plan_mapping(subject->config, subject->shared.session, &subject->images, image, argument[0], argument[1]);
+}
+
+static bool is_wanted(const struct count_config *config, const char *path, const struct process *process)
+{
+	if (config->skipped_children && text_matches_any(config->skipped_children, path))
+		return false;
+	for (size_t i = 1; config->skipped_by_argument && i < process->command.count; i++)
+		if (text_matches_any(config->skipped_by_argument, process->command.items[i]))
+			return false;
+	return true;
+}
+
+static void write_before_exec(struct server *server, const char *path)
+{
+	struct subject *subject = server->subject;
+	struct process *process = subject->process;
+	server->is_leaving = true;
+	if (!process->just_forked) {
+		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
+		dump_process(subject, &(struct dump_request){ .trigger = trigger, .numbered = true }, &server->exec_files);
+		process->parts++;
+		return;
+	}
+	uint64_t cost = dump_recent_cost(subject);
+	ARRAY_FOR_EACH(profile, subject->absorbed)
+		cost += *profile ? profile_total(*profile) : 0;
+	if (cost > UNPROFILED_WARNING_COST)
+		log_warning("process %d ran %" PRIu64 " instructions between fork and exec, which no profile holds", process->pid, cost);
+}
+
+static int64_t begin_exec(struct server *server)
+{
+	const struct subject *subject = server->subject;
+	const struct mailbox *mailbox = server->mailbox;
+	const char *path = mailbox->text;
+	bool in_vfork_child = mailbox->argument[1], can_profile = mailbox->argument[2];
+	if (!in_vfork_child)
+		write_before_exec(server, path);
+	if (!in_vfork_child && process_is_first(subject->process) && !subject->config->trace_children)
+		log_note("the program goes on as %s; to profile that too, add --trace-children=yes", path);
+
+	struct process *next = process_replacing(subject->process, path + strlen(path) + 1,
+						 path + mailbox->argument[4], path + mailbox->text_size);
+	next->pid = (int)mailbox->argument[3];
+	if (!can_profile || !is_wanted(subject->config, path, next)) {
+		process_free(next);
+		return -1;
+	}
+	if (in_vfork_child)
+		process_renumber(next);
+	int segment = collector_add(next, mailbox->argument[0], NULL);
+	server->is_followed |= segment >= 0 && !in_vfork_child;
+	return segment;
+}
+
+static void forget_exec_files(struct server *server, bool remove)
+{
+	ARRAY_FOR_EACH(file, server->exec_files) {
+		struct stat status;
+		if (remove && server->subject->output_fd < 0 && stat(*file, &status) == 0 && S_ISREG(status.st_mode))
+			unlink(*file);
+		free(*file);
+	}
+	server->exec_files.count = 0;
+}
+
+static void take_back_exec(struct server *server)
+{
+	struct process *process = server->subject->process;
+	if (server->mailbox->argument[0] >= 0)
+		collector_cancel((int)server->mailbox->argument[0]);
+	if (server->mailbox->argument[1])
+		return;
+	forget_exec_files(server, true);
+	process->parts -= !process->just_forked;
+	server->is_leaving = server->is_followed = false;
+}
+
+static char *describe_ending(int status)
+{
+	if (WIFEXITED(status))
+		return format_text("exited with status %d", WEXITSTATUS(status));
+	const char *name = sigabbrev_np(WTERMSIG(status));
+	return name ? format_text("was killed by SIG%s", name) : format_text("was killed by signal %d", WTERMSIG(status));
+}
+
+static void finish(struct server *server, enum request request)
+{
+	struct subject *subject = server->subject;
+	if (request == REQUEST_FAIL) {
+		log_error(error_new("%s", server->mailbox->text));
+	} else {
+		CLEANUP(free_memory) char *ending = describe_ending((int)server->mailbox->argument[0]);
+		server->write_failed |= !dump_process(subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
+	}
+	bool is_last = collector_retire(subject, false);
+	shared_session_answer(&subject->shared, (server->write_failed ? FAREWELL_WRITE_FAILED : 0) |
+							(is_last ? FAREWELL_COLLECTOR_ENDS : 0));
+	if (is_last)
+		_exit(0);
+}
+
+// The engine catches every signal but SIGKILL, so that is what an unannounced end nearly always is.
+static void finish_deserted(struct server *server)
+{
+	struct subject *subject = server->subject;
+	const struct session *session = subject->shared.session;
+	if (!server->is_leaving && session->state == SESSION_ACTIVE && session->count.fragments) {
+		struct dump_request request = { FINAL_TRIGGER, "was killed by SIGKILL; the last few instructions of each running thread are missing",
+						.killed = true };
+		dump_process(subject, &request, NULL);
+	}
+	collector_retire(subject, server->is_followed || session->state == SESSION_CANCELLED);
+}
+
+static int64_t answer(struct server *server, enum request request)
+{
+	struct subject *subject = server->subject;
+	int64_t argument = server->mailbox->argument[0];
+	switch (request) {
+	case REQUEST_PLAN:
+		return plan(server);
+	case REQUEST_ATTACH_SLOTS:
+		return shared_session_attach_slots(&subject->shared, argument);
+	case REQUEST_ABSORB:
+		server->prepared_fragments = 0;
+		return dump_absorb(subject);
+	case REQUEST_THREAD_END:
+		server->write_failed |= !dump_thread(subject, argument);
+		return 0;
+	case REQUEST_FORK:
+		return collector_add(process_forked(subject->process), argument, subject);
+	case REQUEST_EXEC:
+		return begin_exec(server);
+	case REQUEST_EXEC_FAILED:
+		take_back_exec(server);
+		return 0;
+	default:
+		log_warning("%s", server->mailbox->text);
+		return 0;
+	}
+}
+
+// Reads the lines of new code while the program runs, so that it need not wait for them at its end.
+static void read_ahead(struct server *server)
+{
+	const struct subject *subject = server->subject;
+	const struct session *session = subject->shared.session;
+	for (; server->prepared_fragments < session->count.fragments && server->mailbox->request == REQUEST_NONE;
+	     server->prepared_fragments++) {
+		struct fragment fragment = session->fragments[server->prepared_fragments];
+		if (fragment.object && !image_prepare_line(subject->images.items[fragment.object],
+							   fragment.address - session->objects[fragment.object].bias))
+			return;
+	}
+}
+
+void serve_session(struct subject *subject)
+{
+	struct session *session = subject->shared.session;
+	struct server server = { subject, &session->mailbox };
+	for (;;) {
+		enum request request = shared_session_wait(&subject->shared);
+		bool deserted = request == REQUEST_NONE && shared_session_is_deserted(&subject->shared, subject->process->pid);
+		subject->process->pid = session->pid ?: subject->process->pid;
+		if (deserted) {
+			finish_deserted(&server);
+			break;
+		}
+		if (request == REQUEST_EXIT || request == REQUEST_FAIL) {
+			finish(&server, request);
+			break;
+		}
+		if (request == REQUEST_NONE)
+			read_ahead(&server);
+		else
+			shared_session_answer(&subject->shared, answer(&server, request));
+	}
+	forget_exec_files(&server, false);
+	free(server.exec_files.items);
+}

@@ -1,0 +1,95 @@
+#include "launch/shared_session.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// How soon a killed process is noticed.
+#define POLL_NANOSECONDS 10000000
+
+static void *attach(int segment, size_t size, int flags)
+{
+	void *start = shmat(segment, NULL, flags);
+	if ((intptr_t)start == -1)
+		return NULL;
+	madvise(start, size, MADV_DONTDUMP);
+	return start;
+}
+
+struct error *shared_session_create(const struct session_settings *settings, uid_t user, struct shared_session *out)
+{
+	*out = (struct shared_session){ .segment = shmget(IPC_PRIVATE, sizeof(struct session), IPC_CREAT | SHM_NORESERVE | 0600) };
+	if (out->segment < 0)
+		return error_from_errno("cannot make System V shared memory (see kernel.shmmax and kernel.shmmni)");
+	out->session = attach(out->segment, sizeof(struct session), 0);
+	struct error *error = out->session ? NULL : error_from_errno("cannot attach shared memory (see `ulimit -v`)");
+	// Linux lets a removed segment be attached for as long as somebody has it.
+	shmctl(out->segment, IPC_RMID, NULL);
+	if (error)
+		return error;
+
+	struct shmid_ds status;
+	if (user != geteuid() && shmctl(out->segment, IPC_STAT, &status) == 0) {
+		status.shm_perm.uid = user;
+		shmctl(out->segment, IPC_SET, &status);
+	}
+	out->session->settings = *settings;
+	return NULL;
+}
+
+void shared_session_detach(struct shared_session *shared)
+{
+	for (size_t i = 0; i < MAX_SLOT_GROUPS && shared->groups[i]; i++)
+		shmdt(shared->groups[i]);
+	shmdt(shared->session);
+}
+
+int shared_session_attach_slots(struct shared_session *shared, unsigned groups)
+{
+	for (unsigned i = 0; i < MIN(groups, MAX_SLOT_GROUPS); i++) {
+		const struct slot_group *group = &shared->session->groups[i];
+		if (!shared->groups[i] && !(shared->groups[i] = attach(group->segment, group->slot_size << i, SHM_RDONLY)))
+			return -errno;
+	}
+	return 0;
+}
+
+const struct slot *shared_session_slot(const struct shared_session *shared, uint32_t index)
+{
+	unsigned group = slot_group_of(index);
+	uint64_t offset = slot_index_in_group(index) * shared->session->groups[group].slot_size;
+	return (const struct slot *)(shared->groups[group] + offset);
+}
+
+enum request shared_session_wait(const struct shared_session *shared)
+{
+	static const struct timespec moment = { .tv_nsec = POLL_NANOSECONDS };
+	_Atomic uint32_t *request = &shared->session->mailbox.request;
+	syscall(SYS_futex, request, FUTEX_WAIT, REQUEST_NONE, &moment);
+	return *request;
+}
+
+void shared_session_answer(const struct shared_session *shared, int64_t answer)
+{
+	struct mailbox *mailbox = &shared->session->mailbox;
+	mailbox->answer = answer;
+	mailbox->request = REQUEST_NONE;
+	syscall(SYS_futex, &mailbox->request, FUTEX_WAKE, 1);
+}
+
+bool shared_session_is_deserted(const struct shared_session *shared, int pid)
+{
+	enum session_state state = shared->session->state;
+	struct shmid_ds status;
+	if (state == SESSION_CANCELLED)
+		return true;
+	if (shmctl(shared->segment, IPC_STAT, &status) == 0 && status.shm_nattch > 1)
+		return false;
+	return state == SESSION_ACTIVE || (kill(pid, 0) != 0 && errno == ESRCH);
+}

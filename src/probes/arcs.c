@@ -1,0 +1,59 @@
+// Counts calls and their inclusive cost.
+//
+// A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
+// that are still open are in no counter: the collector finds them on the shadow stack.
+#include "engine/collector_link.h"
+#include "engine/emit.h"
+#include "engine/probe.h"
+#include "probes/flow.h"
+
+void probe_emit_frame_opened(int32_t offset)
+{
+	// vmovq [rcx+start], xmm15
+	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, at_base(RCX, offset + FRAME_START));
+}
+
+void probe_emit_frame_closed(int32_t offset)
+{
+	struct operand start = at_base(RCX, offset + FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
+	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, start); // vmovq xmm14, [rcx+start]
+	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_TOTAL, in_register(XMM_SCRATCH)); // xmm14 = {cost, 1}
+	emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));	    // mov ecx, [rcx+arc]
+	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, arc); // vpaddq xmm14, xmm14, gs:[arcs+rcx]
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);	 // vmovdqa gs:[arcs+rcx], xmm14
+}
+
+void probe_frame_opened(struct slot *slot, struct frame *frame)
+{
+	frame->start = slot->total.sum;
+}
+
+void probe_frame_closed(struct slot *slot, const struct frame *frame)
+{
+	const struct arc *arc = &session->arcs[frame_arc(frame)];
+	int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
+	if (!arc->caller) {
+		// A signal handler is in nobody's inclusive cost.
+		slot->total.sum -= cost;
+		slot->hidden += cost;
+		return;
+	}
+	struct counter *counter = &slot_arc_counters(slot)[frame_counter(frame)];
+	counter->sum += cost * calls;
+	counter->count += calls;
+	slot->total.sum += arc->pending * calls;
+	if (arc->fragment)
+		flow_count_departures(slot, arc->fragment, arc->position, calls);
+}
+
+void probe_frame_reopened(struct slot *slot, struct frame *frame)
+{
+	const struct arc *arc = &session->arcs[frame_arc(frame)];
+	int64_t calls = frame_calls(frame);
+	if (arc->caller)
+		slot_arc_counters(slot)[frame_counter(frame)].count -= calls;
+	slot->total.sum -= arc->pending * calls;
+	if (arc->fragment)
+		flow_count_departures(slot, arc->fragment, arc->position, -calls);
+	frame->start = slot->total.sum;
+}

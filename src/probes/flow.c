@@ -1,0 +1,144 @@
+// Counts how often each instruction runs, and keeps the running total.
+//
+// Only edges are counted, and not even all of them: the edge that first reaches a fragment is
+// derived by the collector from what leaves that fragment. The total lags in the same way. Each
+// position has a number of instructions that the total lacks there, known at translation time, and
+// a counted edge adds the difference between its two ends.
+#include "probes/flow.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/emit.h"
+#include "engine/probe.h"
+#include "runtime/map.h"
+
+#include <string.h>
+
+#define REPEATS_KEY (1u << 31)
+
+// (fragment, position) to the counter of departures there, or with REPEATS_KEY, of iterations.
+static struct map counters;
+
+static void add_edge(struct edge edge)
+{
+	uint32_t row = link_next_row(&session->count.edges, MAX_EDGES, "edges");
+	session->edges[row] = edge;
+	link_publish_row(&session->count.edges, row);
+}
+
+static uint32_t add_counter(struct edge edge)
+{
+	edge.counter = link_next_row(&session->count.counters, MAX_COUNTERS, "counters");
+	link_publish_row(&session->count.counters, edge.counter);
+	add_edge(edge);
+	return edge.counter;
+}
+
+static int32_t offset_of(uint32_t counter)
+{
+	return (int32_t)(SLOT_COUNTERS + counter * sizeof(struct counter));
+}
+
+static void emit_accumulate(unsigned vector, uint32_t counter)
+{
+	struct operand cell = in_slot(offset_of(counter));
+	emit_vex(VPADDQ, XMM_SCRATCH, vector, cell);   // vpaddq xmm14, vector, gs:[counter]
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, cell); // vmovdqa gs:[counter], xmm14
+}
+
+uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
+{
+	uint32_t counter = add_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
+	int progress = (int)session_pending_at(session, source, position) -
+		       (target ? session->fragments[target].pending : 0);
+	if (progress) // vpaddq xmm15, xmm15, [progress]
+		emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, at_address(cache_constant(progress)));
+	if (flags_dead) // inc qword gs:[counter.count]
+		emit_op(INC_0, 0, in_slot(offset_of(counter) + 8));
+	else // The upper half of xmm15 is always 1.
+		emit_accumulate(XMM_TOTAL, counter);
+	return counter;
+}
+
+void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter)
+{
+	slot_counters(slot)[counter].count--;
+	slot->total.sum -= session_pending_at(session, source, position);
+}
+
+void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target)
+{
+	add_edge((struct edge){ source, target, 0, position, EDGE_DERIVED });
+}
+
+void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
+{
+	uint32_t counter = map_get(&counters, fragment, position);
+	if (!counter) {
+		counter = add_counter((struct edge){ fragment, 0, 0, position, EDGE_COUNTED });
+		map_put(&counters, fragment, position, counter);
+	}
+	slot_counters(slot)[counter].count += times;
+}
+
+void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
+{
+	if (position || !translations[fragment].is_root)
+		flow_count_departures(slot, fragment, position, 1);
+	slot->total.sum += session_pending_at(session, fragment, position);
+}
+
+static void emit_load_count(bool short_count)
+{
+	// vmovq xmm14, rcx
+	emit_vex(VMOVD_FROM_GPR | (short_count ? 0 : OP_W), XMM_SCRATCH, 0, in_register(RCX));
+}
+
+// Adds every iteration that was asked for.
+uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count)
+{
+	uint32_t counter = add_counter((struct edge){ fragment, 0, 0, position, EDGE_REPEATS });
+	map_put(&counters, fragment, position | REPEATS_KEY, counter);
+	emit_load_count(short_count);
+	emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, in_register(XMM_SCRATCH));
+	emit_accumulate(XMM_SCRATCH, counter);
+	return counter;
+}
+
+// Takes back those that did not happen. If the comparison ended the instruction, the last test of
+// the count did not happen either.
+void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
+{
+	emit_load_count(short_count);
+	uint8_t *ran_out = emit_short_jump(while_equal ? JE_SHORT : JNE_SHORT);
+	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(1)));
+	emit_short_target(ran_out);
+	emit_vex(VPSUBQ, XMM_TOTAL, XMM_TOTAL, in_register(XMM_SCRATCH));
+	// Counting down: counter = -(xmm14 - counter) = ~(xmm14 - counter) + 1, in the low half.
+	struct operand cell = in_slot(offset_of(counter));
+	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_SCRATCH, cell);
+	emit_vex(VPXOR, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(-1)));
+	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(1)));
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, cell);
+}
+
+void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position, uint64_t left)
+{
+	uint32_t counter = map_get(&counters, fragment, position | REPEATS_KEY);
+	slot_counters(slot)[counter].sum -= (int64_t)left;
+	slot->total.sum -= (int64_t)left;
+}
+
+void probe_clear_slot(struct slot *slot)
+{
+	memset(slot_counters(slot), 0, session->count.counters * sizeof(struct counter));
+	memset(slot_arc_counters(slot), 0, session->count.arcs * 2ul * sizeof(struct counter));
+	slot->total.sum = 0;
+	slot->hidden = 0;
+}
+
+void probe_forget_code(void)
+{
+	map_clear(&counters);
+	session->count.edges = session->count.counters = 0;
+}

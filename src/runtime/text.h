@@ -1,0 +1,19 @@
+// Formatting without the C library.
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+// Knows %s, %d, %ld, %lu and %lx. Cuts the text to fit, ends it with a zero, and returns its length.
+size_t text_format(char *out, size_t size, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+size_t text_vformat(char *out, size_t size, const char *format, va_list arguments);
+
+// Returns the rest of the text, or NULL if it does not start with the prefix.
+const char *text_after(const char *text, const char *prefix);
+
+// Reads the decimal digits at *text, and moves it past them.
+long text_number(const char **text);
+
+// Describes a negative errno value.
+const char *text_of_error(long error);

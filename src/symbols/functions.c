@@ -1,0 +1,255 @@
+#include "symbols/functions.h"
+
+#include "symbols/sections.h"
+#include "symbols/unwind_table.h"
+
+#include <gelf.h>
+#include <string.h>
+
+#define STUB_SIZE 16
+
+// Where several claims start at one address, the first of these wins.
+enum source { FROM_STUBS, FROM_FUNCTION, FROM_RESOLVER, FROM_LABEL, FROM_UNWIND_TABLE };
+
+struct claim {
+	struct piece piece; // The size may be 0, for unknown.
+	uint64_t section_end;
+	enum source source;
+	uint32_t unit; // Counts the source files of local symbols; 0 for a global one.
+};
+
+typedef ARRAY_OF(struct claim) claim_array;
+
+static void claim_stubs(Elf *elf, claim_array *claims)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt" };
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		GElf_Shdr header;
+		if (!section_named(elf, names[i], &header) || !section_is_code(elf, &header))
+			continue;
+		uint64_t size = header.sh_entsize == 8 ? 8 : STUB_SIZE, end = header.sh_addr + header.sh_size;
+		for (uint64_t start = header.sh_addr; start < end; start += size)
+			ARRAY_ADD(*claims, { { start, MIN(size, end - start), start, NULL, PIECE_STUB }, end, FROM_STUBS, 0 });
+	}
+}
+
+// Returns where ".cold" or ".cold.N" starts, if the name ends with it.
+static const char *cold_suffix(const char *name)
+{
+	const char *suffix = strstr(name, ".cold");
+	if (!suffix || (suffix[5] && suffix[5] != '.'))
+		return NULL;
+	return suffix[5 + strspn(suffix + 5, ".0123456789")] ? NULL : suffix;
+}
+
+static bool source_of(const GElf_Sym *symbol, enum source *source)
+{
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+		*source = FROM_FUNCTION;
+		return true;
+	case STT_GNU_IFUNC:
+		*source = FROM_RESOLVER;
+		return true;
+	case STT_NOTYPE: // Hand-written assembly often gives no type.
+		*source = FROM_LABEL;
+		return GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
+	default:
+		return false;
+	}
+}
+
+// The names are copied, since the file may be overwritten while its code is in the profile.
+static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **strings)
+{
+	GElf_Shdr header, section = { 0 };
+	Elf_Data *table = elf_getdata(section_of_type(elf, type, &header), NULL);
+	Elf_Data *text = table ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+	if (!text || !text->d_buf)
+		return false;
+	*strings = copy_bytes(text->d_buf, text->d_size);
+
+	GElf_Sym symbol;
+	uint32_t unit = 0;
+	size_t section_index = 0;
+	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+		enum source source;
+		unit += GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+		if (!source_of(&symbol, &source) || symbol.st_name >= text->d_size || !(*strings)[symbol.st_name])
+			continue;
+		if (symbol.st_shndx != section_index && !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section))
+			section = (GElf_Shdr){ 0 };
+		section_index = symbol.st_shndx;
+		if (!(section.sh_flags & SHF_EXECINSTR) || symbol.st_value - section.sh_addr >= section.sh_size)
+			continue;
+		const char *name = *strings + symbol.st_name;
+		struct piece piece = { symbol.st_value, symbol.st_size, symbol.st_value, name,
+				       cold_suffix(name) ? PIECE_COLD : PIECE_FUNCTION };
+		ARRAY_ADD(*claims, { piece, section.sh_addr + section.sh_size, source,
+				     GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? unit : 0 });
+	}
+	return true;
+}
+
+static void claim_unwound(void *claims, uint64_t start, uint64_t size, bool starts_inside)
+{
+	struct piece piece = { start, size, start, NULL, starts_inside ? PIECE_COLD : PIECE_FUNCTION };
+	ARRAY_ADD(*(claim_array *)claims, { piece, start + size, FROM_UNWIND_TABLE, 0 });
+}
+
+static int by_cold_name(const void *left, const void *right)
+{
+	const char *a = (*(struct claim *const *)left)->piece.name, *b = (*(struct claim *const *)right)->piece.name;
+	size_t a_length = cold_suffix(a) - a, b_length = cold_suffix(b) - b;
+	return strncmp(a, b, MIN(a_length, b_length)) ?: ORDER(a_length, b_length);
+}
+
+// How the name sorts against that of a cold part's function.
+static int order_against_cold(const char *name, const struct claim *cold)
+{
+	size_t length = cold_suffix(cold->piece.name) - cold->piece.name;
+	return strncmp(name, cold->piece.name, length) ?: name[length] != 0;
+}
+
+// Static functions may share a name, so one from the cold part's own source file wins.
+static void adopt_cold_parts(claim_array *claims)
+{
+	ARRAY_OF(struct claim *) cold = { 0 };
+	ARRAY_FOR_EACH(claim, *claims)
+		if (claim->piece.kind == PIECE_COLD && claim->piece.name)
+			ARRAY_ADD(cold, claim);
+	ARRAY_SORT(cold, by_cold_name);
+
+	ARRAY_FOR_EACH(parent, *claims) {
+		if (!cold.count || parent->piece.kind != PIECE_FUNCTION || !parent->piece.name)
+			continue;
+		size_t low = 0, high = cold.count;
+		while (low < high) {
+			size_t middle = low + (high - low) / 2;
+			if (order_against_cold(parent->piece.name, cold.items[middle]) > 0)
+				low = middle + 1;
+			else
+				high = middle;
+		}
+		for (; low < cold.count && !order_against_cold(parent->piece.name, cold.items[low]); low++) {
+			struct claim *part = cold.items[low];
+			if (part->unit == parent->unit || part->piece.function == part->piece.start)
+				part->piece.function = parent->piece.start;
+		}
+	}
+	free(cold.items);
+}
+
+// Among aliases the shortest name is the public one, and a version makes it more exact.
+static int by_preference(const struct claim *a, const struct claim *b)
+{
+	if (a->source != b->source || !a->piece.name || !b->piece.name)
+		return ORDER(a->source, b->source);
+	size_t a_length = strcspn(a->piece.name, "@"), b_length = strcspn(b->piece.name, "@");
+	return ORDER(a_length, b_length)
+		       ?: ORDER(!strstr(a->piece.name, "@@"), !strstr(b->piece.name, "@@"))
+		       ?: strcmp(a->piece.name, b->piece.name);
+}
+
+// A radix sort: large programs have 100,000 claims, and their start waits for this.
+static void sort_by_start(claim_array *claims)
+{
+	uint64_t differing = 0;
+	ARRAY_FOR_EACH(claim, *claims)
+		differing |= claim->piece.start ^ claims->items[0].piece.start;
+	struct claim *spare = reallocate(NULL, claims->capacity, sizeof(*spare));
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 11) {
+		size_t next[2049] = { 0 };
+		ARRAY_FOR_EACH(claim, *claims)
+			next[(claim->piece.start >> shift & 2047) + 1]++;
+		for (size_t digit = 1; digit < COUNT_OF(next); digit++)
+			next[digit] += next[digit - 1];
+		ARRAY_FOR_EACH(claim, *claims)
+			spare[next[claim->piece.start >> shift & 2047]++] = *claim;
+		struct claim *sorted = spare;
+		spare = claims->items;
+		claims->items = sorted;
+	}
+	free(spare);
+}
+
+// Merges the claims at one address, and moves `*index` past them.
+static struct claim merge_aliases(const claim_array *claims, size_t *index)
+{
+	struct claim best = claims->items[*index];
+	uint64_t size = 0;
+	for (; *index < claims->count && claims->items[*index].piece.start == best.piece.start; ++*index) {
+		const struct claim *claim = &claims->items[*index];
+		size = MAX(size, claim->piece.size);
+		if (by_preference(claim, &best) < 0)
+			best = *claim;
+	}
+	if (!best.piece.size)
+		best.piece.size = size;
+	return best;
+}
+
+static void add_piece(struct functions *functions, struct piece piece, uint64_t start, uint64_t end)
+{
+	piece.start = start;
+	piece.size = end - start;
+	if (end > start)
+		ARRAY_ADD(functions->pieces, piece);
+}
+
+// A typed symbol inside another function is an entry of its own; a label or an unwind entry is not.
+static void resolve_overlaps(const claim_array *claims, struct functions *out)
+{
+	struct claim open = { 0 }, outer = { 0 };
+	uint64_t open_end = 0, outer_end = 0;
+	bool sized = false;
+	for (size_t i = 0;;) {
+		bool finished = i == claims->count;
+		struct claim claim = finished ? (struct claim){ .piece.start = UINT64_MAX } : merge_aliases(claims, &i);
+		uint64_t start = claim.piece.start;
+		bool inside = (sized && start < open_end) || start < outer_end;
+		if (inside && (claim.source >= FROM_LABEL || open.source == FROM_STUBS))
+			continue;
+		add_piece(out, open.piece, open.piece.start, MIN(open_end, start));
+		if (outer_end > open_end)
+			add_piece(out, outer.piece, open_end, MIN(outer_end, start));
+		if (finished)
+			return;
+		if (sized && open_end > outer_end) {
+			outer = open;
+			outer_end = open_end;
+		}
+		open = claim;
+		sized = claim.piece.size;
+		open_end = sized && claim.piece.size < claim.section_end - start ? start + claim.piece.size
+										   : claim.section_end;
+	}
+}
+
+void functions_read(Elf *elf, Elf *debug, struct functions *out)
+{
+	*out = (struct functions){ 0 };
+	claim_array claims = { 0 };
+	claim_stubs(elf, &claims);
+	if (!(debug && claim_symbols(debug, SHT_SYMTAB, &claims, &out->strings)) &&
+	    !claim_symbols(elf, SHT_SYMTAB, &claims, &out->strings))
+		claim_symbols(elf, SHT_DYNSYM, &claims, &out->strings);
+	adopt_cold_parts(&claims);
+	unwind_table_read(elf, claim_unwound, &claims);
+	sort_by_start(&claims);
+	resolve_overlaps(&claims, out);
+	free(claims.items);
+}
+
+void functions_free(struct functions *functions)
+{
+	free(functions->pieces.items);
+	free(functions->strings);
+}
+
+const struct piece *functions_find(const struct functions *functions, uint64_t address)
+{
+	const struct piece *pieces = functions->pieces.items;
+	size_t before = array_count_up_to(pieces, functions->pieces.count, sizeof(*pieces), address);
+	return before && address - pieces[before - 1].start < pieces[before - 1].size ? &pieces[before - 1] : NULL;
+}

@@ -1,0 +1,31 @@
+// One ELF file with its debug information. Addresses are link-time addresses, so one image serves
+// every process that maps the file. Threads share it freely.
+#pragma once
+
+#include "symbols/functions.h"
+#include "symbols/lines.h"
+
+#include <sys/stat.h>
+
+struct image;
+
+// Takes the descriptor. Returns NULL if the file is not a 64-bit ELF file.
+struct image *image_open(int fd, const char *path);
+struct image *image_open_vdso(void);
+void image_close(struct image *image);
+
+const char *image_path(const struct image *image);
+const struct functions *image_functions(const struct image *image);
+
+// Whether the image was read from this file, as it is now.
+bool image_is_of(const struct image *image, const struct stat *status);
+
+// The address of the executable code at the page-aligned file offset.
+bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);
+
+struct source_line image_line(struct image *image, uint64_t address);
+
+// Does ahead of time what image_line() would have to: the first reads the index of units, and the
+// second one unit, unless another thread is at work on the image.
+void image_prepare_index(struct image *image);
+bool image_prepare_line(struct image *image, uint64_t address);

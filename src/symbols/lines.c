@@ -1,0 +1,183 @@
+// libdw's own lookup needs .debug_aranges, which Clang leaves out, so the units are indexed here.
+#include "symbols/lines.h"
+
+#include "base/log.h"
+#include "base/names.h"
+#include "symbols/sections.h"
+#include "symbols/unpack.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <string.h>
+
+#define NO_FILE UINT32_MAX
+
+struct row {
+	uint64_t address;
+	uint32_t file; // NO_FILE from the end of a sequence.
+	uint32_t number;
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool is_read;
+	ARRAY_OF(struct row) rows;
+};
+
+struct span {
+	uint64_t start, end;
+	size_t unit;
+};
+
+struct lines {
+	const char *path;
+	bool warned;
+	struct unpacked unpacked;
+	Dwarf *dwarf;
+	ARRAY_OF(struct unit) units;
+	ARRAY_OF(struct span) spans;
+	struct names files;
+};
+
+static void warn_of_damage(struct lines *lines, const char *cause)
+{
+	if (!lines->warned)
+		log_warning("the debug information of %s is damaged (%s); some lines are missing", lines->path, cause);
+	lines->warned = true;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return ORDER(((const struct span *)a)->start, ((const struct span *)b)->start);
+}
+
+static void index_units(struct lines *lines)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+	int status;
+	while ((status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+		if (!die.addr)
+			warn_of_damage(lines, "a unit has an unknown version");
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		Dwarf_Addr base, start, end;
+		ptrdiff_t offset = 0;
+		while ((offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0)
+			if (start > 1 && start < end) // The linker puts dropped code at 0 or 1.
+				ARRAY_ADD(lines->spans, { start, end, lines->units.count });
+		if (offset < 0 || dwarf_tag(&die) == DW_TAG_invalid)
+			warn_of_damage(lines, "a unit's addresses cannot be read");
+		ARRAY_ADD(lines->units, { .die = die });
+	}
+	if (status < 0)
+		warn_of_damage(lines, dwarf_errmsg(-1));
+	ARRAY_SORT(lines->spans, by_start);
+}
+
+struct lines *lines_open(Elf *elf, int fd, const char *path)
+{
+	GElf_Shdr header;
+	if (!section_named(elf, ".debug_info", &header) && !section_named(elf, ".zdebug_info", &header))
+		return NULL;
+	struct lines *lines = allocate(1, sizeof(*lines));
+	lines->path = path;
+	struct error *error = unpack_debug_sections(elf, fd, &lines->unpacked);
+	if (error)
+		warn_of_damage(lines, error_text(error));
+	else if (!(lines->dwarf = dwarf_begin_elf(lines->unpacked.elf ?: elf, DWARF_C_READ, NULL)))
+		warn_of_damage(lines, dwarf_errmsg(-1));
+	else
+		index_units(lines);
+	error_free(error);
+	return lines;
+}
+
+void lines_close(struct lines *lines)
+{
+	if (!lines)
+		return;
+	ARRAY_FOR_EACH(unit, lines->units)
+		free(unit->rows.items);
+	free(lines->units.items);
+	free(lines->spans.items);
+	names_free(&lines->files);
+	dwarf_end(lines->dwarf);
+	unpack_free(&lines->unpacked);
+	free(lines);
+}
+
+static uint32_t add_file(struct lines *lines, const char *directory, const char *name)
+{
+	// libdw has joined the two if the file is in the unit's own directory.
+	size_t length = directory ? strlen(directory) : 0;
+	if (name[0] == '/' || !length || (strncmp(name, directory, length) == 0 && name[length] == '/'))
+		return names_add(&lines->files, name);
+	CLEANUP(free_memory) char *path = format_text("%s/%s", directory, name);
+	return names_add(&lines->files, path);
+}
+
+static void read_unit(struct lines *lines, struct unit *unit)
+{
+	Dwarf_Lines *table;
+	Dwarf_Attribute attribute;
+	size_t count;
+	unit->is_read = true;
+	if (!dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+		return;
+	if (dwarf_getsrclines(&unit->die, &table, &count) != 0) {
+		warn_of_damage(lines, dwarf_errmsg(-1));
+		return;
+	}
+	const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+	const char *last_name = NULL;
+	uint32_t file = NO_FILE;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *line = dwarf_onesrcline(table, i);
+		Dwarf_Addr address = 0;
+		int number = 0;
+		bool ends = false;
+		dwarf_lineaddr(line, &address);
+		dwarf_lineno(line, &number);
+		dwarf_lineendsequence(line, &ends);
+		const char *name = dwarf_linesrc(line, NULL, NULL);
+		if (name != last_name)
+			file = name ? add_file(lines, directory, name) : NO_FILE;
+		last_name = name;
+		// Of the rows at one address, the last describes the instruction.
+		if (unit->rows.count && unit->rows.items[unit->rows.count - 1].address == address)
+			unit->rows.count--;
+		ARRAY_ADD(unit->rows, { address, ends ? NO_FILE : file, (uint32_t)number });
+	}
+}
+
+bool lines_must_read(const struct lines *lines, uint64_t address)
+{
+	const struct span *spans = lines->spans.items;
+	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
+	return before && !lines->units.items[spans[before - 1].unit].is_read;
+}
+
+struct source_line lines_find(struct lines *lines, uint64_t address)
+{
+	const struct span *spans = lines->spans.items;
+	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
+	struct source_line line = { address, before < lines->spans.count ? spans[before].start : UINT64_MAX };
+	if (!before || address >= spans[before - 1].end)
+		return line;
+
+	struct unit *unit = &lines->units.items[spans[before - 1].unit];
+	if (!unit->is_read)
+		read_unit(lines, unit);
+	line.end = spans[before - 1].end;
+	const struct row *rows = unit->rows.items;
+	before = array_count_up_to(rows, unit->rows.count, sizeof(*rows), address);
+	if (before < unit->rows.count)
+		line.end = MIN(line.end, rows[before].address);
+	if (before && rows[before - 1].file != NO_FILE) {
+		line.file = names_text(&lines->files, rows[before - 1].file);
+		line.number = rows[before - 1].number;
+	}
+	return line;
+}
