@@ -11,6 +11,7 @@
 struct payer {
 	bool is_known;
 	bool at_site; // Skipped code: all of it is charged at `location`.
+	bool is_stub; // One that is not skipped. As in Callgrind, it is in no object.
 	uint32_t function;
 	struct location location; // Or else the function's entry.
 };
@@ -78,6 +79,13 @@ static const struct perf_symbol *generated_symbol(struct attributor *self, uint6
 	return perf_map_find(&self->perf_map, address);
 }
 
+static const struct piece *piece_of(const struct attributor *self, const struct scope *scope)
+{
+	if (!scope->object)
+		return NULL;
+	return functions_find(image_functions(self->options->images[scope->object]), link_address(self, scope->object, scope->address));
+}
+
 static char *name_of(struct attributor *self, const struct scope *scope)
 {
 	uint64_t address = link_address(self, scope->object, scope->address);
@@ -85,15 +93,15 @@ static char *name_of(struct attributor *self, const struct scope *scope)
 		const struct perf_symbol *symbol = generated_symbol(self, address);
 		return symbol ? format_text("%s", symbol->name) : format_text("0x%016" PRIx64, address);
 	}
-	const struct piece *piece = functions_find(image_functions(self->options->images[scope->object]), address);
+	const struct piece *piece = piece_of(self, scope);
 	if (piece && piece->name)
 		return attribute_symbol_name(piece->name, self->options->demangle);
-	return format_text("0x%016" PRIx64 "%s", address, piece && piece->kind == PIECE_STUB ? " [PLT]" : "");
+	return format_text("0x%016" PRIx64, address);
 }
 
-static uint32_t add_function(struct attributor *self, const struct scope *scope, bool nested)
+static uint32_t add_function(struct attributor *self, const struct scope *scope, bool is_stub, bool nested)
 {
-	CLEANUP(free_memory) char *name = name_of(self, scope);
+	CLEANUP(free_memory) char *name = is_stub ? format_text("0x%016" PRIx64 " [PLT]", scope->address) : name_of(self, scope);
 	CLEANUP(free_memory) char *leveled = nested ? format_text("%s'2", name) : NULL;
 	struct function function = {
 		.object = scope->object ? profile_name(self->profile, image_path(self->options->images[scope->object])) : 0,
@@ -108,13 +116,22 @@ static const struct payer *payer_of(struct attributor *self, uint32_t context)
 	struct payer *payer = &self->payers[context];
 	if (payer->is_known)
 		return payer;
-	const struct scope *scope = &self->session->scopes[context_scope(context)];
+	struct scope scope = self->session->scopes[context_scope(context)];
+	const struct piece *piece = piece_of(self, &scope);
 	payer->is_known = true;
-	payer->at_site = scope->kind == SCOPE_SKIPPED;
-	payer->function = payer->at_site ? payer_of(self, scope->payer)->function
-					 : add_function(self, scope, context_is_nested(context));
-	payer->location = locate(self, scope->object, scope->address);
+	payer->at_site = scope.kind == SCOPE_SKIPPED;
+	payer->is_stub = !payer->at_site && piece && piece->kind == PIECE_STUB;
+	if (payer->is_stub)
+		scope.object = 0;
+	payer->function = payer->at_site ? payer_of(self, scope.payer)->function
+					 : add_function(self, &scope, payer->is_stub, context_is_nested(context));
+	payer->location = locate(self, scope.object, scope.address);
 	return payer;
+}
+
+static struct location locate_for(struct attributor *self, const struct payer *payer, uint32_t object, uint64_t address)
+{
+	return payer->at_site ? payer->location : locate(self, payer->is_stub ? 0 : object, address);
 }
 
 static void add_cost(struct profile *profile, struct cost cost)
@@ -135,8 +152,7 @@ static void add_fragment(struct attributor *self, const struct tally *tally, con
 		if (cost <= 0)
 			continue;
 		const struct payer *payer = payer_of(self, fragment->context);
-		struct location location = payer->at_site ? payer->location
-							  : locate(self, fragment->object, fragment->address + position->offset);
+		struct location location = locate_for(self, payer, fragment->object, fragment->address + position->offset);
 		add_cost(self->profile, (struct cost){ payer->function, location, cost });
 	}
 }
@@ -148,7 +164,7 @@ static void add_call(struct attributor *self, const struct arc *arc, bool nested
 		return;
 	const struct payer *caller = payer_of(self, arc->caller);
 	const struct payer *callee = payer_of(self, context_of(arc->callee, nested));
-	struct location site = caller->at_site ? caller->location : locate(self, arc->site_object, arc->site);
+	struct location site = locate_for(self, caller, arc->site_object, arc->site);
 	ARRAY_ADD(self->profile->calls, { { caller->function, site, MAX(counter->sum, 0) },
 					  callee->function, callee->location, MAX(counter->count, 0) });
 }

@@ -83,14 +83,16 @@ void mappings_add_vdso(uint64_t start)
 long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
 {
 	bool is_file = !(flags & MAP_ANONYMOUS);
-	uint64_t rounded = align_up(size, PAGE_SIZE);
+	uint64_t rounded = align_up(size, PAGE_SIZE), place = address;
 	if (flags & MAP_FIXED) {
 		refuse_engine_memory(address, size);
 		drop_code(address, address + rounded);
 	} else if (!address && !(flags & (MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE))) {
-		address = regions_suggest(rounded, protection & PROT_EXEC || (is_file && flags & MAP_DENYWRITE));
+		place = regions_suggest(rounded, protection & PROT_EXEC || (is_file && flags & MAP_DENYWRITE));
 	}
-	long start = SYSCALL(mmap, address, size, readable(protection), flags, fd, offset);
+	long start = SYSCALL(mmap, place, size, readable(protection), flags, fd, offset);
+	if (start == -EINVAL && place != address) // io_uring, for one, takes no suggestions.
+		start = SYSCALL(mmap, address, size, readable(protection), flags, fd, offset);
 	if (syscall_failed(start))
 		return start;
 
