@@ -48,7 +48,8 @@ struct counter {
 
 // An open call.
 struct frame {
-	// The return address, under the low 16 bits of the stack pointer.
+	// The return address. In a nested activation, where an older frame may have the same one, the
+	// low 16 bits of the stack pointer stand above it.
 	uint64_t key;
 	// The offset of the arc's counter from SLOT_ARCS. An arc has two: for calls into the
 	// outermost activation, and into a nested one.

@@ -97,16 +97,36 @@ static unsigned read_stub(uint64_t address, uint64_t *table_entry)
 	return 1 + marked;
 }
 
-// Turns a branch to a PLT stub into the stub's own indirect branch, with its target in rcx.
-static bool fold_stub(struct builder *builder, uint64_t address)
+// Where a jump or call goes: to a known address, or else to one that is now in rcx.
+struct destination {
+	bool is_known;
+	uint64_t address;
+};
+
+static struct destination through_table(struct builder *builder, uint64_t entry)
 {
-	uint64_t table_entry;
-	unsigned cost = read_stub(address, &table_entry);
-	if (!cost)
-		return false;
-	builder->position->flags |= cost;
-	rewrite_load_target_from(builder, table_entry);
-	return true;
+	struct destination destination = { 0 };
+	destination.is_known = watch_read_constant(entry, builder->start.object, &destination.address);
+	if (!destination.is_known)
+		rewrite_load_target_from(builder, entry);
+	return destination;
+}
+
+// A branch to a PLT stub becomes the stub's own indirect branch.
+static struct destination destination_of(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL) {
+		uint64_t entry, address = direct_target(builder);
+		unsigned cost = read_stub(address, &entry);
+		builder->position->flags |= cost;
+		return cost ? through_table(builder, entry) : (struct destination){ true, address };
+	}
+	if ((instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_USES_GS)) == TRAIT_RIP_RELATIVE &&
+	    !instruction->segment_prefix && !(builder->start.flags & RANGE_STUBS) && !builder->stack_loaded)
+		return through_table(builder, rewrite_rip_relative_address(builder));
+	rewrite_load_target(builder);
+	return (struct destination){ false };
 }
 
 // The target is in rcx and in the slot.
@@ -150,18 +170,19 @@ static void emit_indirect_call(const struct builder *builder)
 
 static void translate_call(struct builder *builder)
 {
-	uint64_t target = direct_target(builder);
-	if (target == builder->next_address) {
+	struct destination destination = destination_of(builder);
+	uint64_t target = destination.address;
+	if (!destination.is_known) {
+		emit_indirect_call(builder);
+		return;
+	}
+	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST)) {
 		// This only reads the instruction pointer; no return will come.
 		emit_spill(0, RCX);
 		builder->position->detail = RCX + 1;
 		emit_load_constant(RCX, target);
 		emit_byte(0x51); // push rcx
 		emit_unspill(0, RCX);
-		return;
-	}
-	if (fold_stub(builder, target)) {
-		emit_indirect_call(builder);
 		return;
 	}
 	uint32_t exit = branch_new_exit(builder, EXIT_CALL, target);
@@ -174,14 +195,14 @@ static void translate_call(struct builder *builder)
 
 static void translate_jump(struct builder *builder)
 {
-	uint64_t address = direct_target(builder);
-	uint32_t target = existing_target(builder, address);
+	struct destination destination = destination_of(builder);
+	uint32_t target = destination.is_known ? existing_target(builder, destination.address) : 0;
 	if (target)
 		emit_inline_link(builder, builder->index + 1, target);
-	else if (!builder->stack_loaded && fold_stub(builder, address))
-		emit_indirect_jump(builder);
+	else if (destination.is_known)
+		emit_exit_jump(branch_new_exit(builder, EXIT_JUMP, destination.address));
 	else
-		emit_exit_jump(branch_new_exit(builder, EXIT_JUMP, address));
+		emit_indirect_jump(builder);
 }
 
 static void translate_conditional(const struct builder *builder)
@@ -193,11 +214,16 @@ static void translate_conditional(const struct builder *builder)
 		cache_set_patch_place(exit, emit_branch(condition ^ 1, cache_stub(exit)));
 		return;
 	}
-	// A backward branch is most likely taken, so its counter goes in line, with no second jump.
-	uint32_t target = address <= builder->address ? existing_target(builder, address) : 0;
+	// A loop's branch is most likely taken, so its counter goes in line, with no second jump.
+	uint32_t target = address == builder->start.address ? existing_target(builder, address) : 0;
 	if (target) {
 		uint8_t *not_taken = emit_short_jump(0x70 | (condition ^ 1));
-		emit_inline_link(builder, builder->index + 1, target);
+		if (builder->index + 1 == builder->vector_loop_length) {
+			probe_emit_vector_loop(builder->fragment, builder->index + 1, builder->total_parked);
+			emit_jump(translations[target].code + cache_position(target, 0)->host_offset);
+		} else {
+			emit_inline_link(builder, builder->index + 1, target);
+		}
 		emit_short_target(not_taken);
 		return;
 	}
@@ -229,18 +255,12 @@ void branch_translate(struct builder *builder)
 		translate_short_branch(builder);
 		break;
 	case INSTRUCTION_JUMP:
+	case INSTRUCTION_JUMP_INDIRECT:
 		translate_jump(builder);
 		break;
 	case INSTRUCTION_CALL:
-		translate_call(builder);
-		break;
-	case INSTRUCTION_JUMP_INDIRECT:
-		rewrite_load_target(builder);
-		emit_indirect_jump(builder);
-		break;
 	case INSTRUCTION_CALL_INDIRECT:
-		rewrite_load_target(builder);
-		emit_indirect_call(builder);
+		translate_call(builder);
 		break;
 	default: {
 		uint16_t popped = decode_trailing_number(builder->bytes, instruction,

@@ -27,18 +27,27 @@ struct builder {
 	const uint8_t *bytes;
 	uint64_t address, next_address;
 
+	// The steps of a loop at the start that keeps the borrowed registers lent; or 0.
+	uint32_t vector_loop_length;
 	bool total_parked;
 	uint8_t lent_width[2]; // How much of xmm14 and xmm15 holds the program's value.
 };
+
+static inline bool is_straight(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_PLAIN || instruction->kind == INSTRUCTION_NOP;
+}
 
 // rewrite.c: instructions that do not branch.
 
 // Emits what must stand before the instruction's position: swaps of the borrowed registers.
 void rewrite_prepare_vectors(struct builder *builder);
+void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written, enum vector_width width);
 void rewrite_reclaim_vectors(struct builder *builder);
 // Returns false if the instruction cannot be translated.
 bool rewrite_instruction(struct builder *builder);
 // Spills rcx and loads it with the target of an indirect branch.
+uint64_t rewrite_rip_relative_address(const struct builder *builder);
 void rewrite_load_target(struct builder *builder);
 void rewrite_load_target_from(struct builder *builder, uint64_t address);
 

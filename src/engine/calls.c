@@ -48,12 +48,13 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 			emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
 		emit_short_jump_back(JRCXZ, other_level);
 		offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
-		if (nested) // The arc's second counter.
+		if (nested) { // The arc's second counter.
 			emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
-		else
+			emit_mix_stack_pointer(XMM_SCRATCH);
+		} else {
 			emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+		}
 	}
-	emit_mix_stack_pointer(XMM_SCRATCH);
 	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));			   // mov rcx, gs:[top]
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(RCX, FRAME_SIZE)); // The key and the arc.
 	emit_op(MOV_STORE, RSP, at_base(RCX, FRAME_SIZE + FRAME_STACK));   // mov [rcx+stack], rsp
@@ -108,7 +109,8 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq xmm14, [rsp]
 	emit_spill(0, RCX);
 	if (trusted) {
-		emit_mix_stack_pointer(XMM_SCRATCH);
+		if (context_is_nested(context))
+			emit_mix_stack_pointer(XMM_SCRATCH);
 		emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP)); // mov rcx, gs:[top]
 		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(RCX, FRAME_KEY));
 		emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14

@@ -65,6 +65,28 @@ void watch_read_code(uint64_t address, struct code_window *window)
 		read_from_page(address, window);
 }
 
+bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
+{
+	struct region *region = region_at(address);
+	if (!object || !region || address % sizeof(*value) || region->protection & PROT_WRITE ||
+	    region->flags & REGION_SHARED || (region->reader && region->reader != object))
+		return false;
+	region->reader = object;
+	return guest_read(value, address, sizeof(*value)) == 0;
+}
+
+static void drop_readers(uint64_t start, uint64_t end)
+{
+	for (const struct region *read = region_from(start); read && read->start < end; read = region_from(read->end)) {
+		// Rip-relative operands reach no further.
+		uint64_t lowest = read->start - MIN(read->start, INT32_MAX), highest = read->end + INT32_MAX;
+		for (const struct region *code = read->reader ? region_from(lowest) : NULL; code && code->start < highest;
+		     code = region_from(code->end))
+			if (code->object == read->reader)
+				cache_invalidate(code->start, code->end);
+	}
+}
+
 static bool unprotect(uint64_t page, const struct region *region, uint32_t writes)
 {
 	uint32_t state = map_get(&pages, page, 0);
@@ -129,6 +151,7 @@ static void release_for_now(uint64_t page, const struct region *region)
 void watch_forget(uint64_t start, uint64_t end)
 {
 	for_protected_pages(start, end, release_for_now);
+	drop_readers(start, end);
 }
 
 long guest_read(void *to, uint64_t from, size_t size)

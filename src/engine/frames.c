@@ -128,9 +128,9 @@ static struct frame *next_frame(struct thread *thread)
 	return frame;
 }
 
-static uint64_t key_of(uint64_t return_address, uint64_t stack)
+static void set_key(struct frame *frame, uint64_t key)
 {
-	return (return_address & ((1ul << 48) - 1)) | stack << 48;
+	frame->key = (key & ((1ul << 48) - 1)) | (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
 }
 
 void frames_open(struct thread *thread, uint32_t arc)
@@ -142,8 +142,8 @@ void frames_open(struct thread *thread, uint32_t arc)
 		set_idle_under_root(thread, frame, true);
 	bool nested = context_is_nested(frames_context_for(thread, row->callee));
 	frame->stack = thread->cpu.gpr[RSP];
-	frame->key = key_of(record->return_address | (row->caller ? 0 : UNUSUAL), frame->stack);
 	frame->arc = record->arc_offset + nested * sizeof(struct counter);
+	set_key(frame, record->return_address | (row->caller ? 0 : UNUSUAL));
 	set_idle(thread, frame, false);
 	probe_frame_opened(thread->slot, frame);
 	thread->slot->top = (uint64_t)frame;
@@ -194,7 +194,7 @@ void frames_shift(struct frame *frames, size_t count, int64_t distance)
 {
 	for (struct frame *frame = frames; frame < frames + count; frame++) {
 		frame->stack += distance;
-		frame->key = key_of(frame->key, frame->stack);
+		set_key(frame, frame->key);
 	}
 }
 

@@ -133,7 +133,7 @@ static void map_stack(uint64_t size, bool executable)
 	int protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
 	size = align_up(size, PAGE_SIZE) + FIRST_STACK_SIZE;
 	must_map(STACK_TOP - size, size, protection, MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
-	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, 0, protection, REGION_STACK });
+	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, .protection = protection, .flags = REGION_STACK });
 }
 
 // What the auxiliary vector says of the program, in place of what it says of the engine.

@@ -77,7 +77,7 @@ void mappings_add_vdso(uint64_t start)
 	uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
 	session->mailbox.text[0] = 0;
 	regions_add((struct region){ start, start + align_up(size, PAGE_SIZE),
-				     request_plan(start, 0, -1, 0), PROT_READ | PROT_EXEC, 0 });
+				     request_plan(start, 0, -1, 0), .protection = PROT_READ | PROT_EXEC });
 }
 
 long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
@@ -96,7 +96,7 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 	if (syscall_failed(start))
 		return start;
 
-	struct region region = { start, start + rounded, 0, protection & ACCESS, 0 };
+	struct region region = { start, start + rounded, .protection = protection & ACCESS };
 	if ((flags & MAP_TYPE) != MAP_PRIVATE)
 		region.flags |= REGION_SHARED;
 	if (flags & (MAP_STACK | MAP_GROWSDOWN))
@@ -213,7 +213,7 @@ static long attach_segment(const uint64_t arguments[6])
 	uint64_t end = start + align_up(status.shm_segsz, PAGE_SIZE);
 	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
 	drop_code(start, end);
-	regions_add((struct region){ start, end, 0, protection, REGION_SHARED });
+	regions_add((struct region){ start, end, .protection = protection, .flags = REGION_SHARED });
 	return start;
 }
 

@@ -12,7 +12,9 @@
 // Control leaves `source` after `position` instructions, for `target` or, if that is 0, for a root.
 // Returns the edge's counter.
 uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead);
-// Takes back what that code did, for an edge that has no target. Needs no lock.
+// The same for the branch of a loop that has the use of xmm14, and of xmm15 if `total_parked`.
+void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked);
+// Takes back what the code did for an edge that has no target. Needs no lock.
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter);
 // The edge needs no code: it is the only one that enters `target` uncounted.
 void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);

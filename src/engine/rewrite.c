@@ -37,33 +37,34 @@ void rewrite_reclaim_vectors(struct builder *builder)
 	builder->lent_width[0] = builder->lent_width[1] = WIDTH_NONE;
 }
 
-// The slot always has the program's values, since every write is stored at once. The registers stay
-// lent until something needs them back, so a run of vector code loads each only once.
-void rewrite_prepare_vectors(struct builder *builder)
+void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written, enum vector_width width)
 {
-	const struct instruction *instruction = &builder->step->instruction;
-	if (instruction->kind != INSTRUCTION_PLAIN && instruction->kind != INSTRUCTION_NOP)
-		rewrite_reclaim_vectors(builder);
-	if (!instruction->vector_width)
-		return;
-
-	unsigned used = instruction->vectors_read | instruction->vectors_written;
-	if (used & BORROWED_TOTAL && !builder->total_parked) {
+	if ((read | written) & BORROWED_TOTAL && !builder->total_parked) {
 		emit_vex(VMOVDQA_STORE, XMM_TOTAL, 0, in_slot(SLOT_TOTAL));
 		builder->total_parked = true;
 	}
-	if (instruction->vector_width == WIDTH_STATE) {
+	if (width == WIDTH_STATE) {
 		call_on_engine_stack(glue_lend_vectors);
 		builder->lent_width[0] = builder->lent_width[1] = WIDTH_512;
 		return;
 	}
 	for (unsigned which = 0; which < 2; which++) {
-		if (instruction->vectors_read >> which & 1 &&
-		    builder->lent_width[which] < instruction->vector_width) {
-			move_borrowed(VMOVDQA_LOAD, which, instruction->vector_width);
-			builder->lent_width[which] = instruction->vector_width;
+		if (read >> which & 1 && builder->lent_width[which] < width) {
+			move_borrowed(VMOVDQA_LOAD, which, width);
+			builder->lent_width[which] = width;
 		}
 	}
+}
+
+// The slot always has the program's values, since every write is stored at once. The registers stay
+// lent until something needs them back, so a run of vector code loads each only once.
+void rewrite_prepare_vectors(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (!is_straight(instruction) && builder->index >= builder->vector_loop_length)
+		rewrite_reclaim_vectors(builder);
+	if (instruction->vector_width)
+		rewrite_lend_vectors(builder, instruction->vectors_read, instruction->vectors_written, instruction->vector_width);
 }
 
 static void store_written_vectors(struct builder *builder)
@@ -101,7 +102,7 @@ static enum gpr borrow_register(struct builder *builder, unsigned cell, enum gpr
 	return *gpr;
 }
 
-static uint64_t rip_relative_address(const struct builder *builder)
+uint64_t rewrite_rip_relative_address(const struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	int32_t displacement;
@@ -127,7 +128,7 @@ static void copy_with_modrm(const struct builder *builder, uint8_t mode_and_base
 static void rewrite_rip_relative(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	uint64_t address = rip_relative_address(builder);
+	uint64_t address = rewrite_rip_relative_address(builder);
 	enum gpr base = NO_GPR;
 	if (emit_can_reach(address)) {
 		uint64_t end = (uint64_t)emit_cursor + instruction->length;
@@ -159,7 +160,7 @@ static bool rewrite_gs_access(struct builder *builder)
 	    !decode_without_gs(builder->bytes, instruction->length, address, base, &lea, &access))
 		return false;
 	if (instruction->traits & TRAIT_RIP_RELATIVE)
-		emit_load_constant(address, rip_relative_address(builder));
+		emit_load_constant(address, rewrite_rip_relative_address(builder));
 	else
 		emit_bytes(lea.bytes, lea.length);
 	emit_op(MOV_LOAD, base, in_slot(SLOT_GUEST_GS));
@@ -269,7 +270,7 @@ void rewrite_load_target(struct builder *builder)
 	spill_rcx(builder);
 	struct operand operand = in_register(instruction->base);
 	if (instruction->traits & TRAIT_RIP_RELATIVE) {
-		operand = operand_for(rip_relative_address(builder));
+		operand = operand_for(rewrite_rip_relative_address(builder));
 	} else if (instruction->in_memory) {
 		int32_t displacement = decode_trailing_number(builder->bytes, instruction,
 							      instruction->displacement_size);

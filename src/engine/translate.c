@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#define MOST_STEPS 96
+#define MOST_STEPS 40
 
 // A counter's update takes several cycles and waits for the one before, which would slow a short
 // loop. Loops are unrolled to about this many instructions, with one counter for all the copies.
@@ -23,6 +23,10 @@ struct plan {
 	unsigned count;
 	unsigned end_offset;
 	bool continues; // Control can reach the end.
+
+	// A loop of one block that uses the borrowed registers, and how it uses them.
+	unsigned vector_loop_length, vectors_used;
+	enum vector_width vector_width;
 };
 
 static bool is_branch(const struct instruction *instruction)
@@ -54,7 +58,25 @@ static bool loops_to_start(const struct builder *builder, const struct step *ste
 				      instruction->immediate_size) == -(step->offset + instruction->length);
 }
 
-// The steps so far are the body of a loop.
+// Swapping the borrowed registers on every round would put memory into the loop's critical path.
+static bool plan_vector_loop(const struct builder *builder, struct plan *plan)
+{
+	unsigned used = 0, width = WIDTH_NONE;
+	for (const struct step *step = plan->steps; step < plan->steps + plan->count - 1; step++) {
+		const struct instruction *instruction = &step->instruction;
+		if (!is_straight(instruction) || instruction->traits & (TRAIT_USES_GS | TRAIT_LOADS_STACK))
+			return false;
+		used |= instruction->vectors_read | instruction->vectors_written;
+		width = MAX(width, instruction->vector_width);
+	}
+	if (!used || width == WIDTH_STATE || builder->window.checked)
+		return false;
+	plan->vector_loop_length = plan->count;
+	plan->vectors_used = used;
+	plan->vector_width = width;
+	return true;
+}
+
 static void unroll(const struct builder *builder, struct plan *plan)
 {
 	unsigned body = plan->count, copies = MIN(UNROLLED_STEPS / body, MOST_COPIES);
@@ -62,7 +84,7 @@ static void unroll(const struct builder *builder, struct plan *plan)
 		if (is_call(&plan->steps[i].instruction) || plan->steps[i].inverted ||
 		    plan->steps[i].instruction.traits & TRAIT_LOADS_STACK)
 			return;
-	if (builder->window.checked || jump_is_call(builder->context, &builder->start, &builder->start))
+	if (builder->window.checked)
 		return;
 	for (; copies > 1; copies--) {
 		memcpy(plan->steps + plan->count, plan->steps, body * sizeof(struct step));
@@ -77,7 +99,7 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 	const struct code_window *window = &builder->window;
 	// What follows a call that never returns is some other function.
 	uint64_t limit = builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
-	plan->count = plan->end_offset = 0;
+	plan->count = plan->end_offset = plan->vector_loop_length = 0;
 	plan->continues = true;
 	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
 		const struct instruction *instruction =
@@ -90,7 +112,9 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		plan->continues = !never_continues(instruction);
 		if (!plan->continues || is_emulated(instruction) || instruction->kind == INSTRUCTION_FINAL)
 			return;
-		if (loops_to_start(builder, step))
+		// The steps so far are then the body of a loop.
+		if (loops_to_start(builder, step) && !jump_is_call(builder->context, &builder->start, &builder->start) &&
+		    !plan->vector_loop_length && !plan_vector_loop(builder, plan))
 			unroll(builder, plan);
 	}
 }
@@ -199,6 +223,9 @@ static void translate_step(struct builder *builder)
 
 static void translate_steps(struct builder *builder, const struct plan *plan, unsigned dead_flags)
 {
+	builder->vector_loop_length = plan->vector_loop_length;
+	if (plan->vector_loop_length)
+		rewrite_lend_vectors(builder, plan->vectors_used, 0, plan->vector_width);
 	for (unsigned i = 0; i < plan->count; i++) {
 		const struct step *step = builder->step = &plan->steps[i];
 		move_to(builder, i, step->offset, step->instruction.length);

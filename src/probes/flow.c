@@ -60,6 +60,25 @@ uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bo
 	return counter;
 }
 
+static void emit_add_through_rcx(int32_t offset, int32_t amount)
+{
+	emit_op(MOV_LOAD, RCX, in_slot(offset));  // mov rcx, gs:[offset]
+	emit_op(LEA, RCX, at_base(RCX, amount));  // lea rcx, [rcx+amount]
+	emit_op(MOV_STORE, RCX, in_slot(offset)); // mov gs:[offset], rcx
+}
+
+void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
+{
+	uint32_t counter = add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
+	emit_spill(0, RCX);
+	emit_add_through_rcx(offset_of(counter) + 8, 1);
+	if (total_parked)
+		emit_add_through_rcx(SLOT_TOTAL, (int32_t)position);
+	else
+		emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, at_address(cache_constant((int)position)));
+	emit_unspill(0, RCX);
+}
+
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter)
 {
 	slot_counters(slot)[counter].count--;
