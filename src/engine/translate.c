@@ -5,11 +5,16 @@
 #include "engine/builder.h"
 #include "engine/calls.h"
 #include "engine/collector_link.h"
+#include "engine/layout.h"
 #include "runtime/memory.h"
 
 #include <string.h>
 
 #define MOST_STEPS 40
+
+// Copying code that another fragment starts with saves a counter and a jump. Once the program has
+// this much code, the processor's caches matter more, and fragments join instead.
+#define ROOM_FOR_COPIES (4ul << 20)
 
 // A counter's update takes several cycles and waits for the one before, which would slow a short
 // loop. Loops are unrolled to about this many instructions, with one counter for all the copies.
@@ -101,7 +106,11 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 	uint64_t limit = builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
 	plan->count = plan->end_offset = plan->vector_loop_length = 0;
 	plan->continues = true;
+	bool joins = (uint64_t)emit_cursor > CACHE_CODE + ROOM_FOR_COPIES;
 	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
+		if (joins && plan->count &&
+		    cache_find(builder->start.address + plan->end_offset, builder->context, builder->stack_loaded))
+			return;
 		const struct instruction *instruction =
 			decode(window->bytes + plan->end_offset, window->size - plan->end_offset);
 		if (instruction->kind == INSTRUCTION_TRUNCATED)
