@@ -46,6 +46,9 @@ add_executable(everycall src/cli/main.c src/cli/count.c)
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 
+add_executable(demo EXCLUDE_FROM_ALL examples/words.c)
+target_compile_options(demo PRIVATE -g -O1 -fno-inline)
+
 install(TARGETS everycall DESTINATION bin)
 install(TARGETS everycall-engine DESTINATION libexec/everycall)
 install(DIRECTORY docs/ DESTINATION share/doc/everycall)

@@ -176,7 +176,7 @@ static void translate_call(struct builder *builder)
 		emit_indirect_call(builder);
 		return;
 	}
-	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST)) {
+	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST) && !place_of(target).is_entry) {
 		// This only reads the instruction pointer; no return will come.
 		emit_spill(0, RCX);
 		builder->position->detail = RCX + 1;

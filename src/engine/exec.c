@@ -182,9 +182,7 @@ long exec_syscall(const struct emulation *call, long number, const uint64_t give
 		arguments[1] = (uint64_t)memory->path;
 
 	// Signals wait in the kernel while the profile is written.
-	static const uint64_t others = ~ENGINE_SIGNALS;
-	const uint64_t blocking[6] = { SIG_SETMASK, (uint64_t)&others, 0, sizeof(others) };
-	if (glue_syscall(SYS_rt_sigprocmask, blocking) == SYSCALL_RESTART)
+	if (!signals_try_mask(~ENGINE_SIGNALS))
 		return SYSCALL_RESTART;
 	result = replace_image(call, memory, arguments);
 	if (result == SYSCALL_RESTART)

@@ -184,9 +184,7 @@ long process_clone(const struct emulation *call, long number, const uint64_t arg
 		return result;
 
 	// A child must meet no signal before it has a slot, nor inherit one that was caught.
-	static const uint64_t all = ~0ul;
-	const uint64_t blocking[6] = { SIG_SETMASK, (uint64_t)&all, 0, sizeof(all) };
-	if (glue_syscall(SYS_rt_sigprocmask, blocking) == SYSCALL_RESTART)
+	if (!signals_try_mask(~0ul))
 		return SYSCALL_RESTART;
 
 	world_lock();
@@ -236,8 +234,7 @@ void process_exit(const struct emulation *call, int status, bool whole_process)
 	world_lock();
 	if (thread->slot->attention & ATTENTION_SIGNAL) {
 		world_unlock();
-		uint64_t needed = ENGINE_SIGNALS;
-		SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &needed, 0, sizeof(needed));
+		signals_open_own();
 		glue_run(thread);
 	}
 	dispatch_complete(call);

@@ -57,6 +57,18 @@ void signals_block_all(void)
 	set_kernel_mask(~0ul);
 }
 
+bool signals_try_mask(uint64_t mask)
+{
+	const uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&mask, 0, sizeof(mask) };
+	return glue_syscall(SYS_rt_sigprocmask, arguments) != SYSCALL_RESTART;
+}
+
+void signals_open_own(void)
+{
+	uint64_t own = ENGINE_SIGNALS;
+	SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &own, 0, sizeof(own));
+}
+
 void signals_apply_mask(const struct thread *thread)
 {
 	set_kernel_mask(thread->mask & ~ENGINE_SIGNALS);
@@ -100,8 +112,7 @@ void signals_after_failed_exec(const struct thread *thread)
 	for (int number = 1; number <= SIGNAL_COUNT; number++)
 		if (SIGNAL_BIT(number) & ENGINE_SIGNALS)
 			install(number, &thread->actions[number]);
-	uint64_t needed = ENGINE_SIGNALS;
-	SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &needed, 0, sizeof(needed));
+	signals_open_own();
 }
 
 long signals_sigaction(struct thread *thread, const uint64_t arguments[6])
@@ -146,10 +157,8 @@ long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
 		if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
 			return -EINVAL;
 		uint64_t mask = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
-		uint64_t kernel_mask = mask & ~ENGINE_SIGNALS;
-		// Guarded, since a signal that was caught under the old mask must be handled under it.
-		uint64_t call[6] = { SIG_SETMASK, (uint64_t)&kernel_mask, 0, sizeof(kernel_mask) };
-		if (glue_syscall(SYS_rt_sigprocmask, call) == SYSCALL_RESTART)
+		// A signal that was caught under the old mask must be handled under it.
+		if (!signals_try_mask(mask & ~ENGINE_SIGNALS))
 			return SYSCALL_RESTART;
 		thread->mask = mask & ~UNBLOCKABLE;
 		recheck_held(thread);
@@ -157,7 +166,8 @@ long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
 	return arguments[2] ? guest_write(arguments[2], &old, sizeof(old)) : 0;
 }
 
-void signals_note_interruption(struct thread *thread, long number, const uint64_t arguments[6])
+// A call that waits under a mask of its own was interrupted.
+static void note_interruption(struct thread *thread, long number, const uint64_t arguments[6])
 {
 	static const struct {
 		int number, argument;
@@ -179,6 +189,29 @@ void signals_note_interruption(struct thread *thread, long number, const uint64_
 		thread->has_waiting_mask =
 			address && guest_read(&thread->waiting_mask, address, sizeof(uint64_t)) == 0;
 	}
+}
+
+static bool queue_again(const struct thread *thread, const siginfo_t *info)
+{
+	return SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, info->si_signo, info) == 0;
+}
+
+long signals_pass_on(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	bool holds_any = thread->caught_count;
+	if (holds_any) {
+		if (!signals_try_mask(~0ul))
+			return SYSCALL_RESTART;
+		for (; thread->caught_count; thread->caught_count--)
+			queue_again(thread, &thread->caught[thread->caught_count - 1].info);
+		set_kernel_mask(thread->mask);
+	}
+	long result = glue_syscall(number, arguments);
+	if (result == -EINTR)
+		note_interruption(thread, number, arguments);
+	if (holds_any)
+		signals_open_own();
+	return result;
 }
 
 void signals_raise_fault(struct thread *thread, const struct caught_signal *fault)
@@ -245,13 +278,6 @@ static void deliver_fault(struct thread *thread)
 		deliver(thread, &fault, true);
 }
 
-// A signal that has been blocked since it was caught goes back to the kernel, if it can wait there.
-static bool hand_back(struct thread *thread, const siginfo_t *info)
-{
-	return !(SIGNAL_BIT(info->si_signo) & ENGINE_SIGNALS) &&
-	       SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, info->si_signo, info) == 0;
-}
-
 void signals_deliver(struct thread *thread)
 {
 	// The engine's own signals stay open, for faults on the program's memory.
@@ -269,8 +295,8 @@ void signals_deliver(struct thread *thread)
 		uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->mask;
 		if (!(mask & SIGNAL_BIT(signal->info.si_signo)))
 			deliver(thread, signal, false);
-		else if (!hand_back(thread, &signal->info))
-			catcher_keep(thread, signal);
+		else if (SIGNAL_BIT(signal->info.si_signo) & ENGINE_SIGNALS || !queue_again(thread, &signal->info))
+			catcher_keep(thread, signal); // It is blocked, and cannot wait in the kernel.
 	}
 	thread->has_waiting_mask = false;
 	signals_apply_mask(thread);

@@ -21,6 +21,9 @@ void signals_start(struct thread *thread);
 // Sets the kernel's mask from the program's; or blocks everything, for the length of a clone.
 void signals_apply_mask(const struct thread *thread);
 void signals_block_all(void);
+void signals_open_own(void);
+// Sets the kernel's mask, unless the thread needs attention first.
+bool signals_try_mask(uint64_t mask);
 
 // Gives a child that does not share the parent's actions a table of its own.
 void signals_copy_actions(const struct thread *parent, struct thread *child);
@@ -42,8 +45,9 @@ long signals_sigaction(struct thread *thread, const uint64_t arguments[6]);
 long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6]);
 long signals_sigaltstack(struct thread *thread, const uint64_t arguments[6]);
 void signals_sigreturn(const struct emulation *call);
-// A call that waits under a mask of its own was interrupted.
-void signals_note_interruption(struct thread *thread, long number, const uint64_t arguments[6]);
+// Makes any other call. Signals of the engine's that the program blocks are pending in the kernel
+// meanwhile, where sigpending, sigwait and sigsuspend find them.
+long signals_pass_on(struct thread *thread, long number, const uint64_t arguments[6]);
 
 // Between the three files.
 void catcher_handle(int number, siginfo_t *info, void *context);

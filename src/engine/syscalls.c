@@ -53,11 +53,9 @@ static long pass_on(struct thread *thread, long number, const uint64_t arguments
 	// made again, but these would have consumed their input.
 	if (number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom)
 		release_code(arguments[1], arguments[1] + arguments[2]);
-	long result = glue_syscall(number, arguments);
+	long result = signals_pass_on(thread, number, arguments);
 	if (result == -EFAULT && release_code(0, UINT64_MAX))
-		result = glue_syscall(number, arguments);
-	if (result == -EINTR)
-		signals_note_interruption(thread, number, arguments);
+		result = signals_pass_on(thread, number, arguments);
 	return result;
 }
 

@@ -16,6 +16,8 @@ static bool is_indexing;
 // Unpacking and indexing debug information is the slow part, and is done while the program runs.
 static void *index_images(void *unused)
 {
+	// So that it does not push the program off its processor when it wakes.
+	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
 	pthread_mutex_lock(&lock);
 	while (indexed < images.count) {
 		struct image *image = images.items[indexed++];

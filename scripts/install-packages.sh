@@ -1,0 +1,54 @@
+#!/bin/sh
+# Usage: install-packages.sh GROUP...
+# Installs the Debian packages that the groups lack, or on another distribution lists them.
+set -eu
+
+# PACKAGE or PACKAGE:COMMAND, if having the command from anywhere will do.
+packages_of() {
+	case $1 in
+	build) echo gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libzydis-dev libdw-dev libelf-dev \
+		libiberty-dev libdeflate-dev libzstd-dev ;;
+	test) echo libcmocka-dev python3:python3 g++:g++ clang:clang lld:ld.lld musl-tools:musl-gcc \
+		valgrind:valgrind perl:perl golang-go:go luajit:luajit default-jdk-headless:javac rustc:rustc ;;
+	lint) echo libcmocka-dev g++:g++ clang-format-14 clang-tidy-14 shellcheck:shellcheck \
+		flake8:flake8 mypy:mypy ;;
+	bench) echo python3 g++:g++ valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
+		perl:perl nodejs:node luajit:luajit golang-go:go default-jdk-headless:javac ;;
+	soak) echo git:git redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite ;;
+	*) echo "unknown group $1" >&2 && exit 2 ;;
+	esac
+}
+
+is_debian() {
+	grep -qE '^ID(_LIKE)?=.*debian' /etc/os-release 2>/dev/null && command -v apt-get >/dev/null
+}
+
+is_present() {
+	case $1 in
+	*:*) command -v "${1#*:}" >/dev/null ;;
+	*) dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' ;;
+	esac
+}
+
+missing=
+for group; do
+	entries=$(packages_of "$group")
+	for entry in $entries; do
+		is_present "$entry" || missing="$missing ${entry%:*}"
+	done
+done
+[ -n "$missing" ] || exit 0
+
+if ! is_debian; then
+	echo "This is not Debian. If you have not yet, install its equivalents of:$missing" >&2
+	exit 0
+fi
+echo "Installing:$missing"
+as_root=
+if [ "$(id -u)" != 0 ]; then
+	command -v sudo >/dev/null || { echo "There is no sudo; install them as root." >&2 && exit 1; }
+	as_root=sudo
+fi
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # One word for each package.
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

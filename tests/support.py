@@ -1,0 +1,86 @@
+"""What the Python tests share. EVERYCALL_BUILD names the build directory under test."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+from collections import Counter
+from pathlib import Path
+
+import callgrind_format
+
+TESTS = Path(__file__).resolve().parent
+BUILD = Path(os.environ.get("EVERYCALL_BUILD", TESTS.parent / "build")).resolve()
+EVERYCALL = str(BUILD / "everycall")
+
+
+def needs(*programs):
+    missing = [program for program in programs if not shutil.which(program)]
+    return unittest.skipIf(missing, f"needs {' '.join(missing)}")
+
+
+def self_costs(part):
+    costs = Counter()
+    for function, cost in part.self_cost.items():
+        costs[function.name] += cost["Ir"]
+    return costs
+
+
+def arcs(part):
+    found = {}
+    for (caller, callee), arc in part.arcs.items():
+        calls, cost = found.get((caller.name, callee.name), (0, 0))
+        found[caller.name, callee.name] = (calls + arc.calls, cost + arc.inclusive["Ir"])
+    return found
+
+
+class Scenario(unittest.TestCase):
+    """Each test runs in an empty directory of its own."""
+
+    def setUp(self):
+        self.directory = Path(tempfile.mkdtemp(prefix="everycall-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.directory)
+
+    def run_here(self, *command, **options):
+        options = {"capture_output": True, "text": True, "timeout": 120, **options}
+        return subprocess.run([str(word) for word in command], cwd=self.directory, **options)
+
+    def shell(self, script):
+        done = self.run_here("sh", "-ec", script)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
+
+    def compile(self, name, flags="-g -O1", compiler="gcc"):
+        """Builds a file of tests/programs as ./prog."""
+        self.shell(f"{compiler} {flags} -I'{TESTS}/cases' '{TESTS}/programs/{name}' -o prog")
+
+    def count(self, *words, **options):
+        return self.run_here(EVERYCALL, "count", *words, **options)
+
+    def start(self, *words, **options):
+        process = subprocess.Popen([EVERYCALL, "count", *words], cwd=self.directory, text=True,
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def read(self, name="out"):
+        [part] = callgrind_format.read(self.directory / name)
+        return part
+
+    def profile(self, *words):
+        """Profiles a command that must succeed with no warning."""
+        done = self.count("-q", "-o", "out", *words)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return self.read()
+
+    def files(self, pattern="*"):
+        return sorted(path.name for path in self.directory.glob(pattern))
+
+    def wait_until(self, condition, what):
+        deadline = time.monotonic() + 30
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, f"timed out waiting for {what}")
+            time.sleep(0.01)

@@ -1,0 +1,167 @@
+"""The command line: what it refuses, what it says, and how it ends."""
+
+import os
+import resource
+import signal
+import struct
+import unittest
+from pathlib import Path
+
+from support import BUILD, EVERYCALL, TESTS, Scenario, needs, self_costs
+
+
+class Refusals(Scenario):
+    def assert_refused(self, status, message, *words):
+        done = self.count(*words)
+        self.assertEqual((done.returncode, done.stdout), (status, ""), done.stderr)
+        self.assertRegex(done.stderr, rf"\Aeverycall: .*{message}.*\n\Z")
+        self.assertEqual(self.files("callgrind*") + self.files(".everycall*"), [])
+
+    def program(self, content, mode=0o755):
+        (self.directory / "prog").write_bytes(content)
+        (self.directory / "prog").chmod(mode)
+        return "./prog"
+
+    def test_bad_options(self):
+        for message, *words in [
+            ("unknown option --dump-instrs=yes; did you mean --dump-instr\\?", "--dump-instrs=yes"),
+            ("did you mean --skip-plt", "-skip-plt=no"),
+            ("write --skip-plt=yes or --skip-plt=no", "--skip-plt=maybe"),
+            ("--cache-sim=yes is not implemented", "--cache-sim=yes"),
+            ("--separate-recs3=f is not implemented", "--separate-recs3=f"),
+            ("--fn-skip needs a value", "--fn-skip="),
+            ("--code-cache-size takes a number", "--code-cache-size=12X"),
+            ("% must be part of", "-o", "out.%x"),
+            ("needs the variable NOT_SET", "-o", "out.%q{NOT_SET}"),
+        ]:
+            with self.subTest(words):
+                self.assert_refused(125, message, *words, "echo", "ran")
+        self.assert_refused(125, "name a program", "-q")
+
+    def test_harmless_callgrind_options_are_accepted(self):
+        self.profile("--tool=callgrind", "--cache-sim=no", "--fair-sched=yes", "--vex-guest-chase=no",
+                     "--separate-recs=2", "-v", "true")
+
+    def test_missing_programs(self):
+        self.assert_refused(127, "no such command on PATH", "no-such-program")
+        self.assert_refused(127, "./gone: no such file", "./gone")
+        self.assert_refused(127, "did you mean ./prog", self.program(b"")[2:])
+        self.assert_refused(127, "interpreter /gone: no such file", self.program(b"#!/gone -x\n"))
+        self.shell("echo 'int main(){}' | gcc -xc - -Wl,--dynamic-linker=/gone.so -o prog")
+        self.assert_refused(127, "dynamic loader /gone.so", "./prog")
+
+    def test_programs_that_cannot_run(self):
+        true = Path("/bin/true").read_bytes()
+        for message, content in [
+            ("is empty", b""),
+            ("neither an ELF program nor a #! script", b"echo hello\n"),
+            ("carriage return", b"#!/bin/sh\r\n"),
+            ("too many scripts", b"#!./prog\n"),
+            ("truncated within its ELF header", true[:40]),
+            ("truncated within its program headers", true[:100]),
+            ("is truncated: it has 9000 bytes", true[:9000]),
+            ("another architecture.*AArch64", true[:18] + struct.pack("H", 183) + true[20:]),
+            ("an object or core file", true[:16] + struct.pack("H", 1) + true[18:]),
+        ]:
+            with self.subTest(message):
+                self.assert_refused(126, message, self.program(content))
+        self.assert_refused(126, "not executable", self.program(true, 0o644))
+        self.assert_refused(126, "is a directory", "/tmp")
+        self.shell("echo '.globl _start; _start: ret' | as --32 -o a.o; ld -m elf_i386 a.o -o prog")
+        self.assert_refused(126, "32-bit", "./prog")
+
+    def test_an_unwritable_output_is_reported_before_the_program_starts(self):
+        self.assert_refused(125, "cannot write gone/out: No such file", "-o", "gone/out", "echo", "ran")
+        self.assert_refused(125, "cannot write /tmp: Is a directory", "-o", "/tmp", "echo", "ran")
+
+    def test_an_unsupported_instruction_stops_with_no_profile(self):
+        self.shell("echo 'int main(){asm(\"mov %ax, %gs\");}' | gcc -xc - -o prog")
+        self.assert_refused(125, "instruction at 0x.* is not supported", "./prog")
+
+    def test_an_unknown_command_names_the_nearest(self):
+        done = self.run_here(EVERYCALL, "cuont")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("did you mean count?", done.stderr)
+
+
+class Runs(Scenario):
+    def test_the_summary_has_the_total_ten_functions_and_the_file(self):
+        done = self.count("sh", "-c", "echo $$; exit 3")
+        name = f"callgrind.out.{int(done.stdout)}"
+        lines, part = done.stderr.splitlines(), self.read(name)
+        self.assertEqual((done.returncode, len(lines)), (3, 13))
+        self.assertEqual(lines[0], "everycall: sh exited with status 3")
+        self.assertIn(f" {part.totals['Ir']:,} ", lines[1])
+        self.assertIn(self_costs(part).most_common(1)[0][0], lines[2])
+        self.assertEqual(lines[-1], f"everycall: wrote {name}")
+        self.assertEqual(part.header["summary"], str(part.totals["Ir"]))
+
+    def test_counts_repeat_from_run_to_run(self):
+        first, second = (self_costs(self.profile("sort", "--version")) for _ in range(2))
+        self.assertEqual(first, second)
+
+    def test_file_names(self):
+        done = self.count("-q", "-o", "a%%-%n-%q{RANK}-%p", "sh", "-c", "echo $$",
+                          env={**os.environ, "RANK": "7"})
+        self.assertEqual(self.files(), [f"a%-1-7-{int(done.stdout)}"])
+
+    def test_a_link_and_a_descriptor_are_written_through(self):
+        self.shell("echo old > real; ln -s real out")
+        self.profile("true")
+        self.assertTrue((self.directory / "out").is_symlink())
+        self.assertRegex(self.count("-q", "-o", "/dev/stdout", "true").stdout,
+                         r"(?s)\A# callgrind format\n.*totals: \d+\n\Z")
+
+    def test_messages_can_go_to_a_file(self):
+        done = self.count("--log-file=log", "-o", "out", "true")
+        self.assertEqual(done.stderr, "")
+        self.assertIn("wrote out", (self.directory / "log").read_text())
+
+    def test_a_failed_write_keeps_the_older_file(self):
+        self.shell("echo old > out")
+        done = self.count("-q", "-o", "out", "true", preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_FSIZE, (4096, 4096)))
+        self.assertEqual(done.returncode, 125)
+        self.assertRegex(done.stderr, "cannot write .*out: File too large")
+        self.assertEqual((self.files(), (self.directory / "out").read_text()), (["out"], "old\n"))
+        self.assertIn("No space left", self.count("-o", "/dev/full", "true").stderr)
+
+    def test_it_ends_with_the_programs_signal(self):
+        done = self.count("-q", "-o", "out", "sh", "-c", "kill -TERM $$")
+        self.assertEqual(done.returncode, -signal.SIGTERM)
+        self.assertIn("Ending: was killed by SIGTERM", self.read().descriptions)
+
+    def test_arguments_and_paths_stay_one_line_of_text(self):
+        self.shell("cp /bin/true \"$(printf 'a\\ntotals: 1\\033[2J')\"")
+        done = self.count("-o", "out", "./a\ntotals: 1\033[2J", "b\nfn=c")
+        self.assertNotIn("\033", done.stderr)
+        self.assertEqual(self.read().header["cmd"], r"./a\x0atotals: 1\x1b[2J b\x0afn=c")
+
+    def test_a_pattern_that_matches_nothing_names_a_near_miss(self):
+        self.compile("waits.c")
+        done = self.count("-q", "-o", "out", "--fn-skip=laef", "./prog", "read", input="")
+        self.assertIn("--fn-skip=laef matched no function; the nearest is ", done.stderr)
+
+    def test_it_runs_with_no_environment_and_no_descriptors(self):
+        self.shell(f"env -i '{EVERYCALL}' count -o out /bin/true <&- >&- 2>&-")
+        self.assertGreater(self.read().totals["Ir"], 0)
+
+    @needs("cmake")
+    def test_an_installed_tree_can_be_moved(self):
+        self.shell(f"cmake --install '{BUILD}' --prefix first; mv first second\n"
+                   "second/bin/everycall count -q -o out true")
+        self.assertGreater(self.read().totals["Ir"], 0)
+
+    @unittest.skipIf(os.geteuid() != 0, "the other tests run without root already")
+    @needs("setpriv")
+    def test_it_needs_no_privilege(self):
+        self.shell(f"cp '{EVERYCALL}' '{EVERYCALL}-engine' .; chmod 777 .\n"
+                   "setpriv --reuid=65534 --regid=65534 --clear-groups --no-new-privs "
+                   "./everycall count -q -o out --trace-children=yes /bin/sh -c '/bin/true; exit 0'")
+        self.assertEqual(len(self.files("out*")), 2)
+
+    def test_the_manual_lists_every_option(self):
+        manual = (TESTS.parent / "docs" / "count.md").read_text()
+        for word in self.count("--help").stdout.split():
+            if word.startswith("--") and len(word) > 2:
+                self.assertIn(f"`{word.split('=')[0]}", manual)

@@ -1,0 +1,115 @@
+"""Names and lines, from every kind of debug information, and from none."""
+
+import random
+import re
+from os.path import basename
+
+from support import TESTS, Scenario, arcs, needs, self_costs
+
+LINES = {("first.c", 11): 30, ("first.c", 12): 50, ("second.c", 21): 7, ("second.c", 22): 11}
+
+
+class Names(Scenario):
+    def build(self, compiler="gcc", flags="-g"):
+        source = f"{TESTS}/cases/user-dwarf-split.c"
+        self.shell(f"{compiler} -O1 {flags} -c '{source}' -o a.o\n"
+                   f"{compiler} -O1 {flags} -c '{source}' -DSECOND -o b.o\n"
+                   f"{compiler} {flags} a.o b.o -o prog")
+
+    def assert_lines(self, part):
+        found = {(basename(line.file), line.number): cost["Ir"]
+                 for (_, line), cost in part.line_cost.items()}
+        self.assertEqual({key: found.get(key) for key in LINES}, LINES)
+
+    def section(self, name):
+        [(offset, size)] = re.findall(rf"\] {name} +\w+ +\w+ (\w+) (\w+)", self.shell("readelf -SW prog"))
+        return int(offset, 16), int(size, 16)
+
+    @needs("clang")
+    def test_both_compilers_in_every_form(self):
+        for compiler in "gcc", "clang":
+            for version in 4, 5:
+                for form in "", "-gsplit-dwarf", "-gz", "-ffunction-sections -Wl,--gc-sections":
+                    with self.subTest(compiler=compiler, version=version, form=form):
+                        self.build(compiler, f"-gdwarf-{version} {form}")
+                        self.assert_lines(self.profile("./prog"))
+
+    def test_each_compression(self):
+        for method in "zlib", "zlib-gnu", "zstd":
+            with self.subTest(method):
+                self.build()
+                self.shell(f"objcopy --compress-debug-sections={method} prog")
+                self.assert_lines(self.profile("./prog"))
+
+    def test_a_debug_file_from_another_build_is_not_used(self):
+        self.build(flags="-g -DOTHER -fno-omit-frame-pointer")
+        self.shell("objcopy --only-keep-debug prog prog.debug")
+        self.build()
+        self.shell("objcopy --strip-all --add-gnu-debuglink=prog.debug prog")
+        done = self.count("-q", "-o", "out", "./prog")
+        self.assertIn("prog.debug is damaged or from another build", done.stderr)
+        self.assertNotIn("first", self_costs(self.read()))
+
+    def test_a_stripped_program_has_the_same_functions_by_address(self):
+        self.build()
+        named = self.profile("./prog")
+        address = {name: f"0x{value}" for value, _, name in
+                   (line.split() for line in self.shell("nm --defined-only prog").splitlines())}
+        self.shell("strip prog")
+        self.assertEqual(arcs(self.profile("./prog"))[address["main"], address["first"]],
+                         arcs(named)["main", "first"])
+
+    def test_damage_costs_only_names(self):
+        self.build()
+        whole, image = self.profile("./prog"), (self.directory / "prog").read_bytes()
+        sections = [".debug_info", ".debug_line", ".debug_abbrev"]
+        places = {name: self.section(name) for name in sections + [".debug_line_str", ".strtab"]}
+        chance = random.Random(1)
+        for name, (offset, size) in places.items():
+            for garbled in size, 1, 3, 10:
+                with self.subTest(section=name, garbled=garbled):
+                    damaged = bytearray(image)
+                    for place in chance.sample(range(offset, offset + size), garbled):
+                        damaged[place] = 0xfe if garbled == size else chance.randrange(256)
+                    (self.directory / "prog").write_bytes(damaged)
+                    done = self.count("-q", "-o", "out", "./prog")
+                    self.assertEqual((done.returncode, self.read().totals), (0, whole.totals))
+                    if garbled == size and name in sections:
+                        self.assertRegex(done.stderr, r"\A.*warning: .*prog is damaged.*\n\Z")
+                        self.assertEqual(self_costs(self.read()), self_costs(whole))
+
+    def test_demangling_can_be_turned_off(self):
+        self.compile("shapes.cpp", compiler="g++")
+        self.assertIn("shapes::Polygon<3>::area() const", self_costs(self.profile("./prog")))
+        self.assertIn("_ZN6shapes9fibonacciEi'2", self_costs(self.profile("--demangle=no", "./prog")))
+
+    def test_a_cpp_pattern_needs_no_parameter_list(self):
+        self.compile("shapes.cpp", compiler="g++")
+        whole = self.profile("./prog")
+        skipped = self.profile("--fn-skip=shapes::fibonacci", "./prog")
+        self.assertEqual(skipped.totals, whole.totals)
+        self.assertEqual(self_costs(skipped)["main"] - self_costs(whole)["main"],
+                         arcs(whole)["main", "shapes::fibonacci(int)"][1])
+
+    @needs("ld.lld", "ld.gold")
+    def test_stubs_of_every_linker_are_folded(self):
+        self.shell("echo '#include <string.h>\n__attribute__((noipa)) long f(char *s) { return strlen(s); }"
+                   "int main(int n, char **v) { return !(f(v[0]) + f(v[0])); }' > a.c")
+        for linker in "bfd", "gold", "lld":
+            for flags in "", "-static", "-no-pie -fno-pie", "-fno-plt", "-Wl,-z,now":
+                with self.subTest(linker=linker, flags=flags):
+                    self.shell(f"gcc -O2 -fuse-ld={linker} {flags} a.c -o prog")
+                    callees = {callee: calls for (caller, callee), (calls, _)
+                               in arcs(self.profile("./prog")).items() if caller == "f"}
+                    self.assertEqual(max(callees.values()), 2)
+                    self.assertLessEqual(sum(callees.values()), 3)  # With the resolver.
+                    self.assertFalse([name for name in callees if "PLT" in name])
+
+    def test_a_library_that_is_overwritten_keeps_its_name(self):
+        source = f"{TESTS}/cases/flow-dlopen-reload.c"
+        self.shell(f"gcc -g -shared -fPIC -DNAME=first -DVALUE=1 '{source}' -o liba.so\n"
+                   "echo '#include <dlfcn.h>\n#include <unistd.h>\n"
+                   "int main() { void *l = dlopen(\"./liba.so\", 2); ((int (*)())dlsym(l, \"first\"))();"
+                   "dlclose(l); return truncate(\"liba.so\", 0); }' | gcc -xc - -o prog")
+        self.assertEqual(self.count("-q", "-o", "out", "./prog").returncode, 0)
+        self.assertEqual(arcs(self.read())["main", "first"][0], 1)

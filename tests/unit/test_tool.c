@@ -1,0 +1,118 @@
+// The parts that run outside the profiled process.
+#include "base/names.h"
+#include "base/text.h"
+#include "formats/callgrind.h"
+#include "symbols/demangle.h"
+#include "symbols/perf_map.h"
+#include "unit.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+static void assert_text(char *actual, const char *expected)
+{
+	assert_string_equal(actual, expected);
+	free(actual);
+}
+
+static void patterns_match_as_the_shells_do(void **state)
+{
+	uint64_t seed = 1;
+	for (int round = 0; round < 20000; round++) {
+		char pattern[8] = "", text[8] = "";
+		for (uint32_t i = random_below(&seed, 8); i--;)
+			pattern[i] = "ab*?"[random_below(&seed, 4)];
+		for (uint32_t i = random_below(&seed, 8); i--;)
+			text[i] = "ab"[random_below(&seed, 2)];
+		assert_int_equal(text_matches(pattern, text), fnmatch(pattern, text, 0) == 0);
+	}
+	assert_true(text_matches_any("x,,*/true", "/bin/true"));
+	assert_false(text_matches_any("x,", ""));
+}
+
+static void numbers_and_control_characters_are_spelled_out(void **state)
+{
+	char digits[GROUPED_SIZE];
+	assert_string_equal(text_grouped(0, digits), "0");
+	assert_string_equal(text_grouped(UINT64_MAX, digits), "18,446,744,073,709,551,615");
+	assert_text(text_printable("a\n\xc3\xa9\xc2\x9b"), "a\\x0a\xc3\xa9\\xc2\\x9b");
+	assert_int_equal(text_distance("kitten", "sitting"), 3);
+}
+
+static void equal_names_get_equal_numbers(void **state)
+{
+	struct names names = { 0 };
+	for (uint32_t i = 0; i < 3000; i++) {
+		uint32_t key = i % 1000;
+		assert_int_equal(names_add_bytes(&names, &key, sizeof(key)), key);
+	}
+	names_free(&names);
+}
+
+static void cpp_and_both_rust_schemes_are_demangled(void **state)
+{
+	assert_text(demangle("_Znwm@@GLIBCXX_3.4"), "operator new(unsigned long)@@GLIBCXX_3.4");
+	assert_text(demangle("_ZN3app4leaf17h0123456789abcdefE"), "app::leaf");
+	assert_text(demangle("_RNvCs1234_3app4leaf"), "app::leaf");
+	assert_text(demangle("_Zebra"), "_Zebra");
+	assert_text(demangle_drop_parameters("A::operator()(void (*)(int)) const"), "A::operator()");
+	assert_null(demangle_drop_parameters("(below main)"));
+}
+
+static void a_later_perf_map_line_wins(void **state)
+{
+	static const char text[] = "1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n3000 8 last";
+	char path[] = "/tmp/everycall-perf-map-XXXXXX";
+	int fd = mkstemp(path);
+	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
+	close(fd);
+	struct perf_map map;
+	perf_map_read(path, &map);
+	unlink(path);
+
+	assert_string_equal(perf_map_find(&map, 0x1044)->name, "new one");
+	assert_string_equal(perf_map_find(&map, 0x1050)->name, "old");
+	assert_string_equal(perf_map_find(&map, 0x3007)->name, "last");
+	assert_null(perf_map_find(&map, 0x2000));
+	perf_map_free(&map);
+}
+
+static void alike_costs_are_merged_and_written_in_order(void **state)
+{
+	struct profile *profile = profile_new();
+	uint32_t file = profile_name(profile, "a.c"), header = profile_name(profile, "a.h");
+	uint32_t caller = profile_function(profile, (struct function){ 0, file, profile_name(profile, "f") });
+	uint32_t callee = profile_function(profile, (struct function){ 0, header, profile_name(profile, "(1) g") });
+	ARRAY_ADD(profile->costs, { callee, { 0, header, 7 }, 5 });
+	ARRAY_ADD(profile->costs, { caller, { 0, header, 2 }, 1 });
+	ARRAY_ADD(profile->costs, { caller, { 0, file, 10 }, 2 });
+	ARRAY_ADD(profile->costs, { caller, { 0, file, 10 }, 3 });
+	ARRAY_ADD(profile->calls, { { caller, { 0, file, 10 }, 5 }, callee, { 0, header, 7 }, 1 });
+	profile_normalize(profile);
+
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+	callgrind_write(out, profile, &(struct callgrind_header){ 1, 1, 0, "prog", "Test" },
+			&(struct callgrind_style){ .lines = true, .compress_positions = true });
+	fclose(out);
+	assert_string_equal(strstr(text, "summary"), "summary: 11\n\nob=???\nfl=a.c\nfn=f\n10 5\n"
+						     "cfi=a.h\ncfn=(5) (1) g\ncalls=1 -3\n* 5\nfi=a.h\n-8 1\n"
+						     "\nfl=a.h\nfn=(5)\n7 5\n\ntotals: 11\n");
+	free(text);
+	profile_free(profile);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(patterns_match_as_the_shells_do),
+		cmocka_unit_test(numbers_and_control_characters_are_spelled_out),
+		cmocka_unit_test(equal_names_get_equal_numbers),
+		cmocka_unit_test(cpp_and_both_rust_schemes_are_demangled),
+		cmocka_unit_test(a_later_perf_map_line_wins),
+		cmocka_unit_test(alike_costs_are_merged_and_written_in_order),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
