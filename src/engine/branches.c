@@ -10,11 +10,17 @@
 
 #include <string.h>
 
-static struct map many_targets; // Addresses of indirect calls.
+// How far under the top frame, or over it if that is a tail call, the stack pointer is still its own.
+#define OWN_STACK_BELOW 4096
+#define OWN_STACK_ABOVE 127
 
-void branch_note_many_targets(uint64_t address)
+static struct map use_lookup; // Addresses of indirect branches.
+
+bool branch_note_lookup(uint64_t address)
 {
-	map_put(&many_targets, address, 0, 1);
+	bool is_news = !map_get(&use_lookup, address, 0);
+	map_put(&use_lookup, address, 0, 1);
+	return is_news;
 }
 
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target)
@@ -143,14 +149,37 @@ static void emit_lookup(uint32_t exit, unsigned extension)
 	cache_set_patch_place(exit, emit_cursor - 4);
 }
 
+// Enters the engine only if the stack pointer has left the top frame.
+static void emit_switch_test(const struct builder *builder)
+{
+	emit_save_flags();
+	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));		// mov rcx, gs:[top]
+	EMIT_BYTES(0x48, 0x0f, 0xba, 0x21, FRAME_NO_RETURN_BIT); // bt qword [rcx], no_return
+	emit_op(MOV_LOAD, RCX, at_base(RCX, FRAME_STACK));	// mov rcx, [rcx+stack]
+	uint8_t *is_call = emit_short_jump(JAE_SHORT);
+	emit_op(LEA, RCX, at_base(RCX, OWN_STACK_ABOVE)); // lea rcx, [rcx+above]
+	emit_short_target(is_call);
+	EMIT_BYTES(0x48, 0x29, 0xe1, 0x48, 0x81, 0xf9); // sub rcx, rsp; cmp rcx, below
+	emit_u32(OWN_STACK_BELOW);
+	uint8_t *is_own = emit_short_jump(JB_SHORT);
+	emit_restore_flags();
+	emit_unspill(0, RCX);
+	branch_to_engine(builder, EXIT_SWITCH);
+	emit_short_target(is_own);
+	emit_restore_flags();
+	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TARGET)); // mov rcx, gs:[target]
+}
+
 static void emit_indirect_jump(const struct builder *builder)
 {
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
-	if (builder->stack_loaded) {
+	if (builder->stack_loaded && !map_get(&use_lookup, builder->address, 0)) {
 		emit_unspill(0, RCX);
 		branch_to_engine(builder, EXIT_SWITCH);
 		return;
 	}
+	if (builder->stack_loaded)
+		emit_switch_test(builder);
 	uint32_t exit = branch_new_exit(builder, EXIT_HASHED_JUMP, 0);
 	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
 	emit_lookup(exit, FF_JMP);
@@ -159,7 +188,7 @@ static void emit_indirect_jump(const struct builder *builder)
 static void emit_indirect_call(const struct builder *builder)
 {
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
-	if (map_get(&many_targets, builder->address, 0)) {
+	if (map_get(&use_lookup, builder->address, 0)) {
 		emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
 	} else {
 		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);

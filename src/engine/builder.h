@@ -57,5 +57,6 @@ uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uin
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
 void branch_continue(const struct builder *builder);
 void branch_translate(struct builder *builder);
-// From now on, the indirect call at the address looks its targets up in the table.
-void branch_note_many_targets(uint64_t address);
+// The indirect branch at the address is to use the lookup table when it is next translated.
+// Returns whether that is news.
+bool branch_note_lookup(uint64_t address);

@@ -80,10 +80,11 @@ static uint64_t take_branch(struct thread *thread)
 	return site;
 }
 
-static void take_jump(struct thread *thread)
+static void take_jump(struct thread *thread, uint32_t exit)
 {
 	uint64_t site = take_branch(thread);
-	transfer_jump(thread, site, thread->slot->target);
+	if (transfer_jump(thread, site, thread->slot->target) && exits[exit].kind == EXIT_SWITCH)
+		link_false_switch(exit);
 }
 
 static void take_return(struct thread *thread, const struct exit *exit)
@@ -106,10 +107,10 @@ static void serve_exit(struct thread *thread, uint32_t index)
 		break;
 	case EXIT_HASHED_JUMP:
 		if (!link_indirect_jump(thread, index, thread->slot->target))
-			take_jump(thread);
+			take_jump(thread, index);
 		break;
 	case EXIT_SWITCH:
-		take_jump(thread);
+		take_jump(thread, index);
 		break;
 	case EXIT_RETURN:
 		take_return(thread, exit);

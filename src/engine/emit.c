@@ -145,6 +145,18 @@ void emit_unspill(unsigned cell, enum gpr gpr)
 	emit_op(MOV_LOAD, gpr, in_slot(SLOT_SPILL + 8 * (int)cell));
 }
 
+void emit_save_flags(void)
+{
+	emit_spill(1, RAX);
+	EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
+}
+
+void emit_restore_flags(void)
+{
+	EMIT_BYTES(0x04, 0x7f, 0x9e); // add al, 127; sahf
+	emit_unspill(1, RAX);
+}
+
 void emit_padding(size_t size)
 {
 	static const uint8_t nops[][8] = {

@@ -90,7 +90,7 @@ enum { FF_CALL = 2, FF_JMP = 4, FF_PUSH = 6 };
 // The borrowed vector registers.
 enum { XMM_SCRATCH = 14, XMM_TOTAL = 15 };
 
-enum short_jump { JE_SHORT = 0x74, JNE_SHORT = 0x75, JRCXZ = 0xe3, JMP_SHORT = 0xeb };
+enum short_jump { JB_SHORT = 0x72, JAE_SHORT = 0x73, JE_SHORT = 0x74, JNE_SHORT = 0x75, JRCXZ = 0xe3, JMP_SHORT = 0xeb };
 
 static inline void emit_byte(unsigned byte)
 {
@@ -116,6 +116,10 @@ void emit_mix_stack_pointer(unsigned vector); // vpinsrw vector, vector, esp, 3
 // Spill cells 0 and 1 are in the slot: the program's stack is not ours to use.
 void emit_spill(unsigned cell, enum gpr gpr);
 void emit_unspill(unsigned cell, enum gpr gpr);
+
+// Keeps the flags in rax, and rax in cell 1.
+void emit_save_flags(void);
+void emit_restore_flags(void);
 
 void emit_padding(size_t size);
 void emit_align(size_t unit);

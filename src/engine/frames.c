@@ -40,14 +40,6 @@ bool frame_holds_stack(const struct frame *frame)
 	return !(frame->key & NO_RETURN) || !frame_row(frame)->caller;
 }
 
-size_t frames_innermost(const struct thread *thread)
-{
-	const struct frame *frame = frames_top(thread);
-	while (!frame_holds_stack(frame))
-		frame--;
-	return frame - slot_frames(thread->slot);
-}
-
 static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
 {
 	return (uint8_t *)thread->slot + SLOT_IDLE + scope;
@@ -245,6 +237,7 @@ void frames_compact(struct thread *thread)
 	mark_abandoned(frames, depth);
 	size_t kept = merge_repeats(frames, depth);
 	frames_reopen(thread, frames + depth - kept, kept);
+	thread->compacted_depth = kept;
 	frames_place_guard(thread);
 }
 

@@ -14,9 +14,6 @@ uint32_t frame_context(const struct frame *frame);
 // True for roots and for calls that can still return: these mark a place on the program's stack.
 bool frame_holds_stack(const struct frame *frame);
 
-// The index of the newest such frame.
-size_t frames_innermost(const struct thread *thread);
-
 // The context that a call to the scope would have now.
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope);
 

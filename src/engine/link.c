@@ -154,7 +154,7 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 	bool chained = exit->kind == EXIT_CHAINED_CALL;
 	// A lazy stub is only the first target of its call.
 	if (chained && !(target.flags & RANGE_STUBS) && exit->targets++ >= MOST_CHAINED_TARGETS) {
-		branch_note_many_targets(site.address);
+		branch_note_lookup(site.address);
 		cache_kill(exit->fragment);
 		return;
 	}
@@ -167,6 +167,12 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 		const void **entry = cache_lookup_entry(exit->lookup, address);
 		publish(entry, emit_call_thunk(thread, arc, address, *entry));
 	}
+}
+
+void link_false_switch(uint32_t index)
+{
+	if (branch_note_lookup(cache_address_of(exits[index].fragment, exits[index].position)))
+		cache_kill(exits[index].fragment);
 }
 
 // The jumps of one function mostly have the same targets, and share their thunks. A jump that makes

@@ -13,5 +13,8 @@ void link_indirect_call(struct thread *thread, uint32_t exit, uint64_t target);
 // Returns false if the jump must go through the engine every time.
 bool link_indirect_jump(struct thread *thread, uint32_t exit, uint64_t target);
 
+// The jump, which follows a load of the stack pointer, has turned out to stay in its frame.
+void link_false_switch(uint32_t exit);
+
 // The thread has entered the function already.
 void link_other_level(uint32_t exit);

@@ -40,6 +40,7 @@ struct thread {
 
 	struct slot *slot;
 	struct frame *guard; // A page of the shadow stack that must not be written.
+	size_t compacted_depth;
 	uint64_t slot_size;
 	uint32_t slot_index;
 	int pid, tid;

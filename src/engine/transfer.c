@@ -8,6 +8,8 @@
 #include "engine/parking.h"
 
 #define NOT_FOUND SIZE_MAX
+#define FRAMES_WORTH_COMPACTING 256
+#define MOST_SAVED_BY_SWITCH 256
 #define FRAMES_SEARCHED_BY_ADDRESS 16
 
 // A stack pointer further than this under a frame is taken to be on another stack.
@@ -27,6 +29,15 @@ static enum scope_kind kind_of(const struct frame *frame)
 	return session->scopes[frame_row(frame)->callee].kind;
 }
 
+// The newest frame that marks a place on the program's stack.
+static const struct frame *innermost(const struct thread *thread)
+{
+	const struct frame *frame = frames_top(thread);
+	while (!frame_holds_stack(frame))
+		frame--;
+	return frame;
+}
+
 uint32_t transfer_tail_callee(const struct thread *thread, const struct place *site,
 			      const struct place *target)
 {
@@ -41,9 +52,11 @@ uint32_t transfer_tail_callee(const struct thread *thread, const struct place *s
 
 bool transfer_needs_engine(const struct thread *thread)
 {
-	const struct frame *own = &slot_frames(thread->slot)[frames_innermost(thread)];
-	return kind_of(frames_top(thread)) == SCOPE_RESOLVER ||
-	       (frame_row(own)->caller && thread->cpu.gpr[RSP] > own->stack);
+	const struct frame *top = frames_top(thread);
+	uint64_t stack = thread->cpu.gpr[RSP];
+	if (kind_of(top) == SCOPE_RESOLVER)
+		return true;
+	return stack > top->stack && frame_row(innermost(thread))->caller && stack > innermost(thread)->stack;
 }
 
 static void jump_within_stack(const struct transfer *transfer)
@@ -132,6 +145,23 @@ static size_t find_parked(const struct transfer *transfer)
 	return index;
 }
 
+// A switch may go on inside the other stack's switching function, under its saved registers.
+static bool resume_inside_top_frame(const struct transfer *transfer)
+{
+	if (!transfer->stack_loaded || transfer->target.is_entry || !transfer->target.function)
+		return false;
+	for (uint64_t saved = 0; saved <= MOST_SAVED_BY_SWITCH; saved += 8) {
+		size_t index;
+		struct parked_stack *parked = parking_find(transfer->stack + saved, &index);
+		if (parked && index + 1 == parked->depth &&
+		    session->scopes[frame_row(&parked->frames[index])->callee].address == transfer->target.function) {
+			resume(transfer, parked);
+			return true;
+		}
+	}
+	return false;
+}
+
 // Go copies a stack to make it grow. The frame under the one that returns shows whether it did.
 static size_t find_moved(const struct transfer *transfer)
 {
@@ -211,7 +241,8 @@ static void end_call(struct transfer *transfer, size_t index)
 	}
 }
 
-static void follow(struct transfer *transfer)
+// Returns whether the transfer stayed in the top frame.
+static bool follow(struct transfer *transfer)
 {
 	size_t index = find_by_place(transfer);
 	if (index == NOT_FOUND)
@@ -220,21 +251,31 @@ static void follow(struct transfer *transfer)
 		index = find_moved(transfer);
 	if (index == NOT_FOUND)
 		index = find_passed(transfer);
-	if (index == NOT_FOUND && stays_in_frame(transfer, &transfer->frames[frames_innermost(transfer->thread)])) {
-		jump_within_stack(transfer);
-	} else if (index == NOT_FOUND) {
-		park_all(transfer);
-		begin_stack(transfer);
-	} else if (frame_row(&transfer->frames[index])->caller) {
-		end_call(transfer, index);
-	} else {
-		// A jump out of a signal handler.
-		leave_frames(transfer, index);
+	if (index != NOT_FOUND) {
+		if (frame_row(&transfer->frames[index])->caller)
+			end_call(transfer, index);
+		else
+			leave_frames(transfer, index); // A jump out of a signal handler.
+		return false;
 	}
+	if (resume_inside_top_frame(transfer))
+		return false;
+	if (stays_in_frame(transfer, innermost(transfer->thread))) {
+		jump_within_stack(transfer);
+		// If this was a switch within the switching function after all, its return will tell.
+		transfer->thread->stack_loaded = transfer->stack_loaded && transfer->target.function;
+		return true;
+	}
+	park_all(transfer);
+	begin_stack(transfer);
+	return false;
 }
 
 static struct transfer begin(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
 {
+	// Searches walk over tail calls, which must not pile up.
+	if (slot_depth(thread->slot) > 2 * thread->compacted_depth + FRAMES_WORTH_COMPACTING)
+		frames_compact(thread);
 	struct transfer transfer = {
 		.thread = thread,
 		.frames = slot_frames(thread->slot),
@@ -249,21 +290,20 @@ static struct transfer begin(struct thread *thread, uint64_t site, uint64_t targ
 	return transfer;
 }
 
-void transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
+bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
 {
 	struct transfer transfer = begin(thread, site, target, 0);
-	const struct frame *own = &transfer.frames[frames_innermost(thread)];
-	if (own->stack == transfer.stack)
-		jump_within_stack(&transfer);
-	else
-		follow(&transfer);
+	if (frames_top(thread)->stack != transfer.stack && innermost(thread)->stack != transfer.stack)
+		return follow(&transfer);
+	jump_within_stack(&transfer);
+	return true;
 }
 
 void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
 {
 	struct transfer transfer = begin(thread, site, target, popped);
-	size_t index = frames_innermost(thread);
-	const struct frame *own = &transfer.frames[index];
+	const struct frame *own = innermost(thread);
+	size_t index = own - transfer.frames;
 	bool is_root = !frame_row(own)->caller;
 	// A root's return leads to a caller that was never seen, which is the root from now on.
 	bool leaves_root = is_root && !transfer.stack_loaded && transfer.return_place >= own->stack;

@@ -6,8 +6,9 @@
 #include "engine/thread.h"
 
 // The thread is outside fragments, and has the stack pointer that it will have at the target.
-// `popped` is how many bytes of arguments a return has dropped.
-void transfer_jump(struct thread *thread, uint64_t site, uint64_t target);
+// `popped` is how many bytes of arguments a return has dropped. A jump says whether it has kept
+// all frames.
+bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target);
 void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped);
 
 // A signal handler has pushed a return address and moved the thread to a function.

@@ -150,9 +150,8 @@ static bool may_change_code(const struct instruction *instruction)
 
 static void emit_restore_after_check(void)
 {
-	EMIT_BYTES(0x04, 0x7f, 0x9e); // add al, 127; sahf
+	emit_restore_flags();
 	emit_unspill(0, RCX);
-	emit_unspill(1, RAX);
 }
 
 // Compares the program's code with what was translated, up to the next instruction that stores.
@@ -171,8 +170,7 @@ static void emit_check(struct builder *builder, const struct plan *plan)
 	emit_cursor = saved;
 
 	emit_spill(0, RCX);
-	emit_spill(1, RAX);
-	EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0); // lahf; seto al
+	emit_save_flags();
 	emit_load_constant(RCX, builder->address);
 	int32_t width = size < 4 ? 1 : 4;
 	for (int32_t done = 0; done < size; done += width) {
