@@ -12,7 +12,7 @@ packages_of() {
 		valgrind:valgrind perl:perl golang-go:go luajit:luajit default-jdk-headless:javac rustc:rustc ;;
 	lint) echo libcmocka-dev g++:g++ clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy ;;
-	bench) echo python3 g++:g++ valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
+	bench) echo python3 procps:pgrep g++:g++ valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
 		perl:perl nodejs:node luajit:luajit golang-go:go default-jdk-headless:javac ;;
 	soak) echo git:git redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite ;;
 	*) echo "unknown group $1" >&2 && exit 2 ;;

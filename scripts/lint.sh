@@ -14,7 +14,7 @@ tool() {
 }
 
 files '.*\.(c|h|cpp)' src tests bench examples | xargs -0 "$(tool clang-format)" --dry-run -Werror
-files '.*\.c' src tests/unit tests/oracle | xargs -0 -n 8 -P "$(nproc)" "$(tool clang-tidy)" --quiet -p build/lint
+files '.*\.c' src tests/unit tests/oracle | xargs -0 -n 1 -P "$(nproc)" "$(tool clang-tidy)" --quiet -p build/lint
 files '.*\.sh|\.ci/run' scripts tests bench .ci | xargs -0 shellcheck
 flake8 bench tests
 MYPYPATH=tests mypy --strict --cache-dir build/mypy bench/*.py

@@ -32,7 +32,8 @@ class Soak(Scenario):
         native = self.run_here("bash", "-ec", f"mkdir native; cd native; {script}")
         profiled = self.follow("bash", "-ec", f"mkdir profiled; cd profiled; {script}")
         self.assertEqual(native.returncode, 0, native.stderr)
-        self.assertEqual((profiled.returncode, profiled.stdout, profiled.stderr),
+        stderr = re.sub("everycall: warning: .* between fork and exec.*\n", "", profiled.stderr)
+        self.assertEqual((profiled.returncode, profiled.stdout, stderr),
                          (0, native.stdout, native.stderr))
         self.check_profiles(profiles)
 
@@ -50,7 +51,8 @@ class Soak(Scenario):
                            "git grep -c thread", 8)
 
     def test_pipelines(self):
-        self.assert_native("for i in $(seq 30); do seq $((i * 999)) | sort -r | awk '{s += $1} END {print s}'; done\n"
+        self.assert_native("for i in $(seq 30); do\n"
+                           "seq $((i * 999)) | sort -r | awk '{s += $1} END {print s}'; done\n"
                            "yes | head -1; diff <(seq 3) <(seq 3); trap 'echo got' USR1; kill -USR1 $$\n"
                            "timeout 0.5 sleep 100 || echo $?", 90)
 

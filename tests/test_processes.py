@@ -176,3 +176,6 @@ class Children(Scenario):
                              "sh", "-c", "/bin/true; exit 4")
         self.assertEqual((done.returncode, len(self.files("out*"))), (4, 2), done.stderr)
         self.assertEqual(self.read().header["pid"], "1")
+        done = self.follow("unshare --map-root-user --ipc /bin/echo ran")
+        self.assertEqual(done.stdout, "ran\n")
+        self.assertRegex(done.stderr, "unprofiled.*IPC namespace")

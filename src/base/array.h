@@ -5,37 +5,42 @@
 
 #include <stdint.h>
 
-#define ARRAY_OF(type)                                                                             \
-	struct {                                                                                   \
-		type *items;                                                                       \
-		size_t count, capacity;                                                            \
+#define ARRAY_OF(type)                  \
+	struct {                        \
+		type *items;            \
+		size_t count, capacity; \
 	}
 
 typedef ARRAY_OF(const char *) text_list;
 
 // The value is computed first, so it may refer to the array's own items.
-#define ARRAY_ADD(array, ...)                                                                      \
-	({                                                                                         \
-		__typeof__(*(array).items) added_ = __VA_ARGS__;                                   \
-		if ((array).count == (array).capacity) {                                           \
-			(array).capacity = (array).capacity * 2 + 16;                              \
-			(array).items = reallocate((array).items, (array).capacity, sizeof(added_)); \
-		}                                                                                  \
-		(array).items[(array).count++] = added_;                                           \
+#define ARRAY_ADD(array, ...)                                                                \
+	({                                                                                   \
+		__typeof__(*(array).items) added_ = __VA_ARGS__;                             \
+		if ((array).count == (array).capacity) {                                     \
+			(array).capacity = (array).capacity * 2 + 16;                        \
+			(array).items =                                                      \
+				reallocate((array).items, (array).capacity, sizeof(added_)); \
+		}                                                                            \
+		(array).items[(array).count++] = added_;                                     \
 	})
 
-#define ARRAY_FOR_EACH(item, array)                                                                \
-	for (__typeof__(*(array).items) *item = (array).items;                                      \
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is declared here.
+#define ARRAY_FOR_EACH(item, array)                            \
+	for (__typeof__(*(array).items) *item = (array).items; \
 	     (size_t)(item - (array).items) < (array).count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
-#define ARRAY_SORT(array, compare)                                                                 \
-	((array).count ? qsort((array).items, (array).count, sizeof(*(array).items), compare) : (void)0)
+#define ARRAY_SORT(array, compare)                                                            \
+	((array).count ? qsort((array).items, (array).count, sizeof(*(array).items), compare) \
+		       : (void)0)
 
 // For comparison functions.
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 // How many sorted items start at or below the address. Each begins with its 64-bit address.
-static inline size_t array_count_up_to(const void *items, size_t count, size_t size, uint64_t address)
+static inline size_t array_count_up_to(const void *items, size_t count, size_t size,
+				       uint64_t address)
 {
 	size_t low = 0;
 	while (low < count) {

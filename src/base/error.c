@@ -17,7 +17,8 @@ static struct error *format_error(int number, const char *format, va_list argume
 	vsnprintf(error->text, sizeof(error->text), format, arguments);
 	size_t length = strlen(error->text);
 	if (number)
-		snprintf(error->text + length, sizeof(error->text) - length, ": %s", strerror(number));
+		snprintf(error->text + length, sizeof(error->text) - length, ": %s",
+			 strerror(number));
 	return error;
 }
 

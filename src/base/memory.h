@@ -11,11 +11,11 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 
 // Hands on the ownership of a pointer that has a clean-up.
-#define take(pointer)                                                                              \
-	({                                                                                         \
-		__typeof__(pointer) taken_ = (pointer);                                            \
-		(pointer) = NULL;                                                                  \
-		taken_;                                                                            \
+#define take(pointer)                                   \
+	({                                              \
+		__typeof__(pointer) taken_ = (pointer); \
+		(pointer) = NULL;                       \
+		taken_;                                 \
 	})
 
 void free_memory(void *pointer_to_pointer);
@@ -24,5 +24,6 @@ void close_fd(const int *fd); // Accepts a negative one.
 // These end the process when memory runs out.
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
-void *copy_bytes(const void *bytes, size_t size) __attribute__((returns_nonnull)); // Adds a zero byte.
+void *copy_bytes(const void *bytes, size_t size)
+	__attribute__((returns_nonnull)); // Adds a zero byte.
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));

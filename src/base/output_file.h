@@ -15,5 +15,6 @@ struct output_file {
 struct error *output_check(const char *path);
 
 struct error *output_open(const char *path, struct output_file *out);
-struct error *output_open_descriptor(int fd, const char *name, struct output_file *out); // In place.
-struct error *output_close(struct output_file *file); // Frees it, whatever the result.
+struct error *output_open_descriptor(int fd, const char *name,
+				     struct output_file *out); // In place.
+struct error *output_close(struct output_file *file);	       // Frees it, whatever the result.

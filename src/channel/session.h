@@ -49,10 +49,10 @@ enum request {
 	// Make a session for a forked child. Argument: the user. Answer: its segment, or -errno.
 	REQUEST_FORK,
 	// Write the costs before an exec. Arguments: the user, whether the caller is a vfork child,
-	// whether the new program can be profiled, the process, and where in the text the environment
-	// starts. Text: the path, the arguments and the prefixed environment, each word ended by a
-	// zero byte. Answer: the segment of a session for the new program, or a
-	// negative number if it runs natively.
+	// whether the new program can be profiled, the process, and where in the text the
+	// environment starts. Text: the path, the arguments and the prefixed environment, each word
+	// ended by a zero byte. Answer: the segment of a session for the new program, or a negative
+	// number if it runs natively.
 	REQUEST_EXEC,
 	// Take back a REQUEST_EXEC. Arguments: its answer, and whether the caller is a vfork child.
 	REQUEST_EXEC_FAILED,

@@ -48,8 +48,8 @@ struct counter {
 
 // An open call.
 struct frame {
-	// The return address. In a nested activation, where an older frame may have the same one, the
-	// low 16 bits of the stack pointer stand above it.
+	// The return address. In a nested activation, where an older frame may have the same one,
+	// the low 16 bits of the stack pointer stand above it.
 	uint64_t key;
 	// The offset of the arc's counter from SLOT_ARCS. An arc has two: for calls into the
 	// outermost activation, and into a nested one.
@@ -85,7 +85,7 @@ struct slot {
 	uint32_t fragment; // Where the thread stands; 0 between fragments.
 	uint32_t position;
 	uint32_t thread_number; // From 1, in order of creation; 0 once it has ended.
-	uint32_t discarded; // The thread is a vfork child, which is not part of the profile.
+	uint32_t discarded;	// The thread is a vfork child, which is not part of the profile.
 };
 
 _Static_assert(offsetof(struct slot, top) == SLOT_TOP, "assembly offset");

@@ -1,4 +1,5 @@
-// The tables that describe translated code. The engine appends to them and the collector reads them.
+// The tables that describe translated code. The engine appends to them and the collector reads
+// them.
 //
 // Row 0 of every table is unused, so that the index 0 means "none". A row is complete before its
 // table's count includes it. Objects, ranges and scopes last as long as the process; the other
@@ -10,7 +11,7 @@
 
 // One ELF file at one load address.
 struct code_object {
-	uint64_t bias;	// Run-time address minus link-time address.
+	uint64_t bias; // Run-time address minus link-time address.
 	uint32_t first_range;
 	uint32_t range_count;
 };

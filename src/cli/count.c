@@ -11,8 +11,14 @@ struct count_options {
 };
 
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
-#define IGNORED(pattern) { .name = (pattern), .type = OPTION_IGNORED }
-#define REFUSED(pattern, harmless) { .name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) }
+#define IGNORED(pattern)                                  \
+	{                                                 \
+		.name = (pattern), .type = OPTION_IGNORED \
+	}
+#define REFUSED(pattern, harmless)                                               \
+	{                                                                        \
+		.name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) \
+	}
 
 // clang-format off
 static const struct option_spec count_options[] = {
@@ -91,7 +97,8 @@ static const struct option_spec count_options[] = {
 static void print_help(void)
 {
 	puts("Usage: everycall count [OPTIONS] [--] PROGRAM [ARGS]\n\n"
-	     "Runs a program, counts every instruction and call, and writes a Callgrind profile.\n");
+	     "Runs a program, counts every instruction and call, and writes a Callgrind "
+	     "profile.\n");
 	options_print_help(stdout, count_options);
 	puts("\nExample: everycall count -o gzip.out gzip -k big.txt");
 }
@@ -107,7 +114,8 @@ static struct error *run(struct count_options *options, char **words, int *statu
 		return NULL;
 	}
 	if (!*words)
-		return error_new("name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");
+		return error_new(
+			"name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");
 	log_set_quiet(options->config.quiet);
 	return launch_count(&options->config, words, status);
 }

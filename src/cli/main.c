@@ -39,13 +39,15 @@ int main(int argc, char **argv)
 	}
 
 	const struct command *nearest = commands;
-	for (const struct command *command = commands; command < commands + COUNT_OF(commands); command++)
+	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+	     command++)
 		if (text_distance(argv[1], command->name) < text_distance(argv[1], nearest->name))
 			nearest = command;
 	int status = STATUS_BAD_USAGE;
-	struct error *error = strcmp(argv[1], nearest->name) == 0
-				      ? nearest->run(argv + 2, &status)
-				      : error_new("unknown command %s; did you mean %s?", argv[1], nearest->name);
+	struct error *error =
+		strcmp(argv[1], nearest->name) == 0
+			? nearest->run(argv + 2, &status)
+			: error_new("unknown command %s; did you mean %s?", argv[1], nearest->name);
 	if (error)
 		log_error(error);
 	return status;

@@ -14,15 +14,19 @@ static struct error *parse_size(const struct option_spec *option, const char *va
 	char *end;
 	errno = 0;
 	*out = strtoull(value, &end, 10);
-	const char *units = "KMG", *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	const char *units = "KMG",
+		   *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
 	unsigned shift = unit ? 10 * (unit - units + 1) : 0;
-	if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] || *out > UINT64_MAX >> shift)
-		return error_new("--%s takes a number, such as --%s=%s, not '%s'", option->name, option->name, option->initial, value);
+	if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] ||
+	    *out > UINT64_MAX >> shift)
+		return error_new("--%s takes a number, such as --%s=%s, not '%s'", option->name,
+				 option->name, option->initial, value);
 	*out <<= shift;
 	return NULL;
 }
 
-static struct error *store(const struct option_spec *option, const char *name, const char *value, void *config)
+static struct error *store(const struct option_spec *option, const char *name, const char *value,
+			   void *config)
 {
 	void *field = (char *)config + option->offset;
 	if (option->type == OPTION_IGNORED)
@@ -30,7 +34,8 @@ static struct error *store(const struct option_spec *option, const char *name, c
 	if (option->type == OPTION_REFUSED) {
 		if (value && option->initial && strcmp(value, option->initial) == 0)
 			return NULL;
-		return error_new("--%s%s%s is not implemented, and would change the results", name, value ? "=" : "", value ?: "");
+		return error_new("--%s%s%s is not implemented, and would change the results", name,
+				 value ? "=" : "", value ?: "");
 	}
 	if (option->type == OPTION_FLAG) {
 		*(bool *)field = true;
@@ -52,11 +57,13 @@ static struct error *store(const struct option_spec *option, const char *name, c
 	return NULL;
 }
 
-static struct error *unknown_option(const struct option_spec *table, const char *word, const char *name)
+static struct error *unknown_option(const struct option_spec *table, const char *word,
+				    const char *name)
 {
 	const struct option_spec *nearest = table;
 	for (const struct option_spec *option = table; option->name; option++)
-		if (!strchr(option->name, '*') && text_distance(name, option->name) < text_distance(name, nearest->name))
+		if (!strchr(option->name, '*') &&
+		    text_distance(name, option->name) < text_distance(name, nearest->name))
 			nearest = option;
 	return error_new("unknown option %s; did you mean --%s?", word, nearest->name);
 }
@@ -112,8 +119,10 @@ void options_print_help(FILE *out, const struct option_spec *table)
 		if (!option->help)
 			continue;
 		const char *argument = option->type == OPTION_SWITCH ? "yes|no" : option->argument;
-		int width = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "      ");
-		width += fprintf(out, "--%s%s%s", option->name, argument ? "=" : "", argument ?: "");
+		int width = option->letter ? fprintf(out, "  -%c, ", option->letter)
+					   : fprintf(out, "      ");
+		width +=
+			fprintf(out, "--%s%s%s", option->name, argument ? "=" : "", argument ?: "");
 		if (width + 2 > HELP_COLUMN) {
 			fputc('\n', out);
 			width = 0;

@@ -32,7 +32,8 @@ struct attributor {
 
 char *attribute_symbol_name(const char *symbol, bool demangled)
 {
-	static const char *const below_main[] = { "_start", "__libc_start_call_main", "__libc_start_main" };
+	static const char *const below_main[] = { "_start", "__libc_start_call_main",
+						  "__libc_start_main" };
 	for (size_t i = 0; i < COUNT_OF(below_main); i++)
 		if (strcmp(symbol, below_main[i]) == 0)
 			symbol = "(below main)";
@@ -49,12 +50,14 @@ static struct location locate_fully(struct attributor *self, uint32_t object, ui
 	uint64_t address = link_address(self, object, run_address);
 	if (!object)
 		return (struct location){ address };
-	if (object != self->line_object || address < self->line.start || address >= self->line.end) {
+	if (object != self->line_object || address < self->line.start ||
+	    address >= self->line.end) {
 		const char *earlier = self->line.file;
 		self->line_object = object;
 		self->line = image_line(self->options->images[object], address);
 		if (self->line.file != earlier)
-			self->line_file = self->line.file ? profile_name(self->profile, self->line.file) : 0;
+			self->line_file =
+				self->line.file ? profile_name(self->profile, self->line.file) : 0;
 	}
 	return (struct location){ address, self->line_file, self->line.number };
 }
@@ -72,7 +75,8 @@ static struct location locate(struct attributor *self, uint32_t object, uint64_t
 static const struct perf_symbol *generated_symbol(struct attributor *self, uint64_t address)
 {
 	if (!self->has_perf_map) {
-		CLEANUP(free_memory) char *path = format_text("/tmp/perf-%d.map", self->options->pid);
+		CLEANUP(free_memory)
+		char *path = format_text("/tmp/perf-%d.map", self->options->pid);
 		perf_map_read(path, &self->perf_map);
 		self->has_perf_map = true;
 	}
@@ -83,7 +87,8 @@ static const struct piece *piece_of(const struct attributor *self, const struct 
 {
 	if (!scope->object)
 		return NULL;
-	return functions_find(image_functions(self->options->images[scope->object]), link_address(self, scope->object, scope->address));
+	return functions_find(image_functions(self->options->images[scope->object]),
+			      link_address(self, scope->object, scope->address));
 }
 
 static char *name_of(struct attributor *self, const struct scope *scope)
@@ -91,7 +96,8 @@ static char *name_of(struct attributor *self, const struct scope *scope)
 	uint64_t address = link_address(self, scope->object, scope->address);
 	if (!scope->object) {
 		const struct perf_symbol *symbol = generated_symbol(self, address);
-		return symbol ? format_text("%s", symbol->name) : format_text("0x%016" PRIx64, address);
+		return symbol ? format_text("%s", symbol->name)
+			      : format_text("0x%016" PRIx64, address);
 	}
 	const struct piece *piece = piece_of(self, scope);
 	if (piece && piece->name)
@@ -99,12 +105,18 @@ static char *name_of(struct attributor *self, const struct scope *scope)
 	return format_text("0x%016" PRIx64, address);
 }
 
-static uint32_t add_function(struct attributor *self, const struct scope *scope, bool is_stub, bool nested)
+static uint32_t add_function(struct attributor *self, const struct scope *scope, bool is_stub,
+			     bool nested)
 {
-	CLEANUP(free_memory) char *name = is_stub ? format_text("0x%016" PRIx64 " [PLT]", scope->address) : name_of(self, scope);
+	CLEANUP(free_memory)
+	char *name = is_stub ? format_text("0x%016" PRIx64 " [PLT]", scope->address)
+			     : name_of(self, scope);
 	CLEANUP(free_memory) char *leveled = nested ? format_text("%s'2", name) : NULL;
 	struct function function = {
-		.object = scope->object ? profile_name(self->profile, image_path(self->options->images[scope->object])) : 0,
+		.object = scope->object
+				  ? profile_name(self->profile,
+						 image_path(self->options->images[scope->object]))
+				  : 0,
 		.file = locate_fully(self, scope->object, scope->address).file,
 		.name = profile_name(self->profile, leveled ?: name),
 	};
@@ -124,27 +136,33 @@ static const struct payer *payer_of(struct attributor *self, uint32_t context)
 	if (payer->is_stub)
 		scope.object = 0;
 	payer->function = payer->at_site ? payer_of(self, scope.payer)->function
-					 : add_function(self, &scope, payer->is_stub, context_is_nested(context));
+					 : add_function(self, &scope, payer->is_stub,
+							context_is_nested(context));
 	payer->location = locate(self, scope.object, scope.address);
 	return payer;
 }
 
-static struct location locate_for(struct attributor *self, const struct payer *payer, uint32_t object, uint64_t address)
+static struct location locate_for(struct attributor *self, const struct payer *payer,
+				  uint32_t object, uint64_t address)
 {
-	return payer->at_site ? payer->location : locate(self, payer->is_stub ? 0 : object, address);
+	return payer->at_site ? payer->location
+			      : locate(self, payer->is_stub ? 0 : object, address);
 }
 
 static void add_cost(struct profile *profile, struct cost cost)
 {
-	if (profile->costs.count && cost_order(&profile->costs.items[profile->costs.count - 1], &cost) == 0)
+	if (profile->costs.count &&
+	    cost_order(&profile->costs.items[profile->costs.count - 1], &cost) == 0)
 		profile->costs.items[profile->costs.count - 1].instructions += cost.instructions;
 	else
 		ARRAY_ADD(profile->costs, cost);
 }
 
-static void add_fragment(struct attributor *self, const struct tally *tally, const struct fragment *fragment)
+static void add_fragment(struct attributor *self, const struct tally *tally,
+			 const struct fragment *fragment)
 {
-	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length; i++) {
+	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length;
+	     i++) {
 		const struct position *position = &self->session->positions[i];
 		int64_t cost = tally->runs[i] * position_cost(position);
 		if (position->flags & POSITION_REPEATS)
@@ -152,12 +170,14 @@ static void add_fragment(struct attributor *self, const struct tally *tally, con
 		if (cost <= 0)
 			continue;
 		const struct payer *payer = payer_of(self, fragment->context);
-		struct location location = locate_for(self, payer, fragment->object, fragment->address + position->offset);
+		struct location location = locate_for(self, payer, fragment->object,
+						      fragment->address + position->offset);
 		add_cost(self->profile, (struct cost){ payer->function, location, cost });
 	}
 }
 
-static void add_call(struct attributor *self, const struct arc *arc, bool nested, const struct counter *counter)
+static void add_call(struct attributor *self, const struct arc *arc, bool nested,
+		     const struct counter *counter)
 {
 	if (!arc->caller || (counter->count <= 0 && counter->sum <= 0) ||
 	    self->session->scopes[arc->callee].kind == SCOPE_SKIPPED)
@@ -166,13 +186,16 @@ static void add_call(struct attributor *self, const struct arc *arc, bool nested
 	const struct payer *callee = payer_of(self, context_of(arc->callee, nested));
 	struct location site = locate_for(self, caller, arc->site_object, arc->site);
 	ARRAY_ADD(self->profile->calls, { { caller->function, site, MAX(counter->sum, 0) },
-					  callee->function, callee->location, MAX(counter->count, 0) });
+					  callee->function,
+					  callee->location,
+					  MAX(counter->count, 0) });
 }
 
 void attribute_tally(const struct session *session, const struct tally *tally,
 		     const struct attribution *attribution, struct profile *profile)
 {
-	CLEANUP(free_memory) struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
+	CLEANUP(free_memory)
+	struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
 	struct attributor self = { session, attribution, profile, payers };
 	for (uint32_t i = 1; i < session->count.fragments; i++)
 		add_fragment(&self, tally, &session->fragments[i]);

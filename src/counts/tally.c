@@ -12,13 +12,15 @@ static bool is_running(const struct slot *slot)
 	return slot->state == SLOT_RUNNING || slot->state == SLOT_POKED;
 }
 
-static int64_t *departures_at(const struct session *session, const struct tally *tally, uint32_t fragment, uint32_t position)
+static int64_t *departures_at(const struct session *session, const struct tally *tally,
+			      uint32_t fragment, uint32_t position)
 {
 	return &tally->runs[session->fragments[fragment].first_position + position];
 }
 
 // A thread that stands in a fragment, or has a call open from one, has left it for now.
-static void add_unfinished(const struct session *session, const struct slot *slot, struct tally *tally)
+static void add_unfinished(const struct session *session, const struct slot *slot,
+			   struct tally *tally)
 {
 	if (!is_running(slot) && slot->fragment)
 		++*departures_at(session, tally, slot->fragment, slot->position);
@@ -26,11 +28,13 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
 		if (arc->fragment)
-			*departures_at(session, tally, arc->fragment, arc->position) += frame_calls(frame);
+			*departures_at(session, tally, arc->fragment, arc->position) +=
+				frame_calls(frame);
 	}
 }
 
-static struct counter *sum_counters(const struct slot_set *set, struct counter *(*of)(const struct slot *), size_t count)
+static struct counter *sum_counters(const struct slot_set *set,
+				    struct counter *(*of)(const struct slot *), size_t count)
 {
 	struct counter *sums = allocate(count, sizeof(*sums));
 	for (size_t slot = 0; slot < set->count; slot++) {
@@ -47,7 +51,8 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 {
 	const struct session *session = set->session;
 	uint32_t fragments = session->count.fragments, edges = session->count.edges;
-	CLEANUP(free_memory) struct counter *counters = sum_counters(set, slot_counters, session->count.counters);
+	CLEANUP(free_memory)
+	struct counter *counters = sum_counters(set, slot_counters, session->count.counters);
 	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
 	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
@@ -75,7 +80,8 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		const struct fragment *row = &session->fragments[fragment];
 		// Each position's departures are replaced with its instruction's runs.
 		int64_t later = 0;
-		for (uint32_t i = row->first_position + row->length + 1; i-- > row->first_position;) {
+		for (uint32_t i = row->first_position + row->length + 1;
+		     i-- > row->first_position;) {
 			int64_t departures = tally->runs[i];
 			tally->runs[i] = later;
 			tally->total += later * position_cost(&session->positions[i]);
@@ -83,7 +89,8 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		}
 		const struct edge *edge = &session->edges[derived_by[fragment]];
 		if (derived_by[fragment])
-			*departures_at(session, tally, edge->source, edge->position) += later - counted_in[fragment];
+			*departures_at(session, tally, edge->source, edge->position) +=
+				later - counted_in[fragment];
 	}
 }
 
@@ -110,9 +117,11 @@ static int64_t executed_by(const struct session *session, const struct slot *slo
 	       (slot->fragment ? session_pending_at(session, slot->fragment, slot->position) : 0);
 }
 
-static void add_open_calls(const struct session *session, const struct slot *slot, struct tally *tally)
+static void add_open_calls(const struct session *session, const struct slot *slot,
+			   struct tally *tally)
 {
-	int64_t total = executed_by(session, slot) - (int64_t)slot->hidden - pending_in_calls(session, slot);
+	int64_t total = executed_by(session, slot) - (int64_t)slot->hidden -
+			pending_in_calls(session, slot);
 	for (size_t i = slot_depth(slot); i--;) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
@@ -143,9 +152,11 @@ static struct error *check(const struct slot_set *set, const struct tally *tally
 	int64_t expected = tally_running_total(set);
 	if (!negative && tally->total == expected)
 		return NULL;
-	return error_new("internal error: the counters %s %" PRId64 " instructions, and the threads say %" PRId64
+	return error_new("internal error: the counters %s %" PRId64
+			 " instructions, and the threads say %" PRId64
 			 "; no profile is written, since it would be wrong",
-			 negative ? "go below zero on their way to" : "add up to", tally->total, expected);
+			 negative ? "go below zero on their way to" : "add up to", tally->total,
+			 expected);
 }
 
 struct error *tally_count(const struct slot_set *set, struct tally *out)

@@ -10,7 +10,8 @@
 
 #include <string.h>
 
-// How far under the top frame, or over it if that is a tail call, the stack pointer is still its own.
+// How far under the top frame, or over it if that is a tail call, the stack pointer is still its
+// own.
 #define OWN_STACK_BELOW 4096
 #define OWN_STACK_ABOVE 127
 
@@ -112,7 +113,8 @@ struct destination {
 static struct destination through_table(struct builder *builder, uint64_t entry)
 {
 	struct destination destination = { 0 };
-	destination.is_known = watch_read_constant(entry, builder->start.object, &destination.address);
+	destination.is_known =
+		watch_read_constant(entry, builder->start.object, &destination.address);
 	if (!destination.is_known)
 		rewrite_load_target_from(builder, entry);
 	return destination;
@@ -129,7 +131,8 @@ static struct destination destination_of(struct builder *builder)
 		return cost ? through_table(builder, entry) : (struct destination){ true, address };
 	}
 	if ((instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_USES_GS)) == TRAIT_RIP_RELATIVE &&
-	    !instruction->segment_prefix && !(builder->start.flags & RANGE_STUBS) && !builder->stack_loaded)
+	    !instruction->segment_prefix && !(builder->start.flags & RANGE_STUBS) &&
+	    !builder->stack_loaded)
 		return through_table(builder, rewrite_rip_relative_address(builder));
 	rewrite_load_target(builder);
 	return (struct destination){ false };
@@ -139,7 +142,8 @@ static struct destination destination_of(struct builder *builder)
 static void emit_lookup(uint32_t exit, unsigned extension)
 {
 	exits[exit].lookup = cache_new_lookup();
-	struct operand entry = at_base(NO_GPR, (int32_t)(uintptr_t)cache_lookup_entry(exits[exit].lookup, 0));
+	struct operand entry =
+		at_base(NO_GPR, (int32_t)(uintptr_t)cache_lookup_entry(exits[exit].lookup, 0));
 	entry.index = RCX;
 	entry.scale = 3;
 	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit); // mov gs:[jump_site], exit
@@ -153,9 +157,9 @@ static void emit_lookup(uint32_t exit, unsigned extension)
 static void emit_switch_test(const struct builder *builder)
 {
 	emit_save_flags();
-	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));		// mov rcx, gs:[top]
+	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));		 // mov rcx, gs:[top]
 	EMIT_BYTES(0x48, 0x0f, 0xba, 0x21, FRAME_NO_RETURN_BIT); // bt qword [rcx], no_return
-	emit_op(MOV_LOAD, RCX, at_base(RCX, FRAME_STACK));	// mov rcx, [rcx+stack]
+	emit_op(MOV_LOAD, RCX, at_base(RCX, FRAME_STACK));	 // mov rcx, [rcx+stack]
 	uint8_t *is_call = emit_short_jump(JAE_SHORT);
 	emit_op(LEA, RCX, at_base(RCX, OWN_STACK_ABOVE)); // lea rcx, [rcx+above]
 	emit_short_target(is_call);
@@ -205,7 +209,8 @@ static void translate_call(struct builder *builder)
 		emit_indirect_call(builder);
 		return;
 	}
-	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST) && !place_of(target).is_entry) {
+	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST) &&
+	    !place_of(target).is_entry) {
 		// This only reads the instruction pointer; no return will come.
 		emit_spill(0, RCX);
 		builder->position->detail = RCX + 1;
@@ -248,8 +253,10 @@ static void translate_conditional(const struct builder *builder)
 	if (target) {
 		uint8_t *not_taken = emit_short_jump(0x70 | (condition ^ 1));
 		if (builder->index + 1 == builder->vector_loop_length) {
-			probe_emit_vector_loop(builder->fragment, builder->index + 1, builder->total_parked);
-			emit_jump(translations[target].code + cache_position(target, 0)->host_offset);
+			probe_emit_vector_loop(builder->fragment, builder->index + 1,
+					       builder->total_parked);
+			emit_jump(translations[target].code +
+				  cache_position(target, 0)->host_offset);
 		} else {
 			emit_inline_link(builder, builder->index + 1, target);
 		}

@@ -42,7 +42,8 @@ static inline bool is_straight(const struct instruction *instruction)
 
 // Emits what must stand before the instruction's position: swaps of the borrowed registers.
 void rewrite_prepare_vectors(struct builder *builder);
-void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written, enum vector_width width);
+void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written,
+			  enum vector_width width);
 void rewrite_reclaim_vectors(struct builder *builder);
 // Returns false if the instruction cannot be translated.
 bool rewrite_instruction(struct builder *builder);

@@ -55,8 +55,9 @@ static struct map context_lookups;
 
 static void map_fixed(uint64_t start, uint64_t end, int protection)
 {
-	long result = SYSCALL(mmap, start, end - start, protection,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+	long result =
+		SYSCALL(mmap, start, end - start, protection,
+			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
 	if (result != (long)start)
 		fail("cannot map the code cache at 0x%lx: %s", start, text_of_error(result));
 }
@@ -101,12 +102,14 @@ static bool mostly_used(uint32_t count, uint32_t limit)
 bool cache_is_nearly_full(void)
 {
 	const struct table_counts *count = &session->count;
-	uint64_t size = MIN(session->settings.code_cache_size, CACHE_END - CACHE_CODE - CODE_MARGIN);
+	uint64_t size =
+		MIN(session->settings.code_cache_size, CACHE_END - CACHE_CODE - CODE_MARGIN);
 	return (uint64_t)emit_cursor > CACHE_CODE + size || mostly_used(exit_count, MAX_EXITS) ||
 	       mostly_used(thunk_count, MAX_THUNKS) || mostly_used(lookup_count, MAX_LOOKUPS) ||
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
-	       mostly_used(count->positions, MAX_POSITIONS) || mostly_used(count->edges, MAX_EDGES) ||
-	       mostly_used(count->arcs, MAX_ARCS) || mostly_used(count->counters, MAX_COUNTERS);
+	       mostly_used(count->positions, MAX_POSITIONS) ||
+	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, MAX_ARCS) ||
+	       mostly_used(count->counters, MAX_COUNTERS);
 }
 
 void cache_empty(void)
@@ -142,7 +145,8 @@ void cache_kill(uint32_t fragment)
 	translation->dead = true;
 	for (uint32_t exit = translation->first_exit; exit; exit = exits[exit].next)
 		patch_branch(cache_patch_place(exit), cache_stub(exit));
-	for (uint64_t thunk = translation->first_thunk; thunk; thunk = constants->thunks[thunk].next)
+	for (uint64_t thunk = translation->first_thunk; thunk;
+	     thunk = constants->thunks[thunk].next)
 		constants->thunks[thunk].key = NO_TARGET;
 	for (uint32_t arc = translation->first_arc; arc; arc = call_records[arc].next)
 		call_records[arc].landing = glue_landing_lost;

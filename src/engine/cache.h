@@ -1,4 +1,5 @@
-// The code cache, and what the engine alone knows about the code in it. The engine's lock guards it.
+// The code cache, and what the engine alone knows about the code in it. The engine's lock guards
+// it.
 #pragma once
 
 #include "channel/tables.h"
@@ -22,9 +23,9 @@ struct translation {
 };
 
 enum exit_kind {
-	EXIT_CONTINUE, // To the instruction at the position.
-	EXIT_JUMP,     // The branch at the position is taken.
-	EXIT_LOOP,     // The same, and it has counted rcx down.
+	EXIT_CONTINUE,	   // To the instruction at the position.
+	EXIT_JUMP,	   // The branch at the position is taken.
+	EXIT_LOOP,	   // The same, and it has counted rcx down.
 	EXIT_FALL_THROUGH, // The branch at the position is not taken.
 	EXIT_CALL,
 	EXIT_CHAINED_CALL, // An indirect call that compares its few targets in turn.
@@ -56,7 +57,7 @@ struct exit {
 	};
 	uint16_t position;
 	uint8_t kind;
-	uint8_t length; // Of the instruction.
+	uint8_t length;	 // Of the instruction.
 	uint8_t targets; // Of a chained call.
 	bool shares_lookup : 1, makes_tail_calls : 1;
 };
@@ -93,7 +94,7 @@ uint64_t cache_address_of(uint32_t fragment, uint32_t position);
 
 uint32_t cache_new_exit(struct exit exit);
 const uint8_t *cache_stub(uint32_t exit); // Enters the engine for the exit.
-uint8_t *cache_cold_code(size_t size); // Room among the stubs.
+uint8_t *cache_cold_code(size_t size);	  // Room among the stubs.
 uint8_t *cache_patch_place(uint32_t exit);
 void cache_set_patch_place(uint32_t exit, const uint8_t *place);
 bool cache_is_linked(uint32_t exit);

@@ -24,7 +24,8 @@ static struct operand idle_flag(uint32_t context)
 
 static const uint8_t *emit_other_level_exit(uint32_t fragment)
 {
-	uint32_t exit = cache_new_exit((struct exit){ .fragment = fragment, .kind = EXIT_OTHER_LEVEL });
+	uint32_t exit =
+		cache_new_exit((struct exit){ .fragment = fragment, .kind = EXIT_OTHER_LEVEL });
 	const uint8_t *start = emit_cursor;
 	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
 	return start;
@@ -49,7 +50,8 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 		emit_short_jump_back(JRCXZ, other_level);
 		offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
 		if (nested) { // The arc's second counter.
-			emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
+			emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH,
+				 at_address(cache_nested_constant()));
 			emit_mix_stack_pointer(XMM_SCRATCH);
 		} else {
 			emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
@@ -115,7 +117,8 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(RCX, FRAME_KEY));
 		emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
 	}
-	exits[exit].counter = probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
+	exits[exit].counter =
+		probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
 	if (trusted) {
 		uint8_t *mismatch = emit_short_jump(JRCXZ);
 		emit_close_frame(context, popped);

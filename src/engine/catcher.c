@@ -71,20 +71,25 @@ static void set_stepping(struct thread *thread, greg_t *registers, bool on)
 	thread->stepping = on;
 }
 
-static bool is_at_string_instruction(uint64_t pc, uint32_t fragment, const struct position *position)
+static bool is_at_string_instruction(uint64_t pc, uint32_t fragment,
+				     const struct position *position)
 {
-	return position->flags & POSITION_REPEATS &&
-	       pc == (uint64_t)translations[fragment].code + position->host_offset + position->detail;
+	return position->flags & POSITION_REPEATS && pc == (uint64_t)translations[fragment].code +
+								     position->host_offset +
+								     position->detail;
 }
 
-static void enter_engine(struct thread *thread, greg_t *registers, uint32_t fragment, uint32_t index)
+static void enter_engine(struct thread *thread, greg_t *registers, uint32_t fragment,
+			 uint32_t index)
 {
 	const struct position *position = cache_position(fragment, index);
-	thread->repeat_interrupted = is_at_string_instruction(registers[REG_RIP], fragment, position);
+	thread->repeat_interrupted =
+		is_at_string_instruction(registers[REG_RIP], fragment, position);
 	thread->slot->fragment = fragment;
 	thread->slot->position = index;
 	thread->slot->exit = EXIT_SIGNAL;
-	const char *entry = position->flags & POSITION_TOTAL_PARKED ? glue_enter_total_parked : glue_enter;
+	const char *entry =
+		position->flags & POSITION_TOTAL_PARKED ? glue_enter_total_parked : glue_enter;
 	registers[REG_RIP] = (greg_t)entry;
 	set_stepping(thread, registers, false);
 }
@@ -131,9 +136,11 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 	}
 	if (info->si_signo == SIGTRAP)
 		fail("the program single-steps itself, which is not supported");
-	if (!within(pc, (void *)CACHE_CODE, (void *)CACHE_END) || !cache_position_of(pc, &fragment, &index))
-		fail("internal error: signal %d at 0x%lx (glue_enter%ld), address 0x%lx", info->si_signo,
-		     pc, (long)(pc - (uint64_t)glue_enter), (uint64_t)info->si_addr);
+	if (!within(pc, (void *)CACHE_CODE, (void *)CACHE_END) ||
+	    !cache_position_of(pc, &fragment, &index))
+		fail("internal error: signal %d at 0x%lx (glue_enter%ld), address 0x%lx",
+		     info->si_signo, pc, (long)(pc - (uint64_t)glue_enter),
+		     (uint64_t)info->si_addr);
 
 	const struct position *position = cache_position(fragment, index);
 	thread->fault = record_of(info, registers);
@@ -142,7 +149,8 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 	for (unsigned cell = 0; cell < 2 && !(position->flags & POSITION_REPEATS); cell++) {
 		unsigned spilled = position->detail >> 4 * cell & 15;
 		if (spilled)
-			registers[context_register[spilled - 1]] = (greg_t)thread->slot->spill[cell];
+			registers[context_register[spilled - 1]] =
+				(greg_t)thread->slot->spill[cell];
 	}
 	thread->slot->attention |= ATTENTION_SIGNAL;
 	enter_engine(thread, registers, fragment, index);

@@ -14,7 +14,7 @@
 // A page's state: these, over the number of writes that it has refused.
 #define PAGE_KNOWN (1u << 31)
 #define PAGE_PROTECTED (1u << 30)
-#define PAGE_WRITES(state) ((state) & 0xffff)
+#define PAGE_WRITES(state) ((state)&0xffff)
 #define MOST_WRITES 8
 
 static struct map pages;
@@ -77,11 +77,13 @@ bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
 
 static void drop_readers(uint64_t start, uint64_t end)
 {
-	for (const struct region *read = region_from(start); read && read->start < end; read = region_from(read->end)) {
+	for (const struct region *read = region_from(start); read && read->start < end;
+	     read = region_from(read->end)) {
 		// Rip-relative operands reach no further.
-		uint64_t lowest = read->start - MIN(read->start, INT32_MAX), highest = read->end + INT32_MAX;
-		for (const struct region *code = read->reader ? region_from(lowest) : NULL; code && code->start < highest;
-		     code = region_from(code->end))
+		uint64_t lowest = read->start - MIN(read->start, INT32_MAX),
+			 highest = read->end + INT32_MAX;
+		for (const struct region *code = read->reader ? region_from(lowest) : NULL;
+		     code && code->start < highest; code = region_from(code->end))
 			if (code->object == read->reader)
 				cache_invalidate(code->start, code->end);
 	}
@@ -92,7 +94,8 @@ static bool unprotect(uint64_t page, const struct region *region, uint32_t write
 	uint32_t state = map_get(&pages, page, 0);
 	if (state & PAGE_PROTECTED) {
 		cache_invalidate(page, page + PAGE_SIZE);
-		map_put(&pages, page, 0, PAGE_KNOWN | MIN(PAGE_WRITES(state) + writes, MOST_WRITES));
+		map_put(&pages, page, 0,
+			PAGE_KNOWN | MIN(PAGE_WRITES(state) + writes, MOST_WRITES));
 		protected_count--;
 	}
 	return SYSCALL(mprotect, page, PAGE_SIZE, region->protection | PROT_READ) == 0;

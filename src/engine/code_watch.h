@@ -18,8 +18,8 @@ struct code_window {
 
 void watch_read_code(uint64_t address, struct code_window *window);
 
-// Reads a pointer for the object's code, if it lies in read-only memory, as a bound PLT's targets do.
-// That code is dropped if the memory ever changes.
+// Reads a pointer for the object's code, if it lies in read-only memory, as a bound PLT's targets
+// do. That code is dropped if the memory ever changes.
 bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value);
 
 // A write to the address was refused. Returns whether it was our doing and can be tried again.

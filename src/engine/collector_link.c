@@ -46,6 +46,12 @@ static _Noreturn void fail_without_collector(int status, const char *message)
 		SYSCALL(exit_group, status);
 }
 
+bool link_is_in_reach(void)
+{
+	struct shmid_ds status;
+	return SYSCALL(shmctl, session_segment, IPC_STAT, &status) != -EINVAL;
+}
+
 static bool collector_is_gone(void)
 {
 	struct shmid_ds status = { 0 };
@@ -96,7 +102,8 @@ void fail_with(int status, const char *format, ...)
 	size_t length = text_vformat(message, sizeof(message), format, arguments);
 	va_end(arguments);
 
-	// The program may have closed or redirected its standard error; the collector has the user's.
+	// The program may have closed or redirected its standard error; the collector has the
+	// user's.
 	if (session && session->mailbox.request == REQUEST_NONE) {
 		memcpy(session->mailbox.text, message, length + 1);
 		if (exchange(&session->mailbox, REQUEST_FAIL))

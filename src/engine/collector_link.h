@@ -12,6 +12,9 @@ void segment_detach(void *start);
 // Takes up a prepared session as this process's own.
 void link_activate(struct session *prepared, int segment);
 
+// False if the process has moved to an IPC namespace in which the collector's segments are unknown.
+bool link_is_in_reach(void);
+
 // Sends the request, with the arguments and text that are in the mailbox, and waits for the answer.
 int64_t link_request(enum request request);
 int64_t link_request_through(struct session *through, enum request request);

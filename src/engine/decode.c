@@ -44,12 +44,13 @@ static bool is_one_of(ZydisMnemonic mnemonic, const ZydisMnemonic *list)
 	return false;
 }
 
-#define IS_ONE_OF(mnemonic, ...)                                                                   \
+#define IS_ONE_OF(mnemonic, ...) \
 	is_one_of(mnemonic, (const ZydisMnemonic[]){ __VA_ARGS__, ZYDIS_MNEMONIC_INVALID })
 
 static enum instruction_kind string_kind(const ZydisDecodedInstruction *head)
 {
-	// The processor repeats movs, stos and lods under either prefix, whatever Zydis makes of it.
+	// The processor repeats movs, stos and lods under either prefix, whatever Zydis makes of
+	// it.
 	bool repeats = false;
 	for (unsigned i = 0; i < head->raw.prefix_count; i++)
 		repeats |= (head->raw.prefixes[i].value | 1) == 0xf3;
@@ -158,11 +159,13 @@ static bool note_operands(const struct decoded *decoded, struct instruction *out
 			bool read = operand->actions != ZYDIS_OPERAND_ACTION_WRITE;
 			note_register(decoded, operand->reg.value, read, written, out);
 		}
-		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || head->mnemonic == ZYDIS_MNEMONIC_NOP)
+		if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+		    head->mnemonic == ZYDIS_MNEMONIC_NOP)
 			continue;
 		note_register(decoded, operand->mem.base, true, false, out);
 		note_register(decoded, operand->mem.index, true, false, out);
-		if (operand->mem.base == ZYDIS_REGISTER_RIP || operand->mem.base == ZYDIS_REGISTER_EIP)
+		if (operand->mem.base == ZYDIS_REGISTER_RIP ||
+		    operand->mem.base == ZYDIS_REGISTER_EIP)
 			out->traits |= TRAIT_RIP_RELATIVE;
 		if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
 			continue;
@@ -188,9 +191,9 @@ static void note_vector_state(ZydisMnemonic mnemonic, struct instruction *out)
 			       ZYDIS_MNEMONIC_XSAVE, ZYDIS_MNEMONIC_XSAVE64, ZYDIS_MNEMONIC_XSAVEC,
 			       ZYDIS_MNEMONIC_XSAVEC64, ZYDIS_MNEMONIC_XSAVEOPT,
 			       ZYDIS_MNEMONIC_XSAVEOPT64);
-	bool loads = IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_FXRSTOR, ZYDIS_MNEMONIC_FXRSTOR64,
-			       ZYDIS_MNEMONIC_XRSTOR, ZYDIS_MNEMONIC_XRSTOR64,
-			       ZYDIS_MNEMONIC_VZEROALL);
+	bool loads =
+		IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_FXRSTOR, ZYDIS_MNEMONIC_FXRSTOR64,
+			  ZYDIS_MNEMONIC_XRSTOR, ZYDIS_MNEMONIC_XRSTOR64, ZYDIS_MNEMONIC_VZEROALL);
 	// These name one register, and use it and its neighbours.
 	bool groups = IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_V4FMADDPS, ZYDIS_MNEMONIC_V4FMADDSS,
 				ZYDIS_MNEMONIC_V4FNMADDPS, ZYDIS_MNEMONIC_V4FNMADDSS,
@@ -205,8 +208,9 @@ static void note_vector_state(ZydisMnemonic mnemonic, struct instruction *out)
 static void note_flags(ZydisMnemonic mnemonic, struct instruction *out)
 {
 	if (IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_CMP,
-		      ZYDIS_MNEMONIC_TEST, ZYDIS_MNEMONIC_AND, ZYDIS_MNEMONIC_OR, ZYDIS_MNEMONIC_XOR,
-		      ZYDIS_MNEMONIC_NEG, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC))
+		      ZYDIS_MNEMONIC_TEST, ZYDIS_MNEMONIC_AND, ZYDIS_MNEMONIC_OR,
+		      ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_NEG, ZYDIS_MNEMONIC_INC,
+		      ZYDIS_MNEMONIC_DEC))
 		out->traits |= TRAIT_KILLS_FLAGS;
 	if (IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_LEA, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_MOVSX,
 		      ZYDIS_MNEMONIC_MOVSXD, ZYDIS_MNEMONIC_NOP, ZYDIS_MNEMONIC_NOT,
@@ -282,7 +286,8 @@ static unsigned classify(const uint8_t *bytes, size_t size, struct instruction *
 {
 	struct decoded decoded = { 0 };
 	const ZydisDecodedInstruction *head = &decoded.head;
-	ZyanStatus status = ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.head, decoded.operands);
+	ZyanStatus status =
+		ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.head, decoded.operands);
 	if (!ZYAN_SUCCESS(status)) {
 		bool truncated = status == ZYDIS_STATUS_NO_MORE_DATA;
 		*out = (struct instruction){ .length = 1,
@@ -295,7 +300,8 @@ static unsigned classify(const uint8_t *bytes, size_t size, struct instruction *
 	note_encoding(&decoded, out);
 	if (!note_operands(&decoded, out)) {
 		note_flags(head->mnemonic, out);
-		if (head->mnemonic == ZYDIS_MNEMONIC_MOV && head->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+		if (head->mnemonic == ZYDIS_MNEMONIC_MOV &&
+		    head->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
 		    head->opcode != 0x8e) // A segment load can fault.
 			out->traits |= TRAIT_IGNORES_FLAGS;
 	}
@@ -369,7 +375,8 @@ static bool reencode(const uint8_t *bytes, size_t size, enum gpr address, enum g
 {
 	struct decoded decoded;
 	ZydisEncoderRequest request;
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.head, decoded.operands)) ||
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.head,
+						 decoded.operands)) ||
 	    !ZYAN_SUCCESS(ZydisEncoderDecodedInstructionToEncoderRequest(
 		    &decoded.head, decoded.operands, decoded.head.operand_count_visible, &request)))
 		return false;

@@ -43,7 +43,8 @@ enum instruction_trait {
 	TRAIT_SHORT_ADDRESS = 1 << 2,
 	TRAIT_STORES = 1 << 3,
 	TRAIT_LOADS_STACK = 1 << 4, // Gives rsp a value that may lie in another frame or stack.
-	TRAIT_KILLS_FLAGS = 1 << 5, // Sets every flag that `inc` sets, reads none, and cannot fault.
+	TRAIT_KILLS_FLAGS =
+		1 << 5, // Sets every flag that `inc` sets, reads none, and cannot fault.
 	TRAIT_IGNORES_FLAGS = 1 << 6, // Reads no flag, and cannot fault.
 	TRAIT_GATHERS = 1 << 7,
 	TRAIT_WHILE_EQUAL = 1 << 8, // repe rather than repne.
@@ -61,7 +62,10 @@ enum vector_width {
 };
 
 // Masks of the two vector registers that translated code borrows.
-enum { BORROWED_SCRATCH = 1, BORROWED_TOTAL = 2 };
+enum {
+	BORROWED_SCRATCH = 1,
+	BORROWED_TOTAL = 2
+};
 
 struct instruction {
 	uint8_t length;
@@ -69,7 +73,8 @@ struct instruction {
 	uint16_t traits;
 	uint16_t gprs; // A mask of the general registers that it uses.
 	uint8_t modrm_offset;
-	uint8_t extension_offset; // Of the byte with the X and B bits, plus one; 0 if there is none.
+	uint8_t extension_offset; // Of the byte with the X and B bits, plus one; 0 if there is
+				  // none.
 	uint8_t extension_is_rex;
 	uint8_t immediate_size;
 	uint8_t condition; // Of a branch.

@@ -1,5 +1,6 @@
 // A thread first undoes whatever its exit had half done, so that it stands at a position. Only then
-// does it rest and take the lock, since another thread may move it or flush the cache from there on.
+// does it rest and take the lock, since another thread may move it or flush the cache from there
+// on.
 #include "engine/dispatch.h"
 
 #include "engine/cache.h"
@@ -185,7 +186,8 @@ void dispatch_complete(const struct emulation *emulation)
 	if (!thread->slot->fragment) {
 		// Another thread has moved this one to before the instruction.
 		uint32_t context = frame_context(frames_top(thread));
-		stand_at(thread, translate_root(emulation->address, context, thread->stack_loaded), 0);
+		stand_at(thread, translate_root(emulation->address, context, thread->stack_loaded),
+			 0);
 	}
 	// The code may have been unmapped meanwhile.
 	thread->slot->position += session->fragments[thread->slot->fragment].length > 0;

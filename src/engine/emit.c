@@ -252,5 +252,6 @@ void emit_short_jump_back(unsigned opcode, const uint8_t *target)
 
 bool emit_can_reach(uint64_t address)
 {
-	return address > CACHE_END - (uint64_t)INT32_MAX && address < CACHE_START + (uint64_t)INT32_MAX;
+	return address > CACHE_END - (uint64_t)INT32_MAX &&
+	       address < CACHE_START + (uint64_t)INT32_MAX;
 }

@@ -13,7 +13,7 @@
 extern uint8_t *emit_cursor;
 
 struct operand {
-	int64_t displacement; // The whole address, if it is rip-relative.
+	int64_t displacement;	    // The whole address, if it is rip-relative.
 	uint8_t base, index, scale; // The scale is a shift.
 	uint8_t segment_prefix;
 	bool is_register, rip_relative, short_address;
@@ -85,12 +85,26 @@ enum opcode {
 	VPCMPEQQ = OP_66 | OP_0F38 | 0x29,
 };
 
-enum { FF_CALL = 2, FF_JMP = 4, FF_PUSH = 6 };
+enum {
+	FF_CALL = 2,
+	FF_JMP = 4,
+	FF_PUSH = 6
+};
 
 // The borrowed vector registers.
-enum { XMM_SCRATCH = 14, XMM_TOTAL = 15 };
+enum {
+	XMM_SCRATCH = 14,
+	XMM_TOTAL = 15
+};
 
-enum short_jump { JB_SHORT = 0x72, JAE_SHORT = 0x73, JE_SHORT = 0x74, JNE_SHORT = 0x75, JRCXZ = 0xe3, JMP_SHORT = 0xeb };
+enum short_jump {
+	JB_SHORT = 0x72,
+	JAE_SHORT = 0x73,
+	JE_SHORT = 0x74,
+	JNE_SHORT = 0x75,
+	JRCXZ = 0xe3,
+	JMP_SHORT = 0xeb
+};
 
 static inline void emit_byte(unsigned byte)
 {
@@ -98,7 +112,8 @@ static inline void emit_byte(unsigned byte)
 }
 
 void emit_bytes(const void *bytes, size_t size);
-#define EMIT_BYTES(...) emit_bytes((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
+#define EMIT_BYTES(...) \
+	emit_bytes((const uint8_t[]){ __VA_ARGS__ }, sizeof((uint8_t[]){ __VA_ARGS__ }))
 void emit_u32(uint32_t value);
 
 // An immediate may follow unless the operand is rip-relative.

@@ -12,13 +12,23 @@
 #include <sys/mman.h>
 
 // The processor's numbers for its exceptions, and the error code of a refused fetch.
-enum { DEBUG = 1, BREAKPOINT = 3, OVERFLOW = 4, INVALID_OPCODE = 6, PROTECTION = 13, PAGE_FAULT = 14 };
-enum { PAGE_PRESENT = 1, USER_FETCH = 0x14 };
+enum {
+	DEBUG = 1,
+	BREAKPOINT = 3,
+	OVERFLOW = 4,
+	INVALID_OPCODE = 6,
+	PROTECTION = 13,
+	PAGE_FAULT = 14
+};
+enum {
+	PAGE_PRESENT = 1,
+	USER_FETCH = 0x14
+};
 
 #define USER_CODE_SEGMENT 0x33
 
-static void raise_fault(struct thread *thread, int number, int code, uint64_t address, unsigned trap,
-			unsigned error_code)
+static void raise_fault(struct thread *thread, int number, int code, uint64_t address,
+			unsigned trap, unsigned error_code)
 {
 	struct caught_signal fault = { .trap_number = trap, .error_code = error_code };
 	fault.info.si_signo = number;
@@ -46,7 +56,9 @@ static void interrupt(const struct emulation *emulation, const uint8_t *bytes, u
 {
 	struct thread *thread = emulation->thread;
 	bool numbered = length >= 2 && bytes[length - 2] == 0xcd;
-	unsigned vector = numbered ? bytes[length - 1] : bytes[length - 1] == 0xcc ? BREAKPOINT : DEBUG;
+	unsigned vector = numbered		      ? bytes[length - 1]
+			  : bytes[length - 1] == 0xcc ? BREAKPOINT
+						      : DEBUG;
 	if (numbered && vector != BREAKPOINT && vector != OVERFLOW) {
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, vector << 3 | 2);
 		return;
@@ -56,7 +68,8 @@ static void interrupt(const struct emulation *emulation, const uint8_t *bytes, u
 	if (vector == DEBUG)
 		raise_fault(thread, SIGTRAP, TRAP_BRKPT, emulation->next_address, vector, 0);
 	else
-		raise_fault(thread, vector == BREAKPOINT ? SIGTRAP : SIGSEGV, SI_KERNEL, 0, vector, 0);
+		raise_fault(thread, vector == BREAKPOINT ? SIGTRAP : SIGSEGV, SI_KERNEL, 0, vector,
+			    0);
 }
 
 static void return_from_interrupt(const struct emulation *emulation)
@@ -70,7 +83,8 @@ static void return_from_interrupt(const struct emulation *emulation)
 		return;
 	}
 	if ((uint16_t)frame.cs != USER_CODE_SEGMENT)
-		fail("the program leaves 64-bit mode at 0x%lx, which is not supported", emulation->address);
+		fail("the program leaves 64-bit mode at 0x%lx, which is not supported",
+		     emulation->address);
 	dispatch_complete(emulation);
 	thread->cpu.flags = (thread->cpu.flags & ~FLAGS_SETTABLE) | (frame.flags & FLAGS_SETTABLE);
 	thread->cpu.gpr[RSP] = frame.rsp;
@@ -82,9 +96,11 @@ static void refuse_unknown(const struct emulation *emulation, const uint8_t *byt
 {
 	static bool warned;
 	if (!warned)
-		link_warn("the bytes %lx %lx %lx %lx at 0x%lx are no instruction that everycall knows; "
+		link_warn("the bytes %lx %lx %lx %lx at 0x%lx are no instruction that everycall "
+			  "knows; "
 			  "raising SIGILL",
-			  (long)bytes[0], (long)bytes[1], (long)bytes[2], (long)bytes[3], emulation->address);
+			  (long)bytes[0], (long)bytes[1], (long)bytes[2], (long)bytes[3],
+			  emulation->address);
 	warned = true;
 	raise_fault(emulation->thread, SIGILL, ILL_ILLOPN, emulation->address, INVALID_OPCODE, 0);
 }
@@ -106,14 +122,17 @@ void emulate_instruction(struct thread *thread, uint32_t exit)
 	} else if (instruction.kind == INSTRUCTION_IRET) {
 		return_from_interrupt(&emulation);
 	} else if (instruction.kind == INSTRUCTION_XBEGIN) {
-		// A transaction may always abort, and a counter's update inside one would be undone.
+		// A transaction may always abort, and a counter's update inside one would be
+		// undone.
 		dispatch_complete(&emulation);
 		thread->cpu.gpr[RAX] = 0;
-		thread->pc += decode_trailing_number(window.bytes, &instruction, instruction.immediate_size);
+		thread->pc += decode_trailing_number(window.bytes, &instruction,
+						     instruction.immediate_size);
 	} else if (instruction.kind == INSTRUCTION_INVALID) {
 		refuse_unknown(&emulation, window.bytes);
 	} else {
-		fail("the instruction at 0x%lx is not supported: it is a far transfer, loads gs, or "
+		fail("the instruction at 0x%lx is not supported: it is a far transfer, loads gs, "
+		     "or "
 		     "uses gs in a string or gather operation",
 		     address);
 	}

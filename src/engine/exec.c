@@ -46,7 +46,8 @@ static long copy_words(struct exec_memory *memory, uint64_t list, bool prefixed)
 		if (memory->word_count + 3 > MOST_WORDS || memory->text_size + 2 > MOST_TEXT)
 			return -E2BIG;
 		*copy = ENGINE_VARIABLE_PREFIX;
-		long length = guest_read_string(copy + prefixed, word, MOST_TEXT - memory->text_size - 1);
+		long length =
+			guest_read_string(copy + prefixed, word, MOST_TEXT - memory->text_size - 1);
 		if (length < 0)
 			return length == -EFAULT ? -EFAULT : -E2BIG;
 		memory->words[memory->word_count++] = copy;
@@ -63,10 +64,12 @@ static long copy_request(struct exec_memory *memory, const uint64_t arguments[6]
 	if (result < 0)
 		return result;
 	int directory = (int)arguments[0];
-	if (directory == AT_FDCWD || given[0] == '/' || (!given[0] && !(arguments[4] & AT_EMPTY_PATH)))
+	if (directory == AT_FDCWD || given[0] == '/' ||
+	    (!given[0] && !(arguments[4] & AT_EMPTY_PATH)))
 		text_format(memory->path, sizeof(memory->path), "%s", proc_self_resolve(given));
 	else
-		text_format(memory->path, sizeof(memory->path), "/dev/fd/%d%s%s", directory, given[0] ? "/" : "", given);
+		text_format(memory->path, sizeof(memory->path), "/dev/fd/%d%s%s", directory,
+			    given[0] ? "/" : "", given);
 
 	memory->word_count = ENGINE_ARGUMENT_COUNT;
 	memory->text_size = 0;
@@ -81,7 +84,8 @@ static long copy_request(struct exec_memory *memory, const uint64_t arguments[6]
 	return result;
 }
 
-static long announce(const struct thread *thread, const struct exec_memory *memory, bool can_profile)
+static long announce(const struct thread *thread, const struct exec_memory *memory,
+		     bool can_profile)
 {
 	struct mailbox *mailbox = &session->mailbox;
 	size_t path_size = strlen(memory->path) + 1;
@@ -110,7 +114,8 @@ static long exec_engine(struct exec_memory *memory, long segment)
 // A path through a descriptor that the exec closes would be gone before the engine opens it.
 static void outlive_descriptor(struct exec_memory *memory)
 {
-	const char *rest = text_after(memory->path, "/dev/fd/") ?: text_after(memory->path, "/proc/self/fd/");
+	const char *rest =
+		text_after(memory->path, "/dev/fd/") ?: text_after(memory->path, "/proc/self/fd/");
 	if (!rest || !(SYSCALL(fcntl, text_number(&rest), F_GETFD) & FD_CLOEXEC))
 		return;
 	char link[PATH_MAX + 32], real[PATH_MAX];
@@ -121,20 +126,29 @@ static void outlive_descriptor(struct exec_memory *memory)
 	memcpy(memory->path, link, sizeof(link));
 }
 
-static bool can_profile(struct exec_memory *memory)
+// Sets *obstacle if the exec can succeed, and the user would expect a profile that will not come.
+static bool can_profile(struct exec_memory *memory, const char **obstacle)
 {
 	if (!session->settings.trace_children)
 		return false;
 	outlive_descriptor(memory);
 	bool opened = program_file_open(memory->path, &memory->file);
 	program_file_close(&memory->file);
-	return opened;
+	if (!opened && memory->file.runs_natively)
+		*obstacle = memory->file.problem;
+	else if (opened &&
+		 (SYSCALL(access, session->settings.engine_path, X_OK) || !link_is_in_reach()))
+		*obstacle = "it has changed its root, user or IPC namespace, and cannot reach "
+			    "everycall";
+	return opened && !*obstacle;
 }
 
-static long replace_image(const struct emulation *call, struct exec_memory *memory, const uint64_t arguments[6])
+static long replace_image(const struct emulation *call, struct exec_memory *memory,
+			  const uint64_t arguments[6])
 {
 	struct thread *thread = call->thread;
-	bool profiled = can_profile(memory);
+	const char *obstacle = NULL;
+	bool profiled = can_profile(memory, &obstacle);
 	world_lock();
 	world_make_room();
 	dispatch_complete(call);
@@ -142,15 +156,16 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 		world_stop();
 	else
 		process_note_unprofiled(thread);
-	if (session->settings.trace_children && !profiled)
-		link_warn("process %d goes on unprofiled if its exec succeeds: %s", thread->pid, memory->file.problem);
+	if (obstacle)
+		link_warn("process %d goes on unprofiled: %s", thread->pid, obstacle);
 	long segment = announce(thread, memory, profiled);
 	// A vfork child leaves its memory, and so the lock, to the parent.
 	if (!thread->shares_process)
 		world_unlock();
 
 	signals_before_exec(thread);
-	long result = segment >= 0 ? exec_engine(memory, segment) : glue_syscall(SYS_execveat, arguments);
+	long result =
+		segment >= 0 ? exec_engine(memory, segment) : glue_syscall(SYS_execveat, arguments);
 	signals_after_failed_exec(thread);
 
 	if (!thread->shares_process)
@@ -186,7 +201,8 @@ long exec_syscall(const struct emulation *call, long number, const uint64_t give
 		return SYSCALL_RESTART;
 	result = replace_image(call, memory, arguments);
 	if (result == SYSCALL_RESTART)
-		thread->pc = call->address; // A signal came first after all, so the instruction runs twice.
+		thread->pc = call->address; // A signal came first after all, so the instruction
+					    // runs twice.
 	else
 		syscall_set_result(call, &thread->cpu, result);
 	return SYSCALL_COMPLETED;

@@ -47,7 +47,8 @@ static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
 
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 {
-	return context_of(scope, !*idle_flag(thread, scope) && session->scopes[scope].kind != SCOPE_SKIPPED);
+	return context_of(scope, !*idle_flag(thread, scope) &&
+					 session->scopes[scope].kind != SCOPE_SKIPPED);
 }
 
 static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
@@ -70,11 +71,12 @@ static void set_idle_under_root(const struct thread *thread, const struct frame 
 
 uint32_t frames_loose_arc(struct arc arc)
 {
-	uint64_t key = arc.site ^ (uint64_t)arc.caller << 40 ^ (uint64_t) !arc.return_address << 63;
+	uint64_t key = arc.site ^ (uint64_t)arc.caller << 40 ^ (uint64_t)!arc.return_address << 63;
 	uint32_t row = map_get(&loose_arcs, key, arc.callee);
 	const struct arc *known = &session->arcs[row];
 	if (row && known->site == arc.site && known->caller == arc.caller &&
-	    known->return_address == arc.return_address && known->switches_stack == arc.switches_stack)
+	    known->return_address == arc.return_address &&
+	    known->switches_stack == arc.switches_stack)
 		return row;
 	arc.fragment = arc.position = arc.pending = 0;
 	row = cache_new_arc(arc);
@@ -122,7 +124,8 @@ static struct frame *next_frame(struct thread *thread)
 
 static void set_key(struct frame *frame, uint64_t key)
 {
-	frame->key = (key & ((1ul << 48) - 1)) | (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
+	frame->key =
+		(key & ((1ul << 48) - 1)) | (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
 }
 
 void frames_open(struct thread *thread, uint32_t arc)
@@ -208,7 +211,9 @@ static void mark_abandoned(struct frame *frames, size_t count)
 // its top. Returns how many frames are left at the end of the array.
 static size_t merge_repeats(struct frame *frames, size_t count)
 {
-	struct map newest = { 0 }; // An arc's counter to the index of its last kept frame, plus one.
+	struct map newest = {
+		0
+	}; // An arc's counter to the index of its last kept frame, plus one.
 	size_t kept = count, run_end = count;
 	for (size_t i = count; i--;) {
 		struct frame frame = frames[i];
@@ -218,7 +223,8 @@ static size_t merge_repeats(struct frame *frames, size_t count)
 			continue;
 		}
 		uint32_t twin = map_get(&newest, frame.arc, 0);
-		if (twin && twin <= run_end && frame_calls(&frames[twin - 1]) + frame_calls(&frame) < INT32_MAX) {
+		if (twin && twin <= run_end &&
+		    frame_calls(&frames[twin - 1]) + frame_calls(&frame) < INT32_MAX) {
 			frames[twin - 1].key += frame_calls(&frame);
 			continue;
 		}

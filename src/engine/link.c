@@ -54,7 +54,8 @@ static void link_tail_call(struct thread *thread, uint32_t index, const struct p
 void link_direct_jump(struct thread *thread, uint32_t index)
 {
 	const struct exit *exit = &exits[index];
-	uint32_t context = context_at(exit), position = exit->position + (exit->kind != EXIT_CONTINUE);
+	uint32_t context = context_at(exit),
+		 position = exit->position + (exit->kind != EXIT_CONTINUE);
 	if (cache_is_linked(index))
 		return; // Another thread was quicker.
 	if (exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP) {
@@ -65,12 +66,13 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		}
 	}
 
-	bool stack_loaded = cache_position(exit->fragment, exit->position)->flags & POSITION_STACK_LOADED;
+	bool stack_loaded =
+		cache_position(exit->fragment, exit->position)->flags & POSITION_STACK_LOADED;
 	uint32_t pending = session_pending_at(session, exit->fragment, position);
 	uint32_t target = cache_find(exit->target, context, stack_loaded);
 	if (!target && pending <= MOST_PENDING) {
-		target = translate((struct translate_request){ exit->target, context, FRAGMENT_DERIVED,
-							       pending, stack_loaded });
+		target = translate((struct translate_request){
+			exit->target, context, FRAGMENT_DERIVED, pending, stack_loaded });
 		probe_derive_edge(exit->fragment, position, target);
 		cache_link(index, translations[target].code, target);
 		return;
@@ -106,7 +108,8 @@ void link_other_level(uint32_t index)
 	const struct exit *exit = &exits[index];
 	if (cache_is_linked(index))
 		return;
-	uint32_t entry = translate_entry(session->fragments[exit->fragment].address, context_at(exit) ^ 1);
+	uint32_t entry =
+		translate_entry(session->fragments[exit->fragment].address, context_at(exit) ^ 1);
 	cache_link(index, calls_prologue_entry(entry, PROLOGUE_LEVEL_KNOWN), entry);
 }
 
@@ -159,7 +162,8 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 		return;
 	}
 	uint8_t *patch = cache_patch_place(index);
-	uint32_t arc = cache_new_call_arc(index, scope_for_call(context_at(exit), site.address, &target));
+	uint32_t arc =
+		cache_new_call_arc(index, scope_for_call(context_at(exit), site.address, &target));
 	cache_call_record(arc)->landing = patch + 4;
 	if (chained) {
 		patch_branch(patch, emit_call_thunk(thread, arc, address, branch_target(patch)));
@@ -181,8 +185,8 @@ static uint32_t choose_lookup(uint32_t index, bool is_call)
 {
 	struct exit *exit = &exits[index];
 	exit->makes_tail_calls |= is_call;
-	uint32_t lookup = exit->makes_tail_calls ? exit->lookup
-						 : cache_lookup_for_context(context_at(exit));
+	uint32_t lookup =
+		exit->makes_tail_calls ? exit->lookup : cache_lookup_for_context(context_at(exit));
 	if (exit->shares_lookup == exit->makes_tail_calls) {
 		exit->shares_lookup = !exit->makes_tail_calls;
 		patch_u32(cache_patch_place(index), (uintptr_t)cache_lookup_entry(lookup, 0));
@@ -203,7 +207,8 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 		return true; // The shared thunks may know the target.
 	if (is_call) {
 		uint32_t callee = transfer_tail_callee(thread, &site, &target);
-		publish(entry, emit_call_thunk(thread, new_tail_arc(exit, &site, callee), address, *entry));
+		publish(entry, emit_call_thunk(thread, new_tail_arc(exit, &site, callee), address,
+					       *entry));
 		return true;
 	}
 

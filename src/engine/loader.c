@@ -1,5 +1,6 @@
 #include "engine/loader.h"
 
+#include "engine/code_watch.h"
 #include "engine/collector_link.h"
 #include "engine/layout.h"
 #include "engine/mappings.h"
@@ -30,12 +31,13 @@ uint64_t loader_auxv_value(const Elf64_auxv_t *auxv, uint64_t type)
 	return auxv->a_un.a_val;
 }
 
-static uint64_t must_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
+static uint64_t must_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
+			 uint64_t offset)
 {
 	long start = mappings_map(address, size, protection, MAP_PRIVATE | flags, fd, offset);
 	if (syscall_failed(start))
-		fail_with(STATUS_CANNOT_RUN, "cannot map %lu bytes of the program at 0x%lx: %s", size,
-			  address, text_of_error(start));
+		fail_with(STATUS_CANNOT_RUN, "cannot map %lu bytes of the program at 0x%lx: %s",
+			  size, address, text_of_error(start));
 	return start;
 }
 
@@ -49,12 +51,14 @@ static void map_segment(const struct elf_file *elf, const Elf64_Phdr *segment, u
 	uint64_t end = align_up(start + segment->p_memsz, PAGE_SIZE);
 	if (segment->p_filesz) {
 		mapped_end = align_up(file_end, PAGE_SIZE);
-		must_map(page, mapped_end - page, protection, MAP_FIXED, elf->fd, segment->p_offset - (start - page));
+		must_map(page, mapped_end - page, protection, MAP_FIXED, elf->fd,
+			 segment->p_offset - (start - page));
 		if (segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
 			memset((void *)file_end, 0, mapped_end - file_end);
 	}
 	if (end > mapped_end)
-		must_map(mapped_end, end - mapped_end, protection, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
+		must_map(mapped_end, end - mapped_end, protection, MAP_FIXED | MAP_ANONYMOUS, -1,
+			 0);
 }
 
 static struct image map_image(const struct elf_file *elf)
@@ -72,9 +76,11 @@ static struct image map_image(const struct elf_file *elf)
 
 	struct image image = { 0 };
 	if (elf->header.e_type == ET_DYN)
-		image.bias = align_up(regions_suggest(high - low + unit - PAGE_SIZE, true) - low, unit);
+		image.bias =
+			align_up(regions_suggest(high - low + unit - PAGE_SIZE, true) - low, unit);
 	// Segments replace what is there, so first make sure that nothing is.
-	must_map(low + image.bias, high - low, PROT_NONE, MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	must_map(low + image.bias, high - low, PROT_NONE,
+		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	SYSCALL(munmap, low + image.bias, high - low);
 	for (const Elf64_Phdr *segment = first; segment < last; segment++) {
 		if (segment->p_type == PT_GNU_STACK)
@@ -83,7 +89,8 @@ static struct image map_image(const struct elf_file *elf)
 			continue;
 		map_segment(elf, segment, image.bias);
 		if (elf->header.e_phoff - segment->p_offset < segment->p_filesz)
-			image.headers = image.bias + segment->p_vaddr + elf->header.e_phoff - segment->p_offset;
+			image.headers = image.bias + segment->p_vaddr + elf->header.e_phoff -
+					segment->p_offset;
 	}
 	image.entry = elf->header.e_entry + image.bias;
 	image.end = high + image.bias;
@@ -104,7 +111,8 @@ static char **arguments_for(const struct invocation *invocation, const struct pr
 	if (!file->script_count)
 		return invocation->arguments;
 	size_t bytes = 0, count = count_words(invocation->arguments, &bytes);
-	const char **words = pages_map((count + 2 * MOST_SCRIPT_LEVELS + 2) * sizeof(*words)), **next = words;
+	const char **words = pages_map((count + 2 * MOST_SCRIPT_LEVELS + 2) * sizeof(*words)),
+		   **next = words;
 	for (unsigned level = file->script_count; level--;) {
 		*next++ = file->scripts[level].interpreter;
 		if (file->scripts[level].option)
@@ -116,24 +124,22 @@ static char **arguments_for(const struct invocation *invocation, const struct pr
 	return (char **)words;
 }
 
-static uint64_t put_bytes(char **cursor, const void *bytes, size_t size)
-{
-	uint64_t start = (uint64_t)memcpy(*cursor, bytes, size);
-	*cursor += size;
-	return start;
-}
-
 static uint64_t put_string(char **cursor, const char *text)
 {
-	return put_bytes(cursor, text, strlen(text) + 1);
+	size_t size = strlen(text) + 1;
+	uint64_t start = (uint64_t)memcpy(*cursor, text, size);
+	*cursor += size;
+	return start;
 }
 
 static void map_stack(uint64_t size, bool executable)
 {
 	int protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
 	size = align_up(size, PAGE_SIZE) + FIRST_STACK_SIZE;
-	must_map(STACK_TOP - size, size, protection, MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
-	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, .protection = protection, .flags = REGION_STACK });
+	must_map(STACK_TOP - size, size, protection,
+		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
+	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, .protection = protection,
+				     .flags = REGION_STACK });
 }
 
 // What the auxiliary vector says of the program, in place of what it says of the engine.
@@ -169,7 +175,8 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 					 struct auxv_facts *facts)
 {
 	static const char platform[] = "x86_64";
-	size_t bytes = RANDOM_SIZE + sizeof(platform) + strlen(invocation->path) + 1 + sizeof(uint64_t);
+	size_t bytes =
+		RANDOM_SIZE + sizeof(platform) + strlen(invocation->path) + 1 + sizeof(uint64_t);
 	size_t argument_count = count_words(arguments, &bytes);
 	size_t variable_count = count_words(invocation->environment, &bytes);
 	bytes -= variable_count; // The prefixes.
@@ -180,7 +187,9 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 	struct process_layout layout = { .stack = stack };
 	uint64_t *word = (uint64_t *)stack;
 	char *text = (char *)STACK_TOP - bytes;
-	facts->random = put_bytes(&text, (void *)loader_auxv_value(invocation->auxv, AT_RANDOM), RANDOM_SIZE);
+	facts->random = (uint64_t)text;
+	guest_read(text, loader_auxv_value(invocation->auxv, AT_RANDOM), RANDOM_SIZE);
+	text += RANDOM_SIZE;
 	facts->platform = put_string(&text, platform);
 	*word++ = argument_count;
 	layout.arguments = (uint64_t)text;
@@ -194,7 +203,8 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 	layout.environment_end = facts->path = put_string(&text, invocation->path);
 
 	layout.auxv = (uint64_t)word;
-	for (size_t i = 0; i < MOST_AUXV_ENTRIES - 1 && invocation->auxv[i].a_type != AT_NULL; i++) {
+	for (size_t i = 0; i < MOST_AUXV_ENTRIES - 1 && invocation->auxv[i].a_type != AT_NULL;
+	     i++) {
 		*word++ = invocation->auxv[i].a_type;
 		*word++ = auxv_for_program(&invocation->auxv[i], facts);
 	}
@@ -215,8 +225,10 @@ void loader_load(const struct invocation *invocation, struct thread *thread)
 	if (vdso)
 		mappings_add_vdso(vdso);
 
-	struct auxv_facts facts = { &program, &loader, .header_count = file.program.header.e_phnum };
-	struct process_layout layout = build_stack(invocation, arguments_for(invocation, &file), &facts);
+	struct auxv_facts facts = { &program, &loader,
+				    .header_count = file.program.header.e_phnum };
+	struct process_layout layout =
+		build_stack(invocation, arguments_for(invocation, &file), &facts);
 	layout.break_start = file.program.header.e_type == ET_DYN ? BREAK_START : program.end;
 	mappings_set_break(layout.break_start);
 	proc_self_start(file.program.fd, invocation->path, &layout);

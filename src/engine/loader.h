@@ -8,7 +8,7 @@
 struct invocation {
 	const char *path;
 	char **arguments;
-	char **environment; // Each entry is behind ENGINE_VARIABLE_PREFIX.
+	char **environment;	  // Each entry is behind ENGINE_VARIABLE_PREFIX.
 	const Elf64_auxv_t *auxv; // The engine's own.
 };
 

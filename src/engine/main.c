@@ -27,15 +27,17 @@ int main(int argc, char **argv, char **environment)
 	char **end = environment;
 	while (*end)
 		end++;
-	struct invocation invocation = { argv[ENGINE_ARGUMENT_PROGRAM], argv + ENGINE_ARGUMENT_COUNT,
-					 environment, (const Elf64_auxv_t *)(end + 1) };
+	struct invocation invocation = { argv[ENGINE_ARGUMENT_PROGRAM],
+					 argv + ENGINE_ARGUMENT_COUNT, environment,
+					 (const Elf64_auxv_t *)(end + 1) };
 
 	join_session(argv[ENGINE_ARGUMENT_SESSION]);
 	if (!host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2)))
 		fail("this processor lacks AVX, which the translator needs");
 	struct thread *thread = thread_create(true);
 	if (!thread)
-		fail("cannot make shared memory for the counters; check `ulimit -v` and kernel.shmmax");
+		fail("cannot make shared memory for the counters; check `ulimit -v` and "
+		     "kernel.shmmax");
 	host_set_gs(thread->slot);
 	signals_start(thread);
 	cache_start();

@@ -28,14 +28,15 @@ static int readable(int protection)
 
 static bool overlaps_engine(uint64_t start, uint64_t end)
 {
-	return (start < LOOKUP_TABLE_END && end > CALL_RECORDS) || (start < CACHE_END && end > CACHE_START);
+	return (start < LOOKUP_TABLE_END && end > CALL_RECORDS) ||
+	       (start < CACHE_END && end > CACHE_START);
 }
 
 static void refuse_engine_memory(uint64_t start, uint64_t size)
 {
 	if (size <= UINT64_MAX - start && overlaps_engine(start, start + size))
-		fail("the program claims the addresses 0x%lx to 0x%lx, where the translator is", start,
-		     start + size);
+		fail("the program claims the addresses 0x%lx to 0x%lx, where the translator is",
+		     start, start + size);
 }
 
 // Code in the range has changed or gone.
@@ -77,10 +78,12 @@ void mappings_add_vdso(uint64_t start)
 	uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
 	session->mailbox.text[0] = 0;
 	regions_add((struct region){ start, start + align_up(size, PAGE_SIZE),
-				     request_plan(start, 0, -1, 0), .protection = PROT_READ | PROT_EXEC });
+				     request_plan(start, 0, -1, 0),
+				     .protection = PROT_READ | PROT_EXEC });
 }
 
-long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
+long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
+		  uint64_t offset)
 {
 	bool is_file = !(flags & MAP_ANONYMOUS);
 	uint64_t rounded = align_up(size, PAGE_SIZE), place = address;
@@ -88,7 +91,8 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 		refuse_engine_memory(address, size);
 		drop_code(address, address + rounded);
 	} else if (!address && !(flags & (MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE))) {
-		place = regions_suggest(rounded, protection & PROT_EXEC || (is_file && flags & MAP_DENYWRITE));
+		place = regions_suggest(rounded, protection & PROT_EXEC ||
+							 (is_file && flags & MAP_DENYWRITE));
 	}
 	long start = SYSCALL(mmap, place, size, readable(protection), flags, fd, offset);
 	if (start == -EINVAL && place != address) // io_uring, for one, takes no suggestions.
@@ -146,10 +150,11 @@ static long remap_in_kernel(const uint64_t arguments[6])
 		long result = SYSCALL(mremap, start, old_size, size, 0);
 		if (result != -ENOMEM)
 			return result;
-		long place = SYSCALL(mmap, regions_suggest(align_up(size, PAGE_SIZE), false), size, PROT_NONE,
-				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		long place = SYSCALL(mmap, regions_suggest(align_up(size, PAGE_SIZE), false), size,
+				     PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 		if (!syscall_failed(place)) {
-			result = SYSCALL(mremap, start, old_size, size, MREMAP_MAYMOVE | MREMAP_FIXED, place);
+			result = SYSCALL(mremap, start, old_size, size,
+					 MREMAP_MAYMOVE | MREMAP_FIXED, place);
 			if (result == place)
 				return result;
 			SYSCALL(munmap, place, size);
@@ -211,9 +216,11 @@ static long attach_segment(const uint64_t arguments[6])
 	if (syscall_failed(start))
 		return start;
 	uint64_t end = start + align_up(status.shm_segsz, PAGE_SIZE);
-	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
+			 (flags & SHM_EXEC ? PROT_EXEC : 0);
 	drop_code(start, end);
-	regions_add((struct region){ start, end, .protection = protection, .flags = REGION_SHARED });
+	regions_add(
+		(struct region){ start, end, .protection = protection, .flags = REGION_SHARED });
 	return start;
 }
 
@@ -245,8 +252,8 @@ static long change(long number, const uint64_t arguments[6])
 {
 	switch (number) {
 	case SYS_mmap:
-		return mappings_map(arguments[0], arguments[1], (int)arguments[2], (int)arguments[3],
-				    (int)arguments[4], arguments[5]);
+		return mappings_map(arguments[0], arguments[1], (int)arguments[2],
+				    (int)arguments[3], (int)arguments[4], arguments[5]);
 	case SYS_munmap:
 		return unmap(arguments[0], arguments[1]);
 	case SYS_mremap:

@@ -99,7 +99,8 @@ struct parked_stack *parking_find(uint64_t stack, size_t *index)
 		return NULL;
 	struct parked_stack *parked = (struct parked_stack *)table[id];
 	for (*index = parked->depth; (*index)--;)
-		if (parked->frames[*index].stack == stack && frame_holds_stack(&parked->frames[*index]))
+		if (parked->frames[*index].stack == stack &&
+		    frame_holds_stack(&parked->frames[*index]))
 			return parked;
 	return NULL;
 }

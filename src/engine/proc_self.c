@@ -101,7 +101,11 @@ static bool open_entry(const char *entry, uint64_t flags, long *result)
 	return true;
 }
 
-enum path_use { READS_LINK, OPENS, FOLLOWS };
+enum path_use {
+	READS_LINK,
+	OPENS,
+	FOLLOWS
+};
 
 static const struct path_call {
 	int number;
@@ -135,7 +139,8 @@ bool proc_self_syscall(long number, uint64_t arguments[6], long *result)
 		       open_entry(entry, arguments[call->flags], result);
 	}
 	if (call->use == READS_LINK) {
-		*result = read_program_link(arguments[call->path + 1], (int)arguments[call->path + 2]);
+		*result = read_program_link(arguments[call->path + 1],
+					    (int)arguments[call->path + 2]);
 		return true;
 	}
 	if (!(arguments[call->flags] & call->no_follow))

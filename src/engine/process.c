@@ -61,7 +61,8 @@ static long make_child(const struct cloning *cloning, struct thread *child)
 	const uint64_t new_form[6] = { (uint64_t)&request, sizeof(request) };
 	const uint64_t *a = cloning->uses_clone3 ? new_form : old_form;
 	long number = cloning->uses_clone3 ? SYS_clone3 : SYS_clone;
-	return child ? glue_clone(number, a, child) : raw_syscall(number, a[0], a[1], a[2], a[3], a[4], 0);
+	return child ? glue_clone(number, a, child)
+		     : raw_syscall(number, a[0], a[1], a[2], a[3], a[4], 0);
 }
 
 static void begin_on_new_stack(struct thread *child, uint64_t stack)
@@ -72,7 +73,8 @@ static void begin_on_new_stack(struct thread *child, uint64_t stack)
 	frames_open_root(child, scope_for_root(&start));
 }
 
-static void inherit(const struct cloning *cloning, const struct thread *parent, struct thread *child)
+static void inherit(const struct cloning *cloning, const struct thread *parent,
+		    struct thread *child)
 {
 	uint64_t flags = cloning->request.flags;
 	child->cpu = parent->cpu;
@@ -115,8 +117,8 @@ static long share_memory(const struct cloning *cloning)
 	return result;
 }
 
-#define COPY_TABLE(to, table)                                                                      \
-	memcpy((to)->table, session->table,                                                        \
+#define COPY_TABLE(to, table)               \
+	memcpy((to)->table, session->table, \
 	       ((to)->count.table = session->count.table) * sizeof(*session->table))
 
 // The child keeps the translated code, so its collector needs the tables that describe it.
@@ -151,7 +153,8 @@ static long fork_process(const struct cloning *cloning)
 {
 	session->mailbox.argument[0] = SYSCALL(geteuid);
 	long result = -ENOMEM, segment = link_request(REQUEST_FORK);
-	struct session *prepared = segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
+	struct session *prepared =
+		segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
 	if (!prepared) {
 		link_warn("a fork fails, since no shared memory can be had for the child");
 		return -ENOMEM;
@@ -168,7 +171,8 @@ static long fork_process(const struct cloning *cloning)
 	int32_t unknown = 0;
 	uint32_t state = SESSION_PREPARED;
 	atomic_compare_exchange_strong(&prepared->pid, &unknown, result > 0 ? result : 0);
-	atomic_compare_exchange_strong(&prepared->state, &state, result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
+	atomic_compare_exchange_strong(&prepared->state, &state,
+				       result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
 	if (slot)
 		segment_detach(slot);
 	segment_detach(prepared);
@@ -205,7 +209,8 @@ void process_note_unprofiled(const struct thread *thread)
 {
 	uint64_t ran = thread->slot->total.sum + thread->slot->hidden - thread->total_at_start;
 	if (ran > UNPROFILED_WARNING_COST)
-		link_warn("process %d ran %lu instructions in its parent's memory, which no profile holds",
+		link_warn("process %d ran %lu instructions in its parent's memory, which no "
+			  "profile holds",
 			  thread->pid, ran);
 }
 

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 2, 3))) static bool refuse(struct program_file *file, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static bool refuse(struct program_file *file,
+							 const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
@@ -22,7 +23,8 @@ __attribute__((format(printf, 2, 3))) static bool refuse(struct program_file *fi
 static bool gains_privileges(int fd, const struct stat *status)
 {
 	return (status->st_mode & S_ISUID && status->st_uid != SYSCALL(geteuid)) ||
-	       (status->st_mode & S_ISGID && status->st_mode & S_IXGRP && status->st_gid != SYSCALL(getegid)) ||
+	       (status->st_mode & S_ISGID && status->st_mode & S_IXGRP &&
+		status->st_gid != SYSCALL(getegid)) ||
 	       (SYSCALL(fgetxattr, fd, "security.capability", 0, 0) > 0 && SYSCALL(geteuid) != 0);
 }
 
@@ -39,10 +41,12 @@ static bool open_runnable(struct program_file *file, const char *path, const cha
 		return refuse(file, "%s%s is %s", role, path,
 			      S_ISDIR(status->st_mode) ? "a directory" : "not a regular file");
 	result = SYSCALL(faccessat2, AT_FDCWD, path, X_OK, AT_EACCESS);
-	if (result && result != -EACCES) // An old kernel, or a container that does not know the call.
+	if (result &&
+	    result != -EACCES) // An old kernel, or a container that does not know the call.
 		result = SYSCALL(access, path, X_OK);
 	if (result)
-		return refuse(file, "%s%s is not executable: %s", role, path, text_of_error(result));
+		return refuse(file, "%s%s is not executable: %s", role, path,
+			      text_of_error(result));
 	elf->fd = SYSCALL(open, path, O_RDONLY | O_CLOEXEC);
 	if (elf->fd >= 0)
 		return true;
@@ -58,22 +62,26 @@ static bool check_machine(struct program_file *file, const char *path, const Elf
 		return true;
 	file->runs_natively = true;
 	if (is_x86 && is_32_bit)
-		return refuse(file, "%s is a 32-bit program; only x86-64 programs can be profiled", path);
-	return refuse(file, "%s is built for another architecture (ELF machine %d%s), not x86-64", path,
-		      header->e_machine, header->e_machine == EM_AARCH64 ? ", AArch64" : "");
+		return refuse(file, "%s is a 32-bit program; only x86-64 programs can be profiled",
+			      path);
+	return refuse(file, "%s is built for another architecture (ELF machine %d%s), not x86-64",
+		      path, header->e_machine, header->e_machine == EM_AARCH64 ? ", AArch64" : "");
 }
 
 static bool check_segments(struct program_file *file, const char *path, const struct elf_file *elf,
 			   uint64_t size)
 {
 	uint64_t end = 0;
-	for (const Elf64_Phdr *segment = elf->segments; segment < elf->segments + elf->header.e_phnum; segment++) {
+	for (const Elf64_Phdr *segment = elf->segments;
+	     segment < elf->segments + elf->header.e_phnum; segment++) {
 		if (segment->p_type != PT_LOAD)
 			continue;
-		if (segment->p_filesz && (segment->p_offset > size || segment->p_filesz > size - segment->p_offset))
-			return refuse(file, "%s is truncated: it has %lu bytes, and needs %lu", path, size,
-				      segment->p_offset + segment->p_filesz);
-		if (segment->p_filesz > segment->p_memsz || (segment->p_vaddr | segment->p_memsz) >> 47 ||
+		if (segment->p_filesz &&
+		    (segment->p_offset > size || segment->p_filesz > size - segment->p_offset))
+			return refuse(file, "%s is truncated: it has %lu bytes, and needs %lu",
+				      path, size, segment->p_offset + segment->p_filesz);
+		if (segment->p_filesz > segment->p_memsz ||
+		    (segment->p_vaddr | segment->p_memsz) >> 47 ||
 		    (segment->p_filesz && (segment->p_vaddr - segment->p_offset) % PAGE_SIZE))
 			return refuse(file, "%s is damaged: a segment cannot be loaded", path);
 		end = MAX(end, segment->p_vaddr + segment->p_memsz);
@@ -81,12 +89,15 @@ static bool check_segments(struct program_file *file, const char *path, const st
 	return end ? true : refuse(file, "%s is damaged: it has nothing to load", path);
 }
 
-static bool read_elf(struct program_file *file, const char *path, struct elf_file *elf, uint64_t size)
+static bool read_elf(struct program_file *file, const char *path, struct elf_file *elf,
+		     uint64_t size)
 {
 	Elf64_Ehdr *header = &elf->header;
 	long got = SYSCALL(pread64, elf->fd, header, sizeof(*header), 0);
 	if (got < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-		return refuse(file, got ? "%s is neither an ELF program nor a #! script" : "%s is empty", path);
+		return refuse(file,
+			      got ? "%s is neither an ELF program nor a #! script" : "%s is empty",
+			      path);
 	if (got >= (long)offsetof(Elf64_Ehdr, e_version) && !check_machine(file, path, header))
 		return false;
 	if (got < (long)sizeof(*header))
@@ -112,9 +123,11 @@ static bool open_loader(struct program_file *file, const char *program_path)
 		struct stat status = { 0 };
 		long length = (long)segment->p_filesz;
 		if (length < 2 || length > PATH_MAX ||
-		    SYSCALL(pread64, program->fd, path, length, segment->p_offset) != length || path[length - 1])
+		    SYSCALL(pread64, program->fd, path, length, segment->p_offset) != length ||
+		    path[length - 1])
 			return refuse(file, "%s is damaged: its loader has no name", program_path);
-		return open_runnable(file, path, "the program's dynamic loader ", &file->loader, &status) &&
+		return open_runnable(file, path, "the program's dynamic loader ", &file->loader,
+				     &status) &&
 		       read_elf(file, path, &file->loader, status.st_size);
 	}
 	return true;
@@ -156,20 +169,26 @@ static bool open_all(const char *path, struct program_file *file)
 		if (!text_after(start, "#!")) {
 			file->runs_natively = gains_privileges(file->program.fd, &status);
 			if (file->runs_natively)
-				return refuse(file, "%s is setuid, setgid or has capabilities, which it would lose", path);
-			return read_elf(file, path, &file->program, status.st_size) && open_loader(file, path);
+				return refuse(file,
+					      "%s is setuid, setgid or has capabilities, which it "
+					      "would lose",
+					      path);
+			return read_elf(file, path, &file->program, status.st_size) &&
+			       open_loader(file, path);
 		}
 
 		program_file_close(file);
 		if (file->script_count == MOST_SCRIPT_LEVELS)
-			return refuse(file, "%s: too many scripts name each other as interpreters", path);
+			return refuse(file, "%s: too many scripts name each other as interpreters",
+				      path);
 		struct script_line *line = &file->scripts[file->script_count++];
 		memcpy(line->text, start, sizeof(start));
 		if (!split_script_line(line))
 			return refuse(file, "%s names no interpreter after #!", path);
 		path = line->interpreter;
 		if (path[strlen(path) - 1] == '\r')
-			return refuse(file, "the script's #! line ends with a carriage return; convert its line ends");
+			return refuse(file, "the script's #! line ends with a carriage return; "
+					    "convert its line ends");
 	}
 }
 

@@ -145,7 +145,8 @@ static uint64_t search(struct arena *arena, uint64_t size)
 	// As the kernel does, so that large blocks can get huge pages.
 	uint64_t unit = size % HUGE_PAGE ? PAGE_SIZE : HUGE_PAGE;
 	uint64_t top = arena->cursor;
-	for (int tries = 0; top >= arena->start + unit && size <= top - arena->start - unit; tries++) {
+	for (int tries = 0; top >= arena->start + unit && size <= top - arena->start - unit;
+	     tries++) {
 		uint64_t start = align_down(top - size, unit);
 		const struct region *next = region_from(start);
 		if (!next || next->start >= start + size) {

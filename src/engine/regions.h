@@ -13,7 +13,8 @@ enum region_flag {
 struct region {
 	uint64_t start, end;
 	uint32_t object;
-	uint32_t reader; // An object whose translations have taken this region's contents as constant.
+	uint32_t reader; // An object whose translations have taken this region's contents as
+			 // constant.
 	uint8_t protection, flags;
 };
 

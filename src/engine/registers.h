@@ -4,7 +4,25 @@
 #include <stdint.h>
 
 // In the order of their encodings.
-enum gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_GPR };
+enum gpr {
+	RAX,
+	RCX,
+	RDX,
+	RBX,
+	RSP,
+	RBP,
+	RSI,
+	RDI,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15,
+	NO_GPR
+};
 
 #define FLAG_TRAP 0x100
 #define FLAG_DIRECTION 0x400

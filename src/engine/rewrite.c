@@ -37,7 +37,8 @@ void rewrite_reclaim_vectors(struct builder *builder)
 	builder->lent_width[0] = builder->lent_width[1] = WIDTH_NONE;
 }
 
-void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written, enum vector_width width)
+void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written,
+			  enum vector_width width)
 {
 	if ((read | written) & BORROWED_TOTAL && !builder->total_parked) {
 		emit_vex(VMOVDQA_STORE, XMM_TOTAL, 0, in_slot(SLOT_TOTAL));
@@ -64,7 +65,8 @@ void rewrite_prepare_vectors(struct builder *builder)
 	if (!is_straight(instruction) && builder->index >= builder->vector_loop_length)
 		rewrite_reclaim_vectors(builder);
 	if (instruction->vector_width)
-		rewrite_lend_vectors(builder, instruction->vectors_read, instruction->vectors_written, instruction->vector_width);
+		rewrite_lend_vectors(builder, instruction->vectors_read,
+				     instruction->vectors_written, instruction->vector_width);
 }
 
 static void store_written_vectors(struct builder *builder)
@@ -199,7 +201,8 @@ static void rewrite_repeat(struct builder *builder)
 	builder->position->detail = emit_cursor - start;
 	emit_bytes(builder->bytes, instruction->length);
 	if (compares) {
-		probe_emit_repeat_end(counter, short_count, instruction->traits & TRAIT_WHILE_EQUAL);
+		probe_emit_repeat_end(counter, short_count,
+				      instruction->traits & TRAIT_WHILE_EQUAL);
 		emit_short_target(nothing_to_do);
 	}
 }

@@ -16,7 +16,8 @@ static const struct plan_range *range_at(const struct code_object *object, uint6
 	static uint32_t recent;
 	const struct plan_range *first = &session->ranges[object->first_range];
 	const struct plan_range *range = &session->ranges[recent];
-	if (recent - object->first_range < object->range_count && address - range->start < range->size)
+	if (recent - object->first_range < object->range_count &&
+	    address - range->start < range->size)
 		return range;
 
 	uint32_t low = 0, high = object->range_count;
@@ -98,6 +99,7 @@ bool jump_is_call(uint32_t context, const struct place *site, const struct place
 		return true;
 	if (target->flags & RANGE_STUBS)
 		return false;
-	bool loops = !skipping && scope->address == target->address && scope->object == target->object;
+	bool loops =
+		!skipping && scope->address == target->address && scope->object == target->object;
 	return target->is_entry && !loops;
 }

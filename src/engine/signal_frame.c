@@ -118,7 +118,8 @@ static bool restore_vectors(uint64_t address)
 	if (guest_read(&image, address, LEGACY_SIZE))
 		return false;
 	uint64_t components = components_to_save();
-	if (image.magic == MAGIC_IN_IMAGE && image.size >= BASIC_SIZE && image.size <= sizeof(image)) {
+	if (image.magic == MAGIC_IN_IMAGE && image.size >= BASIC_SIZE &&
+	    image.size <= sizeof(image)) {
 		components |= image.components & host_vector_components();
 		if (guest_read(image.header, address + LEGACY_SIZE, image.size - LEGACY_SIZE))
 			return false;
@@ -136,7 +137,8 @@ static bool is_within(const stack_t *stack, uint64_t pointer)
 
 static bool is_on_alternate_stack(const struct thread *thread, uint64_t pointer)
 {
-	return !(thread->alternate_stack.ss_flags & AUTODISARM) && is_within(&thread->alternate_stack, pointer);
+	return !(thread->alternate_stack.ss_flags & AUTODISARM) &&
+	       is_within(&thread->alternate_stack, pointer);
 }
 
 static long set_alternate_stack(struct thread *thread, stack_t stack)
@@ -158,9 +160,12 @@ long signals_sigaltstack(struct thread *thread, const uint64_t arguments[6])
 {
 	stack_t old = thread->alternate_stack, stack;
 	bool in_use = is_on_alternate_stack(thread, thread->cpu.gpr[RSP]);
-	old.ss_flags = (int)(old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE : in_use ? SS_ONSTACK : 0);
+	old.ss_flags = (int)(old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE
+							   : in_use	? SS_ONSTACK
+									: 0);
 	if (arguments[0]) {
-		long result = guest_read(&stack, arguments[0], sizeof(stack)) ?: set_alternate_stack(thread, stack);
+		long result = guest_read(&stack, arguments[0], sizeof(stack))
+				      ?: set_alternate_stack(thread, stack);
 		if (result)
 			return result;
 	}
@@ -196,7 +201,8 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 	uint64_t *gpr = thread->cpu.gpr, top = gpr[RSP] - RED_ZONE;
 	stack_t *alternate = &thread->alternate_stack;
 	bool on_alternate = is_on_alternate_stack(thread, gpr[RSP]);
-	if (action->flags & SA_ONSTACK && alternate->ss_size && !is_on_alternate_stack(thread, top)) {
+	if (action->flags & SA_ONSTACK && alternate->ss_size &&
+	    !is_on_alternate_stack(thread, top)) {
 		top = (uint64_t)alternate->ss_sp + alternate->ss_size;
 		on_alternate = true;
 	}
@@ -231,12 +237,14 @@ bool signal_frame_pop(struct thread *thread)
 {
 	struct kernel_context context;
 	uint64_t address = thread->cpu.gpr[RSP];
-	if (guest_read(&context, address, sizeof(context)) || !restore_vectors(context.vector_state))
+	if (guest_read(&context, address, sizeof(context)) ||
+	    !restore_vectors(context.vector_state))
 		return false;
 	set_alternate_stack(thread, context.stack);
 	for (unsigned i = 0; i < COUNT_OF(context_register); i++)
 		thread->cpu.gpr[i] = context.registers[context_register[i]];
-	thread->cpu.flags = (thread->cpu.flags & ~FLAGS_SETTABLE) | (context.registers[REG_EFL] & FLAGS_SETTABLE);
+	thread->cpu.flags = (thread->cpu.flags & ~FLAGS_SETTABLE) |
+			    (context.registers[REG_EFL] & FLAGS_SETTABLE);
 	thread->mask = context.mask;
 	thread->pc = context.registers[REG_RIP];
 	thread->stack_loaded = context.stack_loaded;

@@ -12,17 +12,20 @@
 #include <string.h>
 
 #define ACTION_RESTORER 0x04000000
-#define KNOWN_ACTION_FLAGS                                                                         \
-	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |         \
+#define KNOWN_ACTION_FLAGS                                                                 \
+	(SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER | \
 	 SA_RESETHAND | ACTION_RESTORER | 0x800u)
 #define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
-#define HARMLESS_BY_DEFAULT                                                                        \
-	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) |   \
+#define HARMLESS_BY_DEFAULT                                                                      \
+	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | \
 	 SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 #define ACTIONS_SIZE ((SIGNAL_COUNT + 1) * sizeof(struct signal_action))
 #define PAGE_FAULT_WRITE 2
 
-enum { HANDLER_DEFAULT, HANDLER_IGNORE };
+enum {
+	HANDLER_DEFAULT,
+	HANDLER_IGNORE
+};
 
 static long set_kernel_action(int number, const struct signal_action *action)
 {
@@ -32,8 +35,9 @@ static long set_kernel_action(int number, const struct signal_action *action)
 // The engine also catches what would kill the program, so that the profile is written first.
 static void install(int number, const struct signal_action *action)
 {
-	bool harmless = action->handler == HANDLER_IGNORE ||
-			(action->handler == HANDLER_DEFAULT && SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT);
+	bool harmless =
+		action->handler == HANDLER_IGNORE ||
+		(action->handler == HANDLER_DEFAULT && SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT);
 	if (harmless && !(SIGNAL_BIT(number) & ENGINE_SIGNALS)) {
 		set_kernel_action(number, action);
 		return;
@@ -102,7 +106,8 @@ void signals_clear_handlers(struct thread *thread)
 void signals_before_exec(const struct thread *thread)
 {
 	for (int number = 1; number <= SIGNAL_COUNT; number++)
-		if (SIGNAL_BIT(number) & ENGINE_SIGNALS && thread->actions[number].handler == HANDLER_IGNORE)
+		if (SIGNAL_BIT(number) & ENGINE_SIGNALS &&
+		    thread->actions[number].handler == HANDLER_IGNORE)
 			set_kernel_action(number, &thread->actions[number]);
 	set_kernel_mask(thread->mask);
 }
@@ -123,7 +128,8 @@ long signals_sigaction(struct thread *thread, const uint64_t arguments[6])
 		return -EINVAL;
 	if (arguments[1] && guest_read(&action, arguments[1], sizeof(action)))
 		return -EFAULT;
-	if (number < 1 || number > SIGNAL_COUNT || (arguments[1] && SIGNAL_BIT(number) & UNBLOCKABLE))
+	if (number < 1 || number > SIGNAL_COUNT ||
+	    (arguments[1] && SIGNAL_BIT(number) & UNBLOCKABLE))
 		return -EINVAL;
 
 	world_lock();
@@ -156,7 +162,9 @@ long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
 			return -EFAULT;
 		if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
 			return -EINVAL;
-		uint64_t mask = how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set;
+		uint64_t mask = how == SIG_BLOCK     ? old | set
+				: how == SIG_UNBLOCK ? old & ~set
+						     : set;
 		// A signal that was caught under the old mask must be handled under it.
 		if (!signals_try_mask(mask & ~ENGINE_SIGNALS))
 			return SYSCALL_RESTART;
@@ -173,9 +181,9 @@ static void note_interruption(struct thread *thread, long number, const uint64_t
 		int number, argument;
 		bool indirect; // The argument points to a pointer to the mask.
 	} waits[] = {
-		{ SYS_rt_sigsuspend, 0, false }, { SYS_ppoll, 3, false },
-		{ SYS_pselect6, 5, true },	 { SYS_epoll_pwait, 4, false },
-		{ SYS_epoll_pwait2, 4, false },	 { SYS_io_pgetevents, 5, true },
+		{ SYS_rt_sigsuspend, 0, false },  { SYS_ppoll, 3, false },
+		{ SYS_pselect6, 5, true },	  { SYS_epoll_pwait, 4, false },
+		{ SYS_epoll_pwait2, 4, false },	  { SYS_io_pgetevents, 5, true },
 		{ SYS_io_uring_enter, 4, false },
 	};
 	const unsigned io_uring_extended_argument = 8;
@@ -186,8 +194,8 @@ static void note_interruption(struct thread *thread, long number, const uint64_t
 		if (waits[i].indirect ||
 		    (number == SYS_io_uring_enter && arguments[3] & io_uring_extended_argument))
 			guest_read(&address, address, sizeof(address));
-		thread->has_waiting_mask =
-			address && guest_read(&thread->waiting_mask, address, sizeof(uint64_t)) == 0;
+		thread->has_waiting_mask = address && guest_read(&thread->waiting_mask, address,
+								 sizeof(uint64_t)) == 0;
 	}
 }
 
@@ -295,8 +303,10 @@ void signals_deliver(struct thread *thread)
 		uint64_t mask = thread->has_waiting_mask ? thread->waiting_mask : thread->mask;
 		if (!(mask & SIGNAL_BIT(signal->info.si_signo)))
 			deliver(thread, signal, false);
-		else if (SIGNAL_BIT(signal->info.si_signo) & ENGINE_SIGNALS || !queue_again(thread, &signal->info))
-			catcher_keep(thread, signal); // It is blocked, and cannot wait in the kernel.
+		else if (SIGNAL_BIT(signal->info.si_signo) & ENGINE_SIGNALS ||
+			 !queue_again(thread, &signal->info))
+			catcher_keep(thread,
+				     signal); // It is blocked, and cannot wait in the kernel.
 	}
 	thread->has_waiting_mask = false;
 	signals_apply_mask(thread);

@@ -11,8 +11,8 @@
 #define SIGNAL_BIT(number) (1ul << ((number)-1))
 
 // The engine needs these, so the kernel never blocks them; the program only thinks that it does.
-#define ENGINE_SIGNALS                                                                             \
-	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |      \
+#define ENGINE_SIGNALS                                                                        \
+	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
 	 SIGNAL_BIT(SIGTRAP))
 
 // Takes over the actions and the mask that the process inherited.

@@ -49,8 +49,8 @@ static bool release_code(uint64_t start, uint64_t end)
 
 static long pass_on(struct thread *thread, long number, const uint64_t arguments[6])
 {
-	// The kernel cannot write to code that the engine has write-protected. Most calls can just be
-	// made again, but these would have consumed their input.
+	// The kernel cannot write to code that the engine has write-protected. Most calls can just
+	// be made again, but these would have consumed their input.
 	if (number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom)
 		release_code(arguments[1], arguments[1] + arguments[2]);
 	long result = signals_pass_on(thread, number, arguments);
@@ -99,12 +99,14 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 		// The kernel would compare a critical section's bounds with addresses in the cache.
 		return -ENOSYS;
 	case SYS_prctl:
-		return (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH ? -EINVAL
-									 : pass_on(thread, number, arguments);
+		return (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH
+			       ? -EINVAL
+			       : pass_on(thread, number, arguments);
 	default: {
 		long result;
-		return proc_self_syscall(number, arguments, &result) ? result
-								     : pass_on(thread, number, arguments);
+		return proc_self_syscall(number, arguments, &result)
+			       ? result
+			       : pass_on(thread, number, arguments);
 	}
 	}
 }
@@ -129,11 +131,14 @@ bool syscall_perform(const struct emulation *call)
 
 bool syscall_perform_legacy(const struct emulation *call)
 {
-	enum { LEGACY_EXIT = 1, LEGACY_EXIT_GROUP = 252 };
+	enum {
+		LEGACY_EXIT = 1,
+		LEGACY_EXIT_GROUP = 252
+	};
 	// Those that change mappings, signals or processes, by their 32-bit numbers.
-	static const uint16_t unsupported[] = { 2,   11,  45,  48,  67,	 90,  91,  117, 119, 120,
-						125, 126, 163, 173, 174, 175, 186, 190, 192, 243,
-						358, 380, 384, 386, 397, 398, 435 };
+	static const uint16_t unsupported[] = { 2,   11,  45,  48,  67,	 90,  91,  117, 119,
+						120, 125, 126, 163, 173, 174, 175, 186, 190,
+						192, 243, 358, 380, 384, 386, 397, 398, 435 };
 	uint64_t *gpr = call->thread->cpu.gpr;
 	uint64_t arguments[6] = { gpr[RBX], gpr[RCX], gpr[RDX], gpr[RSI], gpr[RDI], gpr[RBP] };
 	uint32_t number = gpr[RAX];
@@ -141,7 +146,8 @@ bool syscall_perform_legacy(const struct emulation *call)
 		process_exit(call, (int)arguments[0], number == LEGACY_EXIT_GROUP);
 	for (size_t i = 0; i < COUNT_OF(unsupported); i++)
 		if (number == unsupported[i])
-			fail("the 32-bit system call %d at 0x%lx is not supported", (int)number, call->address);
+			fail("the 32-bit system call %d at 0x%lx is not supported", (int)number,
+			     call->address);
 	long result = glue_int80(number, arguments);
 	if (result == SYSCALL_RESTART)
 		return false;

@@ -19,7 +19,8 @@
 #define SIGNAL_STACK_SIZE (64ul << 10)
 #define IDLE_FLAGS_STEP 4096
 
-// Room for frames. The first thread gets enough for its whole stack of nothing but return addresses.
+// Room for frames. The first thread gets enough for its whole stack of nothing but return
+// addresses.
 #define LEAST_FRAME_SPACE (192ul << 20)
 #define MOST_FRAME_SPACE (16ul << 30)
 
@@ -86,9 +87,11 @@ static struct thread *add_slot(bool shares_process)
 		return NULL;
 
 	size_t stacks = SIGNAL_STACK_SIZE + ENGINE_STACK_SIZE;
-	struct thread *thread = (struct thread *)((char *)pages_map(stacks + sizeof(*thread)) + stacks);
+	struct thread *thread =
+		(struct thread *)((char *)pages_map(stacks + sizeof(*thread)) + stacks);
 	thread->slot_size = session->groups[group].slot_size;
-	thread->slot = (struct slot *)(group_starts[group] + slot_index_in_group(index) * thread->slot_size);
+	thread->slot = (struct slot *)(group_starts[group] +
+				       slot_index_in_group(index) * thread->slot_size);
 	thread->shares_process = shares_process;
 	thread->slot->discarded = !shares_process;
 	prepare_slot(thread->slot, thread);
@@ -104,7 +107,8 @@ static struct thread *find_free(bool shares_process)
 	static uint32_t next;
 	for (uint32_t tries = session->slot_count; tries; tries--) {
 		next = (next + 1) % session->slot_count;
-		if (threads[next]->slot->state == SLOT_FREE && threads[next]->shares_process == shares_process)
+		if (threads[next]->slot->state == SLOT_FREE &&
+		    threads[next]->shares_process == shares_process)
 			return threads[next];
 	}
 	return NULL;
@@ -213,7 +217,8 @@ struct slot *threads_prepare_fork(const struct thread *thread, struct session *c
 	prepare_slot(slot, thread);
 	memcpy(slot->borrowed, thread->slot->borrowed, sizeof(slot->borrowed));
 	slot->guest_gs = thread->slot->guest_gs;
-	// The parent goes on using its own frames, so the child gets them now, and opens them later.
+	// The parent goes on using its own frames, so the child gets them now, and opens them
+	// later.
 	memcpy(slot_frames(slot), slot_frames(thread->slot), depth * FRAME_SIZE);
 	slot->saved[0] = depth;
 	slot->thread_number = 1;

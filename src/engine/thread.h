@@ -46,9 +46,9 @@ struct thread {
 	int pid, tid;
 	uint64_t total_at_start;
 	bool clears_handlers; // When it starts.
-	bool shares_process; // False for a vfork child, which only shares memory.
+	bool shares_process;  // False for a vfork child, which only shares memory.
 
-	struct signal_action *actions; // Indexed by signal number.
+	struct signal_action *actions;			    // Indexed by signal number.
 	struct signal_action own_actions[SIGNAL_COUNT + 1]; // For a vfork child.
 	uint64_t mask;
 	uint64_t waiting_mask; // Of the interrupted sigsuspend or its like, if there is one.

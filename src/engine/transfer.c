@@ -44,8 +44,8 @@ uint32_t transfer_tail_callee(const struct thread *thread, const struct place *s
 	const struct frame *top = frames_top(thread);
 	uint32_t callee = scope_for_call(frame_context(top), site->address, target);
 	// Only for the dynamic linker does a stub push anything.
-	if (site->flags & RANGE_STUBS && kind_of(top) == SCOPE_SKIPPED && thread->cpu.gpr[RSP] < top->stack &&
-	    session->scopes[callee].kind == SCOPE_FUNCTION)
+	if (site->flags & RANGE_STUBS && kind_of(top) == SCOPE_SKIPPED &&
+	    thread->cpu.gpr[RSP] < top->stack && session->scopes[callee].kind == SCOPE_FUNCTION)
 		session->scopes[callee].kind = SCOPE_RESOLVER;
 	return callee;
 }
@@ -56,7 +56,8 @@ bool transfer_needs_engine(const struct thread *thread)
 	uint64_t stack = thread->cpu.gpr[RSP];
 	if (kind_of(top) == SCOPE_RESOLVER)
 		return true;
-	return stack > top->stack && frame_row(innermost(thread))->caller && stack > innermost(thread)->stack;
+	return stack > top->stack && frame_row(innermost(thread))->caller &&
+	       stack > innermost(thread)->stack;
 }
 
 static void jump_within_stack(const struct transfer *transfer)
@@ -65,7 +66,8 @@ static void jump_within_stack(const struct transfer *transfer)
 	const struct frame *top = frames_top(thread);
 	struct place site = transfer->site;
 	// The resolver's cost ends here, and the function that it found is the stub's callee.
-	if (kind_of(top) == SCOPE_RESOLVER && frame_row(top)->caller && kind_of(top - 1) == SCOPE_SKIPPED &&
+	if (kind_of(top) == SCOPE_RESOLVER && frame_row(top)->caller &&
+	    kind_of(top - 1) == SCOPE_SKIPPED &&
 	    jump_is_call(frame_context(top), &site, &transfer->target)) {
 		site = place_of(frame_row(top)->site);
 		frames_close_from(thread, top-- - transfer->frames);
@@ -73,11 +75,12 @@ static void jump_within_stack(const struct transfer *transfer)
 	uint32_t context = frame_context(top);
 	if (!jump_is_call(context, &site, &transfer->target))
 		return;
-	frames_open(thread, frames_loose_arc((struct arc){
-				    .site = site.address,
-				    .caller = context,
-				    .callee = transfer_tail_callee(thread, &site, &transfer->target),
-				    .site_object = site.object }));
+	frames_open(thread,
+		    frames_loose_arc((struct arc){
+			    .site = site.address,
+			    .caller = context,
+			    .callee = transfer_tail_callee(thread, &site, &transfer->target),
+			    .site_object = site.object }));
 }
 
 // Closes the frames from the index up. Those that lie on another stack may be resumed later.
@@ -154,7 +157,8 @@ static bool resume_inside_top_frame(const struct transfer *transfer)
 		size_t index;
 		struct parked_stack *parked = parking_find(transfer->stack + saved, &index);
 		if (parked && index + 1 == parked->depth &&
-		    session->scopes[frame_row(&parked->frames[index])->callee].address == transfer->target.function) {
+		    session->scopes[frame_row(&parked->frames[index])->callee].address ==
+			    transfer->target.function) {
 			resume(transfer, parked);
 			return true;
 		}
@@ -191,8 +195,10 @@ static bool goes_on_under(const struct transfer *transfer, size_t index, const s
 	const struct arc *row = frame_row(frame);
 	if (!row->caller) {
 		// A signal handler may be on any stack, and has no call site.
-		struct place interrupted = place_of(session->scopes[frame_row(frame - 1)->callee].address);
-		return older->stack - transfer->stack < LARGEST_FRAME && !transfer->target.is_entry &&
+		struct place interrupted =
+			place_of(session->scopes[frame_row(frame - 1)->callee].address);
+		return older->stack - transfer->stack < LARGEST_FRAME &&
+		       !transfer->target.is_entry &&
 		       places_may_share_function(&interrupted, &transfer->target);
 	}
 	return transfer->stack - frame->stack - 1 < LARGEST_FRAME &&
@@ -221,8 +227,9 @@ static bool stays_in_frame(const struct transfer *transfer, const struct frame *
 		return true;
 	if (own->stack - transfer->stack >= LARGEST_FRAME)
 		return false;
-	return !transfer->stack_loaded || (!transfer->target.is_entry &&
-					   places_may_share_function(&transfer->site, &transfer->target));
+	return !transfer->stack_loaded ||
+	       (!transfer->target.is_entry &&
+		places_may_share_function(&transfer->site, &transfer->target));
 }
 
 static void begin_stack(const struct transfer *transfer)
@@ -262,8 +269,10 @@ static bool follow(struct transfer *transfer)
 		return false;
 	if (stays_in_frame(transfer, innermost(transfer->thread))) {
 		jump_within_stack(transfer);
-		// If this was a switch within the switching function after all, its return will tell.
-		transfer->thread->stack_loaded = transfer->stack_loaded && transfer->target.function;
+		// If this was a switch within the switching function after all, its return will
+		// tell.
+		transfer->thread->stack_loaded =
+			transfer->stack_loaded && transfer->target.function;
 		return true;
 	}
 	park_all(transfer);
@@ -293,7 +302,8 @@ static struct transfer begin(struct thread *thread, uint64_t site, uint64_t targ
 bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
 {
 	struct transfer transfer = begin(thread, site, target, 0);
-	if (frames_top(thread)->stack != transfer.stack && innermost(thread)->stack != transfer.stack)
+	if (frames_top(thread)->stack != transfer.stack &&
+	    innermost(thread)->stack != transfer.stack)
 		return follow(&transfer);
 	jump_within_stack(&transfer);
 	return true;
@@ -306,7 +316,8 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 	size_t index = own - transfer.frames;
 	bool is_root = !frame_row(own)->caller;
 	// A root's return leads to a caller that was never seen, which is the root from now on.
-	bool leaves_root = is_root && !transfer.stack_loaded && transfer.return_place >= own->stack;
+	bool leaves_root = is_root && (transfer.stack_loaded ? transfer.return_place == own->stack
+							     : transfer.return_place >= own->stack);
 	size_t parked_index;
 	if (leaves_root && (index || !parking_find(transfer.return_place, &parked_index))) {
 		uint64_t handler_stack = own->stack;
@@ -325,19 +336,21 @@ void transfer_injected_call(struct thread *thread, uint64_t return_address, uint
 {
 	struct transfer transfer = begin(thread, return_address, target, 0);
 	uint32_t context = frame_context(frames_top(thread));
-	frames_open(thread, frames_loose_arc((struct arc){
-				    .site = return_address,
-				    .return_address = return_address,
-				    .caller = context,
-				    .callee = scope_for_call(context, return_address, &transfer.target),
-				    .site_object = transfer.site.object }));
+	frames_open(thread,
+		    frames_loose_arc((struct arc){
+			    .site = return_address,
+			    .return_address = return_address,
+			    .caller = context,
+			    .callee = scope_for_call(context, return_address, &transfer.target),
+			    .site_object = transfer.site.object }));
 }
 
 bool transfer_leave_handler(struct thread *thread, uint64_t stack)
 {
 	struct transfer transfer = { .thread = thread, .frames = slot_frames(thread->slot) };
 	size_t index = slot_depth(thread->slot);
-	while (--index && (transfer.frames[index].stack != stack || frame_row(&transfer.frames[index])->caller))
+	while (--index && (transfer.frames[index].stack != stack ||
+			   frame_row(&transfer.frames[index])->caller))
 		;
 	if (!index) {
 		// The handler switched coroutines, and another has come back to end it.

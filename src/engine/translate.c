@@ -41,7 +41,8 @@ static bool is_branch(const struct instruction *instruction)
 
 static bool is_call(const struct instruction *instruction)
 {
-	return instruction->kind == INSTRUCTION_CALL || instruction->kind == INSTRUCTION_CALL_INDIRECT;
+	return instruction->kind == INSTRUCTION_CALL ||
+	       instruction->kind == INSTRUCTION_CALL_INDIRECT;
 }
 
 static bool is_emulated(const struct instruction *instruction)
@@ -60,7 +61,8 @@ static bool loops_to_start(const struct builder *builder, const struct step *ste
 	const struct instruction *instruction = &step->instruction;
 	return instruction->kind == INSTRUCTION_BRANCH &&
 	       decode_trailing_number(builder->window.bytes + step->offset, instruction,
-				      instruction->immediate_size) == -(step->offset + instruction->length);
+				      instruction->immediate_size) ==
+		       -(step->offset + instruction->length);
 }
 
 // Swapping the borrowed registers on every round would put memory into the loop's critical path.
@@ -69,7 +71,8 @@ static bool plan_vector_loop(const struct builder *builder, struct plan *plan)
 	unsigned used = 0, width = WIDTH_NONE;
 	for (const struct step *step = plan->steps; step < plan->steps + plan->count - 1; step++) {
 		const struct instruction *instruction = &step->instruction;
-		if (!is_straight(instruction) || instruction->traits & (TRAIT_USES_GS | TRAIT_LOADS_STACK))
+		if (!is_straight(instruction) ||
+		    instruction->traits & (TRAIT_USES_GS | TRAIT_LOADS_STACK))
 			return false;
 		used |= instruction->vectors_read | instruction->vectors_written;
 		width = MAX(width, instruction->vector_width);
@@ -103,13 +106,15 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 {
 	const struct code_window *window = &builder->window;
 	// What follows a call that never returns is some other function.
-	uint64_t limit = builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
+	uint64_t limit =
+		builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
 	plan->count = plan->end_offset = plan->vector_loop_length = 0;
 	plan->continues = true;
 	bool joins = (uint64_t)emit_cursor > CACHE_CODE + ROOM_FOR_COPIES;
 	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
 		if (joins && plan->count &&
-		    cache_find(builder->start.address + plan->end_offset, builder->context, builder->stack_loaded))
+		    cache_find(builder->start.address + plan->end_offset, builder->context,
+			       builder->stack_loaded))
 			return;
 		const struct instruction *instruction =
 			decode(window->bytes + plan->end_offset, window->size - plan->end_offset);
@@ -119,17 +124,20 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		*step = (struct step){ *instruction, plan->end_offset, false };
 		plan->end_offset += instruction->length;
 		plan->continues = !never_continues(instruction);
-		if (!plan->continues || is_emulated(instruction) || instruction->kind == INSTRUCTION_FINAL)
+		if (!plan->continues || is_emulated(instruction) ||
+		    instruction->kind == INSTRUCTION_FINAL)
 			return;
 		// The steps so far are then the body of a loop.
-		if (loops_to_start(builder, step) && !jump_is_call(builder->context, &builder->start, &builder->start) &&
+		if (loops_to_start(builder, step) &&
+		    !jump_is_call(builder->context, &builder->start, &builder->start) &&
 		    !plan->vector_loop_length && !plan_vector_loop(builder, plan))
 			unroll(builder, plan);
 	}
 }
 
 // How many leading instructions run before the flags are set again, if none of them could reveal
-// the old ones; 0 if the flags are live. A fault reveals them, so no access to memory may come first.
+// the old ones; 0 if the flags are live. A fault reveals them, so no access to memory may come
+// first.
 static unsigned steps_with_dead_flags(const struct builder *builder, const struct plan *plan)
 {
 	for (unsigned i = 0; i < plan->count && !builder->window.checked; i++) {
@@ -206,7 +214,8 @@ static void mark_position(const struct builder *builder)
 static enum exit_kind exit_for_emulation(const struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	if (instruction->kind == INSTRUCTION_INTERRUPT && builder->bytes[instruction->length - 1] == 0x80)
+	if (instruction->kind == INSTRUCTION_INTERRUPT &&
+	    builder->bytes[instruction->length - 1] == 0x80)
 		return EXIT_INT80;
 	return instruction->kind == INSTRUCTION_SYSCALL ? EXIT_SYSCALL : EXIT_EMULATE;
 }
@@ -300,7 +309,8 @@ uint32_t translate_root(uint64_t address, uint32_t context, bool stack_loaded)
 	uint32_t fragment = cache_find(address, context, stack_loaded);
 	if (fragment && translations[fragment].is_root)
 		return fragment;
-	return translate((struct translate_request){ address, context, FRAGMENT_ROOT, 0, stack_loaded });
+	return translate(
+		(struct translate_request){ address, context, FRAGMENT_ROOT, 0, stack_loaded });
 }
 
 uint32_t translate_entry(uint64_t address, uint32_t context)

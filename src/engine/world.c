@@ -30,8 +30,9 @@ void world_rest(struct thread *thread)
 	if (atomic_exchange(&thread->slot->state, SLOT_RESTING) != SLOT_POKED)
 		return;
 	futex_wake_all(&thread->slot->state);
-	// The signal may still be on its way, and must not interrupt a system call of the program's.
-	// It has been sent once the lock is free, and has arrived once the kernel has been entered.
+	// The signal may still be on its way, and must not interrupt a system call of the
+	// program's. It has been sent once the lock is free, and has arrived once the kernel has
+	// been entered.
 	world_lock();
 	world_unlock();
 	SYSCALL(getpid);

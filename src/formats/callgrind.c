@@ -8,14 +8,18 @@
 #define NONE UINT32_MAX
 
 // Objects, files and functions are numbered apart.
-enum table { OBJECTS, FILES, FUNCTIONS };
+enum table {
+	OBJECTS,
+	FILES,
+	FUNCTIONS
+};
 
 struct writer {
 	FILE *out;
 	const struct profile *profile;
 	const struct callgrind_style *style;
 	uint8_t *defined; // For each name, a mask of the tables in which it has been spelled out.
-	uint32_t object, function_file, file;
+	uint32_t function, object, function_file, file;
 	struct location last;
 	bool has_last;
 };
@@ -36,7 +40,8 @@ static void put_name(struct writer *writer, const char *key, enum table table, u
 {
 	const char *text = names_text(&writer->profile->names, name);
 	// A name that looks like a number in brackets must come after a real one.
-	bool numbered = writer->style->compress_names || (text[0] == '(' && isdigit((unsigned char)text[1]));
+	bool numbered = writer->style->compress_names ||
+			(text[0] == '(' && isdigit((unsigned char)text[1]));
 	bool known = numbered && writer->defined[name] & 1 << table;
 	writer->defined[name] |= 1 << table;
 	fputs_unlocked(key, writer->out);
@@ -81,6 +86,23 @@ static void put_position(const struct writer *writer, const struct location *loc
 		put_column(writer, location->line, writer->last.line, 10);
 }
 
+static void put_function(struct writer *writer, uint32_t number)
+{
+	const struct function *function = &writer->profile->functions.items[number];
+	if (number == writer->function)
+		return;
+	writer->function = number;
+	putc_unlocked('\n', writer->out);
+	if (function->object != writer->object)
+		put_name(writer, "ob=", OBJECTS, function->object);
+	if (function->file != writer->function_file || function->file != writer->file)
+		put_name(writer, "fl=", FILES, function->file);
+	put_name(writer, "fn=", FUNCTIONS, function->name);
+	writer->object = function->object;
+	writer->file = writer->function_file = function->file;
+	writer->has_last = false;
+}
+
 static void put_file(struct writer *writer, uint32_t file)
 {
 	if (file != writer->file)
@@ -90,6 +112,7 @@ static void put_file(struct writer *writer, uint32_t file)
 
 static void put_cost(struct writer *writer, const struct cost *cost)
 {
+	put_function(writer, cost->function);
 	put_file(writer, cost->location.file);
 	put_position(writer, &cost->location);
 	putc_unlocked(' ', writer->out);
@@ -102,6 +125,7 @@ static void put_cost(struct writer *writer, const struct cost *cost)
 static void put_call(struct writer *writer, const struct call *call)
 {
 	const struct function *callee = &writer->profile->functions.items[call->callee];
+	put_function(writer, call->from.function);
 	put_file(writer, call->from.location.file);
 	if (callee->object != writer->object)
 		put_name(writer, "cob=", OBJECTS, callee->object);
@@ -117,40 +141,24 @@ static void put_call(struct writer *writer, const struct call *call)
 	put_cost(writer, &call->from);
 }
 
-static void begin_function(struct writer *writer, const struct function *function)
-{
-	putc_unlocked('\n', writer->out);
-	if (function->object != writer->object)
-		put_name(writer, "ob=", OBJECTS, function->object);
-	if (function->file != writer->function_file || function->file != writer->file)
-		put_name(writer, "fl=", FILES, function->file);
-	put_name(writer, "fn=", FUNCTIONS, function->name);
-	writer->object = function->object;
-	writer->file = writer->function_file = function->file;
-	writer->has_last = false;
-}
-
+// A call follows the cost of its own site.
 static void put_body(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	uint32_t current = NONE;
-	for (size_t costs = 0, calls = 0; costs < profile->costs.count || calls < profile->calls.count;) {
-		const struct cost *cost = costs < profile->costs.count ? &profile->costs.items[costs] : NULL;
-		const struct call *call = calls < profile->calls.count ? &profile->calls.items[calls] : NULL;
-		bool call_first = !cost || (call && cost_order(&call->from, cost) < 0);
-		uint32_t function = call_first ? call->from.function : cost->function;
-		if (function != current)
-			begin_function(writer, &profile->functions.items[current = function]);
-		if (call_first)
-			put_call(writer, call);
-		else
-			put_cost(writer, cost);
-		calls += call_first;
-		costs += !call_first;
+	const struct call *calls = profile->calls.items;
+	size_t next_call = 0;
+	ARRAY_FOR_EACH(cost, profile->costs) {
+		while (next_call < profile->calls.count &&
+		       cost_order(&calls[next_call].from, cost) < 0)
+			put_call(writer, &calls[next_call++]);
+		put_cost(writer, cost);
 	}
+	while (next_call < profile->calls.count)
+		put_call(writer, &calls[next_call++]);
 }
 
-static void put_header(FILE *out, const struct callgrind_header *header, const struct callgrind_style *style)
+static void put_header(FILE *out, const struct callgrind_header *header,
+		       const struct callgrind_style *style)
 {
 	CLEANUP(free_memory) char *command = text_printable(header->command);
 	CLEANUP(free_memory) char *trigger = text_printable(header->trigger);
@@ -165,11 +173,11 @@ static void put_header(FILE *out, const struct callgrind_header *header, const s
 		has_line_column(style) ? " line" : "");
 }
 
-void callgrind_write(FILE *out, const struct profile *profile, const struct callgrind_header *header,
-		     const struct callgrind_style *style)
+void callgrind_write(FILE *out, const struct profile *profile,
+		     const struct callgrind_header *header, const struct callgrind_style *style)
 {
 	CLEANUP(free_memory) uint8_t *defined = allocate(profile->names.all.count, 1);
-	struct writer writer = { out, profile, style, defined, NONE, NONE, NONE };
+	struct writer writer = { out, profile, style, defined, NONE, NONE, NONE, NONE };
 	uint64_t total = profile_total(profile);
 	put_header(out, header, style);
 	fprintf(out, "summary: %" PRIu64 "\n", total);

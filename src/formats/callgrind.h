@@ -21,5 +21,5 @@ struct callgrind_header {
 };
 
 // The profile is normalized. Errors are left in the stream.
-void callgrind_write(FILE *out, const struct profile *profile, const struct callgrind_header *header,
-		     const struct callgrind_style *style);
+void callgrind_write(FILE *out, const struct profile *profile,
+		     const struct callgrind_header *header, const struct callgrind_style *style);

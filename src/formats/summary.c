@@ -39,7 +39,8 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 			const char *name = names_text(&profile->names, function->name);
 			size_t length = strlen(name);
 			length -= length > 2 && strcmp(name + length - 2, "'2") == 0 ? 2 : 0;
-			struct function key = { function->object, function->file, names_add_bytes(&names, name, length) };
+			struct function key = { function->object, function->file,
+						names_add_bytes(&names, name, length) };
 			row = &rows[names_add_bytes(&row_numbers, &key, sizeof(key))];
 			row->object = key.object;
 			row->name = key.name;
@@ -57,8 +58,10 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 		const char *object = text_base_name(names_text(&profile->names, row->object));
 		size_t taken = digits + strlen(object) + sizeof("    100.0%  ...  []");
 		int length = fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
-		fprintf(out, "  %*s  %5.1f%%  %.*s%s  [%s]\n", digits, text_grouped(row->instructions, buffer),
-			100.0 * (double)row->instructions / (double)total, length, name, name[length] ? "..." : "", object);
+		fprintf(out, "  %*s  %5.1f%%  %.*s%s  [%s]\n", digits,
+			text_grouped(row->instructions, buffer),
+			100.0 * (double)row->instructions / (double)total, length, name,
+			name[length] ? "..." : "", object);
 	}
 	names_free(&names);
 	names_free(&row_numbers);

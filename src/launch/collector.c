@@ -61,10 +61,12 @@ static void *serve_thread(void *argument)
 	return NULL;
 }
 
-static struct error *start_serving(struct process *process, struct shared_session shared, const struct subject *parent)
+static struct error *start_serving(struct process *process, struct shared_session shared,
+				   const struct subject *parent)
 {
 	struct subject *subject = allocate(1, sizeof(*subject));
-	*subject = (struct subject){ setup->config, setup->output_fd >= 0 ? OUTPUT_FD : -1, process, shared };
+	*subject = (struct subject){ setup->config, setup->output_fd >= 0 ? OUTPUT_FD : -1, process,
+				     shared };
 	for (size_t i = 0; parent && i < parent->images.count; i++)
 		ARRAY_ADD(subject->images, parent->images.items[i]);
 
@@ -93,7 +95,8 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 int collector_add(struct process *process, uid_t user, const struct subject *parent)
 {
 	struct shared_session shared;
-	struct error *error = shared_session_create(&setup->settings, user, &shared) ?: start_serving(process, shared, parent);
+	struct error *error = shared_session_create(&setup->settings, user, &shared)
+				      ?: start_serving(process, shared, parent);
 	if (!error)
 		return shared.segment;
 	log_error(error);
@@ -112,7 +115,8 @@ void collector_cancel(int segment)
 
 bool collector_retire(const struct subject *subject, bool process_goes_on)
 {
-	bool first_ends = process_is_first(subject->process) && !process_goes_on, others_live = false;
+	bool first_ends = process_is_first(subject->process) && !process_goes_on,
+	     others_live = false;
 	pthread_mutex_lock(&lock);
 	size_t kept = 0;
 	ARRAY_FOR_EACH(other, live) {
@@ -154,7 +158,8 @@ static void detach_from_user(void)
 	}
 }
 
-void collector_run(struct collector_setup *given, struct process *first, struct shared_session shared)
+void collector_run(struct collector_setup *given, struct process *first,
+		   struct shared_session shared)
 {
 	int parent = first->pid;
 	setup = given;

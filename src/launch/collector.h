@@ -13,7 +13,8 @@ struct collector_setup {
 };
 
 // Runs in a new child of the first process.
-_Noreturn void collector_run(struct collector_setup *setup, struct process *first, struct shared_session shared);
+_Noreturn void collector_run(struct collector_setup *setup, struct process *first,
+			     struct shared_session shared);
 
 // For the threads that serve sessions.
 

@@ -27,17 +27,20 @@ static size_t gather_slots(const struct subject *subject, uint32_t only, const s
 	return found;
 }
 
-static struct error *add_counts(const struct subject *subject, uint32_t only, bool killed, struct profile *profile)
+static struct error *add_counts(const struct subject *subject, uint32_t only, bool killed,
+				struct profile *profile)
 {
 	const struct count_config *config = subject->config;
 	CLEANUP(free_memory) const struct slot **slots = NULL;
 	size_t count = gather_slots(subject, only, &slots);
 	CLEANUP(tally_free) struct tally tally = { 0 };
-	struct error *error = tally_count(&(struct slot_set){ subject->shared.session, slots, count, killed }, &tally);
+	struct error *error = tally_count(
+		&(struct slot_set){ subject->shared.session, slots, count, killed }, &tally);
 	if (error)
 		return error;
-	struct attribution attribution = { subject->images.items, subject->process->pid, config->style.addresses,
-					   config->style.lines, config->demangle };
+	struct attribution attribution = { subject->images.items, subject->process->pid,
+					   config->style.addresses, config->style.lines,
+					   config->demangle };
 	attribute_tally(subject->shared.session, &tally, &attribution, profile);
 	return NULL;
 }
@@ -46,7 +49,8 @@ uint64_t dump_recent_cost(const struct subject *subject)
 {
 	CLEANUP(free_memory) const struct slot **slots = NULL;
 	size_t count = gather_slots(subject, ALL_SLOTS, &slots);
-	return tally_running_total(&(struct slot_set){ subject->shared.session, slots, count, false });
+	return tally_running_total(
+		&(struct slot_set){ subject->shared.session, slots, count, false });
 }
 
 static struct profile **absorbed_by(struct subject *subject, uint32_t slot)
@@ -57,7 +61,8 @@ static struct profile **absorbed_by(struct subject *subject, uint32_t slot)
 	return &subject->absorbed.items[index];
 }
 
-// Steps through the slots that have a profile each, or gives ALL_SLOTS once. The cursor starts at 0.
+// Steps through the slots that have a profile each, or gives ALL_SLOTS once. The cursor starts at
+// 0.
 static bool next_profile(const struct subject *subject, uint32_t *cursor, uint32_t *slot)
 {
 	if (!subject->config->separate_threads) {
@@ -91,21 +96,26 @@ bool dump_absorb(struct subject *subject)
 	return !subject->is_spoiled;
 }
 
-static char *file_name_for(const struct subject *subject, const struct callgrind_header *header, bool numbered)
+static char *file_name_for(const struct subject *subject, const struct callgrind_header *header,
+			   bool numbered)
 {
-	CLEANUP(free_memory) char *base = file_name_expand(subject->config->output, subject->process);
+	CLEANUP(free_memory)
+	char *base = file_name_expand(subject->config->output, subject->process);
 	if (subject->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
 		return take(base);
-	CLEANUP(free_memory) char *part = numbered ? format_text("%s.%u", base, header->part) : take(base);
+	CLEANUP(free_memory)
+	char *part = numbered ? format_text("%s.%u", base, header->part) : take(base);
 	return header->thread ? format_text("%s-%02u", part, header->thread) : take(part);
 }
 
-static struct error *write_file(const struct subject *subject, const char *path, const struct profile *profile,
+static struct error *write_file(const struct subject *subject, const char *path,
+				const struct profile *profile,
 				const struct callgrind_header *header)
 {
 	struct output_file file;
-	struct error *error = subject->output_fd >= 0 ? output_open_descriptor(subject->output_fd, path, &file)
-						      : output_open(path, &file);
+	struct error *error = subject->output_fd >= 0
+				      ? output_open_descriptor(subject->output_fd, path, &file)
+				      : output_open(path, &file);
 	if (error)
 		return error;
 	callgrind_write(file.stream, profile, header, &subject->config->style);
@@ -119,26 +129,33 @@ static void announce(const struct subject *subject, const char *path, const stru
 		return;
 	char digits[GROUPED_SIZE];
 	if (!process_is_first(subject->process) || !header->ending || header->thread > 1) {
-		log_note("wrote %s: %s instructions of %s", path, text_grouped(profile_total(profile), digits),
+		log_note("wrote %s: %s instructions of %s", path,
+			 text_grouped(profile_total(profile), digits),
 			 subject->process->command.count ? subject->process->command.items[0] : "");
 		return;
 	}
 	struct winsize terminal = { 0 };
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
 	flockfile(stderr);
-	log_note("%s %s", subject->process->command.count ? subject->process->command.items[0] : "the program", header->ending);
+	log_note("%s %s",
+		 subject->process->command.count ? subject->process->command.items[0]
+						 : "the program",
+		 header->ending);
 	summary_write(stderr, profile, terminal.ws_col ?: UNLIMITED_WIDTH);
 	log_note("wrote %s", path);
 	funlockfile(stderr);
 }
 
-static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_request *request, word_list *files)
+static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_request *request,
+		     word_list *files)
 {
 	CLEANUP(free_memory) char *command = process_command_line(subject->process);
 	struct callgrind_header header = {
 		.pid = subject->process->pid,
 		.part = subject->process->parts + 1,
-		.thread = slot == ALL_SLOTS ? 0 : shared_session_slot(&subject->shared, slot)->thread_number,
+		.thread = slot == ALL_SLOTS
+				  ? 0
+				  : shared_session_slot(&subject->shared, slot)->thread_number,
 		.command = command,
 		.trigger = request->trigger,
 		.ending = request->ending,
@@ -146,7 +163,8 @@ static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_r
 	CLEANUP(free_memory) char *path = file_name_for(subject, &header, request->numbered);
 	struct profile *profile = profile_copy(*absorbed_by(subject, slot));
 	bool written = !subject->is_spoiled &&
-		       succeeded(add_counts(subject, slot, request->killed, profile) ?: write_file(subject, path, profile, &header));
+		       succeeded(add_counts(subject, slot, request->killed, profile)
+					 ?: write_file(subject, path, profile, &header));
 	if (written)
 		announce(subject, path, profile, &header);
 	if (written && files)
@@ -157,7 +175,8 @@ static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_r
 
 bool dump_thread(struct subject *subject, uint32_t slot)
 {
-	bool written = dump_one(subject, slot, &(struct dump_request){ .trigger = "Thread termination" }, NULL);
+	bool written = dump_one(subject, slot,
+				&(struct dump_request){ .trigger = "Thread termination" }, NULL);
 	profile_free(take(*absorbed_by(subject, slot)));
 	return written;
 }

@@ -7,19 +7,24 @@
 static char *variable_name(const char *field)
 {
 	const char *end = strchr(field, '}');
-	return field[2] == '{' && end && end > field + 3 ? copy_bytes(field + 3, end - field - 3) : NULL;
+	return field[2] == '{' && end && end > field + 3 ? copy_bytes(field + 3, end - field - 3)
+							 : NULL;
 }
 
-struct error *file_name_check(const char *pattern, const struct process *process, bool children_may_set)
+struct error *file_name_check(const char *pattern, const struct process *process,
+			      bool children_may_set)
 {
 	if (!*pattern)
 		return error_new("a file name is empty");
 	for (const char *field = pattern; (field = strchr(field, '%')); field += 2) {
 		CLEANUP(free_memory) char *name = field[1] == 'q' ? variable_name(field) : NULL;
 		if (!name && (!field[1] || !strchr("pn%", field[1])))
-			return error_new("in the file name %s, %% must be part of %%p, %%n, %%q{VAR} or %%%%", pattern);
+			return error_new("in the file name %s, %% must be part of %%p, %%n, "
+					 "%%q{VAR} or %%%%",
+					 pattern);
 		if (name && !children_may_set && !process_variable(process, name))
-			return error_new("the file name %s needs the variable %s, which is not set", pattern, name);
+			return error_new("the file name %s needs the variable %s, which is not set",
+					 pattern, name);
 		field += name ? strlen(name) + 2 : 0;
 	}
 	return NULL;
@@ -36,13 +41,15 @@ char *file_name_expand(const char *pattern, const struct process *process)
 			name = format_text("%s%.*s", before, plain, next);
 		} else if (next[1] == 'q') {
 			CLEANUP(free_memory) char *variable = variable_name(next);
-			name = format_text("%s%s", before, process_variable(process, variable) ?: "");
+			name = format_text("%s%s", before,
+					   process_variable(process, variable) ?: "");
 			next += strlen(variable) + 2;
 		} else if (next[1] == '%') {
 			name = format_text("%s%%", before);
 		} else {
 			has_pid |= next[1] == 'p';
-			name = format_text("%s%d", before, next[1] == 'p' ? process->pid : (int)process->number);
+			name = format_text("%s%d", before,
+					   next[1] == 'p' ? process->pid : (int)process->number);
 		}
 		next += plain ?: 2;
 	}

@@ -24,8 +24,9 @@ static char *find_program(const char *name)
 	char *first_file = NULL;
 	for (const char *directory = getenv("PATH") ?: DEFAULT_PATH, *end;; directory = end + 1) {
 		end = strchrnul(directory, ':');
-		CLEANUP(free_memory) char *path = end == directory ? format_text("./%s", name)
-								   : format_text("%.*s/%s", (int)(end - directory), directory, name);
+		int length = (int)(end - directory);
+		CLEANUP(free_memory)
+		char *path = format_text("%.*s/%s", length ?: 1, length ? directory : ".", name);
 		struct stat status;
 		if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
 			if (eaccess(path, X_OK) == 0) {
@@ -47,8 +48,9 @@ static struct error *find_engine(char path[PATH_MAX])
 	if (!own)
 		return error_from_errno("cannot read /proc/self/exe; is /proc mounted?");
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		CLEANUP(free_memory) char *candidate =
-			format_text("%.*s%severycall-engine", (int)(text_base_name(own) - own), own, places[i]);
+		CLEANUP(free_memory)
+		char *candidate = format_text("%.*s%severycall-engine",
+					      (int)(text_base_name(own) - own), own, places[i]);
 		if (realpath(candidate, path))
 			return NULL;
 	}
@@ -63,7 +65,8 @@ static bool names_own_descriptor(const char *path)
 
 static struct error *prepare_output(struct collector_setup *setup, const struct process *process)
 {
-	struct error *error = file_name_check(setup->config->output, process, setup->config->trace_children);
+	struct error *error =
+		file_name_check(setup->config->output, process, setup->config->trace_children);
 	if (error)
 		return error;
 	CLEANUP(free_memory) char *path = file_name_expand(setup->config->output, process);
@@ -79,7 +82,8 @@ static struct error *prepare_log(struct collector_setup *setup, const struct pro
 	if (!config->log_file) {
 		setup->log_fd = (int)MIN(config->log_fd, INT_MAX);
 		bool usable = setup->log_fd == STDERR_FILENO || fcntl(setup->log_fd, F_GETFD) >= 0;
-		return usable ? NULL : error_from_errno("cannot log to descriptor %d", setup->log_fd);
+		return usable ? NULL
+			      : error_from_errno("cannot log to descriptor %d", setup->log_fd);
 	}
 	struct error *error = file_name_check(config->log_file, process, false);
 	if (error)
@@ -89,7 +93,8 @@ static struct error *prepare_log(struct collector_setup *setup, const struct pro
 	return setup->log_fd < 0 ? error_from_errno("cannot write %s", path) : NULL;
 }
 
-static struct error *exec_engine(const char *engine, int segment, const char *program, char *const *command)
+static struct error *exec_engine(const char *engine, int segment, const char *program,
+				 char *const *command)
 {
 	char segment_text[16];
 	snprintf(segment_text, sizeof(segment_text), "%d", segment);
@@ -114,7 +119,8 @@ static struct error *exec_engine(const char *engine, int segment, const char *pr
 	return error;
 }
 
-static struct error *start(struct collector_setup *setup, struct process *process, const char *program, char *const *command)
+static struct error *start(struct collector_setup *setup, struct process *process,
+			   const char *program, char *const *command)
 {
 	struct shared_session shared;
 	struct error *error = find_engine(setup->settings.engine_path) ?: prepare_output(setup, process)
@@ -139,7 +145,8 @@ struct error *launch_count(const struct count_config *config, char *const *comma
 	CLEANUP(free_memory) char *program = find_program(command[0]);
 	*status = program ? STATUS_OWN_FAILURE : STATUS_NOT_FOUND;
 	if (!program && access(command[0], F_OK) == 0)
-		return error_new("%s: no such command on PATH; did you mean ./%s?", command[0], command[0]);
+		return error_new("%s: no such command on PATH; did you mean ./%s?", command[0],
+				 command[0]);
 	if (!program)
 		return error_new("%s: no such command on PATH", command[0]);
 

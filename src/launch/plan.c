@@ -21,7 +21,8 @@ static struct outcome *outcomes; // For each skipped function's pattern.
 static void note_miss(struct outcome *outcome, const char *pattern, const char *name)
 {
 	size_t length = strlen(name), allowed = strlen(pattern) / 3 + 1;
-	if (outcome->matched || length > strlen(pattern) + allowed || length + allowed < strlen(pattern))
+	if (outcome->matched || length > strlen(pattern) + allowed ||
+	    length + allowed < strlen(pattern))
 		return;
 	size_t distance = text_distance(pattern, name);
 	if (distance > allowed || (outcome->nearest && distance >= outcome->distance))
@@ -47,7 +48,8 @@ static bool is_skipped(const struct count_config *config, const char *symbol)
 	return skipped;
 }
 
-static uint32_t flags_of(const struct count_config *config, const struct functions *functions, const struct piece *piece)
+static uint32_t flags_of(const struct count_config *config, const struct functions *functions,
+			 const struct piece *piece)
 {
 	if (piece->kind == PIECE_STUB)
 		return config->skip_plt ? RANGE_STUBS : 0;
@@ -67,16 +69,17 @@ static bool add_ranges(const struct count_config *config, struct session *sessio
 	pthread_mutex_lock(&lock);
 	outcomes = outcomes ?: allocate(config->skipped_functions.count, sizeof(*outcomes));
 	ARRAY_FOR_EACH(piece, functions->pieces)
-		session->ranges[object->first_range + object->range_count++] = (struct plan_range){
-			piece->start, piece->function, MIN(piece->size, UINT32_MAX), flags_of(config, functions, piece)
-		};
+		session->ranges[object->first_range + object->range_count++] =
+			(struct plan_range){ piece->start, piece->function,
+					     MIN(piece->size, UINT32_MAX),
+					     flags_of(config, functions, piece) };
 	pthread_mutex_unlock(&lock);
 	session->count.ranges = object->first_range + object->range_count;
 	return true;
 }
 
-uint32_t plan_mapping(const struct count_config *config, struct session *session, image_list *images,
-		      struct image *image, uint64_t address, uint64_t offset)
+uint32_t plan_mapping(const struct count_config *config, struct session *session,
+		      image_list *images, struct image *image, uint64_t address, uint64_t offset)
 {
 	uint64_t link_address;
 	if (!image || !image_address_of_offset(image, offset, &link_address))
@@ -94,8 +97,10 @@ uint32_t plan_mapping(const struct count_config *config, struct session *session
 		object.range_count = session->objects[i].range_count;
 	}
 	if (images->count == MAX_OBJECTS ||
-	    (!object.first_range && !add_ranges(config, session, image_functions(image), &object))) {
-		log_warning("the program has too many objects or functions, so %s has no names", image_path(image));
+	    (!object.first_range &&
+	     !add_ranges(config, session, image_functions(image), &object))) {
+		log_warning("the program has too many objects or functions, so %s has no names",
+			    image_path(image));
 		return 0;
 	}
 	session->objects[images->count] = object;
@@ -110,8 +115,10 @@ void plan_report_unmatched(const struct count_config *config)
 	for (size_t i = 0; outcomes && i < config->skipped_functions.count; i++) {
 		const struct outcome *outcome = &outcomes[i];
 		if (!outcome->matched)
-			log_warning("--fn-skip=%s matched no function%s%s", config->skipped_functions.items[i],
-				    outcome->nearest ? "; the nearest is " : "", outcome->nearest ?: "");
+			log_warning("--fn-skip=%s matched no function%s%s",
+				    config->skipped_functions.items[i],
+				    outcome->nearest ? "; the nearest is " : "",
+				    outcome->nearest ?: "");
 	}
 	pthread_mutex_unlock(&lock);
 }

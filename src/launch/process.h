@@ -9,9 +9,9 @@ typedef ARRAY_OF(char *) word_list;
 
 struct process {
 	int pid;
-	unsigned number;   // Processes are numbered from 1, in the order of their start.
-	unsigned parts;	   // Written so far, also by earlier programs in this process.
-	bool just_forked;  // It has not called exec since.
+	unsigned number;  // Processes are numbered from 1, in the order of their start.
+	unsigned parts;	  // Written so far, also by earlier programs in this process.
+	bool just_forked; // It has not called exec since.
 	word_list command, environment;
 };
 

@@ -28,11 +28,15 @@ static int64_t plan(struct server *server)
 	struct subject *subject = server->subject;
 	const int64_t *argument = server->mailbox->argument;
 	const char *path = server->mailbox->text;
-	struct image *image = *path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3]) : images_of_vdso();
-	return plan_mapping(subject->config, subject->shared.session, &subject->images, image, argument[0], argument[1]);
+	struct image *image =
+		*path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3])
+		      : images_of_vdso();
+	return plan_mapping(subject->config, subject->shared.session, &subject->images, image,
+			    argument[0], argument[1]);
 }
 
-static bool is_wanted(const struct count_config *config, const char *path, const struct process *process)
+static bool is_wanted(const struct count_config *config, const char *path,
+		      const struct process *process)
 {
 	if (config->skipped_children && text_matches_any(config->skipped_children, path))
 		return false;
@@ -49,7 +53,9 @@ static void write_before_exec(struct server *server, const char *path)
 	server->is_leaving = true;
 	if (!process->just_forked) {
 		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
-		dump_process(subject, &(struct dump_request){ .trigger = trigger, .numbered = true }, &server->exec_files);
+		dump_process(subject,
+			     &(struct dump_request){ .trigger = trigger, .numbered = true },
+			     &server->exec_files);
 		process->parts++;
 		return;
 	}
@@ -57,7 +63,9 @@ static void write_before_exec(struct server *server, const char *path)
 	ARRAY_FOR_EACH(profile, subject->absorbed)
 		cost += *profile ? profile_total(*profile) : 0;
 	if (cost > UNPROFILED_WARNING_COST)
-		log_warning("process %d ran %" PRIu64 " instructions between fork and exec, which no profile holds", process->pid, cost);
+		log_warning("process %d ran %" PRIu64
+			    " instructions between fork and exec, which no profile holds",
+			    process->pid, cost);
 }
 
 static int64_t begin_exec(struct server *server)
@@ -68,11 +76,14 @@ static int64_t begin_exec(struct server *server)
 	bool in_vfork_child = mailbox->argument[1], can_profile = mailbox->argument[2];
 	if (!in_vfork_child)
 		write_before_exec(server, path);
-	if (!in_vfork_child && process_is_first(subject->process) && !subject->config->trace_children)
-		log_note("the program goes on as %s; to profile that too, add --trace-children=yes", path);
+	if (!in_vfork_child && process_is_first(subject->process) &&
+	    !subject->config->trace_children)
+		log_note("the program goes on as %s; to profile that too, add --trace-children=yes",
+			 path);
 
-	struct process *next = process_replacing(subject->process, path + strlen(path) + 1,
-						 path + mailbox->argument[4], path + mailbox->text_size);
+	struct process *next =
+		process_replacing(subject->process, path + strlen(path) + 1,
+				  path + mailbox->argument[4], path + mailbox->text_size);
 	next->pid = (int)mailbox->argument[3];
 	if (!can_profile || !is_wanted(subject->config, path, next)) {
 		process_free(next);
@@ -89,7 +100,8 @@ static void forget_exec_files(struct server *server, bool remove)
 {
 	ARRAY_FOR_EACH(file, server->exec_files) {
 		struct stat status;
-		if (remove && server->subject->output_fd < 0 && stat(*file, &status) == 0 && S_ISREG(status.st_mode))
+		if (remove && server->subject->output_fd < 0 && stat(*file, &status) == 0 &&
+		    S_ISREG(status.st_mode))
 			unlink(*file);
 		free(*file);
 	}
@@ -113,7 +125,8 @@ static char *describe_ending(int status)
 	if (WIFEXITED(status))
 		return format_text("exited with status %d", WEXITSTATUS(status));
 	const char *name = sigabbrev_np(WTERMSIG(status));
-	return name ? format_text("was killed by SIG%s", name) : format_text("was killed by signal %d", WTERMSIG(status));
+	return name ? format_text("was killed by SIG%s", name)
+		    : format_text("was killed by signal %d", WTERMSIG(status));
 }
 
 static void finish(struct server *server, enum request request)
@@ -122,8 +135,10 @@ static void finish(struct server *server, enum request request)
 	if (request == REQUEST_FAIL) {
 		log_error(error_new("%s", server->mailbox->text));
 	} else {
-		CLEANUP(free_memory) char *ending = describe_ending((int)server->mailbox->argument[0]);
-		server->write_failed |= !dump_process(subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
+		CLEANUP(free_memory)
+		char *ending = describe_ending((int)server->mailbox->argument[0]);
+		server->write_failed |= !dump_process(
+			subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
 	}
 	bool is_last = collector_retire(subject, false);
 	shared_session_answer(&subject->shared, (server->write_failed ? FAREWELL_WRITE_FAILED : 0) |
@@ -138,7 +153,9 @@ static void finish_deserted(struct server *server)
 	struct subject *subject = server->subject;
 	const struct session *session = subject->shared.session;
 	if (!server->is_leaving && session->state == SESSION_ACTIVE && session->count.fragments) {
-		struct dump_request request = { FINAL_TRIGGER, "was killed by SIGKILL; the last few instructions of each running thread are missing",
+		struct dump_request request = { FINAL_TRIGGER,
+						"was killed by SIGKILL; the last few instructions "
+						"of each running thread are missing",
 						.killed = true };
 		dump_process(subject, &request, NULL);
 	}
@@ -178,11 +195,13 @@ static void read_ahead(struct server *server)
 {
 	const struct subject *subject = server->subject;
 	const struct session *session = subject->shared.session;
-	for (; server->prepared_fragments < session->count.fragments && server->mailbox->request == REQUEST_NONE;
+	for (; server->prepared_fragments < session->count.fragments &&
+	       server->mailbox->request == REQUEST_NONE;
 	     server->prepared_fragments++) {
 		struct fragment fragment = session->fragments[server->prepared_fragments];
-		if (fragment.object && !image_prepare_line(subject->images.items[fragment.object],
-							   fragment.address - session->objects[fragment.object].bias))
+		if (fragment.object &&
+		    !image_prepare_line(subject->images.items[fragment.object],
+					fragment.address - session->objects[fragment.object].bias))
 			return;
 	}
 }
@@ -193,7 +212,8 @@ void serve_session(struct subject *subject)
 	struct server server = { subject, &session->mailbox };
 	for (;;) {
 		enum request request = shared_session_wait(&subject->shared);
-		bool deserted = request == REQUEST_NONE && shared_session_is_deserted(&subject->shared, subject->process->pid);
+		bool deserted = request == REQUEST_NONE &&
+				shared_session_is_deserted(&subject->shared, subject->process->pid);
 		subject->process->pid = session->pid ?: subject->process->pid;
 		if (deserted) {
 			finish_deserted(&server);

@@ -22,16 +22,21 @@ static void *attach(int segment, size_t size, int flags)
 	return start;
 }
 
-struct error *shared_session_create(const struct session_settings *settings, uid_t user, struct shared_session *out)
+struct error *shared_session_create(const struct session_settings *settings, uid_t user,
+				    struct shared_session *out)
 {
-	*out = (struct shared_session){ .segment = shmget(IPC_PRIVATE, sizeof(struct session), IPC_CREAT | SHM_NORESERVE | 0600) };
+	*out = (struct shared_session){ .segment = shmget(IPC_PRIVATE, sizeof(struct session),
+							  IPC_CREAT | SHM_NORESERVE | 0600) };
 	if (out->segment < 0)
-		return error_from_errno("cannot make System V shared memory (see kernel.shmmax and kernel.shmmni)");
+		return error_from_errno(
+			"cannot make System V shared memory (see kernel.shmmax and kernel.shmmni)");
 	out->session = attach(out->segment, sizeof(struct session), 0);
-	struct error *error = out->session ? NULL : error_from_errno("cannot attach shared memory (see `ulimit -v`)");
+	struct error *error =
+		out->session ? NULL
+			     : error_from_errno("cannot attach shared memory (see `ulimit -v`)");
 	// Linux lets a removed segment be attached for as long as somebody has it.
 	shmctl(out->segment, IPC_RMID, NULL);
-	if (error)
+	if (!out->session)
 		return error;
 
 	struct shmid_ds status;
@@ -54,7 +59,9 @@ int shared_session_attach_slots(struct shared_session *shared, unsigned groups)
 {
 	for (unsigned i = 0; i < MIN(groups, MAX_SLOT_GROUPS); i++) {
 		const struct slot_group *group = &shared->session->groups[i];
-		if (!shared->groups[i] && !(shared->groups[i] = attach(group->segment, group->slot_size << i, SHM_RDONLY)))
+		if (!shared->groups[i] &&
+		    !(shared->groups[i] =
+			      attach(group->segment, group->slot_size << i, SHM_RDONLY)))
 			return -errno;
 	}
 	return 0;

@@ -13,7 +13,8 @@ struct shared_session {
 };
 
 // `user` is who must be able to attach it.
-struct error *shared_session_create(const struct session_settings *settings, uid_t user, struct shared_session *out);
+struct error *shared_session_create(const struct session_settings *settings, uid_t user,
+				    struct shared_session *out);
 void shared_session_detach(struct shared_session *shared);
 
 // Returns 0 or a negative errno value.

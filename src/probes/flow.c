@@ -69,7 +69,8 @@ static void emit_add_through_rcx(int32_t offset, int32_t amount)
 
 void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
 {
-	uint32_t counter = add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
+	uint32_t counter =
+		add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
 	emit_spill(0, RCX);
 	emit_add_through_rcx(offset_of(counter) + 8, 1);
 	if (total_parked)

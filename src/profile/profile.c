@@ -84,8 +84,10 @@ static void *sort_by_function(const struct profile *profile, void *items, size_t
 	for (size_t function = 1; function < profile->functions.count; function++)
 		next[function] += next[function - 1];
 	for (size_t i = 0; i < count; i++)
-		memcpy(sorted + next[((struct cost *)(from + i * size))->function]++ * size, from + i * size, size);
-	for (size_t function = 0, start = 0; function < profile->functions.count; start = next[function++])
+		memcpy(sorted + next[((struct cost *)(from + i * size))->function]++ * size,
+		       from + i * size, size);
+	for (size_t function = 0, start = 0; function < profile->functions.count;
+	     start = next[function++])
 		qsort(sorted + start * size, next[function] - start, size, order);
 	free(items);
 	return sorted;
@@ -93,8 +95,8 @@ static void *sort_by_function(const struct profile *profile, void *items, size_t
 
 void profile_normalize(struct profile *profile)
 {
-	struct cost *costs = profile->costs.items =
-		sort_by_function(profile, profile->costs.items, profile->costs.count, sizeof(*costs), cost_order);
+	struct cost *costs = profile->costs.items = sort_by_function(
+		profile, profile->costs.items, profile->costs.count, sizeof(*costs), cost_order);
 	size_t kept = 0;
 	for (size_t i = 0; i < profile->costs.count; i++) {
 		if (kept && cost_order(&costs[kept - 1], &costs[i]) == 0)
@@ -104,8 +106,8 @@ void profile_normalize(struct profile *profile)
 	}
 	profile->costs.capacity = profile->costs.count = kept;
 
-	struct call *calls = profile->calls.items =
-		sort_by_function(profile, profile->calls.items, profile->calls.count, sizeof(*calls), call_order);
+	struct call *calls = profile->calls.items = sort_by_function(
+		profile, profile->calls.items, profile->calls.count, sizeof(*calls), call_order);
 	kept = 0;
 	for (size_t i = 0; i < profile->calls.count; i++) {
 		if (kept && call_order(&calls[kept - 1], &calls[i]) == 0) {

@@ -20,7 +20,11 @@ static inline void futex_wake_all(_Atomic uint32_t *word)
 	SYSCALL(futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
+enum {
+	LOCK_FREE,
+	LOCK_HELD,
+	LOCK_CONTENDED
+};
 
 struct lock {
 	_Atomic uint32_t state;

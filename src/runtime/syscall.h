@@ -19,7 +19,7 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 	return number;
 }
 
-#define SYSCALL_PADDED(number, a, b, c, d, e, f, ...)                                              \
+#define SYSCALL_PADDED(number, a, b, c, d, e, f, ...) \
 	raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 // SYSCALL(write, fd, text, size)

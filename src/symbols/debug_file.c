@@ -11,7 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-
 #define DEBUG_ROOT "/usr/lib/debug"
 #define LONGEST_BUILD_ID 64
 
@@ -22,7 +21,8 @@ static int open_by_build_id(const uint8_t *id, ssize_t size)
 		return -1;
 	for (ssize_t i = 0; i < size; i++)
 		snprintf(digits + 2 * i, 3, "%02x", id[i]);
-	CLEANUP(free_memory) char *path = format_text(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2);
+	CLEANUP(free_memory)
+	char *path = format_text(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
@@ -53,16 +53,21 @@ int debug_file_open(Elf *elf, const char *path)
 	if (fd >= 0 || !link)
 		return fd;
 
-	static const char *const places[][2] = { { "", "" }, { "", ".debug/" }, { DEBUG_ROOT, "" } };
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { DEBUG_ROOT, "" } };
 	int directory_length = (int)(text_base_name(path) - path);
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		CLEANUP(free_memory) char *candidate =
-			format_text("%s%.*s%s%s", places[i][0], directory_length, path, places[i][1], link);
-		if (strcmp(candidate, path) == 0 || (fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+		CLEANUP(free_memory)
+		char *candidate = format_text("%s%.*s%s%s", places[i][0], directory_length, path,
+					      places[i][1], link);
+		if (strcmp(candidate, path) == 0 ||
+		    (fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
 			continue;
 		if (belongs(fd, id, id_size, checksum))
 			return fd;
-		log_warning("%s is damaged or from another build than %s, and is not used", candidate, path);
+		log_warning("%s is damaged or from another build than %s, and is not used",
+			    candidate, path);
 		close(fd);
 	}
 	return -1;

@@ -9,7 +9,13 @@
 #define STUB_SIZE 16
 
 // Where several claims start at one address, the first of these wins.
-enum source { FROM_STUBS, FROM_FUNCTION, FROM_RESOLVER, FROM_LABEL, FROM_UNWIND_TABLE };
+enum source {
+	FROM_STUBS,
+	FROM_FUNCTION,
+	FROM_RESOLVER,
+	FROM_LABEL,
+	FROM_UNWIND_TABLE
+};
 
 struct claim {
 	struct piece piece; // The size may be 0, for unknown.
@@ -27,9 +33,14 @@ static void claim_stubs(Elf *elf, claim_array *claims)
 		GElf_Shdr header;
 		if (!section_named(elf, names[i], &header) || !section_is_code(elf, &header))
 			continue;
-		uint64_t size = header.sh_entsize == 8 ? 8 : STUB_SIZE, end = header.sh_addr + header.sh_size;
+		uint64_t size = header.sh_entsize == 8 ? 8 : STUB_SIZE,
+			 end = header.sh_addr + header.sh_size;
 		for (uint64_t start = header.sh_addr; start < end; start += size)
-			ARRAY_ADD(*claims, { { start, MIN(size, end - start), start, NULL, PIECE_STUB }, end, FROM_STUBS, 0 });
+			ARRAY_ADD(*claims,
+				  { { start, MIN(size, end - start), start, NULL, PIECE_STUB },
+				    end,
+				    FROM_STUBS,
+				    0 });
 	}
 }
 
@@ -75,12 +86,15 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **s
 	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
 		enum source source;
 		unit += GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-		if (!source_of(&symbol, &source) || symbol.st_name >= text->d_size || !(*strings)[symbol.st_name])
+		if (!source_of(&symbol, &source) || symbol.st_name >= text->d_size ||
+		    !(*strings)[symbol.st_name])
 			continue;
-		if (symbol.st_shndx != section_index && !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section))
+		if (symbol.st_shndx != section_index &&
+		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section))
 			section = (GElf_Shdr){ 0 };
 		section_index = symbol.st_shndx;
-		if (!(section.sh_flags & SHF_EXECINSTR) || symbol.st_value - section.sh_addr >= section.sh_size)
+		if (!(section.sh_flags & SHF_EXECINSTR) ||
+		    symbol.st_value - section.sh_addr >= section.sh_size)
 			continue;
 		const char *name = *strings + symbol.st_name;
 		struct piece piece = { symbol.st_value, symbol.st_size, symbol.st_value, name,
@@ -93,13 +107,15 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **s
 
 static void claim_unwound(void *claims, uint64_t start, uint64_t size, bool starts_inside)
 {
-	struct piece piece = { start, size, start, NULL, starts_inside ? PIECE_COLD : PIECE_FUNCTION };
+	struct piece piece = { start, size, start, NULL,
+			       starts_inside ? PIECE_COLD : PIECE_FUNCTION };
 	ARRAY_ADD(*(claim_array *)claims, { piece, start + size, FROM_UNWIND_TABLE, 0 });
 }
 
 static int by_cold_name(const void *left, const void *right)
 {
-	const char *a = (*(struct claim *const *)left)->piece.name, *b = (*(struct claim *const *)right)->piece.name;
+	const char *a = (*(struct claim *const *)left)->piece.name,
+		   *b = (*(struct claim *const *)right)->piece.name;
 	size_t a_length = cold_suffix(a) - a, b_length = cold_suffix(b) - b;
 	return strncmp(a, b, MIN(a_length, b_length)) ?: ORDER(a_length, b_length);
 }
@@ -131,7 +147,8 @@ static void adopt_cold_parts(claim_array *claims)
 			else
 				high = middle;
 		}
-		for (; low < cold.count && !order_against_cold(parent->piece.name, cold.items[low]); low++) {
+		for (; low < cold.count && !order_against_cold(parent->piece.name, cold.items[low]);
+		     low++) {
 			struct claim *part = cold.items[low];
 			if (part->unit == parent->unit || part->piece.function == part->piece.start)
 				part->piece.function = parent->piece.start;
@@ -178,7 +195,8 @@ static struct claim merge_aliases(const claim_array *claims, size_t *index)
 {
 	struct claim best = claims->items[*index];
 	uint64_t size = 0;
-	for (; *index < claims->count && claims->items[*index].piece.start == best.piece.start; ++*index) {
+	for (; *index < claims->count && claims->items[*index].piece.start == best.piece.start;
+	     ++*index) {
 		const struct claim *claim = &claims->items[*index];
 		size = MAX(size, claim->piece.size);
 		if (by_preference(claim, &best) < 0)
@@ -205,7 +223,8 @@ static void resolve_overlaps(const claim_array *claims, struct functions *out)
 	bool sized = false;
 	for (size_t i = 0;;) {
 		bool finished = i == claims->count;
-		struct claim claim = finished ? (struct claim){ .piece.start = UINT64_MAX } : merge_aliases(claims, &i);
+		struct claim claim = finished ? (struct claim){ .piece.start = UINT64_MAX }
+					      : merge_aliases(claims, &i);
 		uint64_t start = claim.piece.start;
 		bool inside = (sized && start < open_end) || start < outer_end;
 		if (inside && (claim.source >= FROM_LABEL || open.source == FROM_STUBS))
@@ -221,8 +240,9 @@ static void resolve_overlaps(const claim_array *claims, struct functions *out)
 		}
 		open = claim;
 		sized = claim.piece.size;
-		open_end = sized && claim.piece.size < claim.section_end - start ? start + claim.piece.size
-										   : claim.section_end;
+		open_end = sized && claim.piece.size < claim.section_end - start
+				   ? start + claim.piece.size
+				   : claim.section_end;
 	}
 }
 
@@ -250,6 +270,9 @@ void functions_free(struct functions *functions)
 const struct piece *functions_find(const struct functions *functions, uint64_t address)
 {
 	const struct piece *pieces = functions->pieces.items;
-	size_t before = array_count_up_to(pieces, functions->pieces.count, sizeof(*pieces), address);
-	return before && address - pieces[before - 1].start < pieces[before - 1].size ? &pieces[before - 1] : NULL;
+	size_t before =
+		array_count_up_to(pieces, functions->pieces.count, sizeof(*pieces), address);
+	return before && address - pieces[before - 1].start < pieces[before - 1].size
+		       ? &pieces[before - 1]
+		       : NULL;
 }

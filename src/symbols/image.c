@@ -58,7 +58,9 @@ static struct image *read_image(struct elf_file file, const char *path)
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
 			ARRAY_ADD(image->code_segments, segment);
 	if (header.e_shoff && !elf_nextscn(file.elf, NULL))
-		log_warning("the section table of %s is damaged or cut off, so its names are missing", path);
+		log_warning(
+			"the section table of %s is damaged or cut off, so its names are missing",
+			path);
 	functions_read(file.elf, image->debug.elf, &image->functions);
 	return image;
 }
@@ -120,7 +122,8 @@ bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_
 {
 	const uint64_t page_mask = 4095;
 	ARRAY_FOR_EACH(segment, image->code_segments) {
-		if (offset >= (segment->p_offset & ~page_mask) && offset < segment->p_offset + segment->p_filesz) {
+		if (offset >= (segment->p_offset & ~page_mask) &&
+		    offset < segment->p_offset + segment->p_filesz) {
 			*address = segment->p_vaddr - segment->p_offset + offset;
 			return true;
 		}
@@ -138,8 +141,10 @@ static bool is_intact(struct image *image)
 {
 	const struct elf_file *file = file_with_lines(image);
 	struct stat now;
-	if (!image->is_overwritten && fstat(file->fd, &now) == 0 && !is_same_content(&file->status, &now)) {
-		log_warning("%s was overwritten while in use, so some of its lines may be missing", image->path);
+	if (!image->is_overwritten && fstat(file->fd, &now) == 0 &&
+	    !is_same_content(&file->status, &now)) {
+		log_warning("%s was overwritten while in use, so some of its lines may be missing",
+			    image->path);
 		image->is_overwritten = true;
 	}
 	return !image->is_overwritten;

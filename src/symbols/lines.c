@@ -42,7 +42,8 @@ struct lines {
 static void warn_of_damage(struct lines *lines, const char *cause)
 {
 	if (!lines->warned)
-		log_warning("the debug information of %s is damaged (%s); some lines are missing", lines->path, cause);
+		log_warning("the debug information of %s is damaged (%s); some lines are missing",
+			    lines->path, cause);
 	lines->warned = true;
 }
 
@@ -57,7 +58,8 @@ static void index_units(struct lines *lines)
 	Dwarf_Die die;
 	uint8_t type;
 	int status;
-	while ((status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+	while ((status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL)) ==
+	       0) {
 		if (!die.addr)
 			warn_of_damage(lines, "a unit has an unknown version");
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
@@ -79,7 +81,8 @@ static void index_units(struct lines *lines)
 struct lines *lines_open(Elf *elf, int fd, const char *path)
 {
 	GElf_Shdr header;
-	if (!section_named(elf, ".debug_info", &header) && !section_named(elf, ".zdebug_info", &header))
+	if (!section_named(elf, ".debug_info", &header) &&
+	    !section_named(elf, ".zdebug_info", &header))
 		return NULL;
 	struct lines *lines = allocate(1, sizeof(*lines));
 	lines->path = path;
@@ -112,7 +115,8 @@ static uint32_t add_file(struct lines *lines, const char *directory, const char 
 {
 	// libdw has joined the two if the file is in the unit's own directory.
 	size_t length = directory ? strlen(directory) : 0;
-	if (name[0] == '/' || !length || (strncmp(name, directory, length) == 0 && name[length] == '/'))
+	if (name[0] == '/' || !length ||
+	    (strncmp(name, directory, length) == 0 && name[length] == '/'))
 		return names_add(&lines->files, name);
 	CLEANUP(free_memory) char *path = format_text("%s/%s", directory, name);
 	return names_add(&lines->files, path);
@@ -130,7 +134,8 @@ static void read_unit(struct lines *lines, struct unit *unit)
 		warn_of_damage(lines, dwarf_errmsg(-1));
 		return;
 	}
-	const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+	const char *directory =
+		dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
 	const char *last_name = NULL;
 	uint32_t file = NO_FILE;
 	for (size_t i = 0; i < count; i++) {
@@ -163,7 +168,8 @@ struct source_line lines_find(struct lines *lines, uint64_t address)
 {
 	const struct span *spans = lines->spans.items;
 	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
-	struct source_line line = { address, before < lines->spans.count ? spans[before].start : UINT64_MAX };
+	struct source_line line = { address, before < lines->spans.count ? spans[before].start
+									 : UINT64_MAX };
 	if (!before || address >= spans[before - 1].end)
 		return line;
 

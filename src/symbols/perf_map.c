@@ -7,14 +7,16 @@
 
 static int by_start(const void *a, const void *b)
 {
-	return ORDER(((const struct perf_symbol *)a)->start, ((const struct perf_symbol *)b)->start);
+	return ORDER(((const struct perf_symbol *)a)->start,
+		     ((const struct perf_symbol *)b)->start);
 }
 
 // START SIZE NAME, with the numbers in hexadecimal.
 static void add_line(struct perf_map *map, const char *line)
 {
 	char *after_start, *after_size;
-	uint64_t start = strtoull(line, &after_start, 16), size = strtoull(after_start, &after_size, 16);
+	uint64_t start = strtoull(line, &after_start, 16),
+		 size = strtoull(after_start, &after_size, 16);
 	const char *name = after_size + strspn(after_size, " \t");
 	size_t length = strcspn(name, "\r\n");
 	if (after_size == after_start || name == after_size || !length || !size)
@@ -29,7 +31,8 @@ void perf_map_read(const char *path, struct perf_map *out)
 	// Anyone may put anything in /tmp, including a pipe that would block.
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
-	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r") : NULL;
+	FILE *file = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? fdopen(fd, "r")
+										   : NULL;
 	if (!file) {
 		close_fd(&fd);
 		return;
@@ -54,7 +57,8 @@ const struct perf_symbol *perf_map_find(const struct perf_map *map, uint64_t add
 	const struct perf_symbol *symbols = map->symbols.items, *newest = NULL;
 	size_t i = array_count_up_to(symbols, map->symbols.count, sizeof(*symbols), address);
 	while (i-- && address - symbols[i].start < map->largest)
-		if (address - symbols[i].start < symbols[i].size && (!newest || symbols[i].line > newest->line))
+		if (address - symbols[i].start < symbols[i].size &&
+		    (!newest || symbols[i].line > newest->line))
 			newest = &symbols[i];
 	return newest;
 }

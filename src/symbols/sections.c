@@ -5,7 +5,9 @@
 const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
-	return (elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL) ?: "";
+	return (elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name)
+						    : NULL)
+		       ?: "";
 }
 
 Elf_Scn *section_named(Elf *elf, const char *name, GElf_Shdr *header)
@@ -29,5 +31,6 @@ bool section_is_code(Elf *elf, const GElf_Shdr *header)
 {
 	size_t size = 0;
 	elf_rawfile(elf, &size);
-	return header->sh_flags & SHF_EXECINSTR && header->sh_size <= size && header->sh_addr >> 47 == 0;
+	return header->sh_flags & SHF_EXECINSTR && header->sh_size <= size &&
+	       header->sh_addr >> 47 == 0;
 }

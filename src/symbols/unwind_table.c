@@ -21,8 +21,10 @@ struct common {
 
 static bool read_pointer(struct reader *reader, uint8_t encoding, uint64_t *out)
 {
-	static const uint8_t sizes[8] = { [DW_EH_PE_absptr] = 8, [DW_EH_PE_udata2] = 2,
-					  [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8 };
+	static const uint8_t sizes[8] = { [DW_EH_PE_absptr] = 8,
+					  [DW_EH_PE_udata2] = 2,
+					  [DW_EH_PE_udata4] = 4,
+					  [DW_EH_PE_udata8] = 8 };
 	unsigned size = sizes[encoding & 7];
 	if (!size || reader->end - reader->next < size)
 		return false;
@@ -44,7 +46,8 @@ static struct common read_common(const Dwarf_CIE *cie, Dwarf_Off offset)
 		return common;
 	const uint8_t *data = cie->augmentation_data;
 	struct reader reader = { data, data + cie->augmentation_data_size, data, 0 };
-	for (const char *letter = cie->augmentation + 1; *letter && reader.next < reader.end; letter++) {
+	for (const char *letter = cie->augmentation + 1; *letter && reader.next < reader.end;
+	     letter++) {
 		uint8_t encoding = strchr("RPL", *letter) ? *reader.next++ : 0;
 		uint64_t personality;
 		if (*letter == 'R')
@@ -57,7 +60,8 @@ static struct common read_common(const Dwarf_CIE *cie, Dwarf_Off offset)
 
 static bool defines_frame_at_once(struct reader *reader, const struct common *common)
 {
-	if (common->has_augmentation && reader->next < reader->end && *reader->next < reader->end - reader->next)
+	if (common->has_augmentation && reader->next < reader->end &&
+	    *reader->next < reader->end - reader->next)
 		reader->next += 1 + *reader->next;
 	if (reader->end - reader->next < 2)
 		return false;
@@ -77,21 +81,24 @@ void unwind_table_read(Elf *elf, unwind_visitor *visit, void *context)
 
 	struct common common = { .offset = -1 };
 	Dwarf_CFI_Entry entry, parent;
-	for (Dwarf_Off offset = 0, next, unused; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0; offset = next) {
+	for (Dwarf_Off offset = 0, next, unused;
+	     dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0; offset = next) {
 		if (dwarf_cfi_cie_p(&entry))
 			continue;
 		if (entry.fde.CIE_pointer != common.offset) {
 			if (entry.fde.CIE_pointer >= data->d_size ||
-			    dwarf_next_cfi(identity, data, true, entry.fde.CIE_pointer, &unused, &parent) != 0 ||
+			    dwarf_next_cfi(identity, data, true, entry.fde.CIE_pointer, &unused,
+					   &parent) != 0 ||
 			    !dwarf_cfi_cie_p(&parent))
 				continue;
 			common = read_common(&parent.cie, entry.fde.CIE_pointer);
 		}
-		struct reader reader = { entry.fde.start, entry.fde.end, data->d_buf, header.sh_addr };
+		struct reader reader = { entry.fde.start, entry.fde.end, data->d_buf,
+					 header.sh_addr };
 		uint64_t start, size;
 		if (!read_pointer(&reader, common.encoding, &start) ||
-		    !read_pointer(&reader, common.encoding & 0x0f, &size) || size < 1u + common.is_signal_frame ||
-		    (start | size) >> 47)
+		    !read_pointer(&reader, common.encoding & 0x0f, &size) ||
+		    size < 1u + common.is_signal_frame || (start | size) >> 47)
 			continue;
 		// A signal's return code is described from one byte early, for the unwinder's sake.
 		visit(context, start + common.is_signal_frame, size - common.is_signal_frame,

@@ -12,11 +12,13 @@ void **table_entry(void);
 ASM_FUNC(table_entry, "lea rax, [rip + getppid@GOTPCREL]\nret");
 
 int main(void) {
-    REPEAT(100) CHECK(ask() != -1);
+    REPEAT(100)
+        CHECK(ask() != -1);
     void *page = (void *)((uintptr_t)table_entry() & -PAGE);
     CHECK(mprotect(page, PAGE, PROT_READ | PROT_WRITE) == 0);
     *table_entry() = hook;
     CHECK(mprotect(page, PAGE, PROT_READ) == 0);
-    REPEAT(50) CHECK(ask() == -1);
+    REPEAT(50)
+        CHECK(ask() == -1);
     return 0;
 }

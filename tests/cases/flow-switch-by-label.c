@@ -37,6 +37,7 @@ KEEP void worker(void) {
 int main(void) {
     other_stack = map_pages(16, PROT_READ | PROT_WRITE) + 16 * PAGE - 8;
     other_pc = worker;
-    REPEAT(100) yield();
+    REPEAT(100)
+        yield();
     return 0;
 }

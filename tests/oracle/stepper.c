@@ -26,7 +26,8 @@ int main(int argc, char **argv)
 	}
 
 	int status = 0;
-	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP) {
+	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status) &&
+	       WSTOPSIG(status) == SIGTRAP) {
 		struct user_regs_struct registers;
 		ptrace(PTRACE_GETREGS, child, 0, &registers);
 		uint64_t step[] = { registers.rip, registers.rsp, registers.rcx, registers.eflags };

@@ -8,7 +8,8 @@ LEAF(leaf, 5);
 
 KEEP void *worker(void *calls)
 {
-	REPEAT((long)calls) leaf();
+	REPEAT((long)calls)
+		leaf();
 	return NULL;
 }
 
@@ -18,7 +19,8 @@ int main(int argc, char **argv)
 	for (long started = 0; started < strtol(argv[1], NULL, 10); started += 4) {
 		pthread_t threads[4];
 		for (long i = 0; i < 4; i++)
-			CHECK(pthread_create(&threads[i], NULL, worker, (void *)(10 * (i + 1))) == 0);
+			CHECK(pthread_create(&threads[i], NULL, worker, (void *)(10 * (i + 1))) ==
+			      0);
 		for (long i = 0; i < 4; i++)
 			CHECK(pthread_join(threads[i], NULL) == 0);
 	}

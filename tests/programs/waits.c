@@ -13,7 +13,8 @@ KEEP void spin(void)
 int main(int argc, char **argv)
 {
 	char byte;
-	REPEAT(100) leaf();
+	REPEAT(100)
+		leaf();
 	CHECK(argc == 2 && write(1, "ready\n", 6) == 6);
 	if (strcmp(argv[1], "spin") == 0)
 		spin();

@@ -32,20 +32,25 @@ static void a_map_agrees_with_an_array(void **state)
 
 static void regions_agree_with_an_array_of_pages(void **state)
 {
-	int expected[KEYS] = { 0 }; // The protection, which is never 0 here; 0 where nothing is mapped.
+	int expected[KEYS] = {
+		0
+	}; // The protection, which is never 0 here; 0 where nothing is mapped.
 	uint64_t seed = 3;
 	for (int round = 0; round < 3000; round++) {
-		uint64_t start = random_below(&seed, KEYS - 20), end = start + 1 + random_below(&seed, 19);
+		uint64_t start = random_below(&seed, KEYS - 20),
+			 end = start + 1 + random_below(&seed, 19);
 		uint32_t change = random_below(&seed, 3);
 		int protection = 1 + (int)random_below(&seed, 7);
 		if (change == 0)
-			regions_add((struct region){ start * PAGE_SIZE, end * PAGE_SIZE, .protection = protection });
+			regions_add((struct region){ start * PAGE_SIZE, end * PAGE_SIZE,
+						     .protection = protection });
 		else if (change == 1)
 			regions_protect(start * PAGE_SIZE, end * PAGE_SIZE, protection);
 		else
 			regions_remove(start * PAGE_SIZE, end * PAGE_SIZE);
 		for (uint64_t page = start; page < end; page++)
-			expected[page] = change == 0 || (change == 1 && expected[page]) ? protection : 0;
+			expected[page] =
+				change == 0 || (change == 1 && expected[page]) ? protection : 0;
 		for (uint64_t page = 0; page < KEYS; page++) {
 			const struct region *region = region_at(page * PAGE_SIZE + 1);
 			assert_int_equal(region ? region->protection : 0, expected[page]);

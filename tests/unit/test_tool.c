@@ -56,13 +56,15 @@ static void cpp_and_both_rust_schemes_are_demangled(void **state)
 	assert_text(demangle("_ZN3app4leaf17h0123456789abcdefE"), "app::leaf");
 	assert_text(demangle("_RNvCs1234_3app4leaf"), "app::leaf");
 	assert_text(demangle("_Zebra"), "_Zebra");
-	assert_text(demangle_drop_parameters("A::operator()(void (*)(int)) const"), "A::operator()");
+	assert_text(demangle_drop_parameters("A::operator()(void (*)(int)) const"),
+		    "A::operator()");
 	assert_null(demangle_drop_parameters("(below main)"));
 }
 
 static void a_later_perf_map_line_wins(void **state)
 {
-	static const char text[] = "1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n3000 8 last";
+	static const char text[] =
+		"1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n3000 8 last";
 	char path[] = "/tmp/everycall-perf-map-XXXXXX";
 	int fd = mkstemp(path);
 	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
@@ -82,8 +84,10 @@ static void alike_costs_are_merged_and_written_in_order(void **state)
 {
 	struct profile *profile = profile_new();
 	uint32_t file = profile_name(profile, "a.c"), header = profile_name(profile, "a.h");
-	uint32_t caller = profile_function(profile, (struct function){ 0, file, profile_name(profile, "f") });
-	uint32_t callee = profile_function(profile, (struct function){ 0, header, profile_name(profile, "(1) g") });
+	uint32_t caller =
+		profile_function(profile, (struct function){ 0, file, profile_name(profile, "f") });
+	uint32_t callee = profile_function(
+		profile, (struct function){ 0, header, profile_name(profile, "(1) g") });
 	ARRAY_ADD(profile->costs, { callee, { 0, header, 7 }, 5 });
 	ARRAY_ADD(profile->costs, { caller, { 0, header, 2 }, 1 });
 	ARRAY_ADD(profile->costs, { caller, { 0, file, 10 }, 2 });
@@ -97,9 +101,10 @@ static void alike_costs_are_merged_and_written_in_order(void **state)
 	callgrind_write(out, profile, &(struct callgrind_header){ 1, 1, 0, "prog", "Test" },
 			&(struct callgrind_style){ .lines = true, .compress_positions = true });
 	fclose(out);
-	assert_string_equal(strstr(text, "summary"), "summary: 11\n\nob=???\nfl=a.c\nfn=f\n10 5\n"
-						     "cfi=a.h\ncfn=(5) (1) g\ncalls=1 -3\n* 5\nfi=a.h\n-8 1\n"
-						     "\nfl=a.h\nfn=(5)\n7 5\n\ntotals: 11\n");
+	assert_string_equal(strstr(text, "summary"),
+			    "summary: 11\n\nob=???\nfl=a.c\nfn=f\n10 5\n"
+			    "cfi=a.h\ncfn=(5) (1) g\ncalls=1 -3\n* 5\nfi=a.h\n-8 1\n"
+			    "\nfl=a.h\nfn=(5)\n7 5\n\ntotals: 11\n");
 	free(text);
 	profile_free(profile);
 }

@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Measure what count_speed.py does not: start-up, peak memory, and how threads scale."""
+
+from __future__ import annotations
+
+import argparse
+import fcntl
+import os
+import re
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+import harness
+
+PEER = ["valgrind", "-q", "--tool=callgrind"]
+RUNS = 9
+
+
+def best_times(commands: list[list[str]], directory: Path) -> list[float]:
+    rounds = [[harness.run(command, directory).seconds for command in commands] for _ in range(RUNS)]
+    return [min(times) for times in zip(*rounds)]
+
+
+def peak_kib(pid: int) -> int:
+    match = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    assert match
+    return int(match[1])
+
+
+def own_peak_mib(tool: list[str], command: list[str], directory: Path) -> float:
+    """Add up the peaks of both processes, which counts their shared memory twice.
+
+    The profile goes into a small pipe, so both wait, at their largest, until it is read.
+    """
+    pipe = directory / "profile.pipe"
+    pipe.unlink(missing_ok=True)
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        with subprocess.Popen([*tool, "-o", str(pipe), "--", *command], cwd=directory,
+                              env=harness.ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+            select.select([reader], [], [])
+            collector = subprocess.check_output(["pgrep", "-P", str(process.pid)])
+            total = peak_kib(process.pid) + peak_kib(int(collector))
+            os.set_blocking(reader.fileno(), True)
+            reader.read()
+    return total / 1024
+
+
+def plain_peak_mib(command: list[str], directory: Path) -> float:
+    with subprocess.Popen(command, cwd=directory, env=harness.ENVIRONMENT,
+                          stdout=subprocess.DEVNULL) as process:
+        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tool", required=True, type=harness.tool_command)
+    tool = parser.parse_args().tool
+    out = "--callgrind-out-file=overheads.out"
+    directory = harness.prepare(harness.HERE / "workloads")
+    scaling = harness.prepare(harness.HERE / "scaling")
+
+    ours, peer = best_times([[*tool, out, "/bin/true"], [*PEER, out, "/bin/true"]], directory)
+    start_up = ours / peer
+    print(f"/bin/true: {ours * 1000:.0f} ms, {start_up:.2f} of Callgrind's {peer * 1000:.0f} ms", flush=True)
+
+    cc1 = harness.workloads(directory, "cc1")["cc1"]
+    ours, peer = own_peak_mib(tool, cc1, directory), plain_peak_mib([*PEER, out, *cc1], directory)
+    memory = ours / peer
+    print(f"peak memory on cc1: {ours:.0f} MiB, {memory:.2f} of Callgrind's {peer:.0f} MiB "
+          f"(natively {plain_peak_mib(cc1, directory):.0f} MiB)", flush=True)
+
+    short, long = (own_peak_mib(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
+    print(f"peak memory for ten times the work: {long:.1f} MiB, {long / short:.2f} of {short:.1f} MiB")
+
+    one, two = best_times([[*tool, out, "./busy", threads, "1000"] for threads in "12"], scaling)
+    print(f"two busy threads: {two / one:.2f} times as long as one that does half the work")
+    return int(start_up > 0.25 or memory >= 1 or long / short > 1.05 or two / one > 1.2)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
