@@ -52,7 +52,7 @@ def own_peak_mib(tool: list[str], command: list[str], directory: Path) -> float:
 def plain_peak_mib(command: list[str], directory: Path) -> float:
     with subprocess.Popen(command, cwd=directory, env=harness.ENVIRONMENT,
                           stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        return int(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
 
 
 def main() -> int:

@@ -49,6 +49,11 @@ class Callgrind(Scenario):
                 tables.add(tuple(sorted(done.stdout.split("PROGRAM TOTALS")[1].splitlines())))
         self.assertEqual(len(tables), 1)
 
+    def test_functions_of_one_name_have_numbers_of_their_own(self):
+        self.profile("./prog")
+        numbers = re.findall(r"fn=\((\d+)\) \(below main\)", (self.directory / "out").read_text())
+        self.assertEqual(len(set(numbers)), 2)
+
     def test_callgrind_annotate_finds_the_source(self):
         self.profile("./prog")
         done = self.run_here("callgrind_annotate", "--auto=yes", "out")

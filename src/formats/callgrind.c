@@ -7,7 +7,8 @@
 
 #define NONE UINT32_MAX
 
-// Objects, files and functions are numbered apart.
+// Objects, files and functions are numbered apart. Two functions of one name need two numbers,
+// since KCachegrind takes the number for the function.
 enum table {
 	OBJECTS,
 	FILES,
@@ -18,7 +19,7 @@ struct writer {
 	FILE *out;
 	const struct profile *profile;
 	const struct callgrind_style *style;
-	uint8_t *defined; // For each name, a mask of the tables in which it has been spelled out.
+	uint8_t *defined; // For each number, a mask of the tables in which it has been spelled out.
 	uint32_t function, object, function_file, file;
 	struct location last;
 	bool has_last;
@@ -36,18 +37,19 @@ static void put_number(FILE *out, uint64_t value, unsigned base)
 		putc_unlocked(*start++, out);
 }
 
-static void put_name(struct writer *writer, const char *key, enum table table, uint32_t name)
+static void put_name(struct writer *writer, const char *key, enum table table, uint32_t id)
 {
+	uint32_t name = table == FUNCTIONS ? writer->profile->functions.items[id].name : id;
 	const char *text = names_text(&writer->profile->names, name);
 	// A name that looks like a number in brackets must come after a real one.
 	bool numbered = writer->style->compress_names ||
 			(text[0] == '(' && isdigit((unsigned char)text[1]));
-	bool known = numbered && writer->defined[name] & 1 << table;
-	writer->defined[name] |= 1 << table;
+	bool known = numbered && writer->defined[id] & 1 << table;
+	writer->defined[id] |= 1 << table;
 	fputs_unlocked(key, writer->out);
 	if (numbered) {
 		putc_unlocked('(', writer->out);
-		put_number(writer->out, name + 1, 10);
+		put_number(writer->out, id + 1, 10);
 		fputs_unlocked(known ? ")" : ") ", writer->out);
 	}
 	if (!known)
@@ -97,7 +99,7 @@ static void put_function(struct writer *writer, uint32_t number)
 		put_name(writer, "ob=", OBJECTS, function->object);
 	if (function->file != writer->function_file || function->file != writer->file)
 		put_name(writer, "fl=", FILES, function->file);
-	put_name(writer, "fn=", FUNCTIONS, function->name);
+	put_name(writer, "fn=", FUNCTIONS, number);
 	writer->object = function->object;
 	writer->file = writer->function_file = function->file;
 	writer->has_last = false;
@@ -132,7 +134,7 @@ static void put_call(struct writer *writer, const struct call *call)
 	// Readers differ on which of the two files is the default.
 	if (callee->file != writer->file || callee->file != writer->function_file)
 		put_name(writer, "cfi=", FILES, callee->file);
-	put_name(writer, "cfn=", FUNCTIONS, callee->name);
+	put_name(writer, "cfn=", FUNCTIONS, call->callee);
 	fputs_unlocked("calls=", writer->out);
 	put_number(writer->out, call->count, 10);
 	putc_unlocked(' ', writer->out);
@@ -176,7 +178,8 @@ static void put_header(FILE *out, const struct callgrind_header *header,
 void callgrind_write(FILE *out, const struct profile *profile,
 		     const struct callgrind_header *header, const struct callgrind_style *style)
 {
-	CLEANUP(free_memory) uint8_t *defined = allocate(profile->names.all.count, 1);
+	CLEANUP(free_memory)
+	uint8_t *defined = allocate(MAX(profile->names.all.count, profile->functions.count), 1);
 	struct writer writer = { out, profile, style, defined, NONE, NONE, NONE, NONE };
 	uint64_t total = profile_total(profile);
 	put_header(out, header, style);

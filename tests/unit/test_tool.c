@@ -103,8 +103,8 @@ static void alike_costs_are_merged_and_written_in_order(void **state)
 	fclose(out);
 	assert_string_equal(strstr(text, "summary"),
 			    "summary: 11\n\nob=???\nfl=a.c\nfn=f\n10 5\n"
-			    "cfi=a.h\ncfn=(5) (1) g\ncalls=1 -3\n* 5\nfi=a.h\n-8 1\n"
-			    "\nfl=a.h\nfn=(5)\n7 5\n\ntotals: 11\n");
+			    "cfi=a.h\ncfn=(2) (1) g\ncalls=1 -3\n* 5\nfi=a.h\n-8 1\n"
+			    "\nfl=a.h\nfn=(2)\n7 5\n\ntotals: 11\n");
 	free(text);
 	profile_free(profile);
 }
