@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 import unittest
 from pathlib import Path
@@ -145,6 +146,26 @@ class Children(Scenario):
                    "RANK=0 /bin/true; RANK=1 /bin/true; exit 0")
         self.assertEqual([re.sub(r"\.\d+$", ".PID", name) for name in self.files()],
                          ["out-", "out-0.PID", "out-1.PID"])
+
+    def test_a_short_vfork_child_draws_no_warning(self):
+        self.shell("echo '#include <unistd.h>\n"
+                   "int main() { if (!vfork()) execl(\"/bin/true\", \"true\", NULL); }'"
+                   "| gcc -xc - -o prog")
+        self.profile("./prog")
+
+    def test_programs_run_through_descriptors(self):
+        script = ("import os, sys; fd = os.open('/bin/echo', os.O_RDONLY)\n"
+                  "if sys.argv[1] == 'memory':\n"
+                  "    fd = os.memfd_create('echo'); os.write(fd, open('/bin/echo', 'rb').read())\n"
+                  "os.execve({}, ['echo', 'ran'], {{}})")
+        for program in "fd", "f'/proc/self/fd/{fd}'":
+            for place, warning in ("file", "^$"), ("memory", "unprofiled: its program has no name"):
+                with self.subTest(program=program, place=place):
+                    done = self.count("-q", "-o", "out", "--trace-children=yes", sys.executable, "-c",
+                                      script.format(program), place)
+                    self.assertEqual(done.stdout, "ran\n")
+                    self.assertRegex(done.stderr, warning)
+        self.assertEqual(self.read().header["cmd"], "echo ran")
 
     def test_a_32_bit_child_runs_natively_with_a_note(self):
         self.shell("echo '.globl _start; _start: mov $1, %eax; xor %ebx, %ebx; int $0x80' |"

@@ -6,6 +6,11 @@
 #include "base/memory.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+
+#define PAGE_SIZE 4096
 
 static bool is_running(const struct slot *slot)
 {
@@ -33,15 +38,32 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 	}
 }
 
+// Reading a page of shared memory allocates it, and most threads touch few of their counters. A
+// page that is not resident was never touched, unless the system has swapped.
+static void find_touched_pages(const struct counter *counters, size_t pages, unsigned char *touched)
+{
+	struct sysinfo system;
+	if (mincore((void *)counters, pages * PAGE_SIZE, touched) != 0 || sysinfo(&system) != 0 ||
+	    system.freeswap != system.totalswap)
+		memset(touched, 1, pages);
+}
+
 static struct counter *sum_counters(const struct slot_set *set,
 				    struct counter *(*of)(const struct slot *), size_t count)
 {
-	struct counter *sums = allocate(count, sizeof(*sums));
+	const size_t per_page = PAGE_SIZE / sizeof(struct counter),
+		     pages = (count + per_page - 1) / per_page;
+	struct counter *sums = allocate(pages * per_page, sizeof(*sums));
+	CLEANUP(free_memory) unsigned char *touched = allocate(pages, 1);
 	for (size_t slot = 0; slot < set->count; slot++) {
 		const struct counter *counters = of(set->slots[slot]);
-		for (size_t i = 0; i < count; i++) {
-			sums[i].sum += counters[i].sum;
-			sums[i].count += counters[i].count;
+		find_touched_pages(counters, pages, touched);
+		for (size_t page = 0; page < pages; page++) {
+			for (size_t i = page * per_page;
+			     touched[page] & 1 && i < (page + 1) * per_page; i++) {
+				sums[i].sum += counters[i].sum;
+				sums[i].count += counters[i].count;
+			}
 		}
 	}
 	return sums;

@@ -112,18 +112,22 @@ static long exec_engine(struct exec_memory *memory, long segment)
 }
 
 // A path through a descriptor that the exec closes would be gone before the engine opens it.
-static void outlive_descriptor(struct exec_memory *memory)
+// Returns false if the file has no other.
+static bool outlive_descriptor(struct exec_memory *memory)
 {
 	const char *rest =
 		text_after(memory->path, "/dev/fd/") ?: text_after(memory->path, "/proc/self/fd/");
 	if (!rest || !(SYSCALL(fcntl, text_number(&rest), F_GETFD) & FD_CLOEXEC))
-		return;
+		return true;
 	char link[PATH_MAX + 32], real[PATH_MAX];
 	text_format(link, rest - memory->path + 1, "%s", memory->path);
 	long length = SYSCALL(readlink, link, real, sizeof(real) - 1);
 	real[MAX(length, 0)] = 0;
 	text_format(link, sizeof(link), "%s%s", real, rest);
+	if (SYSCALL(access, link, F_OK) != 0)
+		return false;
 	memcpy(memory->path, link, sizeof(link));
+	return true;
 }
 
 // Sets *obstacle if the exec can succeed, and the user would expect a profile that will not come.
@@ -131,7 +135,10 @@ static bool can_profile(struct exec_memory *memory, const char **obstacle)
 {
 	if (!session->settings.trace_children)
 		return false;
-	outlive_descriptor(memory);
+	if (!outlive_descriptor(memory)) {
+		*obstacle = "its program has no name, and its descriptor is closed by the exec";
+		return false;
+	}
 	bool opened = program_file_open(memory->path, &memory->file);
 	program_file_close(&memory->file);
 	if (!opened && memory->file.runs_natively)

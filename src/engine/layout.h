@@ -6,13 +6,16 @@
 #define LOOKUP_TABLE 0x7c000000
 #define LOOKUP_TABLE_END 0x7d000000
 
+// The rest lies just under where the kernel puts PIE programs, which sanitizers expect to be in
+// use.
+
 // The program's break, unless the program is linked at a fixed address.
-#define BREAK_START 0x650000000000
+#define BREAK_START 0x550000000000
 
 // Files and executable memory go just below the code cache, in reach of its rip-relative operands.
-#define FAR_ARENA_START 0x660000000000
+#define FAR_ARENA_START 0x552000000000
 #define NEAR_ARENA_START (CACHE_START - 0x60000000)
-#define CACHE_START 0x6e0000000000
+#define CACHE_START 0x554000000000
 
 // The parts of the code cache.
 #define CACHE_CONSTANTS CACHE_START
@@ -20,7 +23,7 @@
 #define CACHE_CODE (CACHE_START + 0x09000000)
 #define CACHE_END (CACHE_START + 0x1f000000)
 
-#define STACK_TOP 0x6e8000000000
+#define STACK_TOP 0x555400000000
 
 // A call record: what translated code knows of an arc.
 #define CALL_RECORD_LANDING 16

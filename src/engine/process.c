@@ -73,6 +73,12 @@ static void begin_on_new_stack(struct thread *child, uint64_t stack)
 	frames_open_root(child, scope_for_root(&start));
 }
 
+// It lags by what is pending, which is a few instructions for each frame.
+static int64_t rough_total(const struct thread *thread)
+{
+	return thread->slot->total.sum + (int64_t)thread->slot->hidden;
+}
+
 static void inherit(const struct cloning *cloning, const struct thread *parent,
 		    struct thread *child)
 {
@@ -87,13 +93,13 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 	if (flags & CLONE_VFORK)
 		child->alternate_stack = parent->alternate_stack;
 	child->clears_handlers = flags & CLONE_CLEAR_SIGHAND;
-	child->total_at_start = child->slot->total.sum + child->slot->hidden;
 	child->slot->guest_gs = parent->slot->guest_gs;
 	memcpy(child->slot->borrowed, parent->slot->borrowed, sizeof(child->slot->borrowed));
 	if (cloning->stack)
 		begin_on_new_stack(child, cloning->stack);
 	else
 		frames_reopen(child, slot_frames(parent->slot), slot_depth(parent->slot));
+	child->total_at_start = rough_total(child);
 }
 
 // Called with the lock, and releases it: the call blocks if the child is a vfork child.
@@ -207,9 +213,9 @@ long process_clone(const struct emulation *call, long number, const uint64_t arg
 
 void process_note_unprofiled(const struct thread *thread)
 {
-	uint64_t ran = thread->slot->total.sum + thread->slot->hidden - thread->total_at_start;
+	int64_t ran = rough_total(thread) - thread->total_at_start;
 	if (ran > UNPROFILED_WARNING_COST)
-		link_warn("process %d ran %lu instructions in its parent's memory, which no "
+		link_warn("process %d ran about %ld instructions in its parent's memory, which no "
 			  "profile holds",
 			  thread->pid, ran);
 }

@@ -44,7 +44,7 @@ struct thread {
 	uint64_t slot_size;
 	uint32_t slot_index;
 	int pid, tid;
-	uint64_t total_at_start;
+	int64_t total_at_start;
 	bool clears_handlers; // When it starts.
 	bool shares_process;  // False for a vfork child, which only shares memory.
 

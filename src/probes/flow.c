@@ -11,8 +11,10 @@
 #include "engine/emit.h"
 #include "engine/probe.h"
 #include "runtime/map.h"
+#include "runtime/syscall.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #define REPEATS_KEY (1u << 31)
 
@@ -149,10 +151,17 @@ void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position,
 	slot->total.sum -= (int64_t)left;
 }
 
+// Gives the pages back, since most threads touch few of them.
+static void clear_counters(struct counter *first, size_t count)
+{
+	if (SYSCALL(madvise, first, count * sizeof(*first), MADV_REMOVE) != 0)
+		memset(first, 0, count * sizeof(*first));
+}
+
 void probe_clear_slot(struct slot *slot)
 {
-	memset(slot_counters(slot), 0, session->count.counters * sizeof(struct counter));
-	memset(slot_arc_counters(slot), 0, session->count.arcs * 2ul * sizeof(struct counter));
+	clear_counters(slot_counters(slot), session->count.counters);
+	clear_counters(slot_arc_counters(slot), 2ul * session->count.arcs);
 	slot->total.sum = 0;
 	slot->hidden = 0;
 }
