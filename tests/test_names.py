@@ -72,7 +72,7 @@ class Names(Scenario):
                     for place in chance.sample(range(offset, offset + size), garbled):
                         damaged[place] = 0xfe if garbled == size else chance.randrange(256)
                     (self.directory / "prog").write_bytes(damaged)
-                    done = self.count("-q", "-o", "out", "./prog")
+                    done = self.count("-q", "-o", "out", "--read-inline-info=yes", "./prog")
                     self.assertEqual((done.returncode, self.read().totals), (0, whole.totals))
                     if garbled == size and name in sections:
                         self.assertRegex(done.stderr, r"\A.*warning: .*prog is damaged.*\n\Z")

@@ -14,6 +14,7 @@ struct code_object {
 	uint64_t bias; // Run-time address minus link-time address.
 	uint32_t first_range;
 	uint32_t range_count;
+	uint32_t flags; // Of enum range_flag: those that hold for all of its code.
 };
 
 enum range_flag {

@@ -38,6 +38,10 @@ static const struct option_spec count_options[] = {
 	  .help = "Charge PLT stubs to callers." },
 	{ "fn-skip", FIELD(LIST, config.skipped_functions), .argument = "PATTERN",
 	  .help = "Charge matching functions to callers; repeatable." },
+	{ "obj-skip", FIELD(LIST, config.skipped_objects), .argument = "OBJECT",
+	  .help = "The same for a whole object: a path, name or pattern." },
+	{ "read-inline-info", FIELD(SWITCH, config.inlined_functions), .initial = "no",
+	  .help = "Mark inlined functions with cfni=." },
 	{ "separate-threads", FIELD(SWITCH, config.separate_threads), .initial = "no",
 	  .help = "Write a file for each thread." },
 	{ "trace-children", FIELD(SWITCH, config.trace_children), .initial = "no",
@@ -69,8 +73,8 @@ static const struct option_spec count_options[] = {
 	REFUSED("separate-callers", "0"), REFUSED("separate-callers*", NULL),
 	REFUSED("separate-recs", "2"), REFUSED("separate-recs*", NULL),
 	REFUSED("skip-direct-rec", "no"), REFUSED("separate-par", NULL),
-	REFUSED("separate-par-limit", "1000"), REFUSED("obj-skip", NULL),
-	REFUSED("read-inline-info", "no"), REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
+	REFUSED("separate-par-limit", "1000"), REFUSED("pop-on-jump", "no"),
+	REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),
 	REFUSED("child-silent-after-fork", "no"), REFUSED("extra-debuginfo-path", NULL),
@@ -126,5 +130,6 @@ struct error *command_count(char **words, int *status)
 	*status = STATUS_OWN_FAILURE;
 	struct error *error = run(&options, words, status);
 	free(options.config.skipped_functions.items);
+	free(options.config.skipped_objects.items);
 	return error;
 }

@@ -23,8 +23,11 @@ struct attributor {
 	struct payer *payers; // For each context.
 
 	// Neighbouring instructions mostly share these.
-	uint32_t line_object, line_file;
+	uint32_t line_object, line_file, line_inlined;
 	struct source_line line;
+
+	struct names inlined_symbols; // Their addresses, numbered as the names are.
+	ARRAY_OF(uint32_t) inlined_names;
 
 	bool has_perf_map;
 	struct perf_map perf_map;
@@ -45,6 +48,20 @@ static uint64_t link_address(const struct attributor *self, uint32_t object, uin
 	return object ? address - self->session->objects[object].bias : address;
 }
 
+static uint32_t inlined_name(struct attributor *self, const char *symbol)
+{
+	if (!symbol)
+		return 0;
+	// Demangling is slow, and one function is inlined in many places.
+	uint32_t number = names_add_bytes(&self->inlined_symbols, &symbol, sizeof(symbol));
+	if (number == self->inlined_names.count) {
+		CLEANUP(free_memory)
+		char *name = attribute_symbol_name(symbol, self->options->demangle);
+		ARRAY_ADD(self->inlined_names, profile_name(self->profile, name));
+	}
+	return self->inlined_names.items[number];
+}
+
 static struct location locate_fully(struct attributor *self, uint32_t object, uint64_t run_address)
 {
 	uint64_t address = link_address(self, object, run_address);
@@ -52,14 +69,16 @@ static struct location locate_fully(struct attributor *self, uint32_t object, ui
 		return (struct location){ address };
 	if (object != self->line_object || address < self->line.start ||
 	    address >= self->line.end) {
-		const char *earlier = self->line.file;
+		struct source_line earlier = self->line;
 		self->line_object = object;
 		self->line = image_line(self->options->images[object], address);
-		if (self->line.file != earlier)
+		if (self->line.file != earlier.file)
 			self->line_file =
 				self->line.file ? profile_name(self->profile, self->line.file) : 0;
+		if (self->line.inlined != earlier.inlined)
+			self->line_inlined = inlined_name(self, self->line.inlined);
 	}
-	return (struct location){ address, self->line_file, self->line.number };
+	return (struct location){ address, self->line_file, self->line.number, self->line_inlined };
 }
 
 static struct location locate(struct attributor *self, uint32_t object, uint64_t address)
@@ -202,5 +221,7 @@ void attribute_tally(const struct session *session, const struct tally *tally,
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		add_call(&self, &session->arcs[i / 2], i % 2, &tally->arcs[i]);
 	perf_map_free(&self.perf_map);
+	names_free(&self.inlined_symbols);
+	free(self.inlined_names.items);
 	profile_normalize(profile);
 }

@@ -42,10 +42,11 @@ struct place place_of(uint64_t address)
 		return place;
 	const struct code_object *object = &session->objects[place.object];
 	const struct plan_range *range = range_at(object, address - object->bias);
+	place.flags = object->flags;
 	if (range) {
 		place.function = range->function + object->bias;
 		place.end = range->start + range->size + object->bias;
-		place.flags = range->flags;
+		place.flags |= range->flags;
 		place.is_entry = address == place.function && !(range->flags & RANGE_COLD);
 	}
 	return place;

@@ -20,7 +20,7 @@ struct writer {
 	const struct profile *profile;
 	const struct callgrind_style *style;
 	uint8_t *defined; // For each number, a mask of the tables in which it has been spelled out.
-	uint32_t function, object, function_file, file;
+	uint32_t function, object, function_file, file, inlined;
 	struct location last;
 	bool has_last;
 };
@@ -88,12 +88,21 @@ static void put_position(const struct writer *writer, const struct location *loc
 		put_column(writer, location->line, writer->last.line, 10);
 }
 
+// These names are never compressed.
+static void put_inlined(struct writer *writer, uint32_t name)
+{
+	if (name != writer->inlined)
+		fprintf(writer->out, "cfni=%s\n", names_text(&writer->profile->names, name));
+	writer->inlined = name;
+}
+
 static void put_function(struct writer *writer, uint32_t number)
 {
 	const struct function *function = &writer->profile->functions.items[number];
 	if (number == writer->function)
 		return;
 	writer->function = number;
+	put_inlined(writer, 0); // For readers that would carry it into the next function.
 	putc_unlocked('\n', writer->out);
 	if (function->object != writer->object)
 		put_name(writer, "ob=", OBJECTS, function->object);
@@ -105,17 +114,19 @@ static void put_function(struct writer *writer, uint32_t number)
 	writer->has_last = false;
 }
 
-static void put_file(struct writer *writer, uint32_t file)
+static void put_origin(struct writer *writer, const struct cost *cost)
 {
+	uint32_t file = cost->location.file;
+	put_function(writer, cost->function);
 	if (file != writer->file)
 		put_name(writer, file == writer->function_file ? "fe=" : "fi=", FILES, file);
 	writer->file = file;
+	put_inlined(writer, cost->location.inlined);
 }
 
 static void put_cost(struct writer *writer, const struct cost *cost)
 {
-	put_function(writer, cost->function);
-	put_file(writer, cost->location.file);
+	put_origin(writer, cost);
 	put_position(writer, &cost->location);
 	putc_unlocked(' ', writer->out);
 	put_number(writer->out, cost->instructions, 10);
@@ -127,8 +138,7 @@ static void put_cost(struct writer *writer, const struct cost *cost)
 static void put_call(struct writer *writer, const struct call *call)
 {
 	const struct function *callee = &writer->profile->functions.items[call->callee];
-	put_function(writer, call->from.function);
-	put_file(writer, call->from.location.file);
+	put_origin(writer, &call->from);
 	if (callee->object != writer->object)
 		put_name(writer, "cob=", OBJECTS, callee->object);
 	// Readers differ on which of the two files is the default.

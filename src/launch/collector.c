@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "launch/serve.h"
+#include "launch/skip.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,7 +132,7 @@ bool collector_retire(const struct subject *subject, bool process_goes_on)
 
 	if (first_ends) {
 		if (!others_live)
-			plan_report_unmatched(setup->config);
+			skip_report_unmatched(setup->config);
 		point_at_nothing(STDERR_FILENO);
 		point_at_nothing(OUTPUT_FD);
 	}

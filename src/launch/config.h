@@ -8,7 +8,8 @@ struct count_config {
 	const char *output;
 	struct callgrind_style style;
 	bool demangle, skip_plt, separate_threads;
-	text_list skipped_functions;
+	bool inlined_functions;
+	text_list skipped_functions, skipped_objects;
 
 	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.

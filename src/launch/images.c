@@ -51,7 +51,7 @@ static int open_inode(const char *path, uint64_t inode, struct stat *status)
 	return fd;
 }
 
-struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode)
+struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode, bool with_inlined)
 {
 	// The process's own descriptor also reaches a deleted file, or one in another root.
 	CLEANUP(free_memory) char *through_process = format_text("/proc/%d/fd/%d", pid, fd);
@@ -69,7 +69,7 @@ struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode)
 			found = *image;
 	if (found)
 		close(own_fd);
-	else if ((found = image_open(own_fd, path)))
+	else if ((found = image_open(own_fd, path, with_inlined)))
 		add(found);
 	pthread_mutex_unlock(&lock);
 	return found;

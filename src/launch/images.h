@@ -5,5 +5,5 @@
 
 // The file that a process has open as `fd`, which it calls `path`. NULL if it is not an ELF file,
 // or cannot be read.
-struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode);
+struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode, bool with_inlined);
 struct image *images_of_vdso(void);

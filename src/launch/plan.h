@@ -11,6 +11,3 @@ typedef ARRAY_OF(struct image *) image_list;
 // Returns the object for code of the image that is mapped at the address, or 0.
 uint32_t plan_mapping(const struct count_config *config, struct session *session,
 		      image_list *images, struct image *image, uint64_t address, uint64_t offset);
-
-// Warns of each pattern that has matched no function of any object.
-void plan_report_unmatched(const struct count_config *config);

@@ -29,7 +29,8 @@ static int64_t plan(struct server *server)
 	const int64_t *argument = server->mailbox->argument;
 	const char *path = server->mailbox->text;
 	struct image *image =
-		*path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3])
+		*path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3],
+				       subject->config->inlined_functions)
 		      : images_of_vdso();
 	return plan_mapping(subject->config, subject->shared.session, &subject->images, image,
 			    argument[0], argument[1]);

@@ -57,7 +57,7 @@ uint32_t profile_function(struct profile *profile, struct function function)
 
 static int location_order(const struct location *a, const struct location *b)
 {
-	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->line, b->line);
+	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->line, b->line);
 }
 
 int cost_order(const void *left, const void *right)

@@ -12,6 +12,7 @@ struct function {
 struct location {
 	uint64_t address;
 	uint32_t file, line;
+	uint32_t inlined; // The name of the innermost inlined function.
 };
 
 struct cost {

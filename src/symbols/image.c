@@ -17,6 +17,7 @@ struct image {
 	char *path;
 	struct elf_file file, debug;
 	void *vdso_copy;
+	bool with_inlined;
 	struct functions functions;
 	ARRAY_OF(GElf_Phdr) code_segments;
 
@@ -65,9 +66,12 @@ static struct image *read_image(struct elf_file file, const char *path)
 	return image;
 }
 
-struct image *image_open(int fd, const char *path)
+struct image *image_open(int fd, const char *path, bool with_inlined)
 {
-	return read_image(open_elf(fd), path);
+	struct image *image = read_image(open_elf(fd), path);
+	if (image)
+		image->with_inlined = with_inlined;
+	return image;
 }
 
 struct image *image_open_vdso(void)
@@ -154,7 +158,7 @@ static void make_index(struct image *image)
 {
 	const struct elf_file *file = file_with_lines(image);
 	if (!image->is_indexed && is_intact(image))
-		image->lines = lines_open(file->elf, file->fd, image->path);
+		image->lines = lines_open(file->elf, file->fd, image->path, image->with_inlined);
 	image->is_indexed = true;
 }
 

@@ -10,7 +10,7 @@
 struct image;
 
 // Takes the descriptor. Returns NULL if the file is not a 64-bit ELF file.
-struct image *image_open(int fd, const char *path);
+struct image *image_open(int fd, const char *path, bool with_inlined);
 struct image *image_open_vdso(void);
 void image_close(struct image *image);
 

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/names.h"
+#include "symbols/inlined.h"
 #include "symbols/sections.h"
 #include "symbols/unpack.h"
 
@@ -22,6 +23,7 @@ struct unit {
 	Dwarf_Die die;
 	bool is_read;
 	ARRAY_OF(struct row) rows;
+	inlined_rows inlined;
 };
 
 struct span {
@@ -31,12 +33,12 @@ struct span {
 
 struct lines {
 	const char *path;
-	bool warned;
+	bool with_inlined, warned;
 	struct unpacked unpacked;
 	Dwarf *dwarf;
 	ARRAY_OF(struct unit) units;
 	ARRAY_OF(struct span) spans;
-	struct names files;
+	struct names files, inlined_names;
 };
 
 static void warn_of_damage(struct lines *lines, const char *cause)
@@ -78,7 +80,7 @@ static void index_units(struct lines *lines)
 	ARRAY_SORT(lines->spans, by_start);
 }
 
-struct lines *lines_open(Elf *elf, int fd, const char *path)
+struct lines *lines_open(Elf *elf, int fd, const char *path, bool with_inlined)
 {
 	GElf_Shdr header;
 	if (!section_named(elf, ".debug_info", &header) &&
@@ -86,6 +88,7 @@ struct lines *lines_open(Elf *elf, int fd, const char *path)
 		return NULL;
 	struct lines *lines = allocate(1, sizeof(*lines));
 	lines->path = path;
+	lines->with_inlined = with_inlined;
 	struct error *error = unpack_debug_sections(elf, fd, &lines->unpacked);
 	if (error)
 		warn_of_damage(lines, error_text(error));
@@ -101,11 +104,14 @@ void lines_close(struct lines *lines)
 {
 	if (!lines)
 		return;
-	ARRAY_FOR_EACH(unit, lines->units)
+	ARRAY_FOR_EACH(unit, lines->units) {
 		free(unit->rows.items);
+		free(unit->inlined.items);
+	}
 	free(lines->units.items);
 	free(lines->spans.items);
 	names_free(&lines->files);
+	names_free(&lines->inlined_names);
 	dwarf_end(lines->dwarf);
 	unpack_free(&lines->unpacked);
 	free(lines);
@@ -122,12 +128,31 @@ static uint32_t add_file(struct lines *lines, const char *directory, const char 
 	return names_add(&lines->files, path);
 }
 
+static void read_inlined(struct lines *lines, struct unit *unit)
+{
+	uint8_t type = 0;
+	Dwarf_Die split = { 0 };
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
+	if (type == DW_UT_skeleton && !split.addr) {
+		if (!lines->warned)
+			log_warning("a .dwo file of %s is missing, so some inlined functions are; "
+				    "a .dwp file is not read",
+				    lines->path);
+		lines->warned = true;
+	} else if (!inlined_read(type == DW_UT_skeleton ? &split : &unit->die,
+				 &lines->inlined_names, &unit->inlined)) {
+		warn_of_damage(lines, "an inlined function cannot be read");
+	}
+}
+
 static void read_unit(struct lines *lines, struct unit *unit)
 {
 	Dwarf_Lines *table;
 	Dwarf_Attribute attribute;
 	size_t count;
 	unit->is_read = true;
+	if (lines->with_inlined)
+		read_inlined(lines, unit);
 	if (!dwarf_hasattr(&unit->die, DW_AT_stmt_list))
 		return;
 	if (dwarf_getsrclines(&unit->die, &table, &count) != 0) {
@@ -185,5 +210,12 @@ struct source_line lines_find(struct lines *lines, uint64_t address)
 		line.file = names_text(&lines->files, rows[before - 1].file);
 		line.number = rows[before - 1].number;
 	}
+
+	const struct inlined_row *inlined = unit->inlined.items;
+	before = array_count_up_to(inlined, unit->inlined.count, sizeof(*inlined), address);
+	if (before < unit->inlined.count)
+		line.end = MIN(line.end, inlined[before].address);
+	if (before && inlined[before - 1].name != NOT_INLINED)
+		line.inlined = names_text(&lines->inlined_names, inlined[before - 1].name);
 	return line;
 }

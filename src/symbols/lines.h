@@ -11,12 +11,14 @@ struct source_line {
 	uint64_t start, end;
 	const char *file; // NULL if unknown. Equal names are the same pointer, until lines_close().
 	uint32_t number;
+	const char
+		*inlined; // The symbol of the innermost inlined function, or NULL; unique likewise.
 };
 
 struct lines;
 
 // Returns NULL if the file has no lines. Damage draws one warning, which names `path`.
-struct lines *lines_open(Elf *elf, int fd, const char *path);
+struct lines *lines_open(Elf *elf, int fd, const char *path, bool with_inlined);
 void lines_close(struct lines *lines); // Accepts NULL.
 
 // Whether finding the address would read from the file.
