@@ -42,7 +42,7 @@ if(EVERYCALL_SANITIZE)
   target_link_options(everycall-tool PUBLIC ${sanitizers})
 endif()
 
-add_executable(everycall src/cli/main.c src/cli/count.c)
+add_executable(everycall src/cli/main.c src/cli/count.c src/cli/function_options.c)
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 

@@ -1,10 +1,12 @@
-"""Skipped functions and objects, and inlined functions."""
+"""Skipping, contexts, regions and inlined functions."""
 
 import random
 import re
 from collections import Counter
 from os.path import basename
 
+import callgrind_format
+from oracle import call_graph
 from support import TESTS, Scenario, arcs, needs, self_costs
 
 
@@ -32,39 +34,50 @@ class Skipping(Scenario):
         done = self.count("-q", "-o", "out", "--obj-skip=libc.so.7", "true")
         self.assertIn("--obj-skip=libc.so.7 matched no object; the nearest is libc.so.6", done.stderr)
 
-    def test_any_choice_of_skipped_functions_gives_the_models_costs(self):
-        for seed in range(15):
-            chance, size = random.Random(seed), 8
-            callees = [[chance.randrange(n + 1, size) for _ in range(chance.randrange(4) * (n < size - 1))]
-                       for n in range(size)]
-            tail = [bool(called) and chance.random() < 0.4 for called in callees]
-            skipped = {n for n in range(1, size) if chance.random() < 0.5}
-            source = ".globl f0\n"
-            for n, called in enumerate(callees):
-                lines = ["nop"] * n + [f"call f{callee}" for callee in called] + ["ret"]
-                if tail[n]:
-                    lines[-2:] = [f"jmp f{called[-1]}"]
-                if n == 0:
-                    lines = ["call f1", *(f"call f{callee}" for callee in called),
-                             "mov $60, %eax", "xor %edi, %edi", "syscall"]
-                source += f".type f{n}, @function\nf{n}: {'; '.join(lines)}\n.size f{n}, . - f{n}\n"
-            costs, calls = Counter(), Counter()
 
-            def run(n, payer):
-                called = [1] * (n == 0) + callees[n]
-                costs[f"f{payer}"] += len(called) + (n + (not tail[n]) if n else 3)
-                for callee in called:
-                    if callee not in skipped:
-                        calls[f"f{payer}", f"f{callee}"] += 1
-                    run(callee, payer if callee in skipped else callee)
-
-            with self.subTest(seed=seed):
-                run(0, 0)
-                (self.directory / "prog.s").write_text(source)
+class Options(Scenario):
+    def test_any_mix_of_options_gives_the_models_profile(self):
+        for seed in range(80):
+            graph, options = call_graph.Graph(seed), call_graph.Options.at_random(random.Random(-seed))
+            with self.subTest(seed=seed, options=options.words()):
+                (self.directory / "prog.s").write_text(graph.source())
                 self.shell("gcc -nostdlib -static -Wl,-e,f0,-z,noexecstack prog.s -o prog")
-                part = self.profile(*(f"--fn-skip=f{n}" for n in skipped), "./prog")
-                self.assertEqual(self_costs(part), costs)
-                self.assertEqual({arc: count for arc, (count, _) in arcs(part).items()}, calls)
+                done = self.count("-q", "-o", "out", "--combine-dumps=yes", *options.words(), "./prog")
+                self.assertEqual((done.returncode, done.stderr), (0, ""))
+                parts = callgrind_format.read(self.directory / "out")
+                costs, calls, inclusive = Counter(), Counter(), Counter()
+                for part in parts:
+                    costs += self_costs(part)
+                    calls += Counter({arc: count for arc, (count, _) in arcs(part).items()})
+                    inclusive += Counter({arc: cost for arc, (_, cost) in arcs(part).items()})
+                self.assertEqual((costs, calls, inclusive, len(parts)), graph.expect(options))
+
+    def test_zeroing_before_and_dumping_after_give_a_part_for_each_call(self):
+        self.compile("threads.c", "-g -O1 -pthread")
+        self.count("-q", "-o", "out", "--separate-threads=yes", "--zero-before=worker", "--dump-after=worker",
+                   "./prog", 4)
+        parts = [self.read(name) for name in self.files("out.*")]
+        self.assertEqual(sorted(self_costs(part)["leaf"] for part in parts), [50, 100, 150, 200])
+        for part in parts:
+            self.assertEqual(part.descriptions, ["Trigger: --dump-after=worker"])
+            self.assertEqual(arcs(part)["start_thread", "worker"], (0, part.totals["Ir"]))
+
+    def test_a_later_collect_atstart_makes_a_toggled_function_the_part_left_out(self):
+        self.compile("shapes.cpp", compiler="g++")
+        whole = self.profile("./prog")
+        rest = self.profile("--toggle-collect=shapes::fibonacci", "--collect-atstart=yes", "./prog")
+        self.assertEqual(whole.totals["Ir"] - rest.totals["Ir"],
+                         arcs(whole)["main", "shapes::fibonacci(int)"][1])
+
+    def test_direct_recursion_can_add_no_level(self):
+        self.compile("shapes.cpp", compiler="g++")
+        part = self.profile("--skip-direct-rec=yes", "./prog")
+        self.assertEqual(arcs(part)["shapes::fibonacci(int)", "shapes::fibonacci(int)"][0], 1972)
+
+    def test_passing_the_limit_on_values_draws_a_warning(self):
+        self.compile("shapes.cpp", compiler="g++")
+        done = self.count("-q", "-o", "out", "--separate-par=*fibonacci:1", "--separate-par-limit=3", "./prog")
+        self.assertIn("more than 3 distinct values", done.stderr)
 
 
 class Inlining(Scenario):
@@ -81,7 +94,8 @@ class Inlining(Scenario):
                 with self.subTest(compiler=compiler, form=form):
                     self.shell(f"{compiler} -O2 {form} -I'{TESTS}/cases' -c a.cpp; {compiler} a.o -o prog")
                     part = self.profile("--read-inline-info=yes", "./prog")
-                    self.assertEqual(inlined_in(part, "app::host()"), {"app::inner(int)": 6, "app::outer()": 5})
+                    self.assertEqual(inlined_in(part, "app::host()"),
+                                     {"app::inner(int)": 6, "app::outer()": 5})
         self.shell("rm a.dwo")
         done = self.count("-q", "-o", "out", "--read-inline-info=yes", "./prog")
         self.assertIn(".dwo file of", done.stderr)

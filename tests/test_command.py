@@ -28,7 +28,13 @@ class Refusals(Scenario):
             ("did you mean --skip-plt", "-skip-plt=no"),
             ("write --skip-plt=yes or --skip-plt=no", "--skip-plt=maybe"),
             ("--cache-sim=yes is not implemented", "--cache-sim=yes"),
-            ("--separate-recs3=f is not implemented", "--separate-recs3=f"),
+            ("--fn-group3=f is not implemented", "--fn-group3=f"),
+            ("write --separate-recsN=PATTERN, with N from 1", "--separate-recs0=f"),
+            ("write --collect-scope=thread or", "--collect-scope=all"),
+            *(("write PATTERN:ARG or", f"--separate-par={value}")
+              for value in ("f", "ns::f", ":1", "f:0", "f:1x", "f:1:", "f:1:2,", "f:1:2;3", "f[a:1]")),
+            ("a string has no borders", "--separate-par=f:1s:5"),
+            ("does not fit in 32 bits", "--separate-par=f:1:5000000000"),
             ("--fn-skip needs a value", "--fn-skip="),
             ("--code-cache-size takes a number", "--code-cache-size=12X"),
             ("% must be part of", "-o", "out.%x"),
@@ -164,4 +170,4 @@ class Runs(Scenario):
         manual = (TESTS.parent / "docs" / "count.md").read_text()
         for word in self.count("--help").stdout.split():
             if word.startswith("--") and len(word) > 2:
-                self.assertIn(f"`{word.split('=')[0]}", manual)
+                self.assertIn(f"`{word.split('=')[0].rstrip('*')}", manual)

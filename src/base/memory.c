@@ -62,3 +62,13 @@ char *format_text(const char *format, ...)
 	va_end(arguments);
 	return checked(length < 0 ? NULL : text);
 }
+
+FILE *text_stream_open(struct text_stream *stream)
+{
+	return stream->file = checked(open_memstream(&stream->text, &stream->size));
+}
+
+char *text_stream_close(struct text_stream *stream)
+{
+	return checked(fclose(stream->file) == 0 ? stream->text : NULL);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,3 +28,12 @@ void *reallocate(void *memory, size_t count, size_t size) __attribute__((returns
 void *copy_bytes(const void *bytes, size_t size)
 	__attribute__((returns_nonnull)); // Adds a zero byte.
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+// Text that is written piece by piece. Closing it gives the text, for the caller to free.
+struct text_stream {
+	FILE *file;
+	char *text;
+	size_t size;
+};
+FILE *text_stream_open(struct text_stream *stream) __attribute__((returns_nonnull));
+char *text_stream_close(struct text_stream *stream) __attribute__((returns_nonnull));

@@ -1,5 +1,6 @@
 #include "base/output_file.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -62,6 +63,14 @@ struct error *output_open(const char *path, struct output_file *out)
 	return open_stream(fd, path, out);
 }
 
+struct error *output_open_to_append(const char *path, struct output_file *out)
+{
+	int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+	*out = (struct output_file){ .path = format_text("%s", path),
+				     .size_before = fd < 0 ? 0 : lseek(fd, 0, SEEK_END) };
+	return open_stream(fd, path, out);
+}
+
 struct error *output_open_descriptor(int fd, const char *name, struct output_file *out)
 {
 	*out = (struct output_file){ .path = format_text("%s", name) };
@@ -90,6 +99,8 @@ struct error *output_close(struct output_file *file)
 		error = error_from_errno("cannot write %s", file->path);
 	if (fclose(file->stream) != 0 && !error)
 		error = error_from_errno("cannot write %s", file->path);
+	if (error && file->size_before > 0 && truncate(file->path, file->size_before) != 0)
+		log_warning("%s now ends with an incomplete part", file->path);
 	if (!error && file->temporary) {
 		if (rename(file->temporary, file->path) == 0)
 			free(take(file->temporary));

@@ -8,13 +8,15 @@
 struct output_file {
 	FILE *stream;
 	char *path;
-	char *temporary; // NULL for a device or a pipe, which is written in place.
+	char *temporary;   // NULL if it is written in place, as a device or a pipe is.
+	off_t size_before; // What to cut it back to if appending fails; or 0.
 };
 
 // Says whether the file could be written now, and leaves nothing behind.
 struct error *output_check(const char *path);
 
 struct error *output_open(const char *path, struct output_file *out);
+struct error *output_open_to_append(const char *path, struct output_file *out);
 struct error *output_open_descriptor(int fd, const char *name,
 				     struct output_file *out); // In place.
 struct error *output_close(struct output_file *file);	       // Frees it, whatever the result.

@@ -5,10 +5,13 @@
 // learns that the other is gone from the number of attachments.
 #pragma once
 
+#include "channel/rules.h"
 #include "channel/slot.h"
 #include "channel/tables.h"
 
 #define MAX_OBJECTS (1u << 16)
+#define MAX_RULES 1024
+#define MAX_VALUES (1u << 20)
 #define MAX_RANGES (1u << 23)
 #define MAX_FRAGMENTS (1u << 21)
 #define MAX_POSITIONS (1u << 24)
@@ -46,6 +49,14 @@ enum request {
 	REQUEST_ABSORB,
 	// Write the profile of a thread that ends, whose slot is then cleared. Argument: the slot.
 	REQUEST_THREAD_END,
+	// Write a part, or not, and start from zero. Arguments: an enum dump_cause, a slot or
+	// ALL_SLOTS, and the scope of the function that causes it. Text: the program's label, if it
+	// asked.
+	REQUEST_DUMP,
+	// Skip the object that the text names. Answer: whether one that is loaded has changed.
+	REQUEST_SKIP_OBJECT,
+	// Add the text to the next part's header.
+	REQUEST_DESCRIBE,
 	// Make a session for a forked child. Argument: the user. Answer: its segment, or -errno.
 	REQUEST_FORK,
 	// Write the costs before an exec. Arguments: the user, whether the caller is a vfork child,
@@ -62,6 +73,15 @@ enum request {
 	REQUEST_WARN,
 	// Print the text as an error. The process ends and has no profile.
 	REQUEST_FAIL,
+};
+
+#define ALL_SLOTS UINT32_MAX
+
+enum dump_cause {
+	DUMP_NOTHING,
+	DUMP_REQUESTED,
+	DUMP_BEFORE,
+	DUMP_AFTER
 };
 
 enum farewell {
@@ -87,7 +107,11 @@ enum session_state {
 struct session_settings {
 	uint64_t code_cache_size;
 	int32_t collector_pid;
-	bool trace_children, separate_threads;
+	uint32_t most_values;  // Distinct ones, for each function and argument.
+	uint16_t most_callers; // The most that any rule tells apart.
+	bool trace_children, separate_threads, skip_direct_recursion;
+	bool instrument_at_start, collect_at_start, regions_span_process;
+	struct rule default_rule;
 	char engine_path[4096];
 };
 
@@ -98,7 +122,8 @@ struct slot_group {
 };
 
 struct table_counts {
-	_Atomic uint32_t objects, ranges, scopes, fragments, positions, edges, arcs, counters;
+	_Atomic uint32_t objects, ranges, rules, values, scopes;
+	_Atomic uint32_t fragments, positions, edges, arcs, counters;
 };
 
 struct session {
@@ -112,6 +137,8 @@ struct session {
 
 	struct code_object objects[MAX_OBJECTS];
 	struct plan_range ranges[MAX_RANGES];
+	struct rule rules[MAX_RULES];
+	struct argument_value values[MAX_VALUES];
 	struct scope scopes[MAX_SCOPES];
 	struct fragment fragments[MAX_FRAGMENTS];
 	struct position positions[MAX_POSITIONS];

@@ -20,6 +20,7 @@ struct code_object {
 enum range_flag {
 	RANGE_STUBS = 1,   // A PLT section that is folded into its targets.
 	RANGE_SKIPPED = 2, // The user asked to charge this function to its caller.
+	RANGE_KEPT = 8,	   // An option names it, so it stays visible in a skipped object.
 	RANGE_COLD = 4,	   // The rarely run part of another function: jumps to it are not calls.
 };
 
@@ -28,13 +29,15 @@ struct plan_range {
 	uint64_t start;
 	uint64_t function; // The entry of the function that the range belongs to.
 	uint32_t size;
-	uint32_t flags;
+	uint16_t flags;
+	uint16_t rule;
 };
 
 enum scope_kind {
 	SCOPE_FUNCTION,
 	SCOPE_RESOLVER, // A function that a PLT stub enters to bind its symbol.
 	SCOPE_SKIPPED,	// Stubs and skipped functions, as entered from one call site.
+	SCOPE_SELECTOR, // No code of the program's: it chooses the scope of one site's callee.
 };
 
 // Who pays for an instruction. Code is translated once for each context that runs it, and a
@@ -43,8 +46,21 @@ struct scope {
 	uint64_t address; // The function's entry, or the call site that pays for skipped code.
 	uint32_t object;  // Holds the address; 0 for generated code.
 	uint32_t kind;
-	uint32_t payer; // For skipped code: the context of the call site.
+	uint32_t payer; // For a hidden scope: the context of the call site.
+
+	// A function has several scopes if the user splits it.
+	uint32_t function; // The one that is not split, whose idle flag they all use.
+	uint32_t caller;   // The scope of its caller, which has one caller fewer; or 0.
+	uint32_t values;   // Its last argument value; or 0.
+	uint16_t level;	   // From 1; 0 if the context's two levels are enough.
+	uint16_t rule;
 };
+
+// Its costs and its calls are those of its payer.
+static inline bool scope_is_hidden(const struct scope *scope)
+{
+	return scope->kind == SCOPE_SKIPPED || scope->kind == SCOPE_SELECTOR;
+}
 
 static inline uint32_t context_of(uint32_t scope, bool nested)
 {

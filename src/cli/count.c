@@ -2,25 +2,31 @@
 
 #include "base/log.h"
 #include "channel/session.h"
-#include "cli/options.h"
+#include "cli/function_options.h"
 #include "launch/launch.h"
+
+#include <string.h>
 
 struct count_options {
 	struct count_config config;
 	bool help;
 };
 
-#define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
-#define IGNORED(pattern)                                  \
-	{                                                 \
-		.name = (pattern), .type = OPTION_IGNORED \
-	}
-#define REFUSED(pattern, harmless)                                               \
-	{                                                                        \
-		.name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) \
-	}
+static struct error *parse_scope(const char *name, const char *value, void *config)
+{
+	bool *spans_process = &((struct count_config *)config)->regions_span_process;
+	*spans_process = strcmp(value, "process") == 0;
+	return *spans_process || strcmp(value, "thread") == 0
+		       ? NULL
+		       : error_new("write --%s=thread or --%s=process", name, name);
+}
 
+#define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
 // clang-format off
+#define PARSED(parser, form) FIELD(PARSED, config), .parse = (parser), .argument = (form)
+#define IGNORED(pattern) { .name = (pattern), .type = OPTION_IGNORED }
+#define REFUSED(pattern, harmless) { .name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) }
+
 static const struct option_spec count_options[] = {
 	{ "callgrind-out-file", FIELD(TEXT, config.output), .letter = 'o', .argument = "FILE",
 	  .initial = "callgrind.out.%p", .help = "The profile; may hold %p, %n, %q{VAR}." },
@@ -36,12 +42,40 @@ static const struct option_spec count_options[] = {
 	  .help = "Demangle C++ and Rust names." },
 	{ "skip-plt", FIELD(SWITCH, config.skip_plt), .initial = "yes",
 	  .help = "Charge PLT stubs to callers." },
-	{ "fn-skip", FIELD(LIST, config.skipped_functions), .argument = "PATTERN",
+	{ "fn-skip", PARSED(parse_fn_skip, "PATTERN"),
 	  .help = "Charge matching functions to callers; repeatable." },
 	{ "obj-skip", FIELD(LIST, config.skipped_objects), .argument = "OBJECT",
 	  .help = "The same for a whole object: a path, name or pattern." },
 	{ "read-inline-info", FIELD(SWITCH, config.inlined_functions), .initial = "no",
 	  .help = "Mark inlined functions with cfni=." },
+	{ "separate-callers", FIELD(SIZE, config.callers), .argument = "N", .initial = "0",
+	  .help = "Split functions by N callers." },
+	{ "separate-callers*", PARSED(parse_separate_for_function, "PATTERN"),
+	  .help = "With a number for the *: only matching functions." },
+	{ "separate-recs", FIELD(SIZE, config.levels), .argument = "N", .initial = "2",
+	  .help = "Split functions into N recursion levels." },
+	{ "separate-recs*", PARSED(parse_separate_for_function, "PATTERN"),
+	  .help = "With a number for the *: only matching functions." },
+	{ "skip-direct-rec", FIELD(SWITCH, config.skip_direct_recursion), .initial = "no",
+	  .help = "Direct recursion adds no level." },
+	{ "separate-par", PARSED(parse_separate_par, "PATTERN:ARG[:B1,B2,...]"),
+	  .help = "Split functions by an argument's value; repeatable." },
+	{ "separate-par-limit", FIELD(SIZE, config.most_values), .argument = "N", .initial = "1000",
+	  .help = "Values told apart per argument." },
+	{ "instr-atstart", FIELD(SWITCH, config.instrument_at_start), .initial = "yes",
+	  .help = "Instrument before any request." },
+	{ "collect-atstart", FIELD(SWITCH, config.collect_at_start), .initial = "yes",
+	  .help = "Collect outside toggled regions." },
+	{ "toggle-collect", PARSED(parse_hook, "PATTERN"),
+	  .help = "Collect only inside matching functions; repeatable." },
+	{ "collect-scope", PARSED(parse_scope, "thread|process"), .initial = "thread",
+	  .help = "Whose work a region holds." },
+	{ "dump-before", PARSED(parse_hook, "PATTERN"),
+	  .help = "Write a part on entering matching functions." },
+	{ "dump-after", PARSED(parse_hook, "PATTERN"), .help = "Write a part on leaving them." },
+	{ "zero-before", PARSED(parse_hook, "PATTERN"), .help = "Drop all costs on entering them." },
+	{ "combine-dumps", FIELD(SWITCH, config.combine_dumps), .initial = "no",
+	  .help = "Put all parts in one file." },
 	{ "separate-threads", FIELD(SWITCH, config.separate_threads), .initial = "no",
 	  .help = "Write a file for each thread." },
 	{ "trace-children", FIELD(SWITCH, config.trace_children), .initial = "no",
@@ -61,20 +95,13 @@ static const struct option_spec count_options[] = {
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 
 	REFUSED("tool", "callgrind"), REFUSED("cpu", "host"), REFUSED("repeatable", NULL),
-	REFUSED("combine-dumps", "no"), REFUSED("instr-atstart", "yes"),
-	REFUSED("collect-atstart", "yes"), REFUSED("collect-scope", "thread"),
-	REFUSED("toggle-collect", NULL), REFUSED("dump-before", NULL), REFUSED("dump-after", NULL),
-	REFUSED("zero-before", NULL), REFUSED("dump-every-bb", "0"), REFUSED("cache-sim", "no"),
+	REFUSED("dump-every-bb", "0"), REFUSED("cache-sim", "no"),
 	REFUSED("simulate-cache", "no"), REFUSED("I1", NULL), REFUSED("D1", NULL),
 	REFUSED("LL", NULL), REFUSED("L2", NULL), REFUSED("branch-sim", "no"),
 	REFUSED("simulate-wb", "no"), REFUSED("simulate-hwpref", "no"), REFUSED("cacheuse", "no"),
 	REFUSED("cycle-estimation", "no"), REFUSED("collect-systime", "no"),
 	REFUSED("collect-jumps", "no"), REFUSED("trace-jump", "no"), REFUSED("collect-bus", "no"),
-	REFUSED("separate-callers", "0"), REFUSED("separate-callers*", NULL),
-	REFUSED("separate-recs", "2"), REFUSED("separate-recs*", NULL),
-	REFUSED("skip-direct-rec", "no"), REFUSED("separate-par", NULL),
-	REFUSED("separate-par-limit", "1000"), REFUSED("pop-on-jump", "no"),
-	REFUSED("fn-group*", NULL),
+	REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),
 	REFUSED("child-silent-after-fork", "no"), REFUSED("extra-debuginfo-path", NULL),
@@ -117,6 +144,11 @@ static struct error *run(struct count_options *options, char **words, int *statu
 		*status = 0;
 		return NULL;
 	}
+	if (options->config.levels < 1 ||
+	    MAX(options->config.levels, options->config.callers) > MOST_LEVELS)
+		return error_new("--separate-recs takes a number from 1 to %d, and "
+				 "--separate-callers from 0",
+				 MOST_LEVELS);
 	if (!*words)
 		return error_new(
 			"name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");
@@ -129,7 +161,11 @@ struct error *command_count(char **words, int *status)
 	struct count_options options = { 0 };
 	*status = STATUS_OWN_FAILURE;
 	struct error *error = run(&options, words, status);
-	free(options.config.skipped_functions.items);
+	ARRAY_FOR_EACH(choice, options.config.choices) {
+		free(choice->option);
+		free(choice->pattern);
+	}
+	free(options.config.choices.items);
 	free(options.config.skipped_objects.items);
 	return error;
 }

@@ -48,6 +48,8 @@ static struct error *store(const struct option_spec *option, const char *name, c
 	}
 	if (!value || !*value)
 		return error_new("--%s needs a value: --%s=%s", name, name, option->argument);
+	if (option->type == OPTION_PARSED)
+		return option->parse(name, value, field);
 	if (option->type == OPTION_SIZE)
 		return parse_size(option, value, field);
 	if (option->type == OPTION_LIST)

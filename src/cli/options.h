@@ -13,18 +13,22 @@ enum option_type {
 	OPTION_TEXT,	// const char *.
 	OPTION_LIST,	// text_list; may be repeated.
 	OPTION_SIZE,	// uint64_t; may end in K, M or G.
+	OPTION_PARSED,	// Its own parser takes the value; may be repeated.
 	OPTION_IGNORED, // Changes nothing that everycall does.
 	OPTION_REFUSED, // Not implemented: only its default, if it has one, is accepted.
 };
 
+typedef struct error *option_parser(const char *name, const char *value, void *field);
+
 // A table ends with an entry that has no name. An entry with no help is left out of --help, and the
-// name of an ignored or refused one may be a pattern.
+// name of a parsed, ignored or refused one may be a pattern.
 struct option_spec {
 	const char *name;
 	enum option_type type;
 	size_t offset;
 	char letter;
 	const char *argument, *initial, *help;
+	option_parser *parse;
 };
 
 #define OPTION_FIELD(kind, config, field) .type = (kind), .offset = offsetof(config, field)

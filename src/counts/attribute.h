@@ -1,18 +1,10 @@
 // Gives a tally its names and lines, and adds it to a profile.
 #pragma once
 
+#include "counts/scope_name.h"
 #include "counts/tally.h"
 #include "profile/profile.h"
-#include "symbols/image.h"
 
-struct attribution {
-	struct image *const *images; // For each of the session's objects.
-	int pid;		     // For the names of generated code.
-	bool addresses, lines, demangle;
-};
-
-void attribute_tally(const struct session *session, const struct tally *tally,
-		     const struct attribution *attribution, struct profile *profile);
-
-// The name that a profile gives to the function with this symbol.
-char *attribute_symbol_name(const char *symbol, bool demangled);
+// `addresses` and `lines` say which parts of a location are wanted.
+void attribute_tally(const struct tally *tally, struct namer *namer, bool addresses, bool lines,
+		     struct profile *profile);

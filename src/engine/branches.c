@@ -138,8 +138,7 @@ static struct destination destination_of(struct builder *builder)
 	return (struct destination){ false };
 }
 
-// The target is in rcx and in the slot.
-static void emit_lookup(uint32_t exit, unsigned extension)
+void branch_emit_lookup(uint32_t exit, unsigned extension)
 {
 	exits[exit].lookup = cache_new_lookup();
 	struct operand entry =
@@ -186,14 +185,14 @@ static void emit_indirect_jump(const struct builder *builder)
 		emit_switch_test(builder);
 	uint32_t exit = branch_new_exit(builder, EXIT_HASHED_JUMP, 0);
 	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
-	emit_lookup(exit, FF_JMP);
+	branch_emit_lookup(exit, FF_JMP);
 }
 
 static void emit_indirect_call(const struct builder *builder)
 {
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
 	if (map_get(&use_lookup, builder->address, 0)) {
-		emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
+		branch_emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
 	} else {
 		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);
 		cache_set_patch_place(exit, emit_call(cache_stub(exit)));

@@ -56,6 +56,8 @@ void rewrite_load_target_from(struct builder *builder, uint64_t address);
 
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target);
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
+// Jumps or calls through the lookup table. The target is in rcx and in the slot.
+void branch_emit_lookup(uint32_t exit, unsigned extension);
 void branch_continue(const struct builder *builder);
 void branch_translate(struct builder *builder);
 // The indirect branch at the address is to use the lookup table when it is next translated.

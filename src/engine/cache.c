@@ -275,7 +275,7 @@ struct call_record *cache_call_record(uint32_t arc)
 void cache_set_callee(uint32_t arc, uint32_t scope)
 {
 	session->arcs[arc].callee = scope;
-	call_records[arc].idle_offset = SLOT_IDLE + scope;
+	call_records[arc].idle_offset = SLOT_IDLE + session->scopes[scope].function;
 }
 
 uint32_t cache_new_arc(struct arc arc)
@@ -287,7 +287,7 @@ uint32_t cache_new_arc(struct arc arc)
 		.return_address = arc.return_address ?: 1ul << FRAME_NO_RETURN_BIT | 1,
 		.arc_offset = row * sizeof(*record),
 		.landing = glue_landing_lost,
-		.idle_offset = SLOT_IDLE + arc.callee,
+		.idle_offset = SLOT_IDLE + session->scopes[arc.callee].function,
 	};
 	if (arc.fragment) {
 		record->next = translations[arc.fragment].first_arc;

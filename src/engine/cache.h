@@ -34,6 +34,7 @@ enum exit_kind {
 	EXIT_SWITCH, // An indirect jump after the stack pointer was loaded.
 	EXIT_RETURN,
 	EXIT_OTHER_LEVEL, // A prologue found its function at the other recursion level.
+	EXIT_SELECT,
 	EXIT_SYSCALL,
 	EXIT_INT80, // A 32-bit system call.
 	EXIT_EMULATE,

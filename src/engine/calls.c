@@ -13,13 +13,13 @@ static uint8_t entry_offsets[2][PROLOGUE_LEVEL_KNOWN + 1];
 
 static bool has_levels(uint32_t context)
 {
-	return session->scopes[context_scope(context)].kind != SCOPE_SKIPPED;
+	return !scope_is_hidden(&session->scopes[context_scope(context)]);
 }
 
 // 1 while the function has no activation in the thread.
 static struct operand idle_flag(uint32_t context)
 {
-	return in_slot((int32_t)(SLOT_IDLE + context_scope(context)));
+	return in_slot((int32_t)(SLOT_IDLE + session->scopes[context_scope(context)].function));
 }
 
 static const uint8_t *emit_other_level_exit(uint32_t fragment)

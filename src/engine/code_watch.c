@@ -60,7 +60,7 @@ void watch_read_code(uint64_t address, struct code_window *window)
 	window->checked = false;
 	bool constant = read_from_page(address, window);
 	// The next page of writable memory may well be data: touch it only for a split instruction.
-	size_t enough = constant ? CODE_WINDOW_SIZE : LONGEST_INSTRUCTION;
+	size_t enough = constant ? CODE_WINDOW_SIZE : CLIENT_REQUEST_SIZE;
 	if (window->size && window->size < enough)
 		read_from_page(address, window);
 }

@@ -336,6 +336,16 @@ static void remember(const uint8_t *bytes, unsigned size, const struct instructi
 
 const struct instruction *decode(const uint8_t *bytes, size_t size)
 {
+	// rol rdi, 3; rol rdi, 13; rol rdi, 61; rol rdi, 51; xchg rbx, rbx
+	static const uint8_t request[CLIENT_REQUEST_SIZE] =
+		"\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d"
+		"\x48\xc1\xc7\x33\x48\x87\xdb";
+	static const struct instruction whole = { sizeof(request), INSTRUCTION_CLIENT_REQUEST };
+	static const struct instruction partial = { 1, INSTRUCTION_TRUNCATED };
+	if (size >= 4 && bytes[1] == request[1] &&
+	    memcmp(bytes, request, MIN(size, sizeof(request))) == 0)
+		return size < sizeof(request) ? &partial : &whole;
+
 	unsigned entry = 0;
 	for (size_t i = 0; i < size && (entry = nodes[entry][bytes[i]]); i++) {
 		if (!(entry & LEAF))

@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #define LONGEST_INSTRUCTION 15
+#define CLIENT_REQUEST_SIZE 19
 
 enum instruction_kind {
 	INSTRUCTION_PLAIN,
@@ -32,6 +33,8 @@ enum instruction_kind {
 	INSTRUCTION_SYSCALL,
 	INSTRUCTION_INTERRUPT, // int3, int1 and int n.
 	INSTRUCTION_IRET,
+	INSTRUCTION_CLIENT_REQUEST, // Five instructions that do nothing, which Valgrind takes for
+				    // one.
 	INSTRUCTION_UNSUPPORTED,
 	INSTRUCTION_INVALID,
 	INSTRUCTION_TRUNCATED, // It needs more bytes than there are.

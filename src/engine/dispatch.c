@@ -5,12 +5,14 @@
 
 #include "engine/cache.h"
 #include "engine/code_watch.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emulate.h"
 #include "engine/frames.h"
 #include "engine/layout.h"
 #include "engine/link.h"
 #include "engine/probe.h"
+#include "engine/selector.h"
 #include "engine/signals.h"
 #include "engine/syscalls.h"
 #include "engine/transfer.h"
@@ -120,6 +122,9 @@ static void serve_exit(struct thread *thread, uint32_t index)
 	case EXIT_FETCH_FAULT:
 		emulate_instruction(thread, index);
 		break;
+	case EXIT_SELECT:
+		selector_serve(thread, index);
+		break;
 	case EXIT_STALE:
 		cache_kill(exit->fragment);
 		break;
@@ -134,6 +139,8 @@ static void attend(struct thread *thread)
 	thread_leave(thread);
 	if (attention & ATTENTION_FRAMES)
 		frames_compact(thread);
+	if (attention & ATTENTION_COLLECTION)
+		collection_attend(thread);
 	if (attention & ATTENTION_SIGNAL)
 		signals_deliver(thread);
 }
@@ -141,9 +148,9 @@ static void attend(struct thread *thread)
 // With the lock held: does what the thread is due, and puts it in a live fragment.
 static void settle(struct thread *thread)
 {
-	struct slot *slot = thread->slot;
-	while (slot->attention)
+	while (thread->slot->attention)
 		attend(thread);
+	const struct slot *slot = thread->slot;
 	if (slot->fragment && translations[slot->fragment].dead)
 		thread_leave(thread);
 	if (slot->fragment)

@@ -69,6 +69,7 @@ enum opcode {
 	MOV32_STORE = 0x89,
 	MOVZX8 = OP_0F | 0xb6,
 	MOVZX16 = OP_0F | 0xb7,
+	MOVSXD = OP_W | 0x63,
 	LEA = OP_W | 0x8d,
 	GROUP_FF = 0xff,
 	INC_0 = OP_W | 0xff,

@@ -2,6 +2,7 @@
 
 #include "engine/cache.h"
 #include "engine/code_watch.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/decode.h"
 #include "engine/dispatch.h"
@@ -119,6 +120,9 @@ void emulate_instruction(struct thread *thread, uint32_t exit)
 		cache_kill(exits[exit].fragment); // There is code here now.
 	} else if (instruction.kind == INSTRUCTION_INTERRUPT) {
 		interrupt(&emulation, window.bytes, instruction.length);
+	} else if (instruction.kind == INSTRUCTION_CLIENT_REQUEST) {
+		dispatch_complete(&emulation);
+		collection_client_request(thread);
 	} else if (instruction.kind == INSTRUCTION_IRET) {
 		return_from_interrupt(&emulation);
 	} else if (instruction.kind == INSTRUCTION_XBEGIN) {

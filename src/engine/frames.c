@@ -42,13 +42,13 @@ bool frame_holds_stack(const struct frame *frame)
 
 static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
 {
-	return (uint8_t *)thread->slot + SLOT_IDLE + scope;
+	return (uint8_t *)thread->slot + SLOT_IDLE + session->scopes[scope].function;
 }
 
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 {
-	return context_of(scope, !*idle_flag(thread, scope) &&
-					 session->scopes[scope].kind != SCOPE_SKIPPED);
+	return context_of(scope,
+			  !*idle_flag(thread, scope) && !scope_is_hidden(&session->scopes[scope]));
 }
 
 static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)

@@ -81,7 +81,10 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		target = translate_root(exit->target, context, stack_loaded);
 	const uint8_t *start = emit_cursor;
 	probe_emit_edge(exit->fragment, position, target, translations[target].flags_dead);
-	emit_jump(translations[target].code);
+	if (emit_cursor == start) // There are no probes.
+		start = translations[target].code;
+	else
+		emit_jump(translations[target].code);
 	cache_link(index, start, target);
 }
 
@@ -132,11 +135,13 @@ static const uint8_t *emit_thunk(uint32_t thunk, const void *next)
 	return entry;
 }
 
+// Its key is what the thread has just looked up.
 static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc, uint64_t target,
 				      const void *next)
 {
 	const struct arc *row = &session->arcs[arc];
-	uint32_t entry = likely_entry(thread, target, row->callee), thunk = cache_new_thunk(target);
+	uint32_t entry = likely_entry(thread, target, row->callee),
+		 thunk = cache_new_thunk(thread->slot->target);
 	cache_attach_thunk(thunk, entry);
 	const uint8_t *start = emit_thunk(thunk, next);
 	calls_emit_load_record(arc);
@@ -171,6 +176,13 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 		const void **entry = cache_lookup_entry(exit->lookup, address);
 		publish(entry, emit_call_thunk(thread, arc, address, *entry));
 	}
+}
+
+void link_selection(struct thread *thread, uint32_t index, uint32_t arc)
+{
+	const void **entry = cache_lookup_entry(exits[index].lookup, thread->slot->target);
+	publish(entry, emit_call_thunk(thread, arc,
+				       session->fragments[exits[index].fragment].address, *entry));
 }
 
 void link_false_switch(uint32_t index)

@@ -13,6 +13,9 @@ void link_indirect_call(struct thread *thread, uint32_t exit, uint64_t target);
 // Returns false if the jump must go through the engine every time.
 bool link_indirect_jump(struct thread *thread, uint32_t exit, uint64_t target);
 
+// Makes a selector take the arc whenever it computes the key that it has now.
+void link_selection(struct thread *thread, uint32_t exit, uint32_t arc);
+
 // The jump, which follows a load of the stack pointer, has turned out to stay in its frame.
 void link_false_switch(uint32_t exit);
 

@@ -1,5 +1,6 @@
 // The engine's executable. It becomes the user's program: see enum engine_argument.
 #include "engine/cache.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/decode.h"
 #include "engine/frames.h"
@@ -40,6 +41,7 @@ int main(int argc, char **argv, char **environment)
 		     "kernel.shmmax");
 	host_set_gs(thread->slot);
 	signals_start(thread);
+	collection_start();
 	cache_start();
 	decode_start();
 

@@ -1,6 +1,7 @@
 #include "engine/process.h"
 
 #include "engine/code_watch.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/frames.h"
 #include "engine/glue.h"
@@ -132,6 +133,8 @@ static void copy_tables(struct session *child)
 {
 	COPY_TABLE(child, objects);
 	COPY_TABLE(child, ranges);
+	COPY_TABLE(child, rules);
+	COPY_TABLE(child, values);
 	COPY_TABLE(child, scopes);
 	COPY_TABLE(child, fragments);
 	COPY_TABLE(child, positions);
@@ -147,6 +150,7 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 	segment_detach(session);
 	link_activate(prepared, segment);
 	threads_after_fork(thread, slot);
+	collection_after_fork(thread);
 	thread->caught_count = 0;
 	if (cloning->stack)
 		begin_on_new_stack(thread, cloning->stack);

@@ -7,8 +7,9 @@
 
 #define FOLDED (RANGE_STUBS | RANGE_SKIPPED)
 
-static struct map functions; // (entry, object) to scope.
-static struct map skipped;   // (call site, its context) to scope.
+static struct map functions;	      // (entry, object) to scope.
+static struct map skipped, selectors; // (call site, its context) to scope.
+static struct map variants;	      // (function and caller, values and level) to scope.
 
 static const struct plan_range *range_at(const struct code_object *object, uint64_t address)
 {
@@ -46,7 +47,8 @@ struct place place_of(uint64_t address)
 	if (range) {
 		place.function = range->function + object->bias;
 		place.end = range->start + range->size + object->bias;
-		place.flags |= range->flags;
+		place.flags = range->flags | (range->flags & RANGE_KEPT ? 0 : object->flags);
+		place.rule = range->rule;
 		place.is_entry = address == place.function && !(range->flags & RANGE_COLD);
 	}
 	return place;
@@ -59,16 +61,23 @@ bool places_may_share_function(const struct place *a, const struct place *b)
 					  !b->function || (a->flags | b->flags) & RANGE_COLD);
 }
 
-static uint32_t intern(struct map *map, uint32_t subkey, struct scope scope)
+static uint32_t add_scope(struct scope scope)
 {
-	uint32_t row = map_get(map, scope.address, subkey);
-	if (row && session->scopes[row].object == scope.object)
-		return row;
-	row = link_next_row(&session->count.scopes, MAX_SCOPES, "functions");
+	uint32_t row = link_next_row(&session->count.scopes, MAX_SCOPES, "functions and contexts");
+	scope.function = scope.function ?: row;
 	session->scopes[row] = scope;
 	threads_add_scope(row);
 	link_publish_row(&session->count.scopes, row);
-	map_put(map, scope.address, subkey, row);
+	return row;
+}
+
+static uint32_t intern(struct map *map, uint32_t subkey, struct scope scope)
+{
+	uint32_t row = map_get(map, scope.address, subkey);
+	if (!row || session->scopes[row].object != scope.object) {
+		row = add_scope(scope);
+		map_put(map, scope.address, subkey, row);
+	}
 	return row;
 }
 
@@ -76,18 +85,73 @@ uint32_t scope_for_root(const struct place *place)
 {
 	bool known = place->function && !(place->flags & RANGE_STUBS);
 	struct scope scope = { .address = known ? place->function : place->address,
-			       .object = place->object };
+			       .object = place->object,
+			       .rule = place->rule };
 	return intern(&functions, place->object, scope);
+}
+
+static uint32_t intern_variant(uint32_t function, uint32_t caller, uint32_t values, unsigned level)
+{
+	if (!caller && !values && !level)
+		return function;
+	uint64_t key = (uint64_t)function << 32 | caller;
+	uint32_t subkey = values * (MOST_LEVELS + 1) + level, row = map_get(&variants, key, subkey);
+	if (!row) {
+		struct scope scope = session->scopes[function];
+		scope.kind = SCOPE_FUNCTION;
+		scope.caller = caller;
+		scope.values = values;
+		scope.level = level;
+		row = add_scope(scope);
+		map_put(&variants, key, subkey, row);
+	}
+	return row;
+}
+
+// The scope as the first of so many callers.
+static uint32_t as_caller(uint32_t row, unsigned length)
+{
+	const struct scope *scope = &session->scopes[row];
+	return row && length ? intern_variant(scope->function, as_caller(scope->caller, length - 1),
+					      scope->values, 0)
+			     : 0;
+}
+
+uint32_t scope_that_pays(uint32_t context)
+{
+	while (scope_is_hidden(&session->scopes[context_scope(context)]))
+		context = session->scopes[context_scope(context)].payer;
+	return context_scope(context);
+}
+
+uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values, unsigned level)
+{
+	uint32_t caller = scope_that_pays(context);
+	// Direct recursion adds no caller.
+	caller = session->scopes[caller].function == function
+			 ? session->scopes[caller].caller
+			 : as_caller(caller, session->settings.most_callers);
+	return intern_variant(function, caller, values, level);
+}
+
+static bool needs_selector(const struct place *target)
+{
+	const struct rule *rule = &session->rules[target->rule];
+	bool at_entry = target->is_entry || !target->function;
+	return at_entry && (rule->hooks || rule->parameter_count || rule->levels > 2 ||
+			    session->settings.skip_direct_recursion);
 }
 
 uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target)
 {
-	if (!(target->flags & FOLDED))
-		return scope_for_root(target);
-	if (session->scopes[context_scope(context)].kind == SCOPE_SKIPPED)
+	bool folded = target->flags & FOLDED;
+	if (!folded && !needs_selector(target))
+		return scope_for_variant(context, scope_for_root(target), 0, 0);
+	if (folded && session->scopes[context_scope(context)].kind == SCOPE_SKIPPED)
 		return context_scope(context);
-	struct scope scope = { site, place_of(site).object, SCOPE_SKIPPED, context };
-	return intern(&skipped, context, scope);
+	struct scope scope = { site, place_of(site).object, folded ? SCOPE_SKIPPED : SCOPE_SELECTOR,
+			       context };
+	return intern(folded ? &skipped : &selectors, context, scope);
 }
 
 bool jump_is_call(uint32_t context, const struct place *site, const struct place *target)

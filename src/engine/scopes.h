@@ -10,6 +10,7 @@ struct place {
 	uint64_t end;	   // Of its range; 0 if unknown.
 	uint32_t object;
 	uint32_t flags; // Of its range.
+	uint16_t rule;
 	bool is_entry;
 };
 
@@ -21,7 +22,13 @@ bool places_may_share_function(const struct place *a, const struct place *b);
 // The scope of a call from the site, in the context, to the target.
 uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target);
 
-// The scope for the root of a call stack.
+// The scope of a function that the context calls, with these argument values and this level.
+uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values, unsigned level);
+
+// The context's own scope, or if that is hidden, the visible one that it works for.
+uint32_t scope_that_pays(uint32_t context);
+
+// The scope for the root of a call stack, which is the function's own, unsplit.
 uint32_t scope_for_root(const struct place *place);
 
 // Whether a jump is a tail call.

@@ -2,6 +2,7 @@
 #include "engine/signals.h"
 
 #include "engine/code_watch.h"
+#include "engine/collection.h"
 #include "engine/frames.h"
 #include "engine/glue.h"
 #include "engine/host.h"
@@ -230,6 +231,7 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 	thread->stack_loaded = false;
 	struct place handler = place_of(action->handler);
 	frames_open_root(thread, scope_for_root(&handler));
+	collection_enter_handler(thread);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/thread.h"
 
 #include "engine/cache.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/frames.h"
 #include "engine/glue.h"
@@ -92,6 +93,7 @@ static struct thread *add_slot(bool shares_process)
 	thread->slot_size = session->groups[group].slot_size;
 	thread->slot = (struct slot *)(group_starts[group] +
 				       slot_index_in_group(index) * thread->slot_size);
+	thread->counted_slot = thread->slot;
 	thread->shares_process = shares_process;
 	thread->slot->discarded = !shares_process;
 	prepare_slot(thread->slot, thread);
@@ -123,7 +125,7 @@ struct thread *thread_create(bool shares_process)
 	thread->fault.info.si_signo = 0;
 	thread->caught_count = 0;
 	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
-	thread->slot->attention = 0;
+	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
 	alive += shares_process;
 	created += shares_process;
@@ -135,6 +137,7 @@ static void retire(struct thread *thread)
 {
 	thread_leave(thread);
 	frames_close_from(thread, 0);
+	collection_end_thread(thread);
 	alive -= thread->shares_process;
 }
 
@@ -195,12 +198,58 @@ void thread_leave(struct thread *thread)
 	slot->fragment = 0;
 }
 
+static void copy_registers(struct slot *to, const struct slot *from)
+{
+	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
+	to->guest_gs = from->guest_gs;
+}
+
+void thread_set_counted(struct thread *thread, bool counted)
+{
+	struct slot *from = thread->slot;
+	if (counted == (from == thread->counted_slot))
+		return;
+	if (!thread->private_slot)
+		prepare_slot(thread->private_slot = pages_map(thread->slot_size), thread);
+	struct slot *to = counted ? thread->counted_slot : thread->private_slot;
+	size_t depth = slot_depth(from);
+	frames_close_from(thread, 0);
+	copy_registers(to, from);
+	to->state = SLOT_RESTING;
+
+	// The signal handler must not find the thread and gs at odds.
+	uint64_t all = ~0ul, mask;
+	SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
+	to->attention = from->attention;
+	thread->slot = to;
+	host_set_gs(to);
+	SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
+
+	struct frame *guard = thread->other_guard;
+	thread->other_guard = thread->guard;
+	thread->guard = guard;
+	frames_reopen(thread, slot_frames(from), depth);
+	if (!thread->guard)
+		frames_place_guard(thread);
+}
+
+void thread_clear_counts(struct thread *thread)
+{
+	size_t depth = slot_depth(thread->slot);
+	frames_close_from(thread, 0);
+	probe_clear_slot(thread->counted_slot);
+	frames_reopen(thread, slot_frames(thread->slot), depth);
+}
+
 void threads_add_scope(uint32_t scope)
 {
 	if (scope < idle_flags_set)
 		return;
-	for (uint32_t i = 0; i < session->slot_count; i++)
-		memset((char *)threads[i]->slot + SLOT_IDLE + idle_flags_set, 1, IDLE_FLAGS_STEP);
+	for (uint32_t i = 0; i < session->slot_count; i++) {
+		struct slot *slots[] = { threads[i]->counted_slot, threads[i]->private_slot };
+		for (size_t j = 0; j < COUNT_OF(slots) && slots[j]; j++)
+			memset((char *)slots[j] + SLOT_IDLE + idle_flags_set, 1, IDLE_FLAGS_STEP);
+	}
 	idle_flags_set += IDLE_FLAGS_STEP;
 }
 
@@ -215,8 +264,7 @@ struct slot *threads_prepare_fork(const struct thread *thread, struct session *c
 		return NULL;
 	}
 	prepare_slot(slot, thread);
-	memcpy(slot->borrowed, thread->slot->borrowed, sizeof(slot->borrowed));
-	slot->guest_gs = thread->slot->guest_gs;
+	copy_registers(slot, thread->slot);
 	// The parent goes on using its own frames, so the child gets them now, and opens them
 	// later.
 	memcpy(slot_frames(slot), slot_frames(thread->slot), depth * FRAME_SIZE);
@@ -238,9 +286,12 @@ void threads_after_fork(struct thread *thread, struct slot *slot)
 	alive = created = 1;
 	thread->slot_index = 0;
 	thread->shares_process = true;
-	thread->slot = slot;
+	if (thread->private_slot)
+		pages_unmap(thread->private_slot, thread->slot_size);
+	thread->private_slot = NULL;
+	thread->slot = thread->counted_slot = slot;
 	thread->slot_size = session->groups[0].slot_size;
-	thread->guard = NULL;
+	thread->guard = thread->other_guard = NULL;
 	learn_ids(thread);
 	frames_reopen(thread, slot_frames(slot), slot->saved[0]);
 	frames_place_guard(thread);

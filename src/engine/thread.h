@@ -18,7 +18,8 @@
 enum attention {
 	ATTENTION_SIGNAL = 1,
 	ATTENTION_STOP = 2,
-	ATTENTION_FRAMES = 4, // Its shadow stack has reached the guard page.
+	ATTENTION_FRAMES = 4,	  // Its shadow stack has reached the guard page.
+	ATTENTION_COLLECTION = 8, // It may have to dump, or to change slots.
 };
 
 // As the kernel has it.
@@ -38,8 +39,10 @@ struct thread {
 	bool stack_loaded;
 	bool repeat_interrupted; // It stands at a string instruction that is partly done.
 
-	struct slot *slot;
-	struct frame *guard; // A page of the shadow stack that must not be written.
+	struct slot *slot;			  // One of the next two.
+	struct slot *counted_slot, *private_slot; // The second is made when it is first needed.
+	struct frame *guard;	   // A page of the shadow stack that must not be written.
+	struct frame *other_guard; // That of the slot which is not in use.
 	size_t compacted_depth;
 	uint64_t slot_size;
 	uint32_t slot_index;
@@ -47,6 +50,10 @@ struct thread {
 	int64_t total_at_start;
 	bool clears_handlers; // When it starts.
 	bool shares_process;  // False for a vfork child, which only shares memory.
+
+	bool toggled; // It is in a region, where collection is not as it was at the start.
+	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.
+	unsigned due_dump_count;
 
 	struct signal_action *actions;			    // Indexed by signal number.
 	struct signal_action own_actions[SIGNAL_COUNT + 1]; // For a vfork child.
@@ -80,6 +87,12 @@ _Noreturn void thread_exit(struct thread *thread, int status);
 
 // Takes the thread out of its fragment, if it is in one.
 void thread_leave(struct thread *thread);
+
+// Moves the calling thread, which is outside fragments, to its counted slot or to its private one.
+void thread_set_counted(struct thread *thread, bool counted);
+
+// The thread is stopped. Its open calls go on from zero.
+void thread_clear_counts(struct thread *thread);
 
 // Marks a new function as idle in every slot.
 void threads_add_scope(uint32_t scope);

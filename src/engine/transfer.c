@@ -3,6 +3,7 @@
 #include "engine/transfer.h"
 
 #include "engine/code_watch.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/frames.h"
 #include "engine/parking.h"
@@ -89,6 +90,7 @@ static void leave_frames(const struct transfer *transfer, size_t index)
 	struct frame *frames = transfer->frames;
 	size_t depth = slot_depth(transfer->thread->slot);
 	frames_close_from(transfer->thread, index);
+	collection_note_left(transfer->thread, frames + index, depth - index);
 	for (size_t i = index + 1; i + 1 < depth; i++) {
 		const struct arc *row = frame_row(&frames[i]);
 		if (row->switches_stack) {
@@ -320,11 +322,14 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 							     : transfer.return_place >= own->stack);
 	size_t parked_index;
 	if (leaves_root && (index || !parking_find(transfer.return_place, &parked_index))) {
-		uint64_t handler_stack = own->stack;
+		struct frame root = *own;
+		size_t depth = slot_depth(thread->slot);
 		frames_close_from(thread, index);
+		collection_note_left(thread, own + 1, depth - index - 1);
 		begin_stack(&transfer);
+		frames_top(thread)->key = root.key;
 		if (index)
-			frames_top(thread)->stack = handler_stack;
+			frames_top(thread)->stack = root.stack;
 	} else if (own->stack == transfer.return_place && !is_root) {
 		end_call(&transfer, index);
 	} else {
@@ -359,6 +364,6 @@ bool transfer_leave_handler(struct thread *thread, uint64_t stack)
 			return false;
 		resume(&transfer, parked);
 	}
-	frames_close_from(thread, index);
+	leave_frames(&transfer, index);
 	return true;
 }

@@ -6,6 +6,7 @@
 #include "engine/calls.h"
 #include "engine/collector_link.h"
 #include "engine/layout.h"
+#include "engine/selector.h"
 #include "runtime/memory.h"
 
 #include <string.h>
@@ -237,6 +238,11 @@ static void translate_step(struct builder *builder)
 		builder->stack_loaded = true;
 }
 
+static bool is_selector(const struct builder *builder)
+{
+	return session->scopes[context_scope(builder->context)].kind == SCOPE_SELECTOR;
+}
+
 static void translate_steps(struct builder *builder, const struct plan *plan, unsigned dead_flags)
 {
 	builder->vector_loop_length = plan->vector_loop_length;
@@ -258,6 +264,8 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 	mark_position(builder);
 	if (plan->count)
 		branch_continue(builder);
+	else if (is_selector(builder))
+		selector_emit(builder);
 	else
 		branch_to_engine(builder, EXIT_FETCH_FAULT);
 }
@@ -275,6 +283,8 @@ uint32_t translate(struct translate_request request)
 	builder.start = place_of(request.address);
 	builder.stack_loaded = request.stack_loaded;
 	watch_read_code(request.address, &builder.window);
+	if (is_selector(&builder))
+		builder.window.size = 0;
 	plan_steps(&builder, &plan);
 	unsigned dead_flags = steps_with_dead_flags(&builder, &plan);
 

@@ -68,10 +68,8 @@ void world_stop(void)
 }
 
 // Frames outlive the flush, but their arcs do not: each gets a new one, with no landing.
-void world_make_room(void)
+void world_flush(void)
 {
-	if (!cache_is_nearly_full())
-		return;
 	world_stop();
 	uint32_t slots = session->slot_count;
 	size_t *depths = block_allocate(slots * sizeof(*depths));
@@ -85,7 +83,7 @@ void world_make_room(void)
 	size_t arcs_size = session->count.arcs * sizeof(struct arc);
 	struct arc *old_arcs = memcpy(block_allocate(arcs_size), session->arcs, arcs_size);
 	for (uint32_t i = 0; i < slots; i++)
-		probe_clear_slot(threads[i]->slot);
+		probe_clear_slot(threads[i]->counted_slot);
 	probe_forget_code();
 	frames_forget_arcs();
 	cache_empty();
@@ -98,4 +96,10 @@ void world_make_room(void)
 	parking_renew_arcs(old_arcs);
 	block_free(old_arcs, arcs_size);
 	block_free(depths, slots * sizeof(*depths));
+}
+
+void world_make_room(void)
+{
+	if (cache_is_nearly_full())
+		world_flush();
 }

@@ -23,6 +23,7 @@ struct writer {
 	uint32_t function, object, function_file, file, inlined;
 	struct location last;
 	bool has_last;
+	uint64_t numbers_used;
 };
 
 // printf would take most of the time.
@@ -49,7 +50,7 @@ static void put_name(struct writer *writer, const char *key, enum table table, u
 	fputs_unlocked(key, writer->out);
 	if (numbered) {
 		putc_unlocked('(', writer->out);
-		put_number(writer->out, id + 1, 10);
+		put_number(writer->out, writer->numbers_used + id + 1, 10);
 		fputs_unlocked(known ? ")" : ") ", writer->out);
 	}
 	if (!known)
@@ -174,26 +175,37 @@ static void put_header(FILE *out, const struct callgrind_header *header,
 {
 	CLEANUP(free_memory) char *command = text_printable(header->command);
 	CLEANUP(free_memory) char *trigger = text_printable(header->trigger);
-	fprintf(out, "# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION "\n");
-	fprintf(out, "pid: %d\ncmd:  %s\npart: %u\n", header->pid, command, header->part);
+	if (!header->continues_file)
+		fprintf(out,
+			"# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION
+			"\npid: %d\ncmd:  %s",
+			header->pid, command);
+	fprintf(out, "\npart: %u\n", header->part);
 	if (header->thread)
 		fprintf(out, "thread: %u\n", header->thread);
 	fprintf(out, "\ndesc: Trigger: %s\n", trigger);
 	if (header->ending)
 		fprintf(out, "desc: Ending: %s\n", header->ending);
+	for (size_t i = 0; i < header->description_count; i++) {
+		CLEANUP(free_memory) char *line = text_printable(header->descriptions[i]);
+		fprintf(out, "desc: %s\n", line);
+	}
 	fprintf(out, "\npositions:%s%s\nevents: Ir\n", style->addresses ? " instr" : "",
 		has_line_column(style) ? " line" : "");
 }
 
-void callgrind_write(FILE *out, const struct profile *profile,
-		     const struct callgrind_header *header, const struct callgrind_style *style)
+uint64_t callgrind_write(FILE *out, const struct profile *profile,
+			 const struct callgrind_header *header, const struct callgrind_style *style)
 {
-	CLEANUP(free_memory)
-	uint8_t *defined = allocate(MAX(profile->names.all.count, profile->functions.count), 1);
-	struct writer writer = { out, profile, style, defined, NONE, NONE, NONE, NONE };
+	size_t numbers = MAX(profile->names.all.count, profile->functions.count);
+	CLEANUP(free_memory) uint8_t *defined = allocate(numbers, 1);
+	struct writer writer = { out,	  profile, style,
+				 defined, NONE,	   NONE,
+				 NONE,	  NONE,	   .numbers_used = header->numbers_used };
 	uint64_t total = profile_total(profile);
 	put_header(out, header, style);
 	fprintf(out, "summary: %" PRIu64 "\n", total);
 	put_body(&writer);
 	fprintf(out, "\ntotals: %" PRIu64 "\n", total);
+	return header->numbers_used + numbers;
 }

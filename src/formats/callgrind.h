@@ -18,8 +18,13 @@ struct callgrind_header {
 	const char *command;
 	const char *trigger;
 	const char *ending; // How the program ended; NULL if it has not.
+	char *const *descriptions;
+	size_t description_count;
+	bool continues_file;   // Earlier parts stand before it.
+	uint64_t numbers_used; // By those: a name's number keeps its meaning through a file.
 };
 
-// The profile is normalized. Errors are left in the stream.
-void callgrind_write(FILE *out, const struct profile *profile,
-		     const struct callgrind_header *header, const struct callgrind_style *style);
+// The profile is normalized. Errors are left in the stream. Returns the new `numbers_used`.
+uint64_t callgrind_write(FILE *out, const struct profile *profile,
+			 const struct callgrind_header *header,
+			 const struct callgrind_style *style);

@@ -1,8 +1,8 @@
 #include "launch/collector.h"
 
 #include "base/log.h"
+#include "launch/choices.h"
 #include "launch/serve.h"
-#include "launch/skip.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -132,7 +132,7 @@ bool collector_retire(const struct subject *subject, bool process_goes_on)
 
 	if (first_ends) {
 		if (!others_live)
-			skip_report_unmatched(setup->config);
+			choices_report_unmatched(setup->config);
 		point_at_nothing(STDERR_FILENO);
 		point_at_nothing(OUTPUT_FD);
 	}

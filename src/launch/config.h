@@ -2,14 +2,38 @@
 #pragma once
 
 #include "base/array.h"
+#include "channel/rules.h"
 #include "formats/callgrind.h"
+
+enum choice_kind {
+	CHOICE_SKIP,
+	CHOICE_HOOK,
+	CHOICE_CALLERS,
+	CHOICE_LEVELS,
+	CHOICE_PARAMETER
+};
+
+// One option that names functions.
+struct function_choice {
+	enum choice_kind kind;
+	char *option; // As the user wrote it.
+	char *pattern;
+	uint16_t number; // An enum hook, or how many callers or levels.
+	struct parameter parameter;
+	bool is_this;
+};
 
 struct count_config {
 	const char *output;
 	struct callgrind_style style;
-	bool demangle, skip_plt, separate_threads;
-	bool inlined_functions;
-	text_list skipped_functions, skipped_objects;
+	bool demangle, inlined_functions, combine_dumps;
+
+	bool skip_plt, separate_threads, skip_direct_recursion;
+	uint64_t callers, levels, most_values;
+	ARRAY_OF(struct function_choice) choices;
+	text_list skipped_objects;
+
+	bool instrument_at_start, collect_at_start, regions_span_process;
 
 	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.

@@ -11,7 +11,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define ALL_SLOTS UINT32_MAX
 #define UNLIMITED_WIDTH 200
 
 static size_t gather_slots(const struct subject *subject, uint32_t only, const struct slot ***slots)
@@ -27,6 +26,12 @@ static size_t gather_slots(const struct subject *subject, uint32_t only, const s
 	return found;
 }
 
+static struct namer namer_for(const struct subject *subject)
+{
+	return (struct namer){ subject->shared.session, subject->images.items,
+			       subject->process->pid, subject->config->demangle };
+}
+
 static struct error *add_counts(const struct subject *subject, uint32_t only, bool killed,
 				struct profile *profile)
 {
@@ -38,10 +43,8 @@ static struct error *add_counts(const struct subject *subject, uint32_t only, bo
 		&(struct slot_set){ subject->shared.session, slots, count, killed }, &tally);
 	if (error)
 		return error;
-	struct attribution attribution = { subject->images.items, subject->process->pid,
-					   config->style.addresses, config->style.lines,
-					   config->demangle };
-	attribute_tally(subject->shared.session, &tally, &attribution, profile);
+	CLEANUP(namer_free) struct namer namer = namer_for(subject);
+	attribute_tally(&tally, &namer, config->style.addresses, config->style.lines, profile);
 	return NULL;
 }
 
@@ -61,8 +64,7 @@ static struct profile **absorbed_by(struct subject *subject, uint32_t slot)
 	return &subject->absorbed.items[index];
 }
 
-// Steps through the slots that have a profile each, or gives ALL_SLOTS once. The cursor starts at
-// 0.
+// Steps a cursor, from 0, through the slots that have a profile each, or gives ALL_SLOTS once.
 static bool next_profile(const struct subject *subject, uint32_t *cursor, uint32_t *slot)
 {
 	if (!subject->config->separate_threads) {
@@ -108,18 +110,49 @@ static char *file_name_for(const struct subject *subject, const struct callgrind
 	return header->thread ? format_text("%s-%02u", part, header->thread) : take(part);
 }
 
-static struct error *write_file(const struct subject *subject, const char *path,
-				const struct profile *profile,
-				const struct callgrind_header *header)
+static bool has_begun(const struct process *process, const char *path)
 {
+	ARRAY_FOR_EACH(file, process->begun_files)
+		if (strcmp(*file, path) == 0)
+			return true;
+	return false;
+}
+
+static struct error *write_file(const struct subject *subject, const char *path, bool combined,
+				const struct profile *profile, struct callgrind_header *header)
+{
+	struct process *process = subject->process;
+	header->continues_file = combined && has_begun(process, path);
+	header->numbers_used = combined ? process->numbers_used : 0;
 	struct output_file file;
 	struct error *error = subject->output_fd >= 0
 				      ? output_open_descriptor(subject->output_fd, path, &file)
-				      : output_open(path, &file);
+			      : header->continues_file ? output_open_to_append(path, &file)
+						       : output_open(path, &file);
 	if (error)
 		return error;
-	callgrind_write(file.stream, profile, header, &subject->config->style);
-	return output_close(&file);
+	uint64_t numbers_used =
+		callgrind_write(file.stream, profile, header, &subject->config->style);
+	error = output_close(&file);
+	if (combined && !error) {
+		process->numbers_used = numbers_used;
+		if (!header->continues_file)
+			words_add(&process->begun_files, path);
+	}
+	return error;
+}
+
+static void warn_of_value_limit(struct subject *subject)
+{
+	const struct session *session = subject->shared.session;
+	for (uint32_t i = 1; i < session->count.values && !subject->has_warned_of_values; i++) {
+		subject->has_warned_of_values = session->values[i].kind == VALUE_OTHER;
+		if (subject->has_warned_of_values)
+			log_warning("an argument had more than %u distinct values, and the rest "
+				    "share the name \"other\"; "
+				    "raise --separate-par-limit or give borders",
+				    session->settings.most_values);
+	}
 }
 
 static void announce(const struct subject *subject, const char *path, const struct profile *profile,
@@ -159,12 +192,17 @@ static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_r
 		.command = command,
 		.trigger = request->trigger,
 		.ending = request->ending,
+		.descriptions = subject->process->descriptions.items,
+		.description_count = subject->process->descriptions.count,
 	};
-	CLEANUP(free_memory) char *path = file_name_for(subject, &header, request->numbered);
+	bool combined = subject->config->combine_dumps && !request->apart;
+	warn_of_value_limit(subject);
+	CLEANUP(free_memory)
+	char *path = file_name_for(subject, &header, request->numbered && !combined);
 	struct profile *profile = profile_copy(*absorbed_by(subject, slot));
 	bool written = !subject->is_spoiled &&
 		       succeeded(add_counts(subject, slot, request->killed, profile)
-					 ?: write_file(subject, path, profile, &header));
+					 ?: write_file(subject, path, combined, profile, &header));
 	if (written)
 		announce(subject, path, profile, &header);
 	if (written && files)
@@ -177,6 +215,31 @@ bool dump_thread(struct subject *subject, uint32_t slot)
 {
 	bool written = dump_one(subject, slot,
 				&(struct dump_request){ .trigger = "Thread termination" }, NULL);
+	profile_free(take(*absorbed_by(subject, slot)));
+	return written;
+}
+
+static char *trigger_for(const struct subject *subject, enum dump_cause cause, uint32_t scope)
+{
+	const struct session *session = subject->shared.session;
+	if (cause == DUMP_REQUESTED)
+		return format_text("Client Request%s%s", *session->mailbox.text ? ": " : "",
+				   session->mailbox.text);
+	CLEANUP(namer_free) struct namer namer = namer_for(subject);
+	CLEANUP(free_memory) char *function = namer_function(&namer, &session->scopes[scope]);
+	return format_text("--dump-%s=%s", cause == DUMP_BEFORE ? "before" : "after", function);
+}
+
+bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope)
+{
+	bool written = true;
+	if (cause != DUMP_NOTHING) {
+		CLEANUP(free_memory) char *trigger = trigger_for(subject, cause, scope);
+		written = dump_one(subject, slot,
+				   &(struct dump_request){ trigger, .numbered = true }, NULL);
+		subject->process->parts++;
+		words_clear(&subject->process->descriptions);
+	}
 	profile_free(take(*absorbed_by(subject, slot)));
 	return written;
 }

@@ -16,6 +16,7 @@ struct subject {
 	// The costs from before the last flush of the code cache: one for the process, or with
 	// separate threads one for each slot. NULL where there are none.
 	ARRAY_OF(struct profile *) absorbed;
+	bool has_warned_of_values;
 	bool is_spoiled; // Costs were lost, and the user was told.
 };
 
@@ -23,11 +24,15 @@ struct dump_request {
 	const char *trigger;
 	const char *ending; // NULL if the program goes on.
 	bool numbered, killed;
+	bool apart; // In a file of its own even with combined dumps, so that it can be taken back.
 };
 
 // Each logs its own errors, and returns whether all went well.
 bool dump_absorb(struct subject *subject);
 bool dump_thread(struct subject *subject, uint32_t slot);
+// Writes a part for the slot or for ALL_SLOTS, unless the cause is DUMP_NOTHING, and forgets its
+// costs.
+bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope);
 bool dump_process(struct subject *subject, const struct dump_request *request, word_list *files);
 
 // The cost since the last flush. The threads are stopped.

@@ -32,29 +32,22 @@ struct error *file_name_check(const char *pattern, const struct process *process
 
 char *file_name_expand(const char *pattern, const struct process *process)
 {
-	char *name = format_text("%s", "");
+	struct text_stream name;
+	FILE *out = text_stream_open(&name);
 	bool has_pid = false;
-	for (const char *next = pattern; *next;) {
-		CLEANUP(free_memory) char *before = name;
-		int plain = (int)strcspn(next, "%");
-		if (plain) {
-			name = format_text("%s%.*s", before, plain, next);
-		} else if (next[1] == 'q') {
-			CLEANUP(free_memory) char *variable = variable_name(next);
-			name = format_text("%s%s", before,
-					   process_variable(process, variable) ?: "");
-			next += strlen(variable) + 2;
-		} else if (next[1] == '%') {
-			name = format_text("%s%%", before);
+	for (const char *next = pattern; *next; next++) {
+		if (*next != '%' || *++next == '%') {
+			fputc(*next, out);
+		} else if (*next == 'q') {
+			CLEANUP(free_memory) char *variable = variable_name(next - 1);
+			fputs(process_variable(process, variable) ?: "", out);
+			next = strchr(next, '}');
 		} else {
-			has_pid |= next[1] == 'p';
-			name = format_text("%s%d", before,
-					   next[1] == 'p' ? process->pid : (int)process->number);
+			has_pid |= *next == 'p';
+			fprintf(out, "%d", *next == 'p' ? process->pid : (int)process->number);
 		}
-		next += plain ?: 2;
 	}
-	if (has_pid || process_is_first(process) || strcmp(name, "/dev/null") == 0)
-		return name;
-	CLEANUP(free_memory) char *bare = name;
-	return format_text("%s.%d", bare, process->pid);
+	if (!has_pid && !process_is_first(process) && strcmp(pattern, "/dev/null") != 0)
+		fprintf(out, ".%d", process->pid);
+	return text_stream_close(&name);
 }

@@ -2,6 +2,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "launch/choices.h"
 #include "launch/collector.h"
 #include "launch/file_name.h"
 
@@ -140,6 +141,26 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 	return error;
 }
 
+static struct session_settings settings_for(const struct count_config *config)
+{
+	struct session_settings settings = {
+		.code_cache_size = config->code_cache_size,
+		.most_values = MIN(config->most_values, UINT32_MAX),
+		.most_callers = config->callers,
+		.trace_children = config->trace_children,
+		.separate_threads = config->separate_threads,
+		.skip_direct_recursion = config->skip_direct_recursion,
+		.instrument_at_start = config->instrument_at_start,
+		.collect_at_start = config->collect_at_start,
+		.regions_span_process = config->regions_span_process,
+		.default_rule = choices_default_rule(config),
+	};
+	ARRAY_FOR_EACH(choice, config->choices)
+		if (choice->kind == CHOICE_CALLERS)
+			settings.most_callers = MAX(settings.most_callers, choice->number);
+	return settings;
+}
+
 struct error *launch_count(const struct count_config *config, char *const *command, int *status)
 {
 	CLEANUP(free_memory) char *program = find_program(command[0]);
@@ -152,9 +173,7 @@ struct error *launch_count(const struct count_config *config, char *const *comma
 
 	struct collector_setup setup = {
 		.config = config,
-		.settings = { .code_cache_size = config->code_cache_size,
-			      .trace_children = config->trace_children,
-			      .separate_threads = config->separate_threads },
+		.settings = settings_for(config),
 		.output_fd = -1,
 	};
 	struct process *process = process_first(command, environ);

@@ -1,33 +1,81 @@
 #include "launch/plan.h"
 
 #include "base/log.h"
-#include "launch/skip.h"
+#include "launch/choices.h"
 
-static uint32_t flags_of(const struct count_config *config, const struct functions *functions,
-			 const struct piece *piece)
+#include <string.h>
+
+// The rules have no padding, and are zeroed beyond what they use.
+static uint16_t intern_rule(struct session *session, const struct rule *rule)
 {
-	if (piece->kind == PIECE_STUB)
-		return config->skip_plt ? RANGE_STUBS : 0;
-	uint32_t flags = piece->kind == PIECE_COLD ? RANGE_COLD : 0;
-	if (!config->skipped_functions.count)
-		return flags;
-	const struct piece *entry = functions_find(functions, piece->function) ?: piece;
-	return entry->name && skip_function(config, entry->name) ? flags | RANGE_SKIPPED : flags;
+	uint32_t row = 0;
+	while (row < session->count.rules && memcmp(&session->rules[row], rule, sizeof(*rule)) != 0)
+		row++;
+	if (row == MAX_RULES) {
+		log_warning("the options combine in more than %d ways, so some functions get none",
+			    MAX_RULES);
+		return 0;
+	}
+	if (row == session->count.rules) {
+		session->rules[row] = *rule;
+		session->count.rules++;
+	}
+	return row;
+}
+
+static struct plan_range range_of(const struct count_config *config, struct session *session,
+				  struct image *image, const struct piece *piece)
+{
+	struct plan_range range = { piece->start, piece->function, MIN(piece->size, UINT32_MAX) };
+	if (piece->kind == PIECE_STUB) {
+		range.flags = config->skip_plt ? RANGE_STUBS : 0;
+		return range;
+	}
+	range.flags = piece->kind == PIECE_COLD ? RANGE_COLD : 0;
+	const struct piece *entry =
+		config->choices.count ? functions_find(image_functions(image), piece->function)
+				      : NULL;
+	if (!entry || !entry->name)
+		return range;
+	struct rule rule = session->rules[0];
+	bool skipped = choices_apply(config, image, entry, &rule);
+	range.rule = intern_rule(session, &rule);
+	range.flags |= rule.hooks || rule.parameter_count ? RANGE_KEPT
+		       : skipped			  ? RANGE_SKIPPED
+							  : 0;
+	return range;
 }
 
 static bool add_ranges(const struct count_config *config, struct session *session,
-		       const struct functions *functions, struct code_object *object)
+		       struct image *image, struct code_object *object)
 {
+	const struct functions *functions = image_functions(image);
 	object->first_range = MAX(session->count.ranges, 1);
 	if (functions->pieces.count > MAX_RANGES - object->first_range)
 		return false;
 	ARRAY_FOR_EACH(piece, functions->pieces)
 		session->ranges[object->first_range + object->range_count++] =
-			(struct plan_range){ piece->start, piece->function,
-					     MIN(piece->size, UINT32_MAX),
-					     flags_of(config, functions, piece) };
+			range_of(config, session, image, piece);
 	session->count.ranges = object->first_range + object->range_count;
 	return true;
+}
+
+static uint32_t object_flags(const struct count_config *config, const struct image *image)
+{
+	return choices_skip_object(config, image_path(image)) ? RANGE_SKIPPED : 0;
+}
+
+bool plan_skip_object(const struct count_config *config, struct session *session,
+		      const image_list *images, const char *wanted)
+{
+	bool changed = false;
+	choices_add_object(wanted);
+	for (size_t i = 1; i < images->count; i++) {
+		uint32_t flags = object_flags(config, images->items[i]);
+		changed |= flags != session->objects[i].flags;
+		session->objects[i].flags = flags;
+	}
+	return changed;
 }
 
 uint32_t plan_mapping(const struct count_config *config, struct session *session,
@@ -40,9 +88,7 @@ uint32_t plan_mapping(const struct count_config *config, struct session *session
 		ARRAY_ADD(*images, NULL);
 
 	struct code_object object = { .bias = address - link_address,
-				      .flags = skip_object(config, image_path(image))
-						       ? RANGE_SKIPPED
-						       : 0 };
+				      .flags = object_flags(config, image) };
 	for (size_t i = 1; i < images->count; i++) {
 		if (images->items[i] != image)
 			continue;
@@ -52,8 +98,7 @@ uint32_t plan_mapping(const struct count_config *config, struct session *session
 		object.range_count = session->objects[i].range_count;
 	}
 	if (images->count == MAX_OBJECTS ||
-	    (!object.first_range &&
-	     !add_ranges(config, session, image_functions(image), &object))) {
+	    (!object.first_range && !add_ranges(config, session, image, &object))) {
 		log_warning("the program has too many objects or functions, so %s has no names",
 			    image_path(image));
 		return 0;

@@ -6,7 +6,7 @@
 
 static atomic_uint processes_started;
 
-static void add_word(word_list *list, const char *word)
+void words_add(word_list *list, const char *word)
 {
 	ARRAY_ADD(*list, copy_bytes(word, strlen(word)));
 }
@@ -15,6 +15,7 @@ void process_renumber(struct process *process)
 {
 	process->number = ++processes_started;
 	process->parts = 0;
+	words_clear(&process->begun_files);
 }
 
 struct process *process_first(char *const *command, char *const *environment)
@@ -23,9 +24,9 @@ struct process *process_first(char *const *command, char *const *environment)
 	process->pid = getpid();
 	process_renumber(process);
 	while (*command)
-		add_word(&process->command, *command++);
+		words_add(&process->command, *command++);
 	while (environment && *environment)
-		add_word(&process->environment, *environment++);
+		words_add(&process->environment, *environment++);
 	return process;
 }
 
@@ -36,9 +37,9 @@ struct process *process_forked(const struct process *parent)
 	process->just_forked = true;
 	process_renumber(process);
 	ARRAY_FOR_EACH(word, parent->command)
-		add_word(&process->command, *word);
+		words_add(&process->command, *word);
 	ARRAY_FOR_EACH(word, parent->environment)
-		add_word(&process->environment, *word);
+		words_add(&process->environment, *word);
 	return process;
 }
 
@@ -47,24 +48,30 @@ struct process *process_replacing(const struct process *old, const char *argumen
 {
 	struct process *process = allocate(1, sizeof(*process));
 	*process = (struct process){ .pid = old->pid, .number = old->number, .parts = old->parts };
+	process->numbers_used = old->numbers_used;
+	ARRAY_FOR_EACH(file, old->begun_files)
+		words_add(&process->begun_files, *file);
 	for (; arguments < environment; arguments += strlen(arguments) + 1)
-		add_word(&process->command, arguments);
+		words_add(&process->command, arguments);
 	for (; environment < end; environment += strlen(environment) + 1)
-		add_word(&process->environment, environment + 1);
+		words_add(&process->environment, environment + 1);
 	return process;
 }
 
-static void free_words(word_list *list)
+void words_clear(word_list *list)
 {
 	ARRAY_FOR_EACH(word, *list)
 		free(*word);
 	free(list->items);
+	*list = (word_list){ 0 };
 }
 
 void process_free(struct process *process)
 {
-	free_words(&process->command);
-	free_words(&process->environment);
+	words_clear(&process->command);
+	words_clear(&process->environment);
+	words_clear(&process->descriptions);
+	words_clear(&process->begun_files);
 	free(process);
 }
 
@@ -84,11 +91,9 @@ const char *process_variable(const struct process *process, const char *name)
 
 char *process_command_line(const struct process *process)
 {
-	size_t size = 1;
+	struct text_stream line;
+	FILE *out = text_stream_open(&line);
 	ARRAY_FOR_EACH(word, process->command)
-		size += strlen(*word) + 1;
-	char *line = allocate(size, 1), *end = line;
-	ARRAY_FOR_EACH(word, process->command)
-		end = stpcpy(word == process->command.items ? end : stpcpy(end, " "), *word);
-	return line;
+		fprintf(out, "%s%s", word == process->command.items ? "" : " ", *word);
+	return text_stream_close(&line);
 }

@@ -13,7 +13,16 @@ struct process {
 	unsigned parts;	  // Written so far, also by earlier programs in this process.
 	bool just_forked; // It has not called exec since.
 	word_list command, environment;
+	word_list descriptions; // For its next part.
+
+	// With combined dumps: the files that it has begun, and how many name numbers they have
+	// used.
+	word_list begun_files;
+	uint64_t numbers_used;
 };
+
+void words_add(word_list *list, const char *word);
+void words_clear(word_list *list);
 
 struct process *process_first(char *const *command, char *const *environment);
 struct process *process_forked(const struct process *parent);

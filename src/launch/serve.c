@@ -55,7 +55,8 @@ static void write_before_exec(struct server *server, const char *path)
 	if (!process->just_forked) {
 		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
 		dump_process(subject,
-			     &(struct dump_request){ .trigger = trigger, .numbered = true },
+			     &(struct dump_request){
+				     .trigger = trigger, .numbered = true, .apart = true },
 			     &server->exec_files);
 		process->parts++;
 		return;
@@ -177,6 +178,17 @@ static int64_t answer(struct server *server, enum request request)
 		return dump_absorb(subject);
 	case REQUEST_THREAD_END:
 		server->write_failed |= !dump_thread(subject, argument);
+		return 0;
+	case REQUEST_DUMP:
+		server->write_failed |=
+			!dump_and_zero(subject, argument, server->mailbox->argument[1],
+				       server->mailbox->argument[2]);
+		return 0;
+	case REQUEST_SKIP_OBJECT:
+		return plan_skip_object(subject->config, subject->shared.session, &subject->images,
+					server->mailbox->text);
+	case REQUEST_DESCRIBE:
+		words_add(&subject->process->descriptions, server->mailbox->text);
 		return 0;
 	case REQUEST_FORK:
 		return collector_add(process_forked(subject->process), argument, subject);

@@ -45,6 +45,8 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 		shmctl(out->segment, IPC_SET, &status);
 	}
 	out->session->settings = *settings;
+	out->session->rules[0] = settings->default_rule;
+	out->session->count.rules = 1;
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 //
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/probe.h"
@@ -9,12 +10,18 @@
 
 void probe_emit_frame_opened(int32_t offset)
 {
+	if (!collection_is_instrumented)
+		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, at_base(RCX, offset + FRAME_START));
 }
 
 void probe_emit_frame_closed(int32_t offset)
 {
+	if (!collection_is_instrumented) {
+		emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));
+		return;
+	}
 	struct operand start = at_base(RCX, offset + FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, start); // vmovq xmm14, [rcx+start]
 	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_TOTAL, in_register(XMM_SCRATCH)); // xmm14 = {cost, 1}

@@ -7,6 +7,7 @@
 #include "probes/flow.h"
 
 #include "engine/cache.h"
+#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/probe.h"
@@ -50,6 +51,8 @@ static void emit_accumulate(unsigned vector, uint32_t counter)
 
 uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
 {
+	if (!collection_is_instrumented)
+		return 0;
 	uint32_t counter = add_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
 	int progress = (int)session_pending_at(session, source, position) -
 		       (target ? session->fragments[target].pending : 0);
@@ -71,6 +74,8 @@ static void emit_add_through_rcx(int32_t offset, int32_t amount)
 
 void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
 {
+	if (!collection_is_instrumented)
+		return;
 	uint32_t counter =
 		add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
 	emit_spill(0, RCX);
@@ -119,6 +124,8 @@ static void emit_load_count(bool short_count)
 // Adds every iteration that was asked for.
 uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count)
 {
+	if (!collection_is_instrumented)
+		return 0;
 	uint32_t counter = add_counter((struct edge){ fragment, 0, 0, position, EDGE_REPEATS });
 	map_put(&counters, fragment, position | REPEATS_KEY, counter);
 	emit_load_count(short_count);
@@ -131,6 +138,8 @@ uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool shor
 // the count did not happen either.
 void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 {
+	if (!collection_is_instrumented)
+		return;
 	emit_load_count(short_count);
 	uint8_t *ran_out = emit_short_jump(while_equal ? JE_SHORT : JNE_SHORT);
 	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(1)));

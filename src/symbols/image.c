@@ -178,6 +178,16 @@ struct source_line image_line(struct image *image, uint64_t address)
 	return line;
 }
 
+bool image_has_result_pointer(struct image *image, uint64_t function)
+{
+	pthread_mutex_lock(&image->lock);
+	make_index(image);
+	bool has = image->lines && is_intact(image) &&
+		   lines_has_result_pointer(image->lines, function);
+	pthread_mutex_unlock(&image->lock);
+	return has;
+}
+
 void image_prepare_index(struct image *image)
 {
 	pthread_mutex_lock(&image->lock);

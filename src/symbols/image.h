@@ -24,6 +24,7 @@ bool image_is_of(const struct image *image, const struct stat *status);
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);
 
 struct source_line image_line(struct image *image, uint64_t address);
+bool image_has_result_pointer(struct image *image, uint64_t function);
 
 // Does ahead of time what image_line() would have to: the first reads the index of units, and the
 // second one unit, unless another thread is at work on the image.

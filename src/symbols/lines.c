@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "symbols/inlined.h"
+#include "symbols/result_pointer.h"
 #include "symbols/sections.h"
 #include "symbols/unpack.h"
 
@@ -128,21 +129,28 @@ static uint32_t add_file(struct lines *lines, const char *directory, const char 
 	return names_add(&lines->files, path);
 }
 
-static void read_inlined(struct lines *lines, struct unit *unit)
+// The unit's entries are in a .dwo file if it is split. Returns false if that is missing.
+static bool find_entries(struct lines *lines, struct unit *unit, Dwarf_Die *entries)
 {
 	uint8_t type = 0;
-	Dwarf_Die split = { 0 };
-	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-	if (type == DW_UT_skeleton && !split.addr) {
-		if (!lines->warned)
-			log_warning("a .dwo file of %s is missing, so some inlined functions are; "
-				    "a .dwp file is not read",
-				    lines->path);
-		lines->warned = true;
-	} else if (!inlined_read(type == DW_UT_skeleton ? &split : &unit->die,
-				 &lines->inlined_names, &unit->inlined)) {
+	*entries = (Dwarf_Die){ 0 };
+	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, entries, NULL, NULL, NULL);
+	if (type != DW_UT_skeleton)
+		*entries = unit->die;
+	if (!entries->addr && !lines->warned)
+		log_warning(
+			"a .dwo file of %s is missing, and with it its inlined functions and types",
+			lines->path);
+	lines->warned |= !entries->addr;
+	return entries->addr;
+}
+
+static void read_inlined(struct lines *lines, struct unit *unit)
+{
+	Dwarf_Die entries;
+	if (find_entries(lines, unit, &entries) &&
+	    !inlined_read(&entries, &lines->inlined_names, &unit->inlined))
 		warn_of_damage(lines, "an inlined function cannot be read");
-	}
 }
 
 static void read_unit(struct lines *lines, struct unit *unit)
@@ -182,11 +190,26 @@ static void read_unit(struct lines *lines, struct unit *unit)
 	}
 }
 
-bool lines_must_read(const struct lines *lines, uint64_t address)
+// The last unit that starts at or below the address, or NULL.
+static struct unit *unit_before(const struct lines *lines, uint64_t address)
 {
 	const struct span *spans = lines->spans.items;
 	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
-	return before && !lines->units.items[spans[before - 1].unit].is_read;
+	return before ? &lines->units.items[spans[before - 1].unit] : NULL;
+}
+
+bool lines_must_read(const struct lines *lines, uint64_t address)
+{
+	const struct unit *unit = unit_before(lines, address);
+	return unit && !unit->is_read;
+}
+
+bool lines_has_result_pointer(struct lines *lines, uint64_t address)
+{
+	struct unit *unit = unit_before(lines, address);
+	Dwarf_Die entries;
+	return unit && find_entries(lines, unit, &entries) &&
+	       result_pointer_comes_first(&entries, address);
 }
 
 struct source_line lines_find(struct lines *lines, uint64_t address)

@@ -24,4 +24,7 @@ void lines_close(struct lines *lines); // Accepts NULL.
 // Whether finding the address would read from the file.
 bool lines_must_read(const struct lines *lines, uint64_t address);
 
+// Whether the function at the address takes the address of its result before its arguments.
+bool lines_has_result_pointer(struct lines *lines, uint64_t address);
+
 struct source_line lines_find(struct lines *lines, uint64_t address);

@@ -1,0 +1,6 @@
+// The options of `count` that name functions. Each is an option_parser for a struct count_config.
+#pragma once
+
+#include "cli/options.h"
+
+option_parser parse_fn_skip, parse_hook, parse_separate_for_function, parse_separate_par;

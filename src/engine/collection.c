@@ -1,0 +1,200 @@
+#include "engine/collection.h"
+
+#include "engine/code_watch.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/world.h"
+#include "runtime/memory.h"
+
+#include <errno.h>
+#include <limits.h>
+
+// In a handler's root frame: the code that it interrupted was in a toggled region.
+#define KEY_WAS_TOGGLED (1ul << 45)
+
+enum client_request {
+	RUNNING_ON_VALGRIND = 0x1001,
+	DUMP_STATS = 0x43540000,
+	ZERO_STATS,
+	TOGGLE_COLLECT,
+	DUMP_STATS_AT,
+	START_INSTRUMENTATION,
+	STOP_INSTRUMENTATION,
+	ADD_OBJ_SKIP,
+	ADD_DESC,
+};
+
+bool collection_is_instrumented;
+static uint32_t toggled_threads;
+
+void collection_start(void)
+{
+	collection_is_instrumented = session->settings.instrument_at_start;
+}
+
+static void alert_all_threads(void)
+{
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		threads[i]->slot->attention |= ATTENTION_COLLECTION;
+}
+
+static void set_toggled(struct thread *thread, bool toggled)
+{
+	if (toggled == thread->toggled || !thread->shares_process)
+		return;
+	thread->toggled = toggled;
+	toggled_threads += toggled ? 1 : -1;
+	thread->slot->attention |= ATTENTION_COLLECTION;
+	if (session->settings.regions_span_process && toggled_threads == toggled) {
+		world_stop();
+		alert_all_threads();
+	}
+}
+
+static void choose_slot(struct thread *thread)
+{
+	bool toggled = session->settings.regions_span_process ? toggled_threads : thread->toggled;
+	if (thread->shares_process)
+		thread_set_counted(thread, collection_is_instrumented &&
+						   toggled != session->settings.collect_at_start);
+}
+
+// The mailbox's text belongs to the request.
+static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
+{
+	bool alone = session->settings.separate_threads;
+	if (!thread->shares_process)
+		return;
+	world_stop();
+	session->mailbox.argument[0] = cause;
+	session->mailbox.argument[1] = alone ? thread->slot_index : ALL_SLOTS;
+	session->mailbox.argument[2] = scope;
+	link_request(REQUEST_DUMP);
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		if (!alone || threads[i] == thread)
+			thread_clear_counts(threads[i]);
+}
+
+void collection_attend(struct thread *thread)
+{
+	for (unsigned i = 0; i < thread->due_dump_count; i++)
+		dump(thread, DUMP_AFTER, thread->due_dumps[i]);
+	thread->due_dump_count = 0;
+	choose_slot(thread);
+}
+
+static unsigned hooks_of(uint32_t scope)
+{
+	return session->rules[session->scopes[scope].rule].hooks;
+}
+
+void collection_enter_function(struct thread *thread, uint32_t arc)
+{
+	uint32_t scope = session->arcs[arc].callee;
+	unsigned hooks = hooks_of(scope);
+	if (hooks & HOOK_TOGGLE)
+		set_toggled(thread, !thread->toggled);
+	choose_slot(thread);
+	frames_open(thread, arc);
+	// So that its return comes to the engine.
+	frames_top(thread)->key |= 1ul << FRAME_UNUSUAL_BIT;
+	if (hooks & (HOOK_DUMP_BEFORE | HOOK_ZERO_BEFORE))
+		dump(thread, hooks & HOOK_DUMP_BEFORE ? DUMP_BEFORE : DUMP_NOTHING, scope);
+}
+
+void collection_note_left(struct thread *thread, const struct frame *frames, size_t count)
+{
+	for (const struct frame *frame = frames + count; frame-- > frames;) {
+		const struct arc *row = frame_row(frame);
+		if (!row->caller) {
+			set_toggled(thread, frame->key & KEY_WAS_TOGGLED);
+			continue;
+		}
+		bool was_selected =
+			session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR;
+		unsigned hooks = was_selected && !context_is_nested(frame_context(frame))
+					 ? hooks_of(row->callee)
+					 : 0;
+		if (hooks & HOOK_TOGGLE)
+			set_toggled(thread, !thread->toggled);
+		if (hooks & HOOK_DUMP_AFTER &&
+		    thread->due_dump_count < COUNT_OF(thread->due_dumps)) {
+			thread->due_dumps[thread->due_dump_count++] = row->callee;
+			thread->slot->attention |= ATTENTION_COLLECTION;
+		}
+	}
+}
+
+void collection_enter_handler(struct thread *thread)
+{
+	frames_top(thread)->key |= thread->toggled ? KEY_WAS_TOGGLED : 0;
+	if (!session->settings.regions_span_process)
+		set_toggled(thread, false);
+}
+
+void collection_end_thread(struct thread *thread)
+{
+	set_toggled(thread, false);
+	thread->due_dump_count = 0;
+	thread_set_counted(thread, true);
+}
+
+void collection_after_fork(struct thread *thread)
+{
+	toggled_threads = thread->toggled;
+	thread->slot->attention |= ATTENTION_COLLECTION;
+}
+
+static void set_instrumented(bool on)
+{
+	if (on == collection_is_instrumented)
+		return;
+	world_flush();
+	collection_is_instrumented = on;
+	alert_all_threads();
+}
+
+static void take_text(uint64_t address)
+{
+	char *text = session->mailbox.text;
+	long length = address ? guest_read_string(text, address, PATH_MAX) : 0;
+	text[length == -ENAMETOOLONG ? PATH_MAX : MAX(length, 0)] = 0;
+}
+
+void collection_client_request(struct thread *thread)
+{
+	uint64_t words[2] = { 0 };
+	guest_read(words, thread->cpu.gpr[RAX], sizeof(words));
+	switch (words[0]) {
+	case RUNNING_ON_VALGRIND:
+		thread->cpu.gpr[RDX] = 1;
+		return;
+	case DUMP_STATS:
+	case DUMP_STATS_AT:
+		take_text(words[0] == DUMP_STATS_AT ? words[1] : 0);
+		dump(thread, DUMP_REQUESTED, 0);
+		break;
+	case ZERO_STATS:
+		dump(thread, DUMP_NOTHING, 0);
+		break;
+	case TOGGLE_COLLECT:
+		set_toggled(thread, !thread->toggled);
+		break;
+	case START_INSTRUMENTATION:
+	case STOP_INSTRUMENTATION:
+		set_instrumented(words[0] == START_INSTRUMENTATION);
+		break;
+	case ADD_OBJ_SKIP:
+		take_text(words[1]);
+		if (link_request(REQUEST_SKIP_OBJECT))
+			world_flush();
+		break;
+	case ADD_DESC:
+		take_text(words[1]);
+		link_request(REQUEST_DESCRIBE);
+		break;
+	default:
+		return; // Another tool's request keeps its default answer.
+	}
+	thread->cpu.gpr[RDX] = 0;
+}

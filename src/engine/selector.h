@@ -1,0 +1,15 @@
+// Chooses the callee's scope at the time of a call, for the functions whose rules need that.
+//
+// Such a call first enters a hidden scope, whose only code is a selection and a tail call. Where
+// one argument in a register decides, that is a lookup in translated code; otherwise it is the
+// engine.
+#pragma once
+
+#include "engine/builder.h"
+#include "engine/thread.h"
+
+// Emits the whole of a selector's fragment.
+void selector_emit(const struct builder *builder);
+
+// The thread stands at the exit, and the lock is held.
+void selector_serve(struct thread *thread, uint32_t exit);
