@@ -34,7 +34,7 @@ target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now)
 target_link_libraries(everycall-engine Zydis)
 
 sources_of(tool_sources base symbols profile formats counts launch)
-add_library(everycall-tool STATIC ${tool_sources} src/cli/options.c)
+add_library(everycall-tool STATIC ${tool_sources})
 target_link_libraries(everycall-tool dw elf iberty deflate zstd pthread)
 if(EVERYCALL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -42,7 +42,8 @@ if(EVERYCALL_SANITIZE)
   target_link_options(everycall-tool PUBLIC ${sanitizers})
 endif()
 
-add_executable(everycall src/cli/main.c src/cli/count.c src/cli/function_options.c)
+sources_of(command_sources cli)
+add_executable(everycall ${command_sources})
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 

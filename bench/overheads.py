@@ -18,11 +18,6 @@ PEER = ["valgrind", "-q", "--tool=callgrind"]
 RUNS = 9
 
 
-def best_times(commands: list[list[str]], directory: Path) -> list[float]:
-    rounds = [[harness.run(command, directory).seconds for command in commands] for _ in range(RUNS)]
-    return [min(times) for times in zip(*rounds)]
-
-
 def peak_kib(pid: int) -> int:
     match = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     assert match
@@ -63,7 +58,7 @@ def main() -> int:
     directory = harness.prepare(harness.HERE / "workloads")
     scaling = harness.prepare(harness.HERE / "scaling")
 
-    ours, peer = best_times([[*tool, out, "/bin/true"], [*PEER, out, "/bin/true"]], directory)
+    ours, peer = harness.best_times([[*tool, out, "/bin/true"], [*PEER, out, "/bin/true"]], directory, RUNS)
     start_up = ours / peer
     print(f"/bin/true: {ours * 1000:.0f} ms, {start_up:.2f} of Callgrind's {peer * 1000:.0f} ms", flush=True)
 
@@ -76,8 +71,11 @@ def main() -> int:
     short, long = (own_peak_mib(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
     print(f"peak memory for ten times the work: {long:.1f} MiB, {long / short:.2f} of {short:.1f} MiB")
 
-    one, two = best_times([[*tool, out, "./busy", threads, "1000"] for threads in "12"], scaling)
-    print(f"two busy threads: {two / one:.2f} times as long as one that does half the work")
+    one, two, native_one, native_two = harness.best_times(
+        [[*prefix, "./busy", threads, "1000"] for prefix in ([*tool, out], []) for threads in "12"],
+        scaling, RUNS)
+    print(f"two busy threads: {two / one:.2f} times as long as one that does half the work "
+          f"(natively {native_two / native_one:.2f})")
     return int(start_up > 0.25 or memory >= 1 or long / short > 1.05 or two / one > 1.2)
 
 

@@ -15,6 +15,7 @@ step "Speed, against native and Callgrind" count_speed.py --peer 'valgrind -q --
 	--max-geomean 2.5 --max-worst 4 --min-speedup 18
 step "Runtimes that generate code or switch stacks" count_speed.py --workloads "$here/runtimes" \
 	--runs 3 --max-worst 5
+step "Options, against native" options.py
 step "Start-up, memory and threads" overheads.py
 step "Agreement with Callgrind" agree.py
 exit $status

@@ -10,7 +10,7 @@ foreach(unit tool containers)
 endforeach()
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-foreach(module command names attribution processes callgrind translation)
+foreach(module command names attribution control processes callgrind translation)
   add_test(NAME ${module} COMMAND python3 -B -m unittest -v test_${module} WORKING_DIRECTORY ${here})
   set_tests_properties(${module} PROPERTIES ENVIRONMENT EVERYCALL_BUILD=${CMAKE_BINARY_DIR})
 endforeach()

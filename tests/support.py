@@ -21,10 +21,10 @@ def needs(*programs):
     return unittest.skipIf(missing, f"needs {' '.join(missing)}")
 
 
-def self_costs(part):
+def self_costs(part, event="Ir"):
     costs = Counter()
     for function, cost in part.self_cost.items():
-        costs[function.name] += cost["Ir"]
+        costs[function.name] += cost[event]
     return costs
 
 

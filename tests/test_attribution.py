@@ -69,6 +69,24 @@ class Options(Scenario):
         self.assertEqual(whole.totals["Ir"] - rest.totals["Ir"],
                          arcs(whole)["main", "shapes::fibonacci(int)"][1])
 
+    def test_periodic_dumps_add_up_to_the_whole_run(self):
+        self.compile("shapes.cpp", compiler="g++")
+        whole = self.profile("./prog")
+        self.count("-q", "-o", "out", "--dump-every-bb=50000", "--combine-dumps=yes", "./prog")
+        parts = callgrind_format.read(self.directory / "out")
+        self.assertEqual(parts[0].descriptions, ["Trigger: --dump-every-bb=50000"])
+        self.assertGreater(len(parts), whole.totals["Ir"] // 50000 // 10)
+        self.assertEqual(sum(map(self_costs, parts), Counter()), self_costs(whole))
+
+    def test_time_in_a_system_call_is_in_its_callers_inclusive_cost(self):
+        self.shell("echo '#include <unistd.h>\nint main() { return usleep(50000); }' | gcc -xc - -o prog")
+        for unit, least in ("msec", 50), ("usec", 50000):
+            part = self.profile(f"--collect-systime={unit}", "./prog")
+            [cost] = [arc.inclusive for (caller, callee), arc in part.arcs.items()
+                      if (caller.name, callee.name) == ("main", "usleep")]
+            self.assertEqual((part.header["events"], cost["sysCount"]), ("Ir sysCount sysTime", 1))
+            self.assertTrue(least <= cost["sysTime"] < 900 * least, cost)
+
     def test_direct_recursion_can_add_no_level(self):
         self.compile("shapes.cpp", compiler="g++")
         part = self.profile("--skip-direct-rec=yes", "./prog")
@@ -76,7 +94,8 @@ class Options(Scenario):
 
     def test_passing_the_limit_on_values_draws_a_warning(self):
         self.compile("shapes.cpp", compiler="g++")
-        done = self.count("-q", "-o", "out", "--separate-par=*fibonacci:1", "--separate-par-limit=3", "./prog")
+        done = self.count("-q", "-o", "out", "--separate-par=*fibonacci:1", "--separate-par-limit=3",
+                          "./prog")
         self.assertIn("more than 3 distinct values", done.stderr)
 
 
@@ -112,4 +131,4 @@ class Inlining(Scenario):
         self.assertFalse(re.search("(?m)^cfni=", (self.directory / "out").read_text()))
         marked = self.profile("--read-inline-info=yes", "./prog")
         self.assertEqual((marked.line_cost, arcs(marked)), (plain.line_cost, arcs(plain)))
-        self.assertTrue([name for name in inlined_in(marked, "main") if name.startswith("std::vector<")])
+        self.assertIn("shapes::Polygon<3>::Polygon(long)", inlined_in(marked, "main"))

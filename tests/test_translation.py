@@ -53,13 +53,20 @@ class Translation(Scenario):
             if stepped.returncode == NO_PTRACE:
                 self.skipTest("ptrace is forbidden here")
             self.assertEqual(stepped.returncode, 0)
-            costs, calls = model.expected_profile(self.directory / "prog",
-                                                  (self.directory / "trace").read_bytes())
+            costs, calls, jumps, atomics = model.expected_profile(self.directory / "prog",
+                                                                  (self.directory / "trace").read_bytes())
             for cache in "256M", "3K":
                 with self.subTest(seed=seed, cache=cache):
                     part = self.run_both(f"--code-cache-size={cache}")
                     self.assertEqual(self.costs_by_address(), costs)
                     self.assertEqual(arcs(part), calls)
+                    part = self.run_both(f"--code-cache-size={cache}", "--collect-jumps=yes",
+                                         "--collect-bus=yes")
+                    self.assertEqual(arcs(part), calls)
+                    self.assertEqual({function.name: n for function, n in part.jumps_taken.items()}, jumps)
+                    self.assertEqual(+self_costs(part, "Ge"), atomics)
+                    self.assertEqual(sum(arc.inclusive["Ge"] for (caller, _), arc in part.arcs.items()
+                                         if caller.name == "main"), atomics.total())
 
     def test_a_fault_handler_sees_the_native_registers_and_flags(self):
         for seed in SEEDS:

@@ -77,12 +77,33 @@ enum request {
 
 #define ALL_SLOTS UINT32_MAX
 
+// From DUMP_PERIODIC on, a dump is of all threads, even if they are separate.
 enum dump_cause {
 	DUMP_NOTHING,
 	DUMP_REQUESTED,
 	DUMP_BEFORE,
-	DUMP_AFTER
+	DUMP_AFTER,
+	DUMP_PERIODIC,
+	DUMP_CONTROLLED,
+	DUMP_CONTROLLED_NOTHING
 };
+
+// The collector sets the session's `control`, and pokes the process. The engine clears it when
+// done.
+enum control_action {
+	CONTROL_NONE,
+	CONTROL_TAKEN,
+	CONTROL_DUMP = 'd',
+	CONTROL_ZERO = 'z',
+	CONTROL_START = '1',
+	CONTROL_STOP = '0',
+	CONTROL_STATUS = 's', // The collector answers this itself.
+};
+
+// A poke brings a thread to the engine. If it merges with a real fault, nothing is lost: the
+// instruction faults again.
+#define POKE_SIGNAL SIGILL
+#define POKE_VALUE 0x6576657279
 
 enum farewell {
 	FAREWELL_WRITE_FAILED = 1,
@@ -111,6 +132,8 @@ struct session_settings {
 	uint16_t most_callers; // The most that any rule tells apart.
 	bool trace_children, separate_threads, skip_direct_recursion;
 	bool instrument_at_start, collect_at_start, regions_span_process;
+	bool collect_jumps, collect_bus, collect_system_time;
+	uint64_t blocks_per_dump; // Or 0.
 	struct rule default_rule;
 	char engine_path[4096];
 };
@@ -130,6 +153,9 @@ struct session {
 	_Atomic uint32_t state;
 	_Atomic int32_t pid;
 	_Atomic uint32_t slot_count;
+	_Atomic uint32_t control;
+	char control_text[4096];
+	bool is_instrumented; // If not, code is translated with no probes at all.
 	struct table_counts count;
 	struct slot_group groups[MAX_SLOT_GROUPS];
 	struct session_settings settings;

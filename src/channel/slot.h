@@ -84,6 +84,7 @@ struct slot {
 	uint64_t hidden;   // Instructions that ran, but are not part of the running total.
 	uint32_t fragment; // Where the thread stands; 0 between fragments.
 	uint32_t position;
+	uint64_t blocks_left;	// Until the next periodic dump.
 	uint32_t thread_number; // From 1, in order of creation; 0 once it has ended.
 	uint32_t discarded;	// The thread is a vfork child, which is not part of the profile.
 };

@@ -97,6 +97,10 @@ enum position_flag {
 	POSITION_GATHERS = 128,	    // It can change vector registers and then fault.
 };
 
+// The `detail` of a fragment's end, if its last instruction is atomic and such events are
+// collected.
+#define POSITION_AFTER_BUS_EVENT 1
+
 // The point before one instruction of a fragment.
 struct position {
 	uint16_t offset;      // Of the instruction, from the fragment's address.
@@ -112,10 +116,24 @@ static inline unsigned position_cost(const struct position *position)
 	return 1 + (position->flags & POSITION_STUB_COST);
 }
 
+// What can be counted beside instructions. Times are in nanoseconds.
+enum event {
+	EVENT_BUS,
+	EVENT_SYSCALLS,
+	EVENT_SYSTEM_TIME,
+	EVENT_SYSTEM_CPU_TIME,
+	EVENT_COUNT
+};
+
 enum edge_kind {
 	EDGE_COUNTED, // Its counter says how often it was taken.
 	EDGE_DERIVED, // It discovered its target: it brought what no counted edge did.
-	EDGE_REPEATS, // No edge at all: the iterations of the string instruction at the position.
+	// The rest are no edges of the flow, but other things that have a counter and a place.
+	EDGE_REPEATS,	// The iterations of the string instruction at the position.
+	EDGE_JUMP,	// A jump at the position; `target` is how far it goes.
+	EDGE_BRANCH,	// The same, if it is conditional.
+	EDGE_EVENT,	// `target` is an enum event, of the instruction at the position.
+	EDGE_ARC_EVENT, // The same, within the calls whose arc counter is `source`.
 };
 
 // One way out of a fragment. A call that returns is none, since the fragment goes on.

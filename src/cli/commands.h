@@ -5,3 +5,4 @@
 
 // The error, if there is one, is for the caller to print.
 struct error *command_count(char **words, int *status);
+struct error *command_control(char **words, int *status);

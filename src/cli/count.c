@@ -21,6 +21,25 @@ static struct error *parse_scope(const char *name, const char *value, void *conf
 		       : error_new("write --%s=thread or --%s=process", name, name);
 }
 
+static struct error *parse_time_unit(const char *name, const char *value, void *config)
+{
+	static const struct {
+		const char *word;
+		uint32_t nanoseconds;
+	} units[] = { { "no", 0 },
+		      { "yes", 1000000 },
+		      { "msec", 1000000 },
+		      { "usec", 1000 },
+		      { "nsec", 1 } };
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (strcmp(value, units[i].word) == 0) {
+			((struct count_config *)config)->style.time_unit = units[i].nanoseconds;
+			return NULL;
+		}
+	}
+	return error_new("--%s takes no, yes, msec, usec or nsec", name);
+}
+
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
 // clang-format off
 #define PARSED(parser, form) FIELD(PARSED, config), .parse = (parser), .argument = (form)
@@ -74,6 +93,14 @@ static const struct option_spec count_options[] = {
 	  .help = "Write a part on entering matching functions." },
 	{ "dump-after", PARSED(parse_hook, "PATTERN"), .help = "Write a part on leaving them." },
 	{ "zero-before", PARSED(parse_hook, "PATTERN"), .help = "Drop all costs on entering them." },
+	{ "dump-every-bb", FIELD(SIZE, config.blocks_per_dump), .argument = "N", .initial = "0",
+	  .help = "Write a part every N basic blocks." },
+	{ "collect-jumps", FIELD(SWITCH, config.collect_jumps), .initial = "no",
+	  .help = "Count jumps." },
+	{ "collect-bus", FIELD(SWITCH, config.style.bus_events), .initial = "no",
+	  .help = "Count atomic instructions." },
+	{ "collect-systime", PARSED(parse_time_unit, "no|yes|msec|usec|nsec"), .initial = "no",
+	  .help = "Count and time system calls." },
 	{ "combine-dumps", FIELD(SWITCH, config.combine_dumps), .initial = "no",
 	  .help = "Put all parts in one file." },
 	{ "separate-threads", FIELD(SWITCH, config.separate_threads), .initial = "no",
@@ -95,12 +122,11 @@ static const struct option_spec count_options[] = {
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 
 	REFUSED("tool", "callgrind"), REFUSED("cpu", "host"), REFUSED("repeatable", NULL),
-	REFUSED("dump-every-bb", "0"), REFUSED("cache-sim", "no"),
+	REFUSED("cache-sim", "no"),
 	REFUSED("simulate-cache", "no"), REFUSED("I1", NULL), REFUSED("D1", NULL),
 	REFUSED("LL", NULL), REFUSED("L2", NULL), REFUSED("branch-sim", "no"),
 	REFUSED("simulate-wb", "no"), REFUSED("simulate-hwpref", "no"), REFUSED("cacheuse", "no"),
-	REFUSED("cycle-estimation", "no"), REFUSED("collect-systime", "no"),
-	REFUSED("collect-jumps", "no"), REFUSED("trace-jump", "no"), REFUSED("collect-bus", "no"),
+	REFUSED("cycle-estimation", "no"), REFUSED("trace-jump", "no"),
 	REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),

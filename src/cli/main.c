@@ -13,13 +13,14 @@ static const struct command {
 	struct error *(*run)(char **words, int *status);
 } commands[] = {
 	{ "count", "Write an exact profile of an unmodified program.", command_count },
+	{ "control", "Dump, zero or switch a running count.", command_control },
 };
 
 static void print_usage(FILE *out)
 {
 	fputs("Usage: everycall COMMAND [OPTIONS]\n\n", out);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].help);
+		fprintf(out, "  %-9s%s\n", commands[i].name, commands[i].help);
 	fputs("\nSee `everycall COMMAND --help` for options, and `everycall --version`.\n", out);
 }
 

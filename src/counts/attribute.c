@@ -22,6 +22,9 @@ struct attributor {
 
 	struct names inlined_symbols; // Their addresses, numbered as the names are.
 	ARRAY_OF(uint32_t) inlined_names;
+
+	struct names sites; // Only if there are jumps.
+	int64_t *site_runs;
 };
 
 static uint64_t link_address(const struct attributor *self, uint32_t object, uint64_t address)
@@ -119,7 +122,7 @@ static void add_cost(struct profile *profile, struct cost cost)
 {
 	if (profile->costs.count &&
 	    cost_order(&profile->costs.items[profile->costs.count - 1], &cost) == 0)
-		profile->costs.items[profile->costs.count - 1].instructions += cost.instructions;
+		cost_add(&profile->costs.items[profile->costs.count - 1], &cost);
 	else
 		ARRAY_ADD(profile->costs, cost);
 }
@@ -142,19 +145,102 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 	}
 }
 
-static void add_call(struct attributor *self, const struct arc *arc, bool nested,
-		     const struct counter *counter)
+// `index` is that of the arc's counter, and the amounts have no place yet.
+static void add_call(struct attributor *self, uint32_t index, int64_t count, struct cost amounts)
 {
-	if (!arc->caller || (counter->count <= 0 && counter->sum <= 0) ||
-	    scope_is_hidden(&self->session->scopes[arc->callee]))
+	const struct arc *arc = &self->session->arcs[index / 2];
+	if (!arc->caller || scope_is_hidden(&self->session->scopes[arc->callee]))
 		return;
 	const struct payer *caller = payer_of(self, arc->caller);
-	const struct payer *callee = payer_of(self, context_of(arc->callee, nested));
-	struct location site = locate_for(self, caller, arc->site_object, arc->site);
-	ARRAY_ADD(self->profile->calls, { { caller->function, site, MAX(counter->sum, 0) },
-					  callee->function,
-					  callee->location,
-					  MAX(counter->count, 0) });
+	const struct payer *callee = payer_of(self, context_of(arc->callee, index % 2));
+	amounts.function = caller->function;
+	amounts.location = locate_for(self, caller, arc->site_object, arc->site);
+	ARRAY_ADD(self->profile->calls,
+		  { amounts, callee->function, callee->location, MAX(count, 0) });
+}
+
+// One instruction in one context, of which many fragments may have a copy.
+struct site {
+	uint64_t address, context;
+};
+
+static struct site site_at(const struct session *session, const struct fragment *fragment,
+			   uint32_t position)
+{
+	return (struct site){
+		fragment->address + session->positions[fragment->first_position + position].offset,
+		fragment->context
+	};
+}
+
+static void add_event(struct attributor *self, const struct edge *edge, int64_t amount)
+{
+	_Static_assert(EVENT_COUNT == OTHER_EVENTS, "a profile has the engine's events, in order");
+	struct cost cost = { 0 };
+	cost.others[edge->target] = amount;
+	if (edge->kind == EDGE_ARC_EVENT) {
+		add_call(self, edge->source, 0, cost);
+		return;
+	}
+	const struct fragment *fragment = &self->session->fragments[edge->source];
+	const struct payer *payer = payer_of(self, fragment->context);
+	cost.function = payer->function;
+	cost.location = locate_for(self, payer, fragment->object,
+				   site_at(self->session, fragment, edge->position).address);
+	add_cost(self->profile, cost);
+}
+
+// Returns how often each site ran, by its number in `sites`.
+static int64_t *count_sites(const struct session *session, const struct tally *tally,
+			    struct names *sites)
+{
+	int64_t *runs = allocate(session->count.positions, sizeof(*runs));
+	for (uint32_t i = 1; i < session->count.fragments; i++) {
+		const struct fragment *fragment = &session->fragments[i];
+		for (uint32_t position = 0; position < fragment->length; position++) {
+			struct site site = site_at(session, fragment, position);
+			if (tally->runs[fragment->first_position + position])
+				runs[names_add_bytes(sites, &site, sizeof(site))] +=
+					tally->runs[fragment->first_position + position];
+		}
+	}
+	return runs;
+}
+
+static void add_jump(struct attributor *self, const struct tally *tally, const struct edge *edge,
+		     int64_t taken)
+{
+	const struct fragment *fragment = &self->session->fragments[edge->source];
+	const struct payer *payer = payer_of(self, fragment->context);
+	if (payer->at_site)
+		return;
+	self->site_runs = self->site_runs ?: count_sites(self->session, tally, &self->sites);
+	struct site site = site_at(self->session, fragment, edge->position);
+	// The first of a branch's copies brings the runs of them all.
+	int64_t *runs = &self->site_runs[names_add_bytes(&self->sites, &site, sizeof(site))];
+	struct location from = locate_for(self, payer, fragment->object, site.address);
+	struct location to =
+		locate_for(self, payer, fragment->object, site.address + (int32_t)edge->target);
+	ARRAY_ADD(
+		self->profile->jumps,
+		{ { payer->function, from }, to, edge->kind == EDGE_BRANCH, taken, MAX(*runs, 0) });
+	*runs = 0;
+}
+
+static void add_jumps_and_events(struct attributor *self, const struct tally *tally)
+{
+	const struct session *session = self->session;
+	for (uint32_t i = 1; i < session->count.edges; i++) {
+		const struct edge *edge = &session->edges[i];
+		int64_t count =
+			edge->kind > EDGE_REPEATS ? tally->counters[edge->counter].count : 0;
+		if (count > 0 && edge->kind >= EDGE_EVENT)
+			add_event(self, edge, count);
+		else if (count > 0)
+			add_jump(self, tally, edge, count);
+	}
+	names_free(&self->sites);
+	free(self->site_runs);
 }
 
 void attribute_tally(const struct tally *tally, struct namer *namer, bool addresses, bool lines,
@@ -167,7 +253,10 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 	for (uint32_t i = 1; i < session->count.fragments; i++)
 		add_fragment(&self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
-		add_call(&self, &session->arcs[i / 2], i % 2, &tally->arcs[i]);
+		if (tally->arcs[i].count > 0 || tally->arcs[i].sum > 0)
+			add_call(&self, i, tally->arcs[i].count,
+				 (struct cost){ .instructions = MAX(tally->arcs[i].sum, 0) });
+	add_jumps_and_events(&self, tally);
 	names_free(&self.inlined_symbols);
 	free(self.inlined_names.items);
 	profile_normalize(profile);

@@ -73,8 +73,8 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 {
 	const struct session *session = set->session;
 	uint32_t fragments = session->count.fragments, edges = session->count.edges;
-	CLEANUP(free_memory)
-	struct counter *counters = sum_counters(set, slot_counters, session->count.counters);
+	const struct counter *counters = tally->counters =
+		sum_counters(set, slot_counters, session->count.counters);
 	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
 	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
@@ -82,6 +82,8 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 
 	for (uint32_t i = 1; i < edges; i++) {
 		const struct edge *edge = &session->edges[i];
+		if (edge->kind > EDGE_REPEATS)
+			continue;
 		if (edge->source >= fragments || edge->target >= fragments)
 			continue; // The process was killed while it translated.
 		int64_t *departures = departures_at(session, tally, edge->source, edge->position);
@@ -196,4 +198,5 @@ void tally_free(struct tally *tally)
 	free(tally->runs);
 	free(tally->repeats);
 	free(tally->arcs);
+	free(tally->counters);
 }

@@ -13,9 +13,10 @@ struct slot_set {
 };
 
 struct tally {
-	int64_t *runs;	      // For each position.
-	int64_t *repeats;     // For each position: the iterations of a string instruction.
-	struct counter *arcs; // Two for each arc, with the open calls included.
+	int64_t *runs;		  // For each position.
+	int64_t *repeats;	  // For each position: the iterations of a string instruction.
+	struct counter *arcs;	  // Two for each arc, with the open calls included.
+	struct counter *counters; // For each counter of an edge.
 	int64_t total;
 };
 

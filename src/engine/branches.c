@@ -31,6 +31,8 @@ uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uin
 		.fragment = builder->fragment,
 		.position = builder->index,
 		.kind = kind,
+		.is_conditional =
+			builder->step && builder->step->instruction.kind < INSTRUCTION_JUMP,
 		.length = builder->next_address - builder->address,
 	});
 }
@@ -79,7 +81,8 @@ static uint64_t direct_target(const struct builder *builder)
 static uint32_t existing_target(const struct builder *builder, uint64_t address)
 {
 	uint32_t target = cache_find(address, builder->context, builder->stack_loaded);
-	if (!target)
+	// Jumps that are collected get their counters when they are linked.
+	if (!target || session->settings.collect_jumps)
 		return 0;
 	struct place site = place_of(builder->address), place = place_of(address);
 	return jump_is_call(builder->context, &site, &place) ? 0 : target;

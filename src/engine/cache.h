@@ -35,6 +35,8 @@ enum exit_kind {
 	EXIT_RETURN,
 	EXIT_OTHER_LEVEL, // A prologue found its function at the other recursion level.
 	EXIT_SELECT,
+	EXIT_BUS_EVENT, // The instruction before was atomic; thread_leave() books that.
+	EXIT_PERIOD,	// The thread has run its share of basic blocks.
 	EXIT_SYSCALL,
 	EXIT_INT80, // A 32-bit system call.
 	EXIT_EMULATE,
@@ -60,7 +62,7 @@ struct exit {
 	uint8_t kind;
 	uint8_t length;	 // Of the instruction.
 	uint8_t targets; // Of a chained call.
-	bool shares_lookup : 1, makes_tail_calls : 1;
+	bool is_conditional : 1, shares_lookup : 1, needs_own_lookup : 1;
 };
 
 // What translated code knows of an arc. Its first half is the first half of a new frame.

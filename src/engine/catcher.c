@@ -15,10 +15,6 @@
 #include <string.h>
 #include <ucontext.h>
 
-// If this merges with a real fault, nothing is lost: the instruction faults again.
-#define POKE_SIGNAL SIGILL
-#define POKE_VALUE 0x6576657279
-
 const uint8_t context_register[16] = {
 	REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
 	REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
@@ -31,7 +27,7 @@ void signals_poke(const struct thread *thread)
 	SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, POKE_SIGNAL, &info);
 }
 
-static bool is_poke(const siginfo_t *info)
+bool catcher_is_poke(const siginfo_t *info)
 {
 	return info->si_signo == POKE_SIGNAL && info->si_code == SI_QUEUE &&
 	       info->si_value.sival_ptr == (void *)POKE_VALUE;
@@ -172,8 +168,9 @@ void catcher_handle(int number, siginfo_t *info, void *context)
 		take_fault(thread, info, registers);
 		return;
 	}
-	if (is_poke(info)) {
-		thread->slot->attention |= ATTENTION_STOP;
+	if (catcher_is_poke(info)) {
+		thread->slot->attention |=
+			session->control > CONTROL_TAKEN ? ATTENTION_COLLECTION : ATTENTION_STOP;
 	} else if (!is_fault) {
 		struct caught_signal signal = record_of(info, registers);
 		catcher_keep(thread, &signal);

@@ -24,12 +24,11 @@ enum client_request {
 	ADD_DESC,
 };
 
-bool collection_is_instrumented;
 static uint32_t toggled_threads;
 
 void collection_start(void)
 {
-	collection_is_instrumented = session->settings.instrument_at_start;
+	session->is_instrumented = session->settings.instrument_at_start;
 }
 
 static void alert_all_threads(void)
@@ -55,14 +54,14 @@ static void choose_slot(struct thread *thread)
 {
 	bool toggled = session->settings.regions_span_process ? toggled_threads : thread->toggled;
 	if (thread->shares_process)
-		thread_set_counted(thread, collection_is_instrumented &&
+		thread_set_counted(thread, session->is_instrumented &&
 						   toggled != session->settings.collect_at_start);
 }
 
 // The mailbox's text belongs to the request.
 static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 {
-	bool alone = session->settings.separate_threads;
+	bool alone = session->settings.separate_threads && cause < DUMP_PERIODIC;
 	if (!thread->shares_process)
 		return;
 	world_stop();
@@ -75,8 +74,38 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 			thread_clear_counts(threads[i]);
 }
 
+void collection_end_period(struct thread *thread)
+{
+	thread->slot->blocks_left = session->settings.blocks_per_dump;
+	dump(thread, DUMP_PERIODIC, 0);
+	thread_leave(thread);
+}
+
+static void set_instrumented(bool on)
+{
+	if (on == session->is_instrumented)
+		return;
+	world_flush();
+	session->is_instrumented = on;
+	alert_all_threads();
+}
+
+static void obey_control(struct thread *thread)
+{
+	uint32_t action = session->control;
+	if (action <= CONTROL_TAKEN || !thread->shares_process ||
+	    !atomic_compare_exchange_strong(&session->control, &action, CONTROL_TAKEN))
+		return;
+	if (action == CONTROL_DUMP || action == CONTROL_ZERO)
+		dump(thread, action == CONTROL_DUMP ? DUMP_CONTROLLED : DUMP_CONTROLLED_NOTHING, 0);
+	else
+		set_instrumented(action == CONTROL_START);
+	session->control = CONTROL_NONE;
+}
+
 void collection_attend(struct thread *thread)
 {
+	obey_control(thread);
 	for (unsigned i = 0; i < thread->due_dump_count; i++)
 		dump(thread, DUMP_AFTER, thread->due_dumps[i]);
 	thread->due_dump_count = 0;
@@ -143,15 +172,6 @@ void collection_after_fork(struct thread *thread)
 {
 	toggled_threads = thread->toggled;
 	thread->slot->attention |= ATTENTION_COLLECTION;
-}
-
-static void set_instrumented(bool on)
-{
-	if (on == collection_is_instrumented)
-		return;
-	world_flush();
-	collection_is_instrumented = on;
-	alert_all_threads();
 }
 
 static void take_text(uint64_t address)

@@ -6,11 +6,9 @@
 
 #include "engine/thread.h"
 
-// False while instrumentation is off, when code is translated with no probes at all.
-extern bool collection_is_instrumented;
-
 void collection_start(void);
 void collection_attend(struct thread *thread);
+void collection_end_period(struct thread *thread);
 
 // Opens the frame for the outermost activation of a function that has hooks.
 void collection_enter_function(struct thread *thread, uint32_t arc);

@@ -273,6 +273,10 @@ static void note_encoding(const struct decoded *decoded, struct instruction *out
 		out->base = gpr_of(first->reg.value);
 	}
 	out->condition = head->opcode & 15;
+	if (head->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
+	    (head->mnemonic == ZYDIS_MNEMONIC_XCHG && head->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
+	     head->raw.modrm.mod != 3))
+		out->traits |= TRAIT_LOCKS;
 	if (head->address_width == 32)
 		out->traits |= TRAIT_SHORT_ADDRESS;
 	if (head->operand_width == 64)

@@ -51,7 +51,8 @@ enum instruction_trait {
 	TRAIT_IGNORES_FLAGS = 1 << 6, // Reads no flag, and cannot fault.
 	TRAIT_GATHERS = 1 << 7,
 	TRAIT_WHILE_EQUAL = 1 << 8, // repe rather than repne.
-	TRAIT_WIDE = 1 << 9,	    // Its operand size is 64 bits.
+	TRAIT_LOCKS = 1 << 10,
+	TRAIT_WIDE = 1 << 9, // Its operand size is 64 bits.
 };
 
 // How much of the vector registers an instruction sees.

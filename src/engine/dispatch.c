@@ -8,6 +8,7 @@
 #include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emulate.h"
+#include "engine/events.h"
 #include "engine/frames.h"
 #include "engine/layout.h"
 #include "engine/link.h"
@@ -122,8 +123,14 @@ static void serve_exit(struct thread *thread, uint32_t index)
 	case EXIT_FETCH_FAULT:
 		emulate_instruction(thread, index);
 		break;
+	case EXIT_BUS_EVENT:
+		thread_leave(thread);
+		break;
 	case EXIT_SELECT:
 		selector_serve(thread, index);
+		break;
+	case EXIT_PERIOD:
+		collection_end_period(thread);
 		break;
 	case EXIT_STALE:
 		cache_kill(exit->fragment);
@@ -196,6 +203,7 @@ void dispatch_complete(const struct emulation *emulation)
 		stand_at(thread, translate_root(emulation->address, context, thread->stack_loaded),
 			 0);
 	}
+	events_end_syscall(thread);
 	// The code may have been unmapped meanwhile.
 	thread->slot->position += session->fragments[thread->slot->fragment].length > 0;
 	thread_leave(thread);
@@ -209,10 +217,13 @@ static void serve_syscall(struct thread *thread, const struct exit *exit)
 	struct emulation call = { thread, address, address + exit->length };
 	bool is_legacy = exit->kind == EXIT_INT80;
 	world_rest(thread);
-	if (!(is_legacy ? syscall_perform_legacy(&call) : syscall_perform(&call)))
+	events_begin_syscall(thread);
+	if (!(is_legacy ? syscall_perform_legacy(&call) : syscall_perform(&call))) {
+		thread->syscall_start = 0;
 		return;
+	}
 	// Most calls end here, with no lock.
-	if (world_run(thread)) {
+	if (!thread->syscall_start && world_run(thread)) {
 		bool in_place = slot->fragment;
 		slot->position += in_place;
 		world_rest(thread);

@@ -51,6 +51,12 @@ static void link_tail_call(struct thread *thread, uint32_t index, const struct p
 	cache_link(index, start, entry);
 }
 
+static void emit_jump_probe(const struct exit *exit, uint64_t target)
+{
+	int64_t distance = (int64_t)(target - cache_address_of(exit->fragment, exit->position));
+	probe_emit_jump(exit->fragment, exit->position, distance, exit->is_conditional);
+}
+
 void link_direct_jump(struct thread *thread, uint32_t index)
 {
 	const struct exit *exit = &exits[index];
@@ -58,7 +64,8 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		 position = exit->position + (exit->kind != EXIT_CONTINUE);
 	if (cache_is_linked(index))
 		return; // Another thread was quicker.
-	if (exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP) {
+	bool is_jump = exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP;
+	if (is_jump) {
 		struct place site = site_of(exit), target = place_of(exit->target);
 		if (jump_is_call(context, &site, &target)) {
 			link_tail_call(thread, index, &site, &target);
@@ -70,18 +77,21 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		cache_position(exit->fragment, exit->position)->flags & POSITION_STACK_LOADED;
 	uint32_t pending = session_pending_at(session, exit->fragment, position);
 	uint32_t target = cache_find(exit->target, context, stack_loaded);
-	if (!target && pending <= MOST_PENDING) {
+	bool is_derived = !target && pending <= MOST_PENDING;
+	if (is_derived)
 		target = translate((struct translate_request){
 			exit->target, context, FRAGMENT_DERIVED, pending, stack_loaded });
-		probe_derive_edge(exit->fragment, position, target);
-		cache_link(index, translations[target].code, target);
-		return;
-	}
-	if (!target)
+	else if (!target)
 		target = translate_root(exit->target, context, stack_loaded);
+
 	const uint8_t *start = emit_cursor;
-	probe_emit_edge(exit->fragment, position, target, translations[target].flags_dead);
-	if (emit_cursor == start) // There are no probes.
+	if (is_jump)
+		emit_jump_probe(exit, exit->target);
+	if (is_derived)
+		probe_derive_edge(exit->fragment, position, target);
+	else
+		probe_emit_edge(exit->fragment, position, target, translations[target].flags_dead);
+	if (emit_cursor == start)
 		start = translations[target].code;
 	else
 		emit_jump(translations[target].code);
@@ -192,15 +202,15 @@ void link_false_switch(uint32_t index)
 }
 
 // The jumps of one function mostly have the same targets, and share their thunks. A jump that makes
-// tail calls needs its own, since they name its arcs.
+// tail calls needs its own, since they name its arcs, and so does one that is collected.
 static uint32_t choose_lookup(uint32_t index, bool is_call)
 {
 	struct exit *exit = &exits[index];
-	exit->makes_tail_calls |= is_call;
+	exit->needs_own_lookup |= is_call || session->settings.collect_jumps;
 	uint32_t lookup =
-		exit->makes_tail_calls ? exit->lookup : cache_lookup_for_context(context_at(exit));
-	if (exit->shares_lookup == exit->makes_tail_calls) {
-		exit->shares_lookup = !exit->makes_tail_calls;
+		exit->needs_own_lookup ? exit->lookup : cache_lookup_for_context(context_at(exit));
+	if (exit->shares_lookup == exit->needs_own_lookup) {
+		exit->shares_lookup = !exit->needs_own_lookup;
 		patch_u32(cache_patch_place(index), (uintptr_t)cache_lookup_entry(lookup, 0));
 	}
 	return lookup;
@@ -227,6 +237,7 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 	uint32_t thunk = cache_new_thunk(address), fragment = cache_find(address, context, false);
 	const uint8_t *start = emit_thunk(thunk, *entry);
 	emit_unspill(0, RCX);
+	emit_jump_probe(exit, address);
 	if (fragment && translations[fragment].is_root)
 		emit_jump(translations[fragment].code);
 	else

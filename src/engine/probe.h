@@ -6,6 +6,7 @@
 #pragma once
 
 #include "channel/slot.h"
+#include "channel/tables.h"
 
 #include <stdbool.h>
 
@@ -18,6 +19,12 @@ void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_par
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter);
 // The edge needs no code: it is the only one that enters `target` uncounted.
 void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);
+
+// The jump at the position is taken, and is not a call. Emits nothing unless jumps are collected.
+void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional);
+
+void probe_event(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,
+		 int64_t amount);
 
 // Around a string instruction with a rep prefix; the second only if a comparison can end it early.
 uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count);

@@ -141,6 +141,7 @@ static void copy_tables(struct session *child)
 	COPY_TABLE(child, edges);
 	COPY_TABLE(child, arcs);
 	child->count.counters = session->count.counters;
+	child->is_instrumented = session->is_instrumented;
 }
 
 static void become_child(const struct cloning *cloning, struct session *prepared, int segment,
@@ -248,6 +249,7 @@ void process_exit(const struct emulation *call, int status, bool whole_process)
 	signals_block_all();
 	world_lock();
 	if (thread->slot->attention & ATTENTION_SIGNAL) {
+		thread->syscall_start = 0;
 		world_unlock();
 		signals_open_own();
 		glue_run(thread);

@@ -215,6 +215,15 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 		set_kernel_mask(thread->mask);
 	}
 	long result = glue_syscall(number, arguments);
+	// A poke from `everycall control` is no signal of the program's, which must not learn of
+	// it.
+	bool took_poke = number == SYS_rt_sigtimedwait && result == POKE_SIGNAL &&
+			 session->control > CONTROL_TAKEN;
+	if (took_poke)
+		thread->slot->attention |= ATTENTION_COLLECTION;
+	if (took_poke || (result == -EINTR && !thread->caught_count &&
+			  thread->slot->attention & ATTENTION_COLLECTION))
+		result = SYSCALL_RESTART;
 	if (result == -EINTR)
 		note_interruption(thread, number, arguments);
 	if (holds_any)

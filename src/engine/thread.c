@@ -125,6 +125,8 @@ struct thread *thread_create(bool shares_process)
 	thread->fault.info.si_signo = 0;
 	thread->caught_count = 0;
 	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
+	thread->syscall_start = 0;
+	thread->slot->blocks_left = session->settings.blocks_per_dump;
 	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
 	alive += shares_process;
@@ -192,6 +194,9 @@ void thread_leave(struct thread *thread)
 				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)left : left);
 		thread->repeat_interrupted = false;
 	}
+	if (position->detail == POSITION_AFTER_BUS_EVENT &&
+	    slot->position == session->fragments[slot->fragment].length)
+		probe_event(slot, slot->fragment, slot->position - 1, EVENT_BUS, 1);
 	probe_thread_left(slot, slot->fragment, slot->position);
 	thread->pc = cache_address_of(slot->fragment, slot->position);
 	thread->stack_loaded = position->flags & POSITION_STACK_LOADED;
@@ -202,6 +207,7 @@ static void copy_registers(struct slot *to, const struct slot *from)
 {
 	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
 	to->guest_gs = from->guest_gs;
+	to->blocks_left = from->blocks_left;
 }
 
 void thread_set_counted(struct thread *thread, bool counted)

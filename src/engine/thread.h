@@ -51,6 +51,7 @@ struct thread {
 	bool clears_handlers; // When it starts.
 	bool shares_process;  // False for a vfork child, which only shares memory.
 
+	int64_t syscall_start, syscall_cpu_start; // The first is 0 unless a call is being timed.
 	bool toggled; // It is in a region, where collection is not as it was at the start.
 	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.
 	unsigned due_dump_count;

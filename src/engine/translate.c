@@ -57,6 +57,18 @@ static bool never_continues(const struct instruction *instruction)
 	       instruction->kind == INSTRUCTION_JUMP_INDIRECT;
 }
 
+// The engine books one after its instruction has run, so its fragment ends there.
+static bool is_bus_event(const struct instruction *instruction)
+{
+	return instruction->traits & TRAIT_LOCKS && session->settings.collect_bus &&
+	       session->is_instrumented;
+}
+
+static bool watches_branches(void)
+{
+	return session->settings.collect_jumps || session->settings.blocks_per_dump;
+}
+
 static bool loops_to_start(const struct builder *builder, const struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
@@ -128,8 +140,10 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		if (!plan->continues || is_emulated(instruction) ||
 		    instruction->kind == INSTRUCTION_FINAL)
 			return;
+		if (is_bus_event(instruction))
+			return;
 		// The steps so far are then the body of a loop.
-		if (loops_to_start(builder, step) &&
+		if (loops_to_start(builder, step) && !watches_branches() &&
 		    !jump_is_call(builder->context, &builder->start, &builder->start) &&
 		    !plan->vector_loop_length && !plan_vector_loop(builder, plan))
 			unroll(builder, plan);
@@ -221,10 +235,29 @@ static enum exit_kind exit_for_emulation(const struct builder *builder)
 	return instruction->kind == INSTRUCTION_SYSCALL ? EXIT_SYSCALL : EXIT_EMULATE;
 }
 
+// Counts the end of a basic block, and enters the engine when a periodic dump is due.
+static void emit_block_countdown(const struct builder *builder)
+{
+	struct operand left = in_slot(offsetof(struct slot, blocks_left));
+	emit_spill(0, RCX);
+	emit_op(MOV_LOAD, RCX, left); // mov rcx, gs:[blocks_left]
+	uint8_t *due = emit_short_jump(JRCXZ);
+	emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
+	emit_op(MOV_STORE, RCX, left);	     // mov gs:[blocks_left], rcx
+	uint8_t *not_due = emit_short_jump(JMP_SHORT);
+	emit_short_target(due);
+	emit_unspill(0, RCX);
+	branch_to_engine(builder, EXIT_PERIOD);
+	emit_short_target(not_due);
+	emit_unspill(0, RCX);
+}
+
 static void translate_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	rewrite_prepare_vectors(builder);
+	if (is_branch(instruction) && session->settings.blocks_per_dump && session->is_instrumented)
+		emit_block_countdown(builder);
 	mark_position(builder);
 	uint8_t *start = emit_cursor;
 	if (is_branch(instruction)) {
@@ -262,12 +295,16 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 		return;
 	rewrite_reclaim_vectors(builder);
 	mark_position(builder);
-	if (plan->count)
+	if (plan->count && is_bus_event(&builder->step->instruction)) {
+		builder->position->detail = POSITION_AFTER_BUS_EVENT;
+		branch_to_engine(builder, EXIT_BUS_EVENT);
+	} else if (plan->count) {
 		branch_continue(builder);
-	else if (is_selector(builder))
+	} else if (is_selector(builder)) {
 		selector_emit(builder);
-	else
+	} else {
 		branch_to_engine(builder, EXIT_FETCH_FAULT);
+	}
 }
 
 uint32_t translate(struct translate_request request)
@@ -279,6 +316,7 @@ uint32_t translate(struct translate_request request)
 	uint32_t first_position = link_next_row(&count->positions, MAX_POSITIONS, "instructions");
 
 	builder.fragment = fragment;
+	builder.step = NULL;
 	builder.context = request.context;
 	builder.start = place_of(request.address);
 	builder.stack_loaded = request.stack_loaded;

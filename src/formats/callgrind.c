@@ -24,6 +24,7 @@ struct writer {
 	struct location last;
 	bool has_last;
 	uint64_t numbers_used;
+	size_t next_call, next_jump;
 };
 
 // printf would take most of the time.
@@ -125,13 +126,38 @@ static void put_origin(struct writer *writer, const struct cost *cost)
 	put_inlined(writer, cost->location.inlined);
 }
 
+// What the event's amounts are divided by; 0 if it has no column.
+static uint64_t unit_of(const struct callgrind_style *style, size_t event)
+{
+	const uint64_t units[OTHER_EVENTS] = { style->bus_events, style->time_unit != 0,
+					       style->time_unit, style->time_unit == 1 };
+	return units[event];
+}
+
+// Trailing zeros are left out.
+static void put_amounts(const struct writer *writer, const struct cost *cost, bool scaled)
+{
+	putc_unlocked(' ', writer->out);
+	put_number(writer->out, cost->instructions, 10);
+	for (size_t event = 0, zeros = 0; event < OTHER_EVENTS; event++) {
+		uint64_t unit = unit_of(writer->style, event);
+		uint64_t amount = !unit	   ? 0
+				  : scaled ? cost->others[event]
+					   : cost->others[event] / unit;
+		zeros += unit && !amount;
+		for (; amount && zeros; zeros--)
+			fputs_unlocked(" 0", writer->out);
+		if (amount)
+			fprintf(writer->out, " %" PRIu64, amount);
+	}
+	putc_unlocked('\n', writer->out);
+}
+
 static void put_cost(struct writer *writer, const struct cost *cost)
 {
 	put_origin(writer, cost);
 	put_position(writer, &cost->location);
-	putc_unlocked(' ', writer->out);
-	put_number(writer->out, cost->instructions, 10);
-	putc_unlocked('\n', writer->out);
+	put_amounts(writer, cost, false);
 	writer->last = cost->location;
 	writer->has_last = true;
 }
@@ -154,20 +180,75 @@ static void put_call(struct writer *writer, const struct call *call)
 	put_cost(writer, &call->from);
 }
 
-// A call follows the cost of its own site.
-static void put_body(struct writer *writer)
+static void put_jump(struct writer *writer, const struct jump *jump)
+{
+	put_origin(writer, &jump->from);
+	if (jump->target.file != writer->file)
+		put_name(writer, "jfi=", FILES, jump->target.file);
+	if (jump->is_conditional)
+		fprintf(writer->out, "jcnd=%" PRIu64 "/%" PRIu64 " ", jump->taken,
+			MAX(jump->executed, jump->taken));
+	else
+		fprintf(writer->out, "jump=%" PRIu64 " ", jump->taken);
+	put_position(writer, &jump->target);
+	putc_unlocked('\n', writer->out);
+	put_position(writer, &jump->from.location);
+	putc_unlocked('\n', writer->out);
+	writer->last = jump->from.location;
+	writer->has_last = true;
+}
+
+// Writes those that come before the cost, or all that are left if that is NULL.
+static void put_transfers(struct writer *writer, const struct cost *limit)
 {
 	const struct profile *profile = writer->profile;
-	const struct call *calls = profile->calls.items;
-	size_t next_call = 0;
-	ARRAY_FOR_EACH(cost, profile->costs) {
-		while (next_call < profile->calls.count &&
-		       cost_order(&calls[next_call].from, cost) < 0)
-			put_call(writer, &calls[next_call++]);
+	for (; writer->next_jump < profile->jumps.count &&
+	       (!limit || cost_order(&profile->jumps.items[writer->next_jump], limit) < 0);
+	     writer->next_jump++)
+		put_jump(writer, &profile->jumps.items[writer->next_jump]);
+	for (; writer->next_call < profile->calls.count &&
+	       (!limit || cost_order(&profile->calls.items[writer->next_call], limit) < 0);
+	     writer->next_call++)
+		put_call(writer, &profile->calls.items[writer->next_call]);
+}
+
+// A call or a jump follows the cost of its own site.
+static void put_body(struct writer *writer)
+{
+	ARRAY_FOR_EACH(cost, writer->profile->costs) {
+		put_transfers(writer, cost);
 		put_cost(writer, cost);
 	}
-	while (next_call < profile->calls.count)
-		put_call(writer, &calls[next_call++]);
+	put_transfers(writer, NULL);
+}
+
+// Times are rounded on each line, so that the lines add up to this.
+static struct cost written_total(const struct profile *profile, const struct callgrind_style *style)
+{
+	struct cost total = { .instructions = profile_total(profile) };
+	for (size_t event = 0; event < OTHER_EVENTS; event++)
+		for (size_t i = 0; unit_of(style, event) && i < profile->costs.count; i++)
+			total.others[event] +=
+				profile->costs.items[i].others[event] / unit_of(style, event);
+	return total;
+}
+
+static void put_events(FILE *out, const struct callgrind_style *style)
+{
+	static const char *const names[OTHER_EVENTS] = { "Ge", "sysCount", "sysTime",
+							 "sysCpuTime" };
+	if (style->time_unit)
+		fprintf(out, "event: sysTime : Time in system calls, in %s\n",
+			style->time_unit == 1	   ? "ns"
+			: style->time_unit == 1000 ? "us"
+						   : "ms");
+	if (style->time_unit == 1)
+		fputs("event: sysCpuTime : CPU time in system calls, in ns\n", out);
+	fputs("events: Ir", out);
+	for (size_t event = 0; event < OTHER_EVENTS; event++)
+		if (unit_of(style, event))
+			fprintf(out, " %s", names[event]);
+	fputc('\n', out);
 }
 
 static void put_header(FILE *out, const struct callgrind_header *header,
@@ -190,8 +271,9 @@ static void put_header(FILE *out, const struct callgrind_header *header,
 		CLEANUP(free_memory) char *line = text_printable(header->descriptions[i]);
 		fprintf(out, "desc: %s\n", line);
 	}
-	fprintf(out, "\npositions:%s%s\nevents: Ir\n", style->addresses ? " instr" : "",
+	fprintf(out, "\npositions:%s%s\n", style->addresses ? " instr" : "",
 		has_line_column(style) ? " line" : "");
+	put_events(out, style);
 }
 
 uint64_t callgrind_write(FILE *out, const struct profile *profile,
@@ -202,10 +284,12 @@ uint64_t callgrind_write(FILE *out, const struct profile *profile,
 	struct writer writer = { out,	  profile, style,
 				 defined, NONE,	   NONE,
 				 NONE,	  NONE,	   .numbers_used = header->numbers_used };
-	uint64_t total = profile_total(profile);
+	struct cost total = written_total(profile, style);
 	put_header(out, header, style);
-	fprintf(out, "summary: %" PRIu64 "\n", total);
+	fputs("summary:", out);
+	put_amounts(&writer, &total, true);
 	put_body(&writer);
-	fprintf(out, "\ntotals: %" PRIu64 "\n", total);
+	fputs("\ntotals:", out);
+	put_amounts(&writer, &total, true);
 	return header->numbers_used + numbers;
 }

@@ -9,6 +9,8 @@
 struct callgrind_style {
 	bool addresses, lines; // The position columns. With neither, lines are written.
 	bool compress_names, compress_positions;
+	bool bus_events;
+	uint32_t time_unit; // Of system calls, in nanoseconds; 0 if they are not written.
 };
 
 struct callgrind_header {

@@ -35,6 +35,9 @@ struct count_config {
 
 	bool instrument_at_start, collect_at_start, regions_span_process;
 
+	bool collect_jumps;
+	uint64_t blocks_per_dump;
+
 	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.
 

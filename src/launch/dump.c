@@ -7,6 +7,7 @@
 #include "formats/summary.h"
 #include "launch/file_name.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -225,6 +226,11 @@ static char *trigger_for(const struct subject *subject, enum dump_cause cause, u
 	if (cause == DUMP_REQUESTED)
 		return format_text("Client Request%s%s", *session->mailbox.text ? ": " : "",
 				   session->mailbox.text);
+	if (cause == DUMP_PERIODIC)
+		return format_text("--dump-every-bb=%" PRIu64, subject->config->blocks_per_dump);
+	if (cause == DUMP_CONTROLLED)
+		return format_text("dump%s%s", *session->control_text ? " " : "",
+				   session->control_text);
 	CLEANUP(namer_free) struct namer namer = namer_for(subject);
 	CLEANUP(free_memory) char *function = namer_function(&namer, &session->scopes[scope]);
 	return format_text("--dump-%s=%s", cause == DUMP_BEFORE ? "before" : "after", function);
@@ -233,14 +239,17 @@ static char *trigger_for(const struct subject *subject, enum dump_cause cause, u
 bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope)
 {
 	bool written = true;
-	if (cause != DUMP_NOTHING) {
+	if (cause != DUMP_NOTHING && cause != DUMP_CONTROLLED_NOTHING) {
 		CLEANUP(free_memory) char *trigger = trigger_for(subject, cause, scope);
-		written = dump_one(subject, slot,
-				   &(struct dump_request){ trigger, .numbered = true }, NULL);
+		struct dump_request request = { trigger, .numbered = true };
+		written = slot == ALL_SLOTS ? dump_process(subject, &request, NULL)
+					    : dump_one(subject, slot, &request, NULL);
 		subject->process->parts++;
 		words_clear(&subject->process->descriptions);
 	}
-	profile_free(take(*absorbed_by(subject, slot)));
+	for (size_t i = 0; i < subject->absorbed.count; i++)
+		if (slot == ALL_SLOTS || slot == i)
+			profile_free(take(subject->absorbed.items[i]));
 	return written;
 }
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "launch/collector.h"
 #include "launch/images.h"
+#include "launch/steering.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct server {
 	struct mailbox *mailbox;
 	uint32_t prepared_fragments; // Those whose lines have been read ahead.
 	bool write_failed;
+	struct steering steering;
 
 	// An exec is under way: what was written for it, and whether its program is followed.
 	bool is_leaving, is_followed;
@@ -52,6 +54,7 @@ static void write_before_exec(struct server *server, const char *path)
 	struct subject *subject = server->subject;
 	struct process *process = subject->process;
 	server->is_leaving = true;
+	steering_stop(&server->steering);
 	if (!process->just_forked) {
 		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
 		dump_process(subject,
@@ -222,7 +225,7 @@ static void read_ahead(struct server *server)
 void serve_session(struct subject *subject)
 {
 	struct session *session = subject->shared.session;
-	struct server server = { subject, &session->mailbox };
+	struct server server = { subject, &session->mailbox, .steering = STEERING_INITIAL };
 	for (;;) {
 		enum request request = shared_session_wait(&subject->shared);
 		bool deserted = request == REQUEST_NONE &&
@@ -236,11 +239,14 @@ void serve_session(struct subject *subject)
 			finish(&server, request);
 			break;
 		}
+		if (!server.is_leaving)
+			steering_poll(&server.steering, subject);
 		if (request == REQUEST_NONE)
 			read_ahead(&server);
 		else
 			shared_session_answer(&subject->shared, answer(&server, request));
 	}
+	steering_stop(&server.steering);
 	forget_exec_files(&server, false);
 	free(server.exec_files.items);
 }

@@ -2,7 +2,6 @@
 //
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
-#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/probe.h"
@@ -10,7 +9,7 @@
 
 void probe_emit_frame_opened(int32_t offset)
 {
-	if (!collection_is_instrumented)
+	if (!session->is_instrumented)
 		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, at_base(RCX, offset + FRAME_START));
@@ -18,7 +17,7 @@ void probe_emit_frame_opened(int32_t offset)
 
 void probe_emit_frame_closed(int32_t offset)
 {
-	if (!collection_is_instrumented) {
+	if (!session->is_instrumented) {
 		emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));
 		return;
 	}

@@ -7,7 +7,6 @@
 #include "probes/flow.h"
 
 #include "engine/cache.h"
-#include "engine/collection.h"
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/probe.h"
@@ -17,9 +16,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define REPEATS_KEY (1u << 31)
-
-// (fragment, position) to the counter of departures there, or with REPEATS_KEY, of iterations.
+// The counters that the engine itself adds to, by what they count.
 static struct map counters;
 
 static void add_edge(struct edge edge)
@@ -51,7 +48,7 @@ static void emit_accumulate(unsigned vector, uint32_t counter)
 
 uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
 {
-	if (!collection_is_instrumented)
+	if (!session->is_instrumented)
 		return 0;
 	uint32_t counter = add_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
 	int progress = (int)session_pending_at(session, source, position) -
@@ -74,7 +71,7 @@ static void emit_add_through_rcx(int32_t offset, int32_t amount)
 
 void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
 {
-	if (!collection_is_instrumented)
+	if (!session->is_instrumented)
 		return;
 	uint32_t counter =
 		add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
@@ -98,14 +95,34 @@ void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target)
 	add_edge((struct edge){ source, target, 0, position, EDGE_DERIVED });
 }
 
+static uint64_t key_of(const struct edge *edge)
+{
+	return (uint64_t)edge->source << 32 | (uint32_t)edge->position << 16 | edge->kind;
+}
+
+static uint32_t shared_counter(struct edge edge)
+{
+	uint32_t counter = map_get(&counters, key_of(&edge), edge.target);
+	if (!counter) {
+		counter = add_counter(edge);
+		map_put(&counters, key_of(&edge), edge.target, counter);
+	}
+	return counter;
+}
+
+struct counter *flow_counter(struct slot *slot, struct edge edge)
+{
+	return &slot_counters(slot)[shared_counter(edge)];
+}
+
+void flow_emit_count(struct edge edge)
+{
+	emit_accumulate(XMM_TOTAL, add_counter(edge));
+}
+
 void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
 {
-	uint32_t counter = map_get(&counters, fragment, position);
-	if (!counter) {
-		counter = add_counter((struct edge){ fragment, 0, 0, position, EDGE_COUNTED });
-		map_put(&counters, fragment, position, counter);
-	}
-	slot_counters(slot)[counter].count += times;
+	flow_counter(slot, (struct edge){ fragment, 0, 0, position, EDGE_COUNTED })->count += times;
 }
 
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
@@ -124,10 +141,9 @@ static void emit_load_count(bool short_count)
 // Adds every iteration that was asked for.
 uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count)
 {
-	if (!collection_is_instrumented)
+	if (!session->is_instrumented)
 		return 0;
-	uint32_t counter = add_counter((struct edge){ fragment, 0, 0, position, EDGE_REPEATS });
-	map_put(&counters, fragment, position | REPEATS_KEY, counter);
+	uint32_t counter = shared_counter((struct edge){ fragment, 0, 0, position, EDGE_REPEATS });
 	emit_load_count(short_count);
 	emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, in_register(XMM_SCRATCH));
 	emit_accumulate(XMM_SCRATCH, counter);
@@ -138,7 +154,7 @@ uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool shor
 // the count did not happen either.
 void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 {
-	if (!collection_is_instrumented)
+	if (!session->is_instrumented)
 		return;
 	emit_load_count(short_count);
 	uint8_t *ran_out = emit_short_jump(while_equal ? JE_SHORT : JNE_SHORT);
@@ -155,8 +171,8 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 
 void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position, uint64_t left)
 {
-	uint32_t counter = map_get(&counters, fragment, position | REPEATS_KEY);
-	slot_counters(slot)[counter].sum -= (int64_t)left;
+	flow_counter(slot, (struct edge){ fragment, 0, 0, position, EDGE_REPEATS })->sum -=
+		(int64_t)left;
 	slot->total.sum -= (int64_t)left;
 }
 

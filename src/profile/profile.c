@@ -24,6 +24,8 @@ struct profile *profile_copy(const struct profile *profile)
 		ARRAY_ADD(copy->costs, *cost);
 	ARRAY_FOR_EACH(call, profile->calls)
 		ARRAY_ADD(copy->calls, *call);
+	ARRAY_FOR_EACH(jump, profile->jumps)
+		ARRAY_ADD(copy->jumps, *jump);
 	return copy;
 }
 
@@ -36,6 +38,7 @@ void profile_free(struct profile *profile)
 	free(profile->functions.items);
 	free(profile->costs.items);
 	free(profile->calls.items);
+	free(profile->jumps.items);
 	free(profile);
 }
 
@@ -72,52 +75,77 @@ static int call_order(const void *left, const void *right)
 	return cost_order(&a->from, &b->from) ?: ORDER(a->callee, b->callee);
 }
 
-// Groups the items by function in one pass, which leaves only short runs to compare. Each item
-// begins with a struct cost. Returns the sorted array, and frees the other.
-static void *sort_by_function(const struct profile *profile, void *items, size_t count, size_t size,
-			      int (*order)(const void *, const void *))
+static int jump_order(const void *left, const void *right)
+{
+	const struct jump *a = left, *b = right;
+	return cost_order(&a->from, &b->from) ?: location_order(&a->target, &b->target) ?: ORDER(a->is_conditional, b->is_conditional);
+}
+
+void cost_add(struct cost *to, const struct cost *from)
+{
+	to->instructions += from->instructions;
+	for (size_t event = 0; event < OTHER_EVENTS; event++)
+		to->others[event] += from->others[event];
+}
+
+static void merge_costs(void *to, const void *from)
+{
+	cost_add(to, from);
+}
+
+static void merge_calls(void *to, const void *from)
+{
+	cost_add(to, from);
+	((struct call *)to)->count += ((const struct call *)from)->count;
+}
+
+static void merge_jumps(void *to, const void *from)
+{
+	((struct jump *)to)->taken += ((const struct jump *)from)->taken;
+	((struct jump *)to)->executed += ((const struct jump *)from)->executed;
+}
+
+// Each item begins with a struct cost. Grouping them by function in one pass leaves only short runs
+// to compare. Returns the new array, and frees the old one.
+static void *sort_and_merge(const struct profile *profile, void *items, size_t *count, size_t size,
+			    int (*order)(const void *, const void *),
+			    void (*merge)(void *, const void *))
 {
 	CLEANUP(free_memory) size_t *next = allocate(profile->functions.count + 1, sizeof(*next));
-	char *from = items, *sorted = reallocate(NULL, count, size);
-	for (size_t i = 0; i < count; i++)
+	char *from = items, *sorted = reallocate(NULL, *count, size);
+	for (size_t i = 0; i < *count; i++)
 		next[((struct cost *)(from + i * size))->function + 1]++;
 	for (size_t function = 1; function < profile->functions.count; function++)
 		next[function] += next[function - 1];
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < *count; i++)
 		memcpy(sorted + next[((struct cost *)(from + i * size))->function]++ * size,
 		       from + i * size, size);
 	for (size_t function = 0, start = 0; function < profile->functions.count;
 	     start = next[function++])
 		qsort(sorted + start * size, next[function] - start, size, order);
 	free(items);
+
+	size_t kept = 0;
+	for (size_t i = 0; i < *count; i++) {
+		if (kept && order(sorted + (kept - 1) * size, sorted + i * size) == 0)
+			merge(sorted + (kept - 1) * size, sorted + i * size);
+		else
+			memmove(sorted + kept++ * size, sorted + i * size, size);
+	}
+	*count = kept;
 	return sorted;
 }
 
+#define NORMALIZE(array, order, merge)                                          \
+	((array).items = sort_and_merge(profile, (array).items, &(array).count, \
+					sizeof(*(array).items), order, merge),  \
+	 (array).capacity = (array).count)
+
 void profile_normalize(struct profile *profile)
 {
-	struct cost *costs = profile->costs.items = sort_by_function(
-		profile, profile->costs.items, profile->costs.count, sizeof(*costs), cost_order);
-	size_t kept = 0;
-	for (size_t i = 0; i < profile->costs.count; i++) {
-		if (kept && cost_order(&costs[kept - 1], &costs[i]) == 0)
-			costs[kept - 1].instructions += costs[i].instructions;
-		else
-			costs[kept++] = costs[i];
-	}
-	profile->costs.capacity = profile->costs.count = kept;
-
-	struct call *calls = profile->calls.items = sort_by_function(
-		profile, profile->calls.items, profile->calls.count, sizeof(*calls), call_order);
-	kept = 0;
-	for (size_t i = 0; i < profile->calls.count; i++) {
-		if (kept && call_order(&calls[kept - 1], &calls[i]) == 0) {
-			calls[kept - 1].from.instructions += calls[i].from.instructions;
-			calls[kept - 1].count += calls[i].count;
-		} else {
-			calls[kept++] = calls[i];
-		}
-	}
-	profile->calls.capacity = profile->calls.count = kept;
+	NORMALIZE(profile->costs, cost_order, merge_costs);
+	NORMALIZE(profile->calls, call_order, merge_calls);
+	NORMALIZE(profile->jumps, jump_order, merge_jumps);
 }
 
 uint64_t profile_total(const struct profile *profile)

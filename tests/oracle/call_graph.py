@@ -22,8 +22,9 @@ class Options:
         def some(share):
             return {n for n in range(1, SIZE) if chance.random() < share}
 
-        options = cls(split=some(0.3), callers=chance.choice([0, 0, 1, 3]), levels=chance.choice([1, 2, 2, 4]),
-                      toggled=chance.choice([None, 2]), dumped_after=chance.choice([None, 1, 3]))
+        options = cls(split=some(0.3), callers=chance.choice([0, 0, 1, 3]),
+                      levels=chance.choice([1, 2, 2, 4]), toggled=chance.choice([None, 2]),
+                      dumped_after=chance.choice([None, 1, 3]))
         options.skipped = some(0.3) - options.split - {options.toggled, options.dumped_after}
         return options
 

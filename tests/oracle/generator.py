@@ -150,7 +150,7 @@ class Generator:
 
     def choice(self, depth):
         otherwise, end = self.label(), self.label()
-        self.emit(f"j{self.random.choice(CONDITIONS)} {otherwise}")
+        self.emit(f"j{self.random.choice(CONDITIONS)} {otherwise}", "nop")
         self.block(depth + 1)
         if self.random.random() < 0.5:
             self.emit(f"jmp {end}")

@@ -37,14 +37,16 @@ def cost_of(text, before, after):
 
 
 def expected_profile(program, trace):
-    """Return {(function, address): cost} and {(caller, callee): (calls, inclusive cost)}."""
+    """Return {(function, address): cost}, {(caller, callee): (calls, inclusive cost)}, and for each
+    function its jumps that went somewhere and its atomic instructions."""
     texts, entries = disassemble(program)
     steps = list(struct.iter_unpack("4Q", trace))
     bias = steps[0][0] - next(address for address, name in entries.items() if name == "main")
     steps = [step for step, previous in zip(steps, [None] + steps)
              if not (previous and previous[0] == step[0] and texts[step[0] - bias].startswith("rep"))]
 
-    costs, calls, inclusive = Counter(), Counter(), Counter()
+    costs, calls, inclusive, jumps, atomics = (Counter() for _ in range(5))
+    after = dict(zip(texts, list(texts)[1:]))
     stack, total = [Frame("main", "main", False, 0)], 0
 
     def close():
@@ -58,6 +60,9 @@ def expected_profile(program, trace):
         costs[stack[-1].name, step[0] - bias] += cost
         total += cost
         is_tail_call = text.startswith("j") and callee not in (None, stack[-1].function)
+        went = text.startswith("jmp") or following[0] - bias != after.get(step[0] - bias)
+        jumps[stack[-1].name] += text.startswith(("j", "loop")) and went and not is_tail_call
+        atomics[stack[-1].name] += text.startswith("lock")
         if text.startswith("call") or is_tail_call:
             name = callee + "'2" * any(frame.function == callee for frame in stack)
             calls[stack[-1].name, name] += 1
@@ -67,4 +72,4 @@ def expected_profile(program, trace):
                 pass
     while len(stack) > 1:
         close()
-    return costs, {arc: (count, inclusive[arc]) for arc, count in calls.items()}
+    return costs, {arc: (count, inclusive[arc]) for arc, count in calls.items()}, +jumps, +atomics

@@ -1,0 +1,44 @@
+#!/usr/bin/env python3
+"""Time the options that change what is translated, beside the default, in interleaved runs."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from statistics import geometric_mean
+
+import harness
+
+# Name, options, the most against native, and the most against the default.
+NO_LIMIT = float("inf")
+CHOICES = [
+    ("default", [], NO_LIMIT, NO_LIMIT),
+    ("callers", ["--separate-callers=3", "--read-inline-info=yes"], 3.5, NO_LIMIT),
+    ("off", ["--instr-atstart=no"], 1.8, NO_LIMIT),
+    ("malloc", ["--separate-par=malloc:1l:32,256,4096"], NO_LIMIT, 1.1),
+]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tool", required=True, type=harness.tool_command)
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+
+    directory = harness.prepare(harness.HERE / "workloads")
+    prefixes = [[], *([*args.tool, *options, "-o", "options.out", "--"] for _, options, _, _ in CHOICES)]
+    rows: list[list[float]] = []
+    print(f"{'':9}", *(f"{name:>8}" for name, *_ in CHOICES))
+    for name, command in harness.workloads(directory, None).items():
+        native, *times = harness.best_times([prefix + command for prefix in prefixes], directory, args.runs)
+        rows.append([time / native for time in times])
+        print(f"{name:9}", *(f"{ratio:7.2f}x" for ratio in rows[-1]), flush=True)
+
+    means = [geometric_mean(column) for column in zip(*rows)]
+    print(f"{'geomean':9}", *(f"{mean:7.2f}x" for mean in means))
+    return int(any(mean > most or mean > most_added * means[0]
+                   for mean, (_, _, most, most_added) in zip(means, CHOICES)))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,68 @@
+#include "launch/steering.h"
+
+#include "base/text.h"
+
+#include <signal.h>
+#include <string.h>
+
+// About ten seconds.
+#define MOST_POLLS 1000
+
+static void answer_status(struct control_message *message, const struct subject *subject)
+{
+	const struct session *session = subject->shared.session;
+	CLEANUP(free_memory) char *command = process_command_line(subject->process);
+	CLEANUP(free_memory) char *line = text_printable(command);
+	unsigned threads = 0;
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		threads += shared_session_slot(&subject->shared, i)->thread_number != 0;
+	CLEANUP(free_memory)
+	char *text = format_text(
+		"PID %d: %.2000s\ninstrumentation: %s\nthreads: %u\nparts written: %u\n",
+		subject->process->pid, line, session->is_instrumented ? "on" : "off", threads,
+		subject->process->parts);
+	control_answer(message, true, text);
+}
+
+static void begin(struct steering *steering, const struct subject *subject)
+{
+	struct session *session = subject->shared.session;
+	struct control_message *message = &steering->message;
+	if (message->action == CONTROL_STATUS) {
+		answer_status(message, subject);
+		return;
+	}
+	memcpy(session->control_text, message->text, sizeof(session->control_text));
+	session->control = (unsigned char)message->action;
+	steering->polls_left = MOST_POLLS;
+	sigqueue(subject->process->pid, POKE_SIGNAL,
+		 (union sigval){ .sival_ptr = (void *)POKE_VALUE });
+}
+
+void steering_poll(struct steering *steering, const struct subject *subject)
+{
+	struct session *session = subject->shared.session;
+	struct control_message *message = &steering->message;
+	if (message->connection >= 0) {
+		uint32_t untaken = (unsigned char)message->action;
+		if (session->control == CONTROL_NONE)
+			control_answer(message, true, "");
+		else if (!steering->polls_left-- &&
+			 atomic_compare_exchange_strong(&session->control, &untaken, CONTROL_NONE))
+			control_answer(message, false, "it does not answer; is it stopped?");
+		return;
+	}
+	// The engine handles signals by the time that it has translated something.
+	if (steering->listener < 0 && session->pid == subject->process->pid &&
+	    session->count.fragments)
+		steering->listener = control_listen(subject->process->pid);
+	if (steering->listener >= 0 && control_accept(steering->listener, message))
+		begin(steering, subject);
+}
+
+void steering_stop(struct steering *steering)
+{
+	close_fd(&steering->listener);
+	close_fd(&steering->message.connection);
+	*steering = (struct steering)STEERING_INITIAL;
+}
