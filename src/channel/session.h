@@ -132,6 +132,7 @@ struct session_settings {
 	uint16_t most_callers; // The most that any rule tells apart.
 	bool trace_children, separate_threads, skip_direct_recursion;
 	bool instrument_at_start, collect_at_start, regions_span_process;
+	bool always_needs_levels; // An option acts on them even while instrumentation is off.
 	bool collect_jumps, collect_bus, collect_system_time;
 	uint64_t blocks_per_dump; // Or 0.
 	struct rule default_rule;

@@ -7,14 +7,10 @@
 #include "engine/glue.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
+#include "engine/scopes.h"
 
 // From the start of a prologue. Those of one recursion level all have the same shape.
 static uint8_t entry_offsets[2][PROLOGUE_LEVEL_KNOWN + 1];
-
-static bool has_levels(uint32_t context)
-{
-	return !scope_is_hidden(&session->scopes[context_scope(context)]);
-}
 
 // 1 while the function has no activation in the thread.
 static struct operand idle_flag(uint32_t context)
@@ -35,7 +31,8 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 {
 	bool nested = context_is_nested(context);
 	uint8_t *offsets = entry_offsets[nested];
-	const uint8_t *other_level = has_levels(context) ? emit_other_level_exit(fragment) : NULL;
+	const uint8_t *other_level =
+		scope_has_levels(context_scope(context)) ? emit_other_level_exit(fragment) : NULL;
 	emit_align(16);
 
 	const uint8_t *start = emit_cursor;
@@ -93,7 +90,7 @@ static void emit_close_frame(uint32_t context, int32_t popped)
 	emit_op(LEA, RCX, at_base(RCX, -FRAME_SIZE)); // lea rcx, [rcx-size]
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));   // mov gs:[top], rcx
 	probe_emit_frame_closed(FRAME_SIZE);
-	if (!nested)
+	if (!nested && scope_has_levels(context_scope(context)))
 		emit_store_byte(idle_flag(context), 1);		    // mov gs:[idle], 1
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, popped)); // For the landing to put back.
 	emit_op(MOV_LOAD, RCX, at_base(RCX, landing));		    // mov rcx, [records+rcx]

@@ -87,6 +87,9 @@ static void set_instrumented(bool on)
 		return;
 	world_flush();
 	session->is_instrumented = on;
+	for (uint32_t i = 0;
+	     on && !session->settings.always_needs_levels && i < session->slot_count; i++)
+		frames_assign_levels(threads[i]);
 	alert_all_threads();
 }
 

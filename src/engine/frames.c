@@ -3,6 +3,7 @@
 #include "engine/cache.h"
 #include "engine/collector_link.h"
 #include "engine/probe.h"
+#include "engine/scopes.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -47,8 +48,7 @@ static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
 
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 {
-	return context_of(scope,
-			  !*idle_flag(thread, scope) && !scope_is_hidden(&session->scopes[scope]));
+	return context_of(scope, !*idle_flag(thread, scope) && scope_has_levels(scope));
 }
 
 static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
@@ -245,6 +245,23 @@ void frames_compact(struct thread *thread)
 	frames_reopen(thread, frames + depth - kept, kept);
 	thread->compacted_depth = kept;
 	frames_place_guard(thread);
+}
+
+void frames_assign_levels(struct thread *thread)
+{
+	struct frame *frames = slot_frames(thread->slot);
+	size_t depth = slot_depth(thread->slot);
+	frames_close_from(thread, 0);
+	for (struct frame *frame = frames; frame < frames + depth; frame++) {
+		struct arc arc = *frame_row(frame);
+		bool nested =
+			arc.caller && context_is_nested(frames_context_for(thread, arc.callee));
+		arc.caller = arc.caller ? frame_context(frame - 1) : 0;
+		frame->arc = nested * sizeof(struct counter);
+		set_arc(frame, frames_loose_arc(arc));
+		set_key(frame, frame->key);
+		frames_reopen(thread, frame, 1);
+	}
 }
 
 void frames_forget_arcs(void)

@@ -41,6 +41,9 @@ void frames_place_guard(struct thread *thread);
 bool frames_pass_guard(struct thread *thread, uint64_t address); // For the signal handler.
 void frames_compact(struct thread *thread);
 
+// Finds the recursion levels of frames that were opened with none. The thread is stopped.
+void frames_assign_levels(struct thread *thread);
+
 // For a flush of the code cache.
 void frames_forget_arcs(void);
 void frames_renew_arcs(struct frame *frames, size_t count, const struct arc *old_arcs);

@@ -117,6 +117,12 @@ static uint32_t as_caller(uint32_t row, unsigned length)
 			     : 0;
 }
 
+bool scope_has_levels(uint32_t scope)
+{
+	return !scope_is_hidden(&session->scopes[scope]) &&
+	       (session->is_instrumented || session->settings.always_needs_levels);
+}
+
 uint32_t scope_that_pays(uint32_t context)
 {
 	while (scope_is_hidden(&session->scopes[context_scope(context)]))

@@ -28,6 +28,10 @@ uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values,
 // The context's own scope, or if that is hidden, the visible one that it works for.
 uint32_t scope_that_pays(uint32_t context);
 
+// Whether calls to the scope are told apart as outermost and nested. While instrumentation is off
+// they mostly are not, which makes them cheaper.
+bool scope_has_levels(uint32_t scope);
+
 // The scope for the root of a call stack, which is the function's own, unsplit.
 uint32_t scope_for_root(const struct place *place);
 

@@ -153,15 +153,19 @@ static struct session_settings settings_for(const struct count_config *config)
 		.instrument_at_start = config->instrument_at_start,
 		.collect_at_start = config->collect_at_start,
 		.regions_span_process = config->regions_span_process,
+		.always_needs_levels = config->levels > 2 || config->skip_direct_recursion,
 		.collect_jumps = config->collect_jumps,
 		.collect_bus = config->style.bus_events,
 		.collect_system_time = config->style.time_unit,
 		.blocks_per_dump = config->blocks_per_dump,
 		.default_rule = choices_default_rule(config),
 	};
-	ARRAY_FOR_EACH(choice, config->choices)
+	ARRAY_FOR_EACH(choice, config->choices) {
 		if (choice->kind == CHOICE_CALLERS)
 			settings.most_callers = MAX(settings.most_callers, choice->number);
+		settings.always_needs_levels |=
+			choice->kind == CHOICE_HOOK || choice->kind == CHOICE_LEVELS;
+	}
 	return settings;
 }
 
