@@ -46,7 +46,9 @@ static struct error *store(const struct option_spec *option, const char *name, c
 		bool valid = *(bool *)field || (value && strcmp(value, "no") == 0);
 		return valid ? NULL : error_new("write --%s=yes or --%s=no", name, name);
 	}
-	if (option->argument && (!value || !*value))
+	if (option->type == OPTION_PARSED && !option->argument)
+		return option->parse(name, value, field);
+	if (!value || !*value)
 		return error_new("--%s needs a value: --%s=%s", name, name, option->argument);
 	if (option->type == OPTION_PARSED)
 		return option->parse(name, value, field);
