@@ -1,13 +1,9 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#define HUGE_PAGE (2ul << 20)
 
 static void *checked(void *memory)
 {
@@ -30,13 +26,7 @@ void close_fd(const int *fd)
 
 void *allocate(size_t count, size_t size)
 {
-	char *memory = checked(calloc(MAX(count, 1), size));
-	// Faulting in a large table page by page takes longer than filling it.
-	size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-	if (count * size >= 2 * HUGE_PAGE)
-		madvise(memory + skipped, (count * size - skipped) / HUGE_PAGE * HUGE_PAGE,
-			MADV_HUGEPAGE);
-	return memory;
+	return checked(calloc(MAX(count, 1), size));
 }
 
 void *reallocate(void *memory, size_t count, size_t size)
