@@ -11,7 +11,7 @@ import harness
 
 # Name, options, the most against native, and the most against the default.
 NO_LIMIT = float("inf")
-CHOICES = [
+CHOICES: list[tuple[str, list[str], float, float]] = [
     ("default", [], NO_LIMIT, NO_LIMIT),
     ("callers", ["--separate-callers=3", "--read-inline-info=yes"], 3.5, NO_LIMIT),
     ("off", ["--instr-atstart=no"], 1.8, NO_LIMIT),
@@ -26,7 +26,8 @@ def main() -> int:
     args = parser.parse_args()
 
     directory = harness.prepare(harness.HERE / "workloads")
-    prefixes = [[], *([*args.tool, *options, "-o", "options.out", "--"] for _, options, _, _ in CHOICES)]
+    prefixes: list[list[str]] = [[]]
+    prefixes += [args.tool + options + ["-o", "options.out", "--"] for _, options, _, _ in CHOICES]
     rows: list[list[float]] = []
     print(f"{'':9}", *(f"{name:>8}" for name, *_ in CHOICES))
     for name, command in harness.workloads(directory, None).items():
