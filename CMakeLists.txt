@@ -33,9 +33,21 @@ set_source_files_properties(src/runtime/string.c PROPERTIES COMPILE_OPTIONS -ffr
 target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now)
 target_link_libraries(everycall-engine Zydis)
 
-sources_of(tool_sources base symbols profile formats counts launch)
-add_library(everycall-tool STATIC ${tool_sources})
-target_link_libraries(everycall-tool dw elf iberty deflate zstd pthread)
+# Each schema in src/formats becomes NAME.pb-c.h and its code.
+file(GLOB schemas CONFIGURE_DEPENDS src/formats/*.proto)
+set(generated ${CMAKE_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+foreach(schema ${schemas})
+  cmake_path(GET schema STEM name)
+  add_custom_command(OUTPUT ${generated}/${name}.pb-c.c ${generated}/${name}.pb-c.h DEPENDS ${schema}
+    COMMAND protoc-c --c_out=${generated} --proto_path=${PROJECT_SOURCE_DIR}/src/formats ${schema})
+  list(APPEND schema_sources ${generated}/${name}.pb-c.c)
+endforeach()
+
+sources_of(tool_sources base symbols profile timeline formats counts events launch pgo report)
+add_library(everycall-tool STATIC ${tool_sources} ${schema_sources})
+target_include_directories(everycall-tool SYSTEM PUBLIC ${generated})
+target_link_libraries(everycall-tool dw elf iberty deflate z zstd jansson protobuf-c Zydis m pthread)
 if(EVERYCALL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(everycall-tool PUBLIC ${sanitizers})
@@ -47,6 +59,10 @@ add_executable(everycall ${command_sources})
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 
+foreach(part src/recorder src/server plugins)
+  add_subdirectory(${part})
+endforeach()
+
 add_executable(demo EXCLUDE_FROM_ALL examples/words.c)
 target_compile_options(demo PRIVATE -g -O1 -fno-inline)
 
@@ -55,6 +71,7 @@ install(TARGETS everycall-engine DESTINATION libexec/everycall)
 install(DIRECTORY docs/ DESTINATION share/doc/everycall)
 install(FILES README.md LICENSE DESTINATION share/doc/everycall)
 
+add_subdirectory(tests/fuzz)
 if(EVERYCALL_TESTS)
   enable_testing()
   add_subdirectory(tests)

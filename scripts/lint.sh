@@ -13,10 +13,10 @@ tool() {
 	command -v "$1-14" || echo "$1"
 }
 
-files '.*\.(c|h|cpp)' src tests bench examples | xargs -0 "$(tool clang-format)" --dry-run -Werror
+files '.*\.(c|h|cpp)' src include plugins tests bench examples | xargs -0 "$(tool clang-format)" --dry-run -Werror
 files '.*\.c' src tests/unit tests/oracle |
 	xargs -0 -n 1 -P "$(nproc)" "$(tool clang-tidy)" --quiet --extra-arg=-fno-caret-diagnostics -p build/lint
-files '.*\.sh|\.ci/run' scripts tests bench .ci | xargs -0 shellcheck
+files '.*\.sh|\.ci/run' scripts tests bench examples .ci | xargs -0 shellcheck
 flake8 bench tests
 MYPYPATH=tests mypy --strict --cache-dir build/mypy bench/*.py
 

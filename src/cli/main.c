@@ -13,7 +13,14 @@ static const struct command {
 	struct error *(*run)(char **words, int *status);
 } commands[] = {
 	{ "count", "Write an exact profile of an unmodified program.", command_count },
-	{ "control", "Dump, zero or switch a running count.", command_control },
+	{ "trace", "Record a timeline of calls.", command_trace },
+	{ "report", "Show what is slow: tables, trees and source.", command_report },
+	{ "diff", "Show what changed between two runs, and why.", command_diff },
+	{ "view", "Open a profile or a trace in a browser.", command_view },
+	{ "export", "Write other tools' formats.", command_export },
+	{ "pgo", "Write a profile for a compiler.", command_pgo },
+	{ "control", "Steer a running count or trace.", command_control },
+	{ "config", "Print flags and paths for builds.", command_config },
 };
 
 static void print_usage(FILE *out)

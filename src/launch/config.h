@@ -25,6 +25,7 @@ struct function_choice {
 
 struct count_config {
 	const char *output;
+	struct count_sink *sink; // Takes the counts in place of a Callgrind file; or NULL.
 	struct callgrind_style style;
 	bool demangle, inlined_functions, combine_dumps;
 

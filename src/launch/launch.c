@@ -1,6 +1,7 @@
 #include "launch/launch.h"
 
 #include "base/output_file.h"
+#include "base/own_file.h"
 #include "base/text.h"
 #include "launch/choices.h"
 #include "launch/collector.h"
@@ -39,23 +40,6 @@ static char *find_program(const char *name)
 		if (!*end)
 			return first_file;
 	}
-}
-
-// The engine is beside this program in a build, and in libexec in an installed tree.
-static struct error *find_engine(char path[PATH_MAX])
-{
-	static const char *const places[] = { "", "../libexec/everycall/" };
-	CLEANUP(free_memory) char *own = realpath("/proc/self/exe", NULL);
-	if (!own)
-		return error_from_errno("cannot read /proc/self/exe; is /proc mounted?");
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		CLEANUP(free_memory)
-		char *candidate = format_text("%.*s%severycall-engine",
-					      (int)(text_base_name(own) - own), own, places[i]);
-		if (realpath(candidate, path))
-			return NULL;
-	}
-	return error_new("cannot find everycall-engine beside %s or in ../libexec/everycall", own);
 }
 
 // /dev/stdout and its like mean something else in the collector, so they are opened here.
@@ -124,7 +108,7 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 			   const char *program, char *const *command)
 {
 	struct shared_session shared;
-	struct error *error = find_engine(setup->settings.engine_path) ?: prepare_output(setup, process)
+	struct error *error = own_file_find("everycall-engine", "libexec/everycall", setup->settings.engine_path) ?: prepare_output(setup, process)
 			      ?: prepare_log(setup, process) ?: shared_session_create(&setup->settings, geteuid(), &shared);
 	if (error)
 		return error;

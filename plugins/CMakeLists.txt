@@ -1,0 +1,1 @@
+# The compiler plugins. Each is built only where its compiler has headers.

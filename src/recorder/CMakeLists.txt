@@ -1,0 +1,1 @@
+# libeverycall: the hooks that compilers call, and the functions of <everycall.h>.
