@@ -1,0 +1,62 @@
+#include "launch/companion.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define LINGER_MICROSECONDS 50000
+
+pid_t companion_fork(void)
+{
+	return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+}
+
+void companion_release(int fd)
+{
+	int nothing = open("/dev/null", O_RDWR);
+	if (nothing >= 0 && nothing != fd) {
+		dup2(nothing, fd);
+		close(nothing);
+	}
+}
+
+static void keep_only(int log_fd, int output_fd)
+{
+	int log = fcntl(log_fd, F_DUPFD, COMPANION_OUTPUT_FD + 1);
+	int output = fcntl(output_fd, F_DUPFD, COMPANION_OUTPUT_FD + 1);
+	for (int fd = 0; fd <= COMPANION_OUTPUT_FD; fd++)
+		companion_release(fd);
+	dup2(log, STDERR_FILENO);
+	dup2(output, COMPANION_OUTPUT_FD);
+	closefrom(COMPANION_OUTPUT_FD + 1);
+}
+
+void companion_detach(const char *name, int log_fd, int output_fd)
+{
+	// The terminal's signals are for the program, whose results must still be written.
+	setsid();
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGTERM, SIG_IGN);
+	signal(SIGHUP, SIG_IGN);
+	signal(SIGINT, SIG_IGN);
+	prctl(PR_SET_NAME, name);
+	keep_only(log_fd, output_fd);
+
+	// Every image keeps its file open.
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+void companion_exit_after(pid_t parent)
+{
+	while (getppid() == parent)
+		usleep(LINGER_MICROSECONDS);
+	_exit(0);
+}
