@@ -33,7 +33,7 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 		      { "nsec", 1 } };
 	for (size_t i = 0; i < COUNT_OF(units); i++) {
 		if (strcmp(value, units[i].word) == 0) {
-			((struct count_config *)config)->style.time_unit = units[i].nanoseconds;
+			((struct count_config *)config)->columns.time_unit = units[i].nanoseconds;
 			return NULL;
 		}
 	}
@@ -97,7 +97,7 @@ static const struct option_spec count_options[] = {
 	  .help = "Write a part every N basic blocks." },
 	{ "collect-jumps", FIELD(SWITCH, config.collect_jumps), .initial = "no",
 	  .help = "Count jumps." },
-	{ "collect-bus", FIELD(SWITCH, config.style.bus_events), .initial = "no",
+	{ "collect-bus", FIELD(SWITCH, config.columns.bus_events), .initial = "no",
 	  .help = "Count atomic instructions." },
 	{ "collect-systime", PARSED(parse_time_unit, "no|yes|msec|usec|nsec"), .initial = "no",
 	  .help = "Count and time system calls." },

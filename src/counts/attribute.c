@@ -1,5 +1,7 @@
 #include "counts/attribute.h"
 
+#include "counts/columns.h"
+
 // Who pays for a context's instructions.
 struct payer {
 	bool is_known;
@@ -118,15 +120,6 @@ static struct location locate_for(struct attributor *self, const struct payer *p
 			      : locate(self, payer->is_stub ? 0 : object, address);
 }
 
-static void add_cost(struct profile *profile, struct cost cost)
-{
-	if (profile->costs.count &&
-	    cost_order(&profile->costs.items[profile->costs.count - 1], &cost) == 0)
-		cost_add(&profile->costs.items[profile->costs.count - 1], &cost);
-	else
-		ARRAY_ADD(profile->costs, cost);
-}
-
 static void add_fragment(struct attributor *self, const struct tally *tally,
 			 const struct fragment *fragment)
 {
@@ -141,22 +134,28 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 		const struct payer *payer = payer_of(self, fragment->context);
 		struct location location = locate_for(self, payer, fragment->object,
 						      fragment->address + position->offset);
-		add_cost(self->profile, (struct cost){ payer->function, location, cost });
+		struct place place = { payer->function, .location = location };
+		profile_add_cost(self->profile, place)[INSTRUCTIONS] += cost;
 	}
 }
 
-// `index` is that of the arc's counter, and the amounts have no place yet.
-static void add_call(struct attributor *self, uint32_t index, int64_t count, struct cost amounts)
+// `index` is that of the arc's counter.
+static void add_call(struct attributor *self, uint32_t index, int64_t count, size_t event,
+		     int64_t amount)
 {
 	const struct arc *arc = &self->session->arcs[index / 2];
 	if (!arc->caller || scope_is_hidden(&self->session->scopes[arc->callee]))
 		return;
 	const struct payer *caller = payer_of(self, arc->caller);
 	const struct payer *callee = payer_of(self, context_of(arc->callee, index % 2));
-	amounts.function = caller->function;
-	amounts.location = locate_for(self, caller, arc->site_object, arc->site);
-	ARRAY_ADD(self->profile->calls,
-		  { amounts, callee->function, callee->location, MAX(count, 0) });
+	struct call call = {
+		.from = { caller->function,
+			  .location = locate_for(self, caller, arc->site_object, arc->site) },
+		.callee = callee->function,
+		.target = callee->location,
+		.count = MAX(count, 0),
+	};
+	profile_add_call(self->profile, call)[event] = MAX(amount, 0);
 }
 
 // One instruction in one context, of which many fragments may have a copy.
@@ -175,19 +174,20 @@ static struct site site_at(const struct session *session, const struct fragment 
 
 static void add_event(struct attributor *self, const struct edge *edge, int64_t amount)
 {
-	_Static_assert(EVENT_COUNT == OTHER_EVENTS, "a profile has the engine's events, in order");
-	struct cost cost = { 0 };
-	cost.others[edge->target] = amount;
+	size_t event = columns_find(self->profile, edge->target);
+	if (event == NO_EVENT)
+		return;
 	if (edge->kind == EDGE_ARC_EVENT) {
-		add_call(self, edge->source, 0, cost);
+		add_call(self, edge->source, 0, event, amount);
 		return;
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
 	const struct payer *payer = payer_of(self, fragment->context);
-	cost.function = payer->function;
-	cost.location = locate_for(self, payer, fragment->object,
-				   site_at(self->session, fragment, edge->position).address);
-	add_cost(self->profile, cost);
+	struct location location =
+		locate_for(self, payer, fragment->object,
+			   site_at(self->session, fragment, edge->position).address);
+	struct place place = { payer->function, .location = location };
+	profile_add_cost(self->profile, place)[event] += amount;
 }
 
 // Returns how often each site ran, by its number in `sites`.
@@ -221,9 +221,11 @@ static void add_jump(struct attributor *self, const struct tally *tally, const s
 	struct location from = locate_for(self, payer, fragment->object, site.address);
 	struct location to =
 		locate_for(self, payer, fragment->object, site.address + (int32_t)edge->target);
-	ARRAY_ADD(
-		self->profile->jumps,
-		{ { payer->function, from }, to, edge->kind == EDGE_BRANCH, taken, MAX(*runs, 0) });
+	ARRAY_ADD(self->profile->jumps, { { payer->function, .location = from },
+					  to,
+					  edge->kind == EDGE_BRANCH,
+					  taken,
+					  MAX(*runs, 0) });
 	*runs = 0;
 }
 
@@ -254,8 +256,7 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 		add_fragment(&self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		if (tally->arcs[i].count > 0 || tally->arcs[i].sum > 0)
-			add_call(&self, i, tally->arcs[i].count,
-				 (struct cost){ .instructions = MAX(tally->arcs[i].sum, 0) });
+			add_call(&self, i, tally->arcs[i].count, INSTRUCTIONS, tally->arcs[i].sum);
 	add_jumps_and_events(&self, tally);
 	names_free(&self.inlined_symbols);
 	free(self.inlined_names.items);

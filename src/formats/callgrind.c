@@ -116,49 +116,35 @@ static void put_function(struct writer *writer, uint32_t number)
 	writer->has_last = false;
 }
 
-static void put_origin(struct writer *writer, const struct cost *cost)
+static void put_origin(struct writer *writer, const struct place *place)
 {
-	uint32_t file = cost->location.file;
-	put_function(writer, cost->function);
+	uint32_t file = place->location.file;
+	put_function(writer, place->function);
 	if (file != writer->file)
 		put_name(writer, file == writer->function_file ? "fe=" : "fi=", FILES, file);
 	writer->file = file;
-	put_inlined(writer, cost->location.inlined);
-}
-
-// What the event's amounts are divided by; 0 if it has no column.
-static uint64_t unit_of(const struct callgrind_style *style, size_t event)
-{
-	const uint64_t units[OTHER_EVENTS] = { style->bus_events, style->time_unit != 0,
-					       style->time_unit, style->time_unit == 1 };
-	return units[event];
+	put_inlined(writer, place->location.inlined);
 }
 
 // Trailing zeros are left out.
-static void put_amounts(const struct writer *writer, const struct cost *cost, bool scaled)
+static void put_amounts(const struct writer *writer, const uint64_t *amounts)
 {
-	putc_unlocked(' ', writer->out);
-	put_number(writer->out, cost->instructions, 10);
-	for (size_t event = 0, zeros = 0; event < OTHER_EVENTS; event++) {
-		uint64_t unit = unit_of(writer->style, event);
-		uint64_t amount = !unit	   ? 0
-				  : scaled ? cost->others[event]
-					   : cost->others[event] / unit;
-		zeros += unit && !amount;
-		for (; amount && zeros; zeros--)
-			fputs_unlocked(" 0", writer->out);
-		if (amount)
-			fprintf(writer->out, " %" PRIu64, amount);
+	size_t count = writer->profile->events.count;
+	while (count > 1 && !amounts[count - 1])
+		count--;
+	for (size_t event = 0; event < count; event++) {
+		putc_unlocked(' ', writer->out);
+		put_number(writer->out, amounts[event], 10);
 	}
 	putc_unlocked('\n', writer->out);
 }
 
-static void put_cost(struct writer *writer, const struct cost *cost)
+static void put_cost(struct writer *writer, const struct place *place, uint32_t amounts)
 {
-	put_origin(writer, cost);
-	put_position(writer, &cost->location);
-	put_amounts(writer, cost, false);
-	writer->last = cost->location;
+	put_origin(writer, place);
+	put_position(writer, &place->location);
+	put_amounts(writer, profile_amounts(writer->profile, amounts));
+	writer->last = place->location;
 	writer->has_last = true;
 }
 
@@ -177,7 +163,7 @@ static void put_call(struct writer *writer, const struct call *call)
 	putc_unlocked(' ', writer->out);
 	put_position(writer, &call->target);
 	putc_unlocked('\n', writer->out);
-	put_cost(writer, &call->from);
+	put_cost(writer, &call->from, call->amounts);
 }
 
 static void put_jump(struct writer *writer, const struct jump *jump)
@@ -198,16 +184,16 @@ static void put_jump(struct writer *writer, const struct jump *jump)
 	writer->has_last = true;
 }
 
-// Writes those that come before the cost, or all that are left if that is NULL.
-static void put_transfers(struct writer *writer, const struct cost *limit)
+// Writes those that come before the place, or all that are left if that is NULL.
+static void put_transfers(struct writer *writer, const struct place *limit)
 {
 	const struct profile *profile = writer->profile;
 	for (; writer->next_jump < profile->jumps.count &&
-	       (!limit || cost_order(&profile->jumps.items[writer->next_jump], limit) < 0);
+	       (!limit || place_order(&profile->jumps.items[writer->next_jump].from, limit) < 0);
 	     writer->next_jump++)
 		put_jump(writer, &profile->jumps.items[writer->next_jump]);
 	for (; writer->next_call < profile->calls.count &&
-	       (!limit || cost_order(&profile->calls.items[writer->next_call], limit) < 0);
+	       (!limit || place_order(&profile->calls.items[writer->next_call].from, limit) < 0);
 	     writer->next_call++)
 		put_call(writer, &profile->calls.items[writer->next_call]);
 }
@@ -216,39 +202,30 @@ static void put_transfers(struct writer *writer, const struct cost *limit)
 static void put_body(struct writer *writer)
 {
 	ARRAY_FOR_EACH(cost, writer->profile->costs) {
-		put_transfers(writer, cost);
-		put_cost(writer, cost);
+		put_transfers(writer, &cost->place);
+		put_cost(writer, &cost->place, cost->amounts);
 	}
 	put_transfers(writer, NULL);
 }
 
-// Times are rounded on each line, so that the lines add up to this.
-static struct cost written_total(const struct profile *profile, const struct callgrind_style *style)
+static void put_events(FILE *out, const struct profile *profile)
 {
-	struct cost total = { .instructions = profile_total(profile) };
-	for (size_t event = 0; event < OTHER_EVENTS; event++)
-		for (size_t i = 0; unit_of(style, event) && i < profile->costs.count; i++)
-			total.others[event] +=
-				profile->costs.items[i].others[event] / unit_of(style, event);
-	return total;
+	ARRAY_FOR_EACH(event, profile->events)
+		if (event->long_name)
+			fprintf(out, "event: %s : %s\n", profile_text(profile, event->name),
+				profile_text(profile, event->long_name));
+	fputs("events:", out);
+	ARRAY_FOR_EACH(event, profile->events)
+		fprintf(out, " %s", profile_text(profile, event->name));
+	fputc('\n', out);
 }
 
-static void put_events(FILE *out, const struct callgrind_style *style)
+static void put_descriptions(FILE *out, char *const *descriptions, size_t count)
 {
-	static const char *const names[OTHER_EVENTS] = { "Ge", "sysCount", "sysTime",
-							 "sysCpuTime" };
-	if (style->time_unit)
-		fprintf(out, "event: sysTime : Time in system calls, in %s\n",
-			style->time_unit == 1	   ? "ns"
-			: style->time_unit == 1000 ? "us"
-						   : "ms");
-	if (style->time_unit == 1)
-		fputs("event: sysCpuTime : CPU time in system calls, in ns\n", out);
-	fputs("events: Ir", out);
-	for (size_t event = 0; event < OTHER_EVENTS; event++)
-		if (unit_of(style, event))
-			fprintf(out, " %s", names[event]);
-	fputc('\n', out);
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(free_memory) char *line = text_printable(descriptions[i]);
+		fprintf(out, "desc: %s\n", line);
+	}
 }
 
 static void put_header(FILE *out, const struct callgrind_header *header,
@@ -264,16 +241,14 @@ static void put_header(FILE *out, const struct callgrind_header *header,
 	fprintf(out, "\npart: %u\n", header->part);
 	if (header->thread)
 		fprintf(out, "thread: %u\n", header->thread);
-	fprintf(out, "\ndesc: Trigger: %s\n", trigger);
+	fputc('\n', out);
+	put_descriptions(out, header->setup, header->setup_count);
+	fprintf(out, "desc: Trigger: %s\n", trigger);
 	if (header->ending)
 		fprintf(out, "desc: Ending: %s\n", header->ending);
-	for (size_t i = 0; i < header->description_count; i++) {
-		CLEANUP(free_memory) char *line = text_printable(header->descriptions[i]);
-		fprintf(out, "desc: %s\n", line);
-	}
+	put_descriptions(out, header->descriptions, header->description_count);
 	fprintf(out, "\npositions:%s%s\n", style->addresses ? " instr" : "",
 		has_line_column(style) ? " line" : "");
-	put_events(out, style);
 }
 
 uint64_t callgrind_write(FILE *out, const struct profile *profile,
@@ -284,12 +259,15 @@ uint64_t callgrind_write(FILE *out, const struct profile *profile,
 	struct writer writer = { out,	  profile, style,
 				 defined, NONE,	   NONE,
 				 NONE,	  NONE,	   .numbers_used = header->numbers_used };
-	struct cost total = written_total(profile, style);
+	uint64_t totals[MOST_EVENTS] = { 0 };
+	ARRAY_FOR_EACH(cost, profile->costs)
+		amounts_add(totals, profile_amounts(profile, cost->amounts), profile->events.count);
 	put_header(out, header, style);
+	put_events(out, profile);
 	fputs("summary:", out);
-	put_amounts(&writer, &total, true);
+	put_amounts(&writer, totals);
 	put_body(&writer);
 	fputs("\ntotals:", out);
-	put_amounts(&writer, &total, true);
+	put_amounts(&writer, totals);
 	return header->numbers_used + numbers;
 }

@@ -9,8 +9,6 @@
 struct callgrind_style {
 	bool addresses, lines; // The position columns. With neither, lines are written.
 	bool compress_names, compress_positions;
-	bool bus_events;
-	uint32_t time_unit; // Of system calls, in nanoseconds; 0 if they are not written.
 };
 
 struct callgrind_header {
@@ -20,6 +18,8 @@ struct callgrind_header {
 	const char *command;
 	const char *trigger;
 	const char *ending; // How the program ended; NULL if it has not.
+	char *const *setup; // Descriptions that stand before the trigger, such as those of caches.
+	size_t setup_count;
 	char *const *descriptions;
 	size_t description_count;
 	bool continues_file;   // Earlier parts stand before it.

@@ -34,8 +34,9 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 	CLEANUP(free_memory) struct row *rows = allocate(profile->functions.count, sizeof(*rows));
 	struct row *row = NULL;
 	ARRAY_FOR_EACH(cost, profile->costs) {
-		if (!row || cost->function != cost[-1].function) {
-			const struct function *function = &profile->functions.items[cost->function];
+		if (!row || cost->place.function != cost[-1].place.function) {
+			const struct function *function =
+				&profile->functions.items[cost->place.function];
 			const char *name = names_text(&profile->names, function->name);
 			size_t length = strlen(name);
 			length -= length > 2 && strcmp(name + length - 2, "'2") == 0 ? 2 : 0;
@@ -45,12 +46,12 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 			row->object = key.object;
 			row->name = key.name;
 		}
-		row->instructions += cost->instructions;
+		row->instructions += profile_amounts(profile, cost->amounts)[0];
 	}
 	qsort(rows, row_numbers.all.count, sizeof(*rows), costliest_first);
 
 	char buffer[GROUPED_SIZE];
-	uint64_t total = profile_total(profile);
+	uint64_t total = profile_total(profile, 0);
 	int digits = (int)strlen(text_grouped(total, buffer));
 	fprintf(out, "  %s  100.0%%  instructions in all\n", text_grouped(total, buffer));
 	for (row = rows; row < rows + MIN(ROWS, row_numbers.all.count); row++) {

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "channel/rules.h"
+#include "counts/columns.h"
 #include "formats/callgrind.h"
 
 enum choice_kind {
@@ -27,6 +28,7 @@ struct count_config {
 	const char *output;
 	struct count_sink *sink; // Takes the counts in place of a Callgrind file; or NULL.
 	struct callgrind_style style;
+	struct column_choice columns;
 	bool demangle, inlined_functions, combine_dumps;
 
 	bool skip_plt, separate_threads, skip_direct_recursion;

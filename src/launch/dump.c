@@ -93,7 +93,7 @@ bool dump_absorb(struct subject *subject)
 {
 	for (uint32_t cursor = 0, slot; next_profile(subject, &cursor, &slot);) {
 		struct profile **profile = absorbed_by(subject, slot);
-		*profile = *profile ?: profile_new();
+		*profile = *profile ?: columns_new_profile(&subject->config->columns);
 		subject->is_spoiled |= !succeeded(add_counts(subject, slot, false, *profile));
 	}
 	return !subject->is_spoiled;
@@ -164,7 +164,7 @@ static void announce(const struct subject *subject, const char *path, const stru
 	char digits[GROUPED_SIZE];
 	if (!process_is_first(subject->process) || !header->ending || header->thread > 1) {
 		log_note("wrote %s: %s instructions of %s", path,
-			 text_grouped(profile_total(profile), digits),
+			 text_grouped(profile_total(profile, INSTRUCTIONS), digits),
 			 subject->process->command.count ? subject->process->command.items[0] : "");
 		return;
 	}
@@ -200,10 +200,13 @@ static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_r
 	warn_of_value_limit(subject);
 	CLEANUP(free_memory)
 	char *path = file_name_for(subject, &header, request->numbered && !combined);
-	struct profile *profile = profile_copy(*absorbed_by(subject, slot));
+	const struct profile *absorbed = *absorbed_by(subject, slot);
+	struct profile *profile =
+		absorbed ? profile_copy(absorbed) : columns_new_profile(&subject->config->columns);
 	bool written = !subject->is_spoiled &&
-		       succeeded(add_counts(subject, slot, request->killed, profile)
-					 ?: write_file(subject, path, combined, profile, &header));
+		       succeeded(add_counts(subject, slot, request->killed, profile));
+	columns_round_times(profile, &subject->config->columns);
+	written = written && succeeded(write_file(subject, path, combined, profile, &header));
 	if (written)
 		announce(subject, path, profile, &header);
 	if (written && files)

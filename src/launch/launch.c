@@ -139,8 +139,8 @@ static struct session_settings settings_for(const struct count_config *config)
 		.regions_span_process = config->regions_span_process,
 		.always_needs_levels = config->levels > 2 || config->skip_direct_recursion,
 		.collect_jumps = config->collect_jumps,
-		.collect_bus = config->style.bus_events,
-		.collect_system_time = config->style.time_unit,
+		.collect_bus = config->columns.bus_events,
+		.collect_system_time = config->columns.time_unit,
 		.blocks_per_dump = config->blocks_per_dump,
 		.default_rule = choices_default_rule(config),
 	};

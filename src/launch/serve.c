@@ -66,7 +66,7 @@ static void write_before_exec(struct server *server, const char *path)
 	}
 	uint64_t cost = dump_recent_cost(subject);
 	ARRAY_FOR_EACH(profile, subject->absorbed)
-		cost += *profile ? profile_total(*profile) : 0;
+		cost += *profile ? profile_total(*profile, INSTRUCTIONS) : 0;
 	if (cost > UNPROFILED_WARNING_COST)
 		log_warning("process %d ran %" PRIu64
 			    " instructions between fork and exec, which no profile holds",

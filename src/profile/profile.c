@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <string.h>
 
 struct profile *profile_new(void)
@@ -14,16 +15,19 @@ struct profile *profile_new(void)
 struct profile *profile_copy(const struct profile *profile)
 {
 	struct profile *copy = profile_new();
-	if (!profile)
-		return copy;
+	size_t events = profile->events.count;
 	ARRAY_FOR_EACH(name, profile->names.all)
 		names_add(&copy->names, name->bytes);
+	ARRAY_FOR_EACH(event, profile->events)
+		ARRAY_ADD(copy->events, *event);
 	ARRAY_FOR_EACH(function, profile->functions)
 		profile_function(copy, *function);
 	ARRAY_FOR_EACH(cost, profile->costs)
-		ARRAY_ADD(copy->costs, *cost);
+		amounts_add(profile_add_cost(copy, cost->place),
+			    profile_amounts(profile, cost->amounts), events);
 	ARRAY_FOR_EACH(call, profile->calls)
-		ARRAY_ADD(copy->calls, *call);
+		amounts_add(profile_add_call(copy, *call), profile_amounts(profile, call->amounts),
+			    events);
 	ARRAY_FOR_EACH(jump, profile->jumps)
 		ARRAY_ADD(copy->jumps, *jump);
 	return copy;
@@ -35,11 +39,25 @@ void profile_free(struct profile *profile)
 		return;
 	names_free(&profile->names);
 	names_free(&profile->function_numbers);
+	names_free(&profile->stack_numbers);
+	ARRAY_FOR_EACH(timing, profile->timings)
+		free(timing->durations.counts);
+	free(profile->events.items);
 	free(profile->functions.items);
+	free(profile->parts.items);
 	free(profile->costs.items);
 	free(profile->calls.items);
 	free(profile->jumps.items);
+	free(profile->amounts.items);
+	free(profile->stacks.items);
+	free(profile->timings.items);
+	free(profile->notes.items);
 	free(profile);
+}
+
+void free_profile(struct profile **profile)
+{
+	profile_free(*profile);
 }
 
 uint32_t profile_name(struct profile *profile, const char *text)
@@ -58,100 +76,86 @@ uint32_t profile_function(struct profile *profile, struct function function)
 	return number;
 }
 
-static int location_order(const struct location *a, const struct location *b)
+void profile_note(struct profile *profile, const char *sentence)
 {
-	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->line, b->line);
+	uint32_t name = profile_name(profile, sentence);
+	ARRAY_FOR_EACH(note, profile->notes)
+		if (*note == name)
+			return;
+	ARRAY_ADD(profile->notes, name);
 }
 
-int cost_order(const void *left, const void *right)
+size_t profile_find_event(const struct profile *profile, const char *name)
 {
-	const struct cost *a = left, *b = right;
-	return ORDER(a->function, b->function) ?: location_order(&a->location, &b->location);
+	for (size_t event = 0; event < profile->events.count; event++)
+		if (strcmp(profile_text(profile, profile->events.items[event].name), name) == 0)
+			return event;
+	return NO_EVENT;
 }
 
-static int call_order(const void *left, const void *right)
+static void add_column(struct profile *profile, uint32_t name)
 {
-	const struct call *a = left, *b = right;
-	return cost_order(&a->from, &b->from) ?: ORDER(a->callee, b->callee);
+	size_t events = profile->events.count;
+	assert(events < MOST_EVENTS);
+	uint64_t *wider = allocate(profile->amounts.capacity, (events + 1) * sizeof(*wider));
+	for (uint32_t row = 0; row < profile->amounts.count; row++)
+		amounts_add(wider + row * (events + 1), profile_amounts(profile, row), events);
+	free(profile->amounts.items);
+	profile->amounts.items = wider;
+	ARRAY_ADD(profile->events, { name });
 }
 
-static int jump_order(const void *left, const void *right)
+size_t profile_event(struct profile *profile, const char *name, const char *long_name)
 {
-	const struct jump *a = left, *b = right;
-	return cost_order(&a->from, &b->from) ?: location_order(&a->target, &b->target) ?: ORDER(a->is_conditional, b->is_conditional);
-}
-
-void cost_add(struct cost *to, const struct cost *from)
-{
-	to->instructions += from->instructions;
-	for (size_t event = 0; event < OTHER_EVENTS; event++)
-		to->others[event] += from->others[event];
-}
-
-static void merge_costs(void *to, const void *from)
-{
-	cost_add(to, from);
-}
-
-static void merge_calls(void *to, const void *from)
-{
-	cost_add(to, from);
-	((struct call *)to)->count += ((const struct call *)from)->count;
-}
-
-static void merge_jumps(void *to, const void *from)
-{
-	((struct jump *)to)->taken += ((const struct jump *)from)->taken;
-	((struct jump *)to)->executed += ((const struct jump *)from)->executed;
-}
-
-// Each item begins with a struct cost. Grouping them by function in one pass leaves only short runs
-// to compare. Returns the new array, and frees the old one.
-static void *sort_and_merge(const struct profile *profile, void *items, size_t *count, size_t size,
-			    int (*order)(const void *, const void *),
-			    void (*merge)(void *, const void *))
-{
-	CLEANUP(free_memory) size_t *next = allocate(profile->functions.count + 1, sizeof(*next));
-	char *from = items, *sorted = reallocate(NULL, *count, size);
-	for (size_t i = 0; i < *count; i++)
-		next[((struct cost *)(from + i * size))->function + 1]++;
-	for (size_t function = 1; function < profile->functions.count; function++)
-		next[function] += next[function - 1];
-	for (size_t i = 0; i < *count; i++)
-		memcpy(sorted + next[((struct cost *)(from + i * size))->function]++ * size,
-		       from + i * size, size);
-	for (size_t function = 0, start = 0; function < profile->functions.count;
-	     start = next[function++])
-		qsort(sorted + start * size, next[function] - start, size, order);
-	free(items);
-
-	size_t kept = 0;
-	for (size_t i = 0; i < *count; i++) {
-		if (kept && order(sorted + (kept - 1) * size, sorted + i * size) == 0)
-			merge(sorted + (kept - 1) * size, sorted + i * size);
-		else
-			memmove(sorted + kept++ * size, sorted + i * size, size);
+	uint32_t number = profile_name(profile, name);
+	size_t event = profile_find_event(profile, profile_text(profile, number));
+	if (event == NO_EVENT) {
+		event = profile->events.count;
+		add_column(profile, number);
 	}
-	*count = kept;
-	return sorted;
+	if (long_name)
+		profile->events.items[event].long_name = profile_name(profile, long_name);
+	return event;
 }
 
-#define NORMALIZE(array, order, merge)                                          \
-	((array).items = sort_and_merge(profile, (array).items, &(array).count, \
-					sizeof(*(array).items), order, merge),  \
-	 (array).capacity = (array).count)
-
-void profile_normalize(struct profile *profile)
+uint32_t profile_new_amounts(struct profile *profile)
 {
-	NORMALIZE(profile->costs, cost_order, merge_costs);
-	NORMALIZE(profile->calls, call_order, merge_calls);
-	NORMALIZE(profile->jumps, jump_order, merge_jumps);
+	size_t row_size = MAX(profile->events.count, 1) * sizeof(uint64_t);
+	if (profile->amounts.count == profile->amounts.capacity) {
+		profile->amounts.capacity = profile->amounts.capacity * 2 + 16;
+		profile->amounts.items =
+			reallocate(profile->amounts.items, profile->amounts.capacity, row_size);
+	}
+	memset(profile_amounts(profile, profile->amounts.count), 0, row_size);
+	return profile->amounts.count++;
 }
 
-uint64_t profile_total(const struct profile *profile)
+uint64_t *profile_add_cost(struct profile *profile, struct place place)
+{
+	// Neighbouring instructions mostly share a place.
+	size_t count = profile->costs.count;
+	if (!count || place_order(&profile->costs.items[count - 1].place, &place) != 0)
+		ARRAY_ADD(profile->costs, { place, profile_new_amounts(profile) });
+	return profile_amounts(profile, profile->costs.items[profile->costs.count - 1].amounts);
+}
+
+uint64_t *profile_add_call(struct profile *profile, struct call call)
+{
+	call.amounts = profile_new_amounts(profile);
+	ARRAY_ADD(profile->calls, call);
+	return profile_amounts(profile, call.amounts);
+}
+
+void profile_divide(struct profile *profile, size_t event, uint64_t divisor)
+{
+	for (uint32_t row = 0; row < profile->amounts.count; row++)
+		profile_amounts(profile, row)[event] /= divisor;
+}
+
+uint64_t profile_total(const struct profile *profile, size_t event)
 {
 	uint64_t total = 0;
 	ARRAY_FOR_EACH(cost, profile->costs)
-		total += cost->instructions;
+		total += profile_amounts(profile, cost->amounts)[event];
 	return total;
 }

@@ -1,13 +1,35 @@
 // A profile: functions, their own cost at each position, and the calls between them.
+//
+// Every cost has one amount for each of the profile's events. The amounts lie in a table of their
+// own, so that a profile with one event pays for one. A producer that knows whole call stacks adds
+// those in place of costs and calls: see stacks.h.
 #pragma once
 
 #include "base/names.h"
+#include "profile/histogram.h"
 
 #include <stdbool.h>
+
+#define MOST_EVENTS 64
+#define NO_EVENT SIZE_MAX
+
+// The name number 0.
+#define UNKNOWN_NAME "???"
+
+// Both are numbers in the profile's names; a long name of 0 is none.
+struct event_name {
+	uint32_t name, long_name;
+};
 
 // All three are numbers in the profile's names.
 struct function {
 	uint32_t object, file, name;
+};
+
+// What one thread, or all threads, of one process did between two dumps. What is unknown is 0.
+struct part {
+	uint32_t pid, thread, number;
+	uint32_t command, thread_name, trigger; // Numbers in the profile's names.
 };
 
 // A field that is unknown, or not wanted, is 0.
@@ -17,55 +39,124 @@ struct location {
 	uint32_t inlined; // The name of the innermost inlined function.
 };
 
-// Beside instructions: atomic instructions, system calls, and their elapsed and CPU time.
-#define OTHER_EVENTS 4
+struct place {
+	uint32_t function;
+	uint32_t part; // An index in the profile's parts; 0 if it has none.
+	struct location location;
+};
 
 struct cost {
-	uint32_t function;
-	struct location location;
-	uint64_t instructions;
-	uint64_t others[OTHER_EVENTS];
+	struct place place;
+	uint32_t amounts; // For profile_amounts().
 };
 
 struct call {
-	struct cost from; // The inclusive cost, at the call site.
+	struct place from;
+	uint32_t amounts; // Inclusive.
 	uint32_t callee;
 	struct location target;
 	uint64_t count;
 };
 
 struct jump {
-	struct cost from; // With no cost.
+	struct place from;
 	struct location target;
 	bool is_conditional;
 	uint64_t taken, executed;
 };
 
-// The name number 0.
-#define UNKNOWN_NAME "???"
+#define NO_STACK UINT32_MAX
+
+// A function on top of a shorter stack, which has a lower index.
+struct stack {
+	uint32_t parent, function, part;
+	uint32_t amounts; // The function's own cost there.
+	uint64_t calls;
+};
+
+// How long a function's calls took, in nanoseconds.
+struct timing {
+	uint32_t function, part;
+	struct histogram durations; // The profile frees it.
+};
 
 struct profile {
 	struct names names;
 	struct names function_numbers; // Of the bytes of each struct function.
+	ARRAY_OF(struct event_name) events;
 	ARRAY_OF(struct function) functions;
+	ARRAY_OF(struct part) parts;
 	ARRAY_OF(struct cost) costs;
 	ARRAY_OF(struct call) calls;
 	ARRAY_OF(struct jump) jumps;
+	struct {
+		uint64_t *items;
+		size_t count, capacity; // In rows.
+	} amounts;
+
+	ARRAY_OF(struct stack) stacks;
+	struct names stack_numbers; // Of each stack's parent, function and part.
+
+	// Traces alone have these. Several timings of one function add up.
+	ARRAY_OF(struct timing) timings;
+	bool is_trace;
+	uint64_t lost_events;
+
+	ARRAY_OF(uint32_t) notes; // Names: sentences that whoever reads the numbers should see.
 };
 
 struct profile *profile_new(void);
-struct profile *profile_copy(const struct profile *profile); // Accepts NULL, for an empty one.
+struct profile *profile_copy(const struct profile *profile); // Its events, costs, calls and jumps.
 void profile_free(struct profile *profile);		     // Accepts NULL.
+void free_profile(struct profile **profile);		     // For CLEANUP.
 
 // A name is kept as one line of text, whatever it holds.
 uint32_t profile_name(struct profile *profile, const char *text);
 uint32_t profile_function(struct profile *profile, struct function function);
+void profile_note(struct profile *profile,
+		  const char *sentence); // Once, however often it is given.
+
+static inline const char *profile_text(const struct profile *profile, uint32_t name)
+{
+	return names_text(&profile->names, name);
+}
+
+// Returns the event's index, and adds it if it is new; there is room for MOST_EVENTS. Costs that
+// are already there get 0 of it. `long_name` may be NULL.
+size_t profile_event(struct profile *profile, const char *name, const char *long_name);
+size_t profile_find_event(const struct profile *profile, const char *name); // Or NO_EVENT.
+
+// One amount for each event. Adding anything to the profile ends the life of such a pointer.
+static inline uint64_t *profile_amounts(const struct profile *profile, uint32_t row)
+{
+	return profile->amounts.items + row * profile->events.count;
+}
+
+uint32_t profile_new_amounts(struct profile *profile); // A row of zeros.
+
+// These return the amounts for the caller to add to.
+uint64_t *profile_add_cost(struct profile *profile, struct place place);
+uint64_t *profile_add_call(struct profile *profile, struct call call); // Sets its `amounts`.
 
 // Sorts costs, calls and jumps by function and location, and adds up those that are alike.
 void profile_normalize(struct profile *profile);
 
-uint64_t profile_total(const struct profile *profile);
+// Rounds down, for each cost and call.
+void profile_divide(struct profile *profile, size_t event, uint64_t divisor);
 
-// The order of a normalized profile, for two of struct cost.
-int cost_order(const void *left, const void *right);
-void cost_add(struct cost *to, const struct cost *from);
+uint64_t profile_total(const struct profile *profile, size_t event);
+
+// The order of a normalized profile.
+int place_order(const struct place *a, const struct place *b);
+
+// Recursive calls count the same work again and again, so that their sums may not fit.
+static inline uint64_t saturated_sum(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline void amounts_add(uint64_t *to, const uint64_t *from, size_t event_count)
+{
+	for (size_t event = 0; event < event_count; event++)
+		to[event] = saturated_sum(to[event], from[event]);
+}

@@ -88,11 +88,15 @@ static void alike_costs_are_merged_and_written_in_order(void **state)
 		profile_function(profile, (struct function){ 0, file, profile_name(profile, "f") });
 	uint32_t callee = profile_function(
 		profile, (struct function){ 0, header, profile_name(profile, "(1) g") });
-	ARRAY_ADD(profile->costs, { callee, { 0, header, 7 }, 5 });
-	ARRAY_ADD(profile->costs, { caller, { 0, header, 2 }, 1 });
-	ARRAY_ADD(profile->costs, { caller, { 0, file, 10 }, 2 });
-	ARRAY_ADD(profile->costs, { caller, { 0, file, 10 }, 3 });
-	ARRAY_ADD(profile->calls, { { caller, { 0, file, 10 }, 5 }, callee, { 0, header, 7 }, 1 });
+	profile_event(profile, "Ir", NULL);
+	*profile_add_cost(profile, (struct place){ caller, 0, { 0, file, 10 } }) += 2;
+	*profile_add_cost(profile, (struct place){ callee, 0, { 0, header, 7 } }) += 5;
+	*profile_add_cost(profile, (struct place){ caller, 0, { 0, header, 2 } }) += 1;
+	*profile_add_cost(profile, (struct place){ caller, 0, { 0, file, 10 } }) += 3;
+	*profile_add_call(profile, (struct call){ { caller, 0, { 0, file, 10 } },
+						  .callee = callee,
+						  .target = { 0, header, 7 },
+						  .count = 1 }) += 5;
 	profile_normalize(profile);
 
 	char *text;
