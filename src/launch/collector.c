@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "launch/choices.h"
 #include "launch/serve.h"
+#include "launch/sink.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,7 +58,7 @@ static void *serve_thread(void *argument)
 
 	pthread_mutex_lock(&lock);
 	thread_count--;
-	pthread_cond_signal(&thread_ended);
+	pthread_cond_broadcast(&thread_ended);
 	pthread_mutex_unlock(&lock);
 	return NULL;
 }
@@ -114,20 +115,38 @@ void collector_cancel(int segment)
 	pthread_mutex_unlock(&lock);
 }
 
+// The first process's earlier programs may not have been missed yet, and are no others.
+static bool has_others(void)
+{
+	ARRAY_FOR_EACH(subject, live)
+		if (!process_is_first((*subject)->process))
+			return true;
+	return false;
+}
+
+bool collector_wait_for_others(unsigned seconds)
+{
+	struct timespec deadline;
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += seconds;
+	pthread_mutex_lock(&lock);
+	for (int status = 0; status == 0 && has_others();)
+		status = pthread_cond_clockwait(&thread_ended, &lock, CLOCK_MONOTONIC, &deadline);
+	bool have_ended = !has_others();
+	pthread_mutex_unlock(&lock);
+	return have_ended;
+}
+
 bool collector_retire(const struct subject *subject, bool process_goes_on)
 {
-	bool first_ends = process_is_first(subject->process) && !process_goes_on,
-	     others_live = false;
+	bool first_ends = process_is_first(subject->process) && !process_goes_on;
 	pthread_mutex_lock(&lock);
 	size_t kept = 0;
-	ARRAY_FOR_EACH(other, live) {
-		if (*other == subject)
-			continue;
-		// The first process's earlier programs may not have been missed yet.
-		others_live |= !process_is_first((*other)->process);
-		live.items[kept++] = *other;
-	}
+	ARRAY_FOR_EACH(other, live)
+		if (*other != subject)
+			live.items[kept++] = *other;
 	live.count = kept;
+	bool others_live = has_others();
 	pthread_mutex_unlock(&lock);
 
 	if (first_ends) {
@@ -166,7 +185,9 @@ void collector_run(struct collector_setup *given, struct process *first,
 	setup = given;
 	setup->settings.collector_pid = getpid();
 	detach_from_user();
-	struct error *error = start_serving(first, shared, NULL);
+	struct count_sink *sink = setup->config->sink;
+	struct error *error =
+		(sink ? sink->start(sink) : NULL) ?: start_serving(first, shared, NULL);
 	if (error) {
 		log_error(error);
 		_exit(1);

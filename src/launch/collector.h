@@ -22,6 +22,9 @@ _Noreturn void collector_run(struct collector_setup *setup, struct process *firs
 int collector_add(struct process *process, uid_t user, const struct subject *parent);
 void collector_cancel(int segment);
 
+// Returns whether all processes but the first have ended in that time.
+bool collector_wait_for_others(unsigned seconds);
+
 // The subject will write nothing more. Returns whether it was the last, and the collector is about
 // to end as a child of its process.
 bool collector_retire(const struct subject *subject, bool process_goes_on);

@@ -6,6 +6,7 @@
 #include "counts/attribute.h"
 #include "formats/summary.h"
 #include "launch/file_name.h"
+#include "launch/sink.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -47,6 +48,15 @@ static struct error *add_counts(const struct subject *subject, uint32_t only, bo
 	CLEANUP(namer_free) struct namer namer = namer_for(subject);
 	attribute_tally(&tally, &namer, config->style.addresses, config->style.lines, profile);
 	return NULL;
+}
+
+bool dump_to_sink(const struct subject *subject, bool killed, int sign)
+{
+	CLEANUP(free_memory) const struct slot **slots = NULL;
+	size_t count = gather_slots(subject, ALL_SLOTS, &slots);
+	return sink_add(subject->config->sink,
+			&(struct slot_set){ subject->shared.session, slots, count, killed },
+			&subject->images, sign);
 }
 
 uint64_t dump_recent_cost(const struct subject *subject)
@@ -91,6 +101,8 @@ static bool succeeded(struct error *error)
 
 bool dump_absorb(struct subject *subject)
 {
+	if (subject->config->sink)
+		return dump_to_sink(subject, false, 1);
 	for (uint32_t cursor = 0, slot; next_profile(subject, &cursor, &slot);) {
 		struct profile **profile = absorbed_by(subject, slot);
 		*profile = *profile ?: columns_new_profile(&subject->config->columns);
@@ -241,6 +253,8 @@ static char *trigger_for(const struct subject *subject, enum dump_cause cause, u
 
 bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope)
 {
+	if (subject->config->sink)
+		return dump_to_sink(subject, false, 1);
 	bool written = true;
 	if (cause != DUMP_NOTHING && cause != DUMP_CONTROLLED_NOTHING) {
 		CLEANUP(free_memory) char *trigger = trigger_for(subject, cause, scope);
@@ -258,6 +272,8 @@ bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot
 
 bool dump_process(struct subject *subject, const struct dump_request *request, word_list *files)
 {
+	if (subject->config->sink)
+		return dump_to_sink(subject, request->killed, 1);
 	bool written = true;
 	for (uint32_t cursor = 0, slot; next_profile(subject, &cursor, &slot);)
 		written &= dump_one(subject, slot, request, files);

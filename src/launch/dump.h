@@ -27,13 +27,14 @@ struct dump_request {
 	bool apart; // In a file of its own even with combined dumps, so that it can be taken back.
 };
 
-// Each logs its own errors, and returns whether all went well.
+// Each logs its own errors, and returns whether all went well. A sink gets the counts instead.
 bool dump_absorb(struct subject *subject);
 bool dump_thread(struct subject *subject, uint32_t slot);
 // Writes a part for the slot or for ALL_SLOTS, unless the cause is DUMP_NOTHING, and forgets its
 // costs.
 bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope);
 bool dump_process(struct subject *subject, const struct dump_request *request, word_list *files);
+bool dump_to_sink(const struct subject *subject, bool killed, int sign);
 
 // The cost since the last flush. The threads are stopped.
 uint64_t dump_recent_cost(const struct subject *subject);

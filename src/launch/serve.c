@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "launch/collector.h"
 #include "launch/images.h"
+#include "launch/sink.h"
 #include "launch/steering.h"
 
 #include <inttypes.h>
@@ -12,6 +13,9 @@
 #include <unistd.h>
 
 #define FINAL_TRIGGER "Program termination"
+
+// A process that was just told to end, such as a test's server, should be in a sink's first file.
+#define GRACE_SECONDS 1
 
 struct server {
 	struct subject *subject;
@@ -55,7 +59,7 @@ static void write_before_exec(struct server *server, const char *path)
 	struct process *process = subject->process;
 	server->is_leaving = true;
 	steering_stop(&server->steering);
-	if (!process->just_forked) {
+	if (!process->just_forked || subject->config->sink) {
 		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
 		dump_process(subject,
 			     &(struct dump_request){
@@ -121,6 +125,8 @@ static void take_back_exec(struct server *server)
 	if (server->mailbox->argument[1])
 		return;
 	forget_exec_files(server, true);
+	if (server->subject->config->sink)
+		dump_to_sink(server->subject, false, -1);
 	process->parts -= !process->just_forked;
 	server->is_leaving = server->is_followed = false;
 }
@@ -134,6 +140,17 @@ static char *describe_ending(int status)
 		    : format_text("was killed by signal %d", WTERMSIG(status));
 }
 
+static bool end_for_sink(const struct subject *subject)
+{
+	struct count_sink *sink = subject->config->sink;
+	if (!sink)
+		return true;
+	if (!process_is_first(subject->process))
+		return sink_end_other_process(sink, subject->output_fd);
+	bool others_live = !collector_wait_for_others(GRACE_SECONDS);
+	return sink_end_first_process(sink, subject->output_fd, others_live);
+}
+
 static void finish(struct server *server, enum request request)
 {
 	struct subject *subject = server->subject;
@@ -144,6 +161,7 @@ static void finish(struct server *server, enum request request)
 		char *ending = describe_ending((int)server->mailbox->argument[0]);
 		server->write_failed |= !dump_process(
 			subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
+		server->write_failed |= !end_for_sink(subject);
 	}
 	bool is_last = collector_retire(subject, false);
 	shared_session_answer(&subject->shared, (server->write_failed ? FAREWELL_WRITE_FAILED : 0) |
@@ -164,7 +182,10 @@ static void finish_deserted(struct server *server)
 						.killed = true };
 		dump_process(subject, &request, NULL);
 	}
-	collector_retire(subject, server->is_followed || session->state == SESSION_CANCELLED);
+	bool process_goes_on = server->is_followed || session->state == SESSION_CANCELLED;
+	if (!process_goes_on)
+		end_for_sink(subject);
+	collector_retire(subject, process_goes_on);
 }
 
 static int64_t answer(struct server *server, enum request request)
@@ -239,12 +260,14 @@ void serve_session(struct subject *subject)
 			finish(&server, request);
 			break;
 		}
-		if (!server.is_leaving)
+		// A sink takes the whole run, and needs no lines.
+		bool has_sink = subject->config->sink;
+		if (!server.is_leaving && !has_sink)
 			steering_poll(&server.steering, subject);
-		if (request == REQUEST_NONE)
-			read_ahead(&server);
-		else
+		if (request != REQUEST_NONE)
 			shared_session_answer(&subject->shared, answer(&server, request));
+		else if (!has_sink)
+			read_ahead(&server);
 	}
 	steering_stop(&server.steering);
 	forget_exec_files(&server, false);

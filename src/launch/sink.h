@@ -1,0 +1,35 @@
+// A sink takes the counts of every process of a run, in place of their Callgrind files, and makes
+// one file of them. Its functions are called in the collector, one at a time.
+#pragma once
+
+#include "counts/tally.h"
+#include "launch/plan.h"
+
+// What one process has counted since its start, or since it last gave a batch.
+struct count_batch {
+	const struct session *session;
+	const struct tally *tally;
+	const image_list *images; // For each of the session's objects.
+	int sign;		  // 1; or -1 to take back what was given for an exec that failed.
+};
+
+struct count_sink {
+	// Called before the program runs.
+	struct error *(*start)(struct count_sink *sink);
+
+	// A process with no image that is wanted gives no batches.
+	bool (*wants)(struct count_sink *sink, const struct image *image);
+	void (*add)(struct count_sink *sink, const struct count_batch *batch);
+
+	// Writes all that was added so far. Called when the first process ends, and again after
+	// each later process that brings more. `output_fd` stands in for the file's name; or it is
+	// -1.
+	struct error *(*write)(struct count_sink *sink, int output_fd, bool others_live);
+};
+
+// For the threads that serve sessions. Each logs its errors, and returns whether all went well.
+
+bool sink_add(struct count_sink *sink, const struct slot_set *threads, const image_list *images,
+	      int sign);
+bool sink_end_first_process(struct count_sink *sink, int output_fd, bool others_live);
+bool sink_end_other_process(struct count_sink *sink, int output_fd);
