@@ -1,0 +1,208 @@
+// The shared memory of `everycall trace`: one System V segment for all processes of a run.
+//
+// Each thread appends events to a ring of its own, and the collector drains them all. An event
+// names its place in the code by the number of a *site*. Sites and modules are only ever added,
+// and are filled in before their numbers are used, so the collector needs no map of any process:
+// a forked child keeps its parent's numbers, and a reused address gets a new one.
+//
+// Assembly code includes this too.
+#pragma once
+
+#define TRACE_CHANNEL_VARIABLE "EVERYCALL_TRACE" // Holds the segment's id.
+
+#define RING_BYTES (8ul << 20)
+#define EVENT_SIZE 16
+#define EVENT_TIME_HIGH 6
+#define EVENT_TIME_LOW 8
+#define EVENT_TAG 12
+
+#define RING_NEXT 0
+#define RING_LIMIT 8
+
+#define SITE_SHIFT 5
+#define SITE_KEY 0
+
+#ifndef __ASSEMBLER__
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Changes with the layout, since a program may hold an older recorder.
+#define TRACE_CHANNEL_VERSION 0x65630001
+
+#define MOST_RINGS 8192
+#define MOST_MODULES (1u << 18)
+#define MOST_SITES (1u << 26)
+#define MODULE_TEXT_BYTES (32u << 20)
+#define COMMAND_SIZE 512
+#define THREAD_NAME_SIZE 16
+
+#define RING_EVENTS (RING_BYTES / EVENT_SIZE)
+
+// Generated code stores `value` as eight bytes, and then dx and eax of rdtsc, and the tag.
+struct raw_event {
+	uint64_t value : 48; // For a site, a stack pointer.
+	uint64_t time_high : 16;
+	uint32_t time_low;
+	uint32_t tag; // The number of a site, or one of these records.
+};
+
+enum record_tag {
+	RECORD_TEXT = 1, // The bytes before the tag are a piece of the next text; it has no time.
+	RECORD_BLOCK,	 // Begins a block that ends with its scope. It has a text; a stack pointer.
+	RECORD_BLOCK_END, // A stack pointer.
+	RECORD_BEGIN,	  // The same, for everycall_begin() and everycall_end().
+	RECORD_END,
+	RECORD_MARK, // It has a text.
+	RECORD_SNAPSHOT,
+	RECORD_WAITING,	    // The recorder's own work begins.
+	RECORD_TRANSLATING, // The translator's does.
+	RECORD_DROPPING,    // The ring is full.
+	RECORD_RESUME,	    // Ends any of those three.
+	RECORD_FORK,	    // A number, which the child's ring has as `fork`.
+	RECORD_STACK_LOW,   // A fiber's stack lies between these two.
+	RECORD_STACK_HIGH,
+	FIRST_SITE = 32,
+};
+
+// A text's pieces come last first, so that its end, with a zero byte, is the deepest of them.
+#define TEXT_PIECE_SIZE 12
+#define MOST_TEXT 1023
+
+// Nesting is taken from stack pointers. A call's *position* is where its return address lies.
+enum site_kind {
+	// The event has the position, and `address` is anywhere in the function.
+	SITE_ENTER,
+	SITE_EXIT,
+	// The same for a function that a jump enters, and that ends with the call that made the
+	// jump.
+	SITE_TAIL_ENTER,
+	// A call of __cyg_profile_func_enter for `function`, which may be inlined at `address`. The
+	// event has the position of the hook's own call.
+	SITE_HOOK_ENTER,
+	// Its counterpart, for the function at `address`. The event has the hook's position, plus 1
+	// unless the function left by a jump to the hook.
+	SITE_HOOK_EXIT,
+};
+
+// The collector sets this bit in the key of a site whose events it no longer wants.
+#define SITE_MUTED (1ul << 63)
+
+struct site {
+	_Atomic uint64_t key; // The address, as the recorder looks it up.
+	uint64_t function;
+	uint32_t module;	  // Of the address; 0 if it is not in a file.
+	uint32_t function_module; // Of `function`.
+	uint32_t frame_size; // SITE_HOOK_ENTER: from the hook's position to its caller's; or 0.
+	uint32_t kind;
+};
+
+enum module_state {
+	MODULE_UNUSED,
+	MODULE_ADDED,
+	MODULE_OPENED, // The collector has read the file, which may now change.
+};
+
+// An executable mapping of a file.
+struct module {
+	uint64_t start, end, offset, inode;
+	int32_t pid;
+	uint32_t path; // An offset in `module_text`.
+	_Atomic uint32_t state;
+};
+
+enum ring_state {
+	RING_FREE,
+	RING_CLAIMED,
+	RING_ACTIVE, // The collector frees it when its thread has ended.
+};
+
+struct ring {
+	// The thread's own addresses. Storing `next` commits an event, and there is room for one
+	// while it is below `limit`.
+	struct raw_event *_Atomic next;
+	struct raw_event *limit;
+	struct raw_event *events;
+	uint64_t prepared; // How many events have memory.
+	bool is_dropping;
+
+	// Once `next` has come to the end, `laps` becomes odd, `next` goes back, and `laps` is
+	// even.
+	_Atomic uint64_t laps;
+	_Atomic uint64_t dropped;
+
+	_Alignas(64) _Atomic uint64_t drained; // Counts events.
+	_Atomic uint32_t is_waiting;	       // A futex, which the collector clears.
+
+	_Alignas(64) _Atomic uint32_t state;
+	int32_t pid, tid;
+	bool is_foreign;  // The ids are those of another PID namespace.
+	uint32_t process; // The same for all threads between a fork or exec and the next exec.
+	uint32_t fork;	  // For the thread that came out of fork(); or 0.
+	uint64_t stack_low, stack_high;
+	char name[THREAD_NAME_SIZE];
+	char command[COMMAND_SIZE];
+};
+
+struct trace_channel {
+	uint32_t version;
+	uint32_t ring_capacity, site_capacity;
+	uint64_t pid_namespace; // The collector's, as an inode.
+	bool drops_when_full;
+	bool uses_system_clock; // Times are CLOCK_MONOTONIC, since the TSC cannot be trusted.
+
+	_Alignas(64) _Atomic uint32_t doorbell; // A futex that wakes the collector.
+	_Atomic uint32_t is_closed;		// Nobody drains the rings any longer.
+	_Atomic uint32_t collector_life;	// A robust futex, which the collector holds.
+	_Atomic uint32_t ring_count, module_count, module_text_size, site_count;
+	_Atomic uint32_t process_count, fork_count;
+	_Atomic uint32_t lacks_rseq;
+	_Atomic uint64_t lost_events; // For want of a ring or a site.
+	_Atomic uint64_t call_cost;   // What recording adds to 1,000 calls, on the events' clock.
+
+	struct ring rings[MOST_RINGS];
+};
+
+// The rest of the segment. A process opens these parts as it needs them, since mlockall() would
+// fill them otherwise.
+#define CHANNEL_ALIGN(size) (((size) + (2ul << 20) - 1) & -(2ul << 20))
+#define CHANNEL_MODULES CHANNEL_ALIGN(sizeof(struct trace_channel))
+#define CHANNEL_MODULE_TEXT (CHANNEL_MODULES + CHANNEL_ALIGN(MOST_MODULES * sizeof(struct module)))
+#define CHANNEL_SITES (CHANNEL_MODULE_TEXT + MODULE_TEXT_BYTES)
+
+static inline size_t channel_size(uint32_t site_capacity, uint32_t ring_capacity)
+{
+	return CHANNEL_SITES + site_capacity * sizeof(struct site) + ring_capacity * RING_BYTES;
+}
+
+static inline struct module *channel_module(struct trace_channel *channel, uint32_t number)
+{
+	return (struct module *)((char *)channel + CHANNEL_MODULES) + number;
+}
+
+static inline char *channel_module_text(struct trace_channel *channel, uint32_t offset)
+{
+	return (char *)channel + CHANNEL_MODULE_TEXT + offset;
+}
+
+static inline struct site *channel_site(struct trace_channel *channel, uint32_t number)
+{
+	return (struct site *)((char *)channel + CHANNEL_SITES) + number;
+}
+
+static inline struct raw_event *channel_events(struct trace_channel *channel, uint32_t ring)
+{
+	return (struct raw_event *)((char *)channel + channel_size(channel->site_capacity, ring));
+}
+
+_Static_assert(sizeof(struct raw_event) == EVENT_SIZE && sizeof(struct site) == 1 << SITE_SHIFT &&
+		       offsetof(struct raw_event, time_low) == EVENT_TIME_LOW &&
+		       offsetof(struct raw_event, tag) == EVENT_TAG &&
+		       offsetof(struct ring, next) == RING_NEXT &&
+		       offsetof(struct ring, limit) == RING_LIMIT &&
+		       offsetof(struct site, key) == SITE_KEY,
+	       "assembly code relies on these");
+
+#endif

@@ -1,0 +1,43 @@
+// The traced process's side of the channel, for the recorder and the translator alike.
+//
+// It needs no C library and no thread-local storage, and takes no lock. A ring belongs to one
+// thread, and no signal handler may use it while one of these functions does.
+#pragma once
+
+#include "channel/trace.h"
+
+// NULL if the segment is gone, or is not of this version.
+struct trace_channel *producer_attach(int segment);
+
+// A number for the `process` of rings. A forked child needs a new one.
+uint32_t producer_new_process(struct trace_channel *channel);
+
+struct ring_owner {
+	uint32_t process;
+	uint32_t fork;			// From producer_announce_fork(), in the child; or 0.
+	uint64_t stack_low, stack_high; // Other stacks are fibers.
+	const char *command;
+};
+
+// For the calling thread, until it ends. NULL if there is none left. A forked child must leave its
+// parent's rings alone.
+struct ring *producer_claim_ring(struct trace_channel *channel, const struct ring_owner *owner);
+
+// Call it when `next` has reached `limit`. It may wait for the collector. On false, there is still
+// no room, and the event has been counted as dropped.
+bool producer_make_room(struct trace_channel *channel, struct ring *ring);
+
+uint64_t producer_now(const struct trace_channel *channel);
+
+// Appends an event with the present time, and makes room for it if need be.
+void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t tag,
+		     uint64_t value);
+
+// Call it before fork, so that the child can inherit the open calls.
+uint32_t producer_announce_fork(struct trace_channel *channel, struct ring *ring);
+
+// These return 0 if there is no room. The first waits until the collector has read the file.
+// Nothing is said when a module goes: its sites are just not used again.
+uint32_t producer_add_module(struct trace_channel *channel, struct module mapping,
+			     const char *path);
+uint32_t producer_add_site(struct trace_channel *channel, const struct site *site);

@@ -1,0 +1,36 @@
+// A stretch of one track as it is drawn: calls that are too short to tell apart are merged.
+#pragma once
+
+#include "base/array.h"
+#include "timeline/event.h"
+
+// A row for marks, one for each kind of pause, and one for each depth. Deeper calls are left out.
+enum {
+	MARK_ROW,
+	FIRST_PAUSE_ROW,
+	FIRST_CALL_ROW = 16,
+	MOST_ROWS = FIRST_CALL_ROW + 1024,
+};
+
+// One call, pause or mark, or several neighbours in a row. The longest of them is always told
+// exactly, so that one slow call shows however far the view is zoomed out.
+struct span {
+	uint64_t start, end;
+	uint64_t count;
+	uint64_t busy; // The sum of their lengths.
+	struct {
+		uint64_t start, end;
+		uint64_t duration; // Less overhead.
+		uint32_t function, flags;
+	} longest;
+};
+
+typedef ARRAY_OF(struct span) span_row;
+
+// A zeroed one with a resolution is empty.
+struct outline {
+	uint64_t resolution;	 // What is merged lies within about so many nanoseconds.
+	ARRAY_OF(span_row) rows; // Each in the order of time.
+};
+
+void outline_free(struct outline *outline);

@@ -1,0 +1,40 @@
+// The sum of a stretch of a trace: a call tree, and each function's durations. A zeroed one is
+// empty.
+//
+// Time is cut at the edges of the stretch. A call counts if any of it lies inside, and its whole
+// duration is noted if it ends inside.
+#pragma once
+
+#include "base/array.h"
+#include "timeline/durations.h"
+
+#define NO_NODE UINT32_MAX
+
+// A function under one chain of callers.
+struct summary_node {
+	uint32_t parent; // A lower index, or NO_NODE.
+	uint32_t function;
+	uint32_t timing; // Its function's index in the summary's timings.
+	uint32_t depth;
+	uint64_t calls;
+	uint64_t self;
+	uint64_t blocked, preempted; // Parts of `self`.
+};
+
+struct summary_timing {
+	uint32_t function;
+	struct durations durations;
+};
+
+struct summary {
+	ARRAY_OF(struct summary_node) nodes;
+	ARRAY_OF(struct summary_timing) timings;
+	uint64_t paused[PAUSE_KINDS];
+	struct summary_slot *slots;
+	size_t slot_count;
+};
+
+void summary_free(struct summary *summary); // Leaves it empty.
+
+// NULL if the function has no node.
+const struct durations *summary_durations(const struct summary *summary, uint32_t function);

@@ -1,0 +1,11 @@
+// Sums a trace into a profile, with a part for each thread.
+#pragma once
+
+#include "profile/profile.h"
+#include "timeline/timeline.h"
+
+// Adds stacks, timings, lost events and notes. `track` may be ALL_TRACKS. With `subtract_hooks`,
+// the measured cost of recording is taken out of costs, though not out of durations.
+struct error *timeline_to_profile(const struct timeline *timeline, uint32_t track,
+				  struct window window, bool subtract_hooks,
+				  struct profile *profile);
