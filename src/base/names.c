@@ -2,15 +2,24 @@
 
 #include <string.h>
 
+#define LARGEST_BLOCK (1ul << 16)
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15ul;
+}
+
 static uint32_t hash_of(const char *bytes, size_t size)
 {
 	uint64_t hash = size;
-	for (size_t at = 0; at < size; at += sizeof(hash)) {
-		uint64_t word = 0;
-		memcpy(&word, bytes + at, MIN(sizeof(word), size - at));
-		hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15ul;
+	uint64_t word;
+	for (; size >= sizeof(word); bytes += sizeof(word), size -= sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		hash = mix(hash, word);
 	}
-	return hash >> 32;
+	for (word = 0; size; size--)
+		word = word << 8 | (unsigned char)bytes[size - 1];
+	return mix(hash, word) >> 32;
 }
 
 static uint32_t *slot_for(const struct names *names, const struct name *name)
@@ -35,6 +44,22 @@ static void grow(struct names *names)
 		*slot_for(names, &names->all.items[i]) = i + 1;
 }
 
+static char *keep(struct names *names, const void *bytes, size_t size)
+{
+	size_t room = (size + sizeof(uint64_t)) & -sizeof(uint64_t);
+	if (room > names->block_size - names->block_used) {
+		names->block_size = MAX(room, MIN(2 * names->block_size + 256, LARGEST_BLOCK));
+		names->block_used = 0;
+		ARRAY_ADD(names->blocks, reallocate(NULL, names->block_size, 1));
+	}
+	char *copy = names->blocks.items[names->blocks.count - 1] + names->block_used;
+	names->block_used += room;
+	if (size)
+		memcpy(copy, bytes, size);
+	copy[size] = 0;
+	return copy;
+}
+
 uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size)
 {
 	if (names->all.count >= names->slot_count / 2)
@@ -42,7 +67,7 @@ uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size)
 	struct name name = { (char *)bytes, size, hash_of(bytes, size) };
 	uint32_t *slot = slot_for(names, &name);
 	if (!*slot) {
-		name.bytes = copy_bytes(bytes, size);
+		name.bytes = keep(names, bytes, size);
 		ARRAY_ADD(names->all, name);
 		*slot = names->all.count;
 	}
@@ -54,6 +79,15 @@ uint32_t names_add(struct names *names, const char *text)
 	return names_add_bytes(names, text, strlen(text));
 }
 
+bool names_find_bytes(const struct names *names, const void *bytes, size_t size, uint32_t *number)
+{
+	struct name name = { (char *)bytes, size, hash_of(bytes, size) };
+	uint32_t slot = names->slot_count ? *slot_for(names, &name) : 0;
+	if (slot)
+		*number = slot - 1;
+	return slot;
+}
+
 const char *names_text(const struct names *names, uint32_t number)
 {
 	return names->all.items[number].bytes;
@@ -61,8 +95,9 @@ const char *names_text(const struct names *names, uint32_t number)
 
 void names_free(struct names *names)
 {
-	ARRAY_FOR_EACH(name, names->all)
-		free(name->bytes);
+	ARRAY_FOR_EACH(block, names->blocks)
+		free(*block);
+	free(names->blocks.items);
 	free(names->all.items);
 	free(names->slots);
 	*names = (struct names){ 0 };

@@ -3,10 +3,11 @@
 
 #include "base/array.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct name {
-	char *bytes; // With a zero byte after them.
+	char *bytes; // Aligned for any 64-bit field, and with a zero byte after them.
 	size_t size;
 	uint32_t hash;
 };
@@ -15,9 +16,12 @@ struct names {
 	ARRAY_OF(struct name) all;
 	uint32_t *slots; // Numbers plus one.
 	size_t slot_count;
+	ARRAY_OF(char *) blocks; // Hold the bytes, which never move.
+	size_t block_size, block_used;
 };
 
 uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size);
 uint32_t names_add(struct names *names, const char *text);
+bool names_find_bytes(const struct names *names, const void *bytes, size_t size, uint32_t *number);
 const char *names_text(const struct names *names, uint32_t number);
 void names_free(struct names *names);

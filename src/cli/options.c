@@ -1,6 +1,5 @@
 #include "cli/options.h"
 
-#include "base/array.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -20,7 +19,7 @@ static struct error *parse_size(const struct option_spec *option, const char *va
 	if (!isdigit((unsigned char)*value) || errno || end[unit != NULL] ||
 	    *out > UINT64_MAX >> shift)
 		return error_new("--%s takes a number, such as --%s=%s, not '%s'", option->name,
-				 option->name, option->initial, value);
+				 option->name, option->initial ?: "10", value);
 	*out <<= shift;
 	return NULL;
 }
@@ -98,22 +97,52 @@ static struct error *parse_short(const struct option_spec *table, char ***words,
 	return unknown_option(table, word, name);
 }
 
-struct error *options_parse(const struct option_spec *table, char ***words, void *config)
+static struct error *store_defaults(const struct option_spec *table, void *config)
 {
 	struct error *error = NULL;
 	for (const struct option_spec *option = table; option->name && !error; option++)
 		if (option->initial)
 			error = store(option, option->name, option->initial, config);
-	while (!error && **words && (**words)[0] == '-' && (**words)[1]) {
-		if ((**words)[1] != '-') {
+	return error;
+}
+
+// Without a list for operands, it stops at the first.
+static struct error *parse_words(const struct option_spec *table, char ***words, void *config,
+				 text_list *operands)
+{
+	struct error *error = NULL;
+	while (!error && **words) {
+		const char *word = **words;
+		bool is_option = word[0] == '-' && word[1];
+		if (!is_option && !operands)
+			break;
+		if (is_option && word[1] != '-') {
 			error = parse_short(table, words, config);
 			continue;
 		}
-		const char *word = *(*words)++;
-		if (!word[2])
+		++*words;
+		if (!is_option)
+			ARRAY_ADD(*operands, word);
+		else if (word[2])
+			error = parse_long(table, word, config);
+		else
 			break;
-		error = parse_long(table, word, config);
 	}
+	return error;
+}
+
+struct error *options_parse(const struct option_spec *table, char ***words, void *config)
+{
+	return store_defaults(table, config) ?: parse_words(table, words, config, NULL);
+}
+
+struct error *options_parse_all(const struct option_spec *table, char **words, void *config,
+				text_list *operands)
+{
+	struct error *error =
+		store_defaults(table, config) ?: parse_words(table, &words, config, operands);
+	for (; !error && *words; words++)
+		ARRAY_ADD(*operands, *words);
 	return error;
 }
 

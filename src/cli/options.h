@@ -1,6 +1,7 @@
 // Command-line options. One table drives parsing and --help; defaults pass through the same parser.
 #pragma once
 
+#include "base/array.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -35,4 +36,9 @@ struct option_spec {
 
 // Stops at "--" or at the first word that is not an option, and moves *words past what it has read.
 struct error *options_parse(const struct option_spec *table, char ***words, void *config);
+
+// For commands whose options may also follow their operands. The caller frees operands->items.
+struct error *options_parse_all(const struct option_spec *table, char **words, void *config,
+				text_list *operands);
+
 void options_print_help(FILE *out, const struct option_spec *table);

@@ -223,7 +223,7 @@ static void put_events(FILE *out, const struct profile *profile)
 static void put_descriptions(FILE *out, char *const *descriptions, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		CLEANUP(free_memory) char *line = text_printable(descriptions[i]);
+		CLEANUP(free_memory) char *line = text_single_line(descriptions[i]);
 		fprintf(out, "desc: %s\n", line);
 	}
 }
@@ -231,8 +231,8 @@ static void put_descriptions(FILE *out, char *const *descriptions, size_t count)
 static void put_header(FILE *out, const struct callgrind_header *header,
 		       const struct callgrind_style *style)
 {
-	CLEANUP(free_memory) char *command = text_printable(header->command);
-	CLEANUP(free_memory) char *trigger = text_printable(header->trigger);
+	CLEANUP(free_memory) char *command = text_single_line(header->command);
+	CLEANUP(free_memory) char *trigger = text_single_line(header->trigger);
 	if (!header->continues_file)
 		fprintf(out,
 			"# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION

@@ -18,15 +18,6 @@ static int costliest_first(const void *left, const void *right)
 	return ORDER(b->instructions, a->instructions) ?: ORDER(a->name, b->name);
 }
 
-// Cuts between characters, not inside one.
-static int fitting_length(const char *text, size_t room)
-{
-	size_t length = strnlen(text, room);
-	while (length && (text[length] & 0xc0) == 0x80)
-		length--;
-	return (int)length;
-}
-
 void summary_write(FILE *out, const struct profile *profile, size_t width)
 {
 	// A function's recursion levels share a row.
@@ -58,7 +49,8 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 		const char *name = names_text(&names, row->name);
 		const char *object = text_base_name(names_text(&profile->names, row->object));
 		size_t taken = digits + strlen(object) + sizeof("    100.0%  ...  []");
-		int length = fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
+		int length =
+			(int)text_fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
 		fprintf(out, "  %*s  %5.1f%%  %.*s%s  [%s]\n", digits,
 			text_grouped(row->instructions, buffer),
 			100.0 * (double)row->instructions / (double)total, length, name,

@@ -64,7 +64,7 @@ uint32_t profile_name(struct profile *profile, const char *text)
 {
 	if (!text[strspn(text, " ")])
 		return 0;
-	CLEANUP(free_memory) char *line = text_printable(text);
+	CLEANUP(free_memory) char *line = text_single_line(text);
 	return names_add(&profile->names, line);
 }
 
