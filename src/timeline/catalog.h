@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "timeline/bytes.h"
 #include "timeline/event.h"
 
 #define NO_MODULE UINT32_MAX
@@ -88,3 +89,18 @@ void catalog_free(struct catalog *catalog);
 
 // Takes the text. A sentence is kept once, however often it is given.
 void catalog_note(struct catalog *catalog, char *sentence);
+
+// How many entries of each list there are, or have been written.
+struct catalog_counts {
+	size_t modules, functions, tracks, snapshots, notes;
+	uint64_t lost_events;
+};
+
+struct catalog_counts catalog_counts(const struct catalog *catalog);
+
+// Encodes the run, and each list from that entry on. Decoding adds or replaces entries.
+void catalog_encode(const struct catalog *catalog, struct catalog_counts from, struct bytes *out);
+bool catalog_decode(const struct bytes *bytes, struct catalog *catalog);
+
+void stretch_encode(const struct stretch *stretch, struct bytes *out);
+struct stretch stretch_decode(struct byte_reader *reader);

@@ -4,6 +4,7 @@
 // above that.
 #pragma once
 
+#include "timeline/bytes.h"
 #include "timeline/event.h"
 
 #define DURATION_PRECISION 6
@@ -33,3 +34,21 @@ void durations_free(struct durations *durations);
 
 // The bucket of the least duration that `percent` of the calls do not exceed. There must be calls.
 uint32_t durations_percentile(const struct durations *durations, unsigned percent);
+
+uint32_t durations_make_room(struct durations *durations, uint32_t bucket); // Returns its index.
+void durations_note_rare(struct durations *durations, struct timed_call call);
+
+static inline void durations_add(struct durations *durations, struct timed_call call)
+{
+	uint32_t bucket = duration_bucket(call.duration), index = bucket - durations->first;
+	if (index >= durations->length)
+		index = durations_make_room(durations, bucket);
+	durations->buckets[index]++;
+	if (call.duration >= durations->bar || call.duration < durations->least || call.flags)
+		durations_note_rare(durations, call);
+	durations->count++;
+}
+
+// The calls are of one track. Decoding adds to what is there; `like` has their track and function.
+void durations_encode(const struct durations *durations, struct bytes *out);
+void durations_decode(struct byte_reader *reader, struct timed_call like, struct durations *sum);

@@ -55,9 +55,8 @@ struct trace_event {
 	uint32_t function; // Of an entry or an exit.
 	uint32_t depth;	   // Of the call, from 0; for a mark or a pause, how many calls are open.
 	uint64_t time;
-	uint64_t start; // When the call began, which may be before `time` in an entry too.
-	uint64_t
-		duration; // An exit: since `start`, less overhead. A pause: its length from `time`.
+	uint64_t start;	   // When the call began, which may be before `time` in an entry too.
+	uint64_t duration; // Since `start`, less overhead; for a pause, its length from `time`.
 	enum pause_kind pause;
 	const char *text; // Of a mark; it lives as long as the event.
 };
@@ -69,9 +68,21 @@ struct window {
 
 #define WHOLE_TRACE ((struct window){ 0, UINT64_MAX })
 
+// Times are below this, so that the sum of a few does not overflow.
+#define TIME_LIMIT (1ul << 62)
+
 // One call, wherever it is.
 struct timed_call {
 	uint32_t track, function, depth, flags;
 	uint64_t start, end;
 	uint64_t duration; // Less overhead.
 };
+
+static inline struct timed_call call_of_exit(const struct trace_event *exit, uint32_t track)
+{
+	return (struct timed_call){ track,	 exit->function, exit->depth,	exit->flags,
+				    exit->start, exit->time,	 exit->duration };
+}
+
+// An error ends whatever gives the events.
+typedef struct error *event_visitor(void *context, const struct trace_event *event);

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "base/array.h"
+#include "timeline/chunk_cursor.h"
 #include "timeline/durations.h"
+#include "timeline/outline.h"
 
 #define NO_NODE UINT32_MAX
 
@@ -38,3 +40,13 @@ void summary_free(struct summary *summary); // Leaves it empty.
 
 // NULL if the function has no node.
 const struct durations *summary_durations(const struct summary *summary, uint32_t function);
+
+// Adds the part of a freshly opened chunk that lies in the window. If there is an outline, the same
+// pass adds to that too.
+void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, struct window window,
+		       struct outline *outline);
+
+// Of one track. Decoding adds to what is there.
+void summary_encode(const struct summary *summary, struct bytes *out);
+void summary_decode(struct byte_reader *reader, uint32_t track, uint32_t function_count,
+		    struct summary *sum);

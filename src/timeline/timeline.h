@@ -32,7 +32,6 @@ uint64_t timeline_end(const struct timeline *timeline); // The time of the last 
 // Gives one track's events in order. Entries and exits are balanced: calls that are open at an
 // edge of the window get an event there. Calls with a duration under `min_time` are left out, and
 // so are pauses. An error from `visit` ends the walk.
-typedef struct error *event_visitor(void *context, const struct trace_event *event);
 struct error *timeline_walk(const struct timeline *timeline, uint32_t track, struct window window,
 			    uint64_t min_time, event_visitor *visit, void *context);
 

@@ -1,0 +1,77 @@
+// The numbers and texts that a trace's records are made of.
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+#define MOST_NUMBER_SIZE 10ul
+
+// A zeroed one is empty.
+struct bytes {
+	uint8_t *items;
+	size_t count, capacity;
+};
+
+void bytes_free(struct bytes *bytes); // Leaves it empty.
+void bytes_reserve(struct bytes *bytes, size_t more);
+void bytes_add(struct bytes *bytes, const void *more, size_t size);
+void bytes_add_text(struct bytes *bytes, const char *text);
+
+// Adds a kind and a size before the part, so that a reader can skip it. Empties the part.
+void bytes_add_part(struct bytes *bytes, unsigned kind, struct bytes *part);
+
+// Seven bits to a byte, the lowest first. Returns the end.
+static inline uint8_t *put_number(uint8_t *at, uint64_t number)
+{
+	for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
+		*at++ = number | 0x80;
+	*at = number;
+	return at + 1;
+}
+
+void bytes_add_number(struct bytes *bytes, uint64_t number);
+
+#define BYTES_ADD_NUMBERS(bytes, ...)                              \
+	do {                                                       \
+		const uint64_t numbers_[] = { __VA_ARGS__ };       \
+		for (size_t i_ = 0; i_ < COUNT_OF(numbers_); i_++) \
+			bytes_add_number(bytes, numbers_[i_]);     \
+	} while (0)
+
+// After a failure, it stays at its end and gives zeros, so a caller need only check once.
+struct byte_reader {
+	const uint8_t *at, *end;
+	bool failed;
+};
+
+static inline struct byte_reader reader_of(const struct bytes *bytes)
+{
+	return (struct byte_reader){ bytes->items, bytes->items + bytes->count };
+}
+
+static inline bool reader_require(struct byte_reader *reader, bool condition)
+{
+	if (!condition)
+		*reader = (struct byte_reader){ reader->end, reader->end, true };
+	return !reader->failed;
+}
+
+static inline uint64_t read_number(struct byte_reader *reader)
+{
+	if (__builtin_expect(reader->at < reader->end && *reader->at < 0x80, 1))
+		return *reader->at++;
+	uint64_t number = 0;
+	for (unsigned shift = 0; reader_require(reader, reader->at < reader->end && shift < 64);
+	     shift += 7) {
+		number |= (uint64_t)(*reader->at & 0x7f) << shift;
+		if (*reader->at++ < 0x80)
+			return number;
+	}
+	return 0;
+}
+
+uint64_t read_below(struct byte_reader *reader, uint64_t limit);
+uint64_t read_count(struct byte_reader *reader);   // Of items that take at least a byte each.
+const char *read_text(struct byte_reader *reader); // Points into the bytes.
+struct byte_reader read_sized(struct byte_reader *reader); // A size, and so many bytes.

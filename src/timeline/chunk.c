@@ -1,0 +1,60 @@
+#include "timeline/chunk.h"
+
+void state_apply(struct track_state *state, const struct trace_event *event)
+{
+	state->time = event->time;
+	if (event->kind == TRACE_ENTER) {
+		ARRAY_ADD(state->calls, { event->function, event->flags, event->start,
+					  event->time - state->overhead - event->duration });
+	} else if (event->kind == TRACE_EXIT) {
+		state->calls.count--;
+	} else if (event->kind == TRACE_PAUSE) {
+		state->time += event->duration;
+		state->overhead += pause_is_overhead(event->pause) ? event->duration : 0;
+	}
+}
+
+void event_encode(const struct trace_event *event, struct bytes *out)
+{
+	CLEANUP(bytes_free) struct bytes part = { 0 };
+	uint64_t age = event->time - event->start;
+	if (event->kind == TRACE_ENTER)
+		BYTES_ADD_NUMBERS(&part, event->function, event->flags, age, age - event->duration);
+	else if (event->kind == TRACE_EXIT)
+		BYTES_ADD_NUMBERS(&part, event->flags);
+	else if (event->kind == TRACE_MARK)
+		bytes_add_text(&part, event->text);
+	else
+		BYTES_ADD_NUMBERS(&part, event->pause, event->duration);
+	bytes_add_part(out, event->kind, &part);
+}
+
+// The event's time is the state's. A kind that is not known gives false, but is no failure.
+bool event_decode(struct byte_reader *reader, const struct track_state *state,
+		  uint32_t function_count, struct trace_event *out)
+{
+	uint64_t kind = read_number(reader), time = state->time, depth = state->calls.count;
+	struct byte_reader part = read_sized(reader);
+	*out = (struct trace_event){ .kind = kind, .depth = depth, .time = time, .start = time };
+	bool is_known = true;
+	if (kind == TRACE_ENTER) {
+		out->function = read_below(&part, function_count);
+		out->flags = read_number(&part);
+		uint64_t age = read_below(&part, time + 1);
+		out->start = time - age;
+		out->duration = age - read_below(&part, age + 1);
+		reader_require(&part, out->function != 0);
+	} else if (kind == TRACE_EXIT) {
+		if (reader_require(&part, depth > 0))
+			*out = event_of_call(state, TRACE_EXIT, depth - 1, time);
+		out->flags |= read_number(&part);
+	} else if (kind == TRACE_MARK) {
+		out->text = read_text(&part);
+	} else if (kind == TRACE_PAUSE) {
+		out->pause = read_below(&part, PAUSE_KINDS);
+		out->duration = read_number(&part);
+	} else {
+		is_known = false;
+	}
+	return reader_require(reader, !part.failed) && is_known;
+}

@@ -1,0 +1,83 @@
+#include "timeline/chunk_builder.h"
+
+static void start_chunk(struct chunk_builder *builder, uint32_t track)
+{
+	const struct track_state *state = &builder->state;
+	uint32_t depth = state->calls.count;
+	builder->header = (struct chunk_header){ .track = track,
+						 .start = state->time,
+						 .start_depth = depth,
+						 .least_depth = depth,
+						 .greatest_depth = depth };
+	builder->open_calls.count = builder->operations.count = builder->times.count = 0;
+	for (uint32_t i = 0; i < depth; i++) {
+		struct trace_event entry = event_of_call(state, TRACE_ENTER, i, state->time);
+		event_encode(&entry, &builder->open_calls);
+	}
+}
+
+void builder_init(struct chunk_builder *builder, uint32_t track, uint64_t start)
+{
+	builder_resume(builder, track, &(struct track_state){ .time = start });
+}
+
+void builder_resume(struct chunk_builder *builder, uint32_t track, const struct track_state *state)
+{
+	*builder = (struct chunk_builder){ .state = { state->time, state->overhead } };
+	ARRAY_FOR_EACH(call, state->calls)
+		ARRAY_ADD(builder->state.calls, *call);
+	start_chunk(builder, track);
+}
+
+void builder_free(struct chunk_builder *builder)
+{
+	free(builder->state.calls.items);
+	bytes_free(&builder->open_calls);
+	bytes_free(&builder->operations);
+	bytes_free(&builder->times);
+}
+
+void builder_grow(struct chunk_builder *builder)
+{
+	// A quiet track keeps small buffers.
+	builder->room = 16 + MIN(builder->times.count / 8, 1024);
+	bytes_reserve(&builder->operations, builder->room * MOST_NUMBER_SIZE);
+	bytes_reserve(&builder->times, builder->room * MOST_NUMBER_SIZE);
+}
+
+void builder_add(struct chunk_builder *builder, const struct trace_event *event)
+{
+	struct chunk_header *header = &builder->header;
+	if (event->kind == TRACE_ENTER && !event->flags && event->start == event->time) {
+		builder_enter(builder, event->function, event->time);
+	} else if (event->kind == TRACE_EXIT && !event->flags) {
+		builder_exit(builder, event->time);
+	} else {
+		builder_put(builder, OPERATION_EXTENDED, event->time);
+		event_encode(event, &builder->operations);
+		builder->room = 0;
+		state_apply(&builder->state, event);
+		header->least_depth = MIN(header->least_depth, builder->state.calls.count);
+		header->greatest_depth = MAX(header->greatest_depth, builder->state.calls.count);
+	}
+}
+
+struct bytes builder_take(struct chunk_builder *builder, uint64_t end)
+{
+	const struct chunk_header *header = &builder->header;
+	struct bytes chunk = { 0 };
+	builder->state.time = MAX(builder->state.time, end);
+	bytes_reserve(&chunk,
+		      10 * MOST_NUMBER_SIZE + builder->open_calls.count + builder_size(builder));
+	BYTES_ADD_NUMBERS(&chunk, header->track, header->start, builder->state.time - header->start,
+			  header->start_depth, builder->state.calls.count, header->least_depth,
+			  header->greatest_depth);
+	const struct bytes *streams[] = { &builder->open_calls, &builder->operations,
+					  &builder->times };
+	for (size_t i = 0; i < COUNT_OF(streams); i++) {
+		bytes_add_number(&chunk, streams[i]->count);
+		bytes_add(&chunk, streams[i]->items, streams[i]->count);
+	}
+	start_chunk(builder, header->track);
+	return chunk;
+}

@@ -1,0 +1,71 @@
+#include "timeline/outline.h"
+
+void outline_free(struct outline *outline)
+{
+	ARRAY_FOR_EACH(row, outline->rows)
+		free(row->items);
+	free(outline->rows.items);
+	*outline = (struct outline){ 0 };
+}
+
+void outline_append(struct outline *outline, uint32_t row, struct span span)
+{
+	if (row >= MOST_ROWS)
+		return;
+	while (outline->rows.count <= row)
+		ARRAY_ADD(outline->rows, { 0 });
+	span_row *spans = &outline->rows.items[row];
+	// A block that outlives its function goes on in the function's row.
+	if (spans->count)
+		span.start = MIN(MAX(span.start, spans->items[spans->count - 1].end), span.end);
+	ARRAY_ADD(*spans, span);
+}
+
+void outline_encode(const struct outline *outline, struct bytes *out)
+{
+	bytes_add_number(out, outline->rows.count);
+	ARRAY_FOR_EACH(row, outline->rows) {
+		uint64_t previous = 0;
+		bytes_add_number(out, row->count);
+		ARRAY_FOR_EACH(span, *row) {
+			uint64_t longest = span->longest.end - span->longest.start;
+			BYTES_ADD_NUMBERS(out, span->end - previous, span->end - span->start,
+					  span->count, span->busy - longest,
+					  span->end - span->longest.end, longest,
+					  longest - span->longest.duration, span->longest.function,
+					  span->longest.flags);
+			previous = span->end;
+		}
+	}
+}
+
+static struct span decode_span(struct byte_reader *reader, uint64_t previous,
+			       uint32_t function_count)
+{
+	struct span span = { .end = previous + read_below(reader, TIME_LIMIT - previous) };
+	span.start = span.end - read_below(reader, span.end + 1);
+	span.count = read_number(reader);
+	span.busy = read_number(reader);
+	span.longest.end = span.end - read_below(reader, span.end + 1);
+	uint64_t longest = read_below(reader, span.longest.end + 1);
+	span.busy += longest;
+	span.longest.start = span.longest.end - longest;
+	span.longest.duration = longest - read_below(reader, longest + 1);
+	span.longest.function = read_below(reader, function_count);
+	span.longest.flags = read_number(reader);
+	return span;
+}
+
+void outline_decode(struct byte_reader *reader, struct window window, uint32_t function_count,
+		    struct outline *sum)
+{
+	uint32_t row_count = read_below(reader, MOST_ROWS + 1);
+	for (uint32_t row = 0; row < row_count; row++) {
+		struct span span = { 0 };
+		for (size_t count = read_count(reader); count > 0 && !reader->failed; count--) {
+			span = decode_span(reader, span.end, function_count);
+			if (span.end >= window.from && span.start <= window.to)
+				outline_add(sum, row, span);
+		}
+	}
+}

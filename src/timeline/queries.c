@@ -1,0 +1,161 @@
+#include "timeline/queries.h"
+
+#include "timeline/timeline.h"
+
+struct error *add_node_summary(struct search *search, const struct index_node *node,
+			       struct summary *sum)
+{
+	const struct trace_source *source = search->source;
+	struct error *error =
+		records_read(&source->file, node->summary, FILE_SUMMARY, &search->content);
+	if (error)
+		return error;
+	struct byte_reader reader = reader_of(&search->content);
+	summary_decode(&reader, search->track, source->catalog.functions.count, sum);
+	return reader.failed ? records_damage(&source->file, node->summary) : NULL;
+}
+
+struct error *add_node_outline(struct search *search, const struct index_node *node,
+			       struct outline *sum)
+{
+	const struct trace_source *source = search->source;
+	struct error *error =
+		records_read(&source->file, node->outline, FILE_OUTLINE, &search->content);
+	if (error)
+		return error;
+	struct byte_reader reader = reader_of(&search->content);
+	outline_decode(&reader, search->window, source->catalog.functions.count, sum);
+	return reader.failed ? records_damage(&source->file, node->outline) : NULL;
+}
+
+// The search's track may be ALL_TRACKS.
+static struct error *search_tracks(struct search search)
+{
+	struct error *error = NULL;
+	if (search.track != ALL_TRACKS)
+		return search_track(&search);
+	for (size_t track = 0; track < search.source->catalog.tracks.count && !error; track++) {
+		struct search one = search;
+		one.track = track;
+		error = search_track(&one);
+	}
+	return error;
+}
+
+static struct error *sum_node(struct search *search, const struct stretch *stretch,
+			      const struct index_node *node, bool *is_done)
+{
+	*is_done = stretch->start >= search->window.from && stretch->end <= search->window.to;
+	return *is_done ? add_node_summary(search, node, search->context) : NULL;
+}
+
+static struct error *sum_chunk(struct search *search, struct chunk_cursor *cursor)
+{
+	summary_add_chunk(search->context, cursor, search->window, NULL);
+	return NULL;
+}
+
+struct error *timeline_sum(const struct timeline *timeline, uint32_t track, struct window window,
+			   struct summary *summary)
+{
+	return search_tracks((struct search){ &timeline->source, track, window, summary,
+					      .on_node = sum_node, .on_chunk = sum_chunk });
+}
+
+struct drawing {
+	struct outline *outline;
+	uint32_t open_at_end; // How many calls from the window have not been seen to end.
+};
+
+static bool drawing_wants(const struct search *search, const struct stretch *stretch)
+{
+	const struct drawing *drawing = search->context;
+	return stretch->start > search->window.to ? stretch->least_depth < drawing->open_at_end
+						  : stretch->end >= search->window.from;
+}
+
+static struct error *draw_node(struct search *search, const struct stretch *stretch,
+			       const struct index_node *node, bool *is_done)
+{
+	struct outline *outline = ((struct drawing *)search->context)->outline;
+	// The chunk at the window's end is always read, to learn which calls are open there.
+	*is_done = stretch->end < search->window.to &&
+		   (stretch->end - stretch->start) / NODE_COLUMNS <= outline->resolution;
+	return *is_done ? add_node_outline(search, node, outline) : NULL;
+}
+
+static struct error *draw_chunk(struct search *search, struct chunk_cursor *cursor)
+{
+	struct drawing *drawing = search->context;
+	struct trace_event event;
+	if (cursor->header.start <= search->window.to) {
+		while (cursor_next(cursor, search->window.to, &event))
+			if (event.kind != TRACE_ENTER && cursor->state.time >= search->window.from)
+				outline_add_event(drawing->outline, &event);
+		drawing->open_at_end = MIN(cursor->state.calls.count, MOST_ROWS - FIRST_CALL_ROW);
+	}
+	while (drawing->open_at_end > cursor->header.least_depth &&
+	       cursor_next(cursor, UINT64_MAX, &event)) {
+		if (event.kind == TRACE_EXIT && event.depth < drawing->open_at_end) {
+			outline_add_event(drawing->outline, &event);
+			drawing->open_at_end = event.depth;
+		}
+	}
+	return NULL;
+}
+
+struct error *timeline_outline(const struct timeline *timeline, uint32_t track,
+			       struct window window, uint32_t columns, struct outline *out)
+{
+	uint64_t to = window.to < TIME_LIMIT ? window.to : timeline_end(timeline);
+	*out = (struct outline){ (to - MIN(window.from, to)) / MAX(columns, 1) };
+	struct drawing drawing = { out };
+	return search_track(&(struct search){ &timeline->source, track, window, &drawing,
+					      drawing_wants, draw_node, draw_chunk });
+}
+
+struct wanted_call {
+	uint32_t function, bucket;
+	struct timed_call *found;
+};
+
+static bool finding_wants(const struct search *search, const struct stretch *stretch)
+{
+	const struct wanted_call *wanted = search->context;
+	return !wanted->found->function && stretch_touches(stretch, search->window);
+}
+
+static struct error *find_in_node(struct search *search, const struct stretch *stretch,
+				  const struct index_node *node, bool *is_done)
+{
+	(void)stretch;
+	const struct wanted_call *wanted = search->context;
+	CLEANUP(summary_free) struct summary summary = { 0 };
+	struct error *error = add_node_summary(search, node, &summary);
+	const struct durations *durations = summary_durations(&summary, wanted->function);
+	*is_done = !durations || wanted->bucket - durations->first >= durations->length ||
+		   !durations->buckets[wanted->bucket - durations->first];
+	return error;
+}
+
+static struct error *find_in_chunk(struct search *search, struct chunk_cursor *cursor)
+{
+	const struct wanted_call *wanted = search->context;
+	struct trace_event event;
+	while (!wanted->found->function && cursor_next(cursor, search->window.to, &event))
+		if (event.kind == TRACE_EXIT && event.function == wanted->function &&
+		    event.time >= search->window.from && !(event.flags & CALL_UNTIMED) &&
+		    duration_bucket(event.duration) == wanted->bucket)
+			*wanted->found = call_of_exit(&event, search->track);
+	return NULL;
+}
+
+struct error *timeline_find_call(const struct timeline *timeline, uint32_t track,
+				 struct window window, uint32_t function, uint32_t bucket,
+				 struct timed_call *out)
+{
+	struct wanted_call wanted = { function, bucket, out };
+	*out = (struct timed_call){ 0 };
+	return search_tracks((struct search){ &timeline->source, track, window, &wanted,
+					      finding_wants, find_in_node, find_in_chunk });
+}

@@ -1,0 +1,21 @@
+// Passes on one track's events, without the calls that are too short. An entry is held back until
+// its call has proved long enough.
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "timeline/event.h"
+
+struct sieve {
+	uint64_t min_time;
+	event_visitor *pass;
+	void *context;
+	ARRAY_OF(struct trace_event) held; // It starts with an entry, and owns the texts.
+	uint32_t held_entries;
+};
+
+void sieve_free(struct sieve *sieve);
+struct error *sieve_add(struct sieve *sieve, const struct trace_event *event);
+
+// Passes on the entries of calls that are long enough by now.
+struct error *sieve_release(struct sieve *sieve, uint64_t now);

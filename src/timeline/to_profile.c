@@ -1,0 +1,231 @@
+#include "timeline/to_profile.h"
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "profile/stacks.h"
+
+#include <stdarg.h>
+
+#define MOST_NAMED_MUTED 12
+
+struct conversion {
+	const struct catalog *catalog;
+	struct profile *profile;
+	size_t event;
+	uint64_t subtracted_cost; // For each call, in picoseconds.
+	struct names threads;	  // Numbers the profile's parts from `first_part` on.
+	size_t first_part;
+
+	uint64_t calls, unwound, unfinished, translating;
+	bool has_elisions;
+};
+
+static uint32_t name_or_unknown(struct profile *profile, const char *text)
+{
+	return profile_name(profile, *text ? text : UNKNOWN_NAME);
+}
+
+static uint32_t convert_function(const struct conversion *conversion, uint32_t number)
+{
+	const struct catalog *catalog = conversion->catalog;
+	const struct trace_function *function = &catalog->functions.items[number];
+	const char *object =
+		function->module == NO_MODULE ? "" : catalog->modules.items[function->module].path;
+	struct profile *profile = conversion->profile;
+	return profile_function(profile,
+				(struct function){ name_or_unknown(profile, object),
+						   name_or_unknown(profile, function->file),
+						   name_or_unknown(profile, function->name) });
+}
+
+// A thread's fibers are in its part.
+static uint32_t part_of(struct conversion *conversion, const struct trace_track *track)
+{
+	struct profile *profile = conversion->profile;
+	struct part part = { .pid = track->pid,
+			     .thread = track->tid,
+			     .command = name_or_unknown(profile, track->command) };
+	size_t index =
+		conversion->first_part + names_add_bytes(&conversion->threads, &part, sizeof(part));
+	part.thread_name = name_or_unknown(profile, track->name);
+	if (index == profile->parts.count)
+		ARRAY_ADD(profile->parts, part);
+	return index;
+}
+
+// Half of a call's hooks runs inside it, and half in its caller.
+static void subtract_hook_cost(struct summary *summary, uint64_t call_cost)
+{
+	ARRAY_FOR_EACH(node, summary->nodes) {
+		uint64_t half = (unsigned __int128)node->calls * call_cost / 2000;
+		node->self -= MIN(node->self, half);
+		if (node->parent != NO_NODE) {
+			struct summary_node *caller = &summary->nodes.items[node->parent];
+			caller->self -= MIN(caller->self, half);
+		}
+	}
+}
+
+static void add_stacks(struct conversion *conversion, const struct summary *summary, uint32_t part)
+{
+	struct profile *profile = conversion->profile;
+	CLEANUP(free_memory)
+	uint32_t *functions = allocate(summary->timings.count, sizeof(*functions));
+	CLEANUP(free_memory) uint32_t *stacks = allocate(summary->nodes.count, sizeof(*stacks));
+	for (size_t i = 0; i < summary->timings.count; i++)
+		functions[i] = convert_function(conversion, summary->timings.items[i].function);
+	for (size_t i = 0; i < summary->nodes.count; i++) {
+		const struct summary_node *node = &summary->nodes.items[i];
+		stacks[i] = stacks_push(profile, part,
+					node->parent == NO_NODE ? NO_STACK : stacks[node->parent],
+					functions[node->timing]);
+		profile->stacks.items[stacks[i]].calls += node->calls;
+		stacks_amounts(profile, stacks[i])[conversion->event] += node->self;
+		conversion->calls += node->calls;
+		conversion->has_elisions |= node->function == ELIDED_CALLERS;
+	}
+}
+
+// The slowest calls and the fastest keep their exact durations; others get their bucket's middle.
+static struct histogram convert_durations(const struct durations *durations)
+{
+	struct histogram histogram = { 0 };
+	uint32_t exact = 0;
+	for (uint32_t i = durations->length; i-- > 0;) {
+		struct window range = duration_range(durations->first + i);
+		uint64_t count = durations->buckets[i];
+		for (; count > 0 && exact < durations->slowest_count; count--)
+			histogram_add(&histogram, durations->slowest[exact++].duration, 1);
+		if (count > 0 && range.from <= durations->least) {
+			histogram_add(&histogram, durations->least, 1);
+			count--;
+		}
+		uint64_t middle = range.from + (range.to - range.from) / 2;
+		histogram_add(&histogram, MIN(MAX(middle, durations->least), durations->greatest),
+			      count);
+	}
+	return histogram;
+}
+
+static void add_summary(struct conversion *conversion, struct summary *summary, uint32_t part)
+{
+	subtract_hook_cost(summary, conversion->subtracted_cost);
+	add_stacks(conversion, summary, part);
+	ARRAY_FOR_EACH(timing, summary->timings) {
+		conversion->unwound += timing->durations.unwound;
+		conversion->unfinished += timing->durations.unfinished;
+		if (timing->durations.count)
+			ARRAY_ADD(conversion->profile->timings,
+				  { convert_function(conversion, timing->function), part,
+				    convert_durations(&timing->durations) });
+	}
+}
+
+__attribute__((format(printf, 2, 3))) static void note(const struct conversion *conversion,
+						       const char *format, ...)
+{
+	char sentence[4096];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(sentence, sizeof(sentence), format, arguments);
+	va_end(arguments);
+	profile_note(conversion->profile, sentence);
+}
+
+static void note_muted(const struct conversion *conversion)
+{
+	struct text_stream list;
+	FILE *out = text_stream_open(&list);
+	size_t count = 0;
+	ARRAY_FOR_EACH(function, conversion->catalog->functions)
+		if (function->muted && ++count <= MOST_NAMED_MUTED)
+			fprintf(out, "%s%.200s", count > 1 ? ", " : "", function->name);
+	if (count > MOST_NAMED_MUTED)
+		fprintf(out, " and %zu more (see --muted)", count - MOST_NAMED_MUTED);
+	CLEANUP(free_memory) char *names = text_stream_close(&list);
+	if (count)
+		note(conversion,
+		     "Muted as tiny and frequent, so that only their first calls count, and the "
+		     "rest is their callers' self time: %s.",
+		     names);
+}
+
+static void note_choices(const struct conversion *conversion)
+{
+	const struct trace_run *run = &conversion->catalog->run;
+	char time[DURATION_SIZE];
+	if (run->flags & TRACED_SOME_FUNCTIONS)
+		note(conversion,
+		     "Only some functions were recorded: self time includes the others.");
+	if (run->min_time)
+		note(conversion,
+		     "Only calls of at least %s were recorded: self time includes the others.",
+		     duration_format(run->min_time, time));
+	if (run->flight_size)
+		note(conversion,
+		     "This is a flight recording: it has only the calls before each of its "
+		     "snapshots (%zu).",
+		     conversion->catalog->snapshots.count);
+	note_muted(conversion);
+	if (run->call_cost && conversion->calls)
+		note(conversion,
+		     "The hooks cost about %.1f ns a call, %s for these calls, which %s.",
+		     (double)run->call_cost / 1000,
+		     duration_format((unsigned __int128)conversion->calls * run->call_cost / 1000,
+				     time),
+		     conversion->subtracted_cost ? "is subtracted from self and inclusive time"
+						 : "--subtract-hooks takes out");
+}
+
+static void note_outcome(const struct conversion *conversion)
+{
+	const struct catalog *catalog = conversion->catalog;
+	char number[GROUPED_SIZE], time[DURATION_SIZE];
+	ARRAY_FOR_EACH(sentence, catalog->notes)
+		profile_note(conversion->profile, *sentence);
+	if (catalog->run.lost_events)
+		note(conversion, "%s events were lost, so calls are missing.",
+		     text_grouped(catalog->run.lost_events, number));
+	if (conversion->unfinished)
+		note(conversion,
+		     "Unfinished calls, which count up to the last event of their thread: %s.",
+		     text_grouped(conversion->unfinished, number));
+	if (conversion->unwound)
+		note(conversion,
+		     "Calls left by an exception or a jump, which count up to the next event: %s.",
+		     text_grouped(conversion->unwound, number));
+	if (conversion->translating)
+		note(conversion, "Translating took %s, which is not counted.",
+		     duration_format(conversion->translating, time));
+	if (conversion->has_elisions)
+		note(conversion,
+		     "There are too many different call stacks. Under %s, calls and self time are "
+		     "right, but callers are missing, and so is their inclusive time.",
+		     catalog->functions.items[ELIDED_CALLERS].name);
+}
+
+struct error *timeline_to_profile(const struct timeline *timeline, uint32_t track,
+				  struct window window, bool subtract_hooks,
+				  struct profile *profile)
+{
+	const struct catalog *catalog = timeline_catalog(timeline);
+	struct conversion conversion = { catalog, profile, profile_event(profile, "ns", NULL),
+					 subtract_hooks ? catalog->run.call_cost : 0,
+					 .first_part = profile->parts.count };
+	struct error *error = NULL;
+	for (uint32_t i = 0; i < catalog->tracks.count && !error; i++) {
+		CLEANUP(summary_free) struct summary summary = { 0 };
+		if (track == ALL_TRACKS || track == i)
+			error = timeline_sum(timeline, i, window, &summary);
+		if (!error && summary.nodes.count)
+			add_summary(&conversion, &summary,
+				    part_of(&conversion, &catalog->tracks.items[i]));
+		conversion.translating += summary.paused[PAUSE_TRANSLATING];
+	}
+	names_free(&conversion.threads);
+	profile->is_trace = true;
+	profile->lost_events += catalog->run.lost_events;
+	note_outcome(&conversion);
+	note_choices(&conversion);
+	return error;
+}
