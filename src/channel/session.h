@@ -134,6 +134,8 @@ struct session_settings {
 	bool instrument_at_start, collect_at_start, regions_span_process;
 	bool always_needs_levels; // An option acts on them even while instrumentation is off.
 	bool collect_jumps, collect_bus, collect_system_time;
+	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
+	bool ignore_client_requests;
 	uint64_t blocks_per_dump; // Or 0.
 	struct rule default_rule;
 	char engine_path[4096];

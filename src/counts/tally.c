@@ -79,6 +79,7 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
 	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
 	tally->repeats = allocate(session->count.positions, sizeof(*tally->repeats));
+	tally->flows = allocate(edges, sizeof(*tally->flows));
 
 	for (uint32_t i = 1; i < edges; i++) {
 		const struct edge *edge = &session->edges[i];
@@ -93,8 +94,9 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 			tally->repeats[departures - tally->runs] = counters[edge->counter].sum;
 			tally->total += counters[edge->counter].sum;
 		} else {
-			*departures += counters[edge->counter].count;
-			counted_in[edge->target] += counters[edge->counter].count;
+			tally->flows[i] = counters[edge->counter].count;
+			*departures += tally->flows[i];
+			counted_in[edge->target] += tally->flows[i];
 		}
 	}
 	for (size_t i = 0; i < set->count; i++)
@@ -112,9 +114,10 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 			later += departures;
 		}
 		const struct edge *edge = &session->edges[derived_by[fragment]];
-		if (derived_by[fragment])
-			*departures_at(session, tally, edge->source, edge->position) +=
-				later - counted_in[fragment];
+		if (!derived_by[fragment])
+			continue;
+		int64_t flow = tally->flows[derived_by[fragment]] = later - counted_in[fragment];
+		*departures_at(session, tally, edge->source, edge->position) += flow;
 	}
 }
 
@@ -197,6 +200,7 @@ void tally_free(struct tally *tally)
 {
 	free(tally->runs);
 	free(tally->repeats);
+	free(tally->flows);
 	free(tally->arcs);
 	free(tally->counters);
 }

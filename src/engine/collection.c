@@ -187,6 +187,8 @@ static void take_text(uint64_t address)
 void collection_client_request(struct thread *thread)
 {
 	uint64_t words[2] = { 0 };
+	if (session->settings.ignore_client_requests)
+		return;
 	guest_read(words, thread->cpu.gpr[RAX], sizeof(words));
 	switch (words[0]) {
 	case RUNNING_ON_VALGRIND:

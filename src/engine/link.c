@@ -85,7 +85,7 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		target = translate_root(exit->target, context, stack_loaded);
 
 	const uint8_t *start = emit_cursor;
-	if (is_jump)
+	if (is_jump && session->settings.collect_jumps)
 		emit_jump_probe(exit, exit->target);
 	if (is_derived)
 		probe_derive_edge(exit->fragment, position, target);
@@ -203,10 +203,10 @@ void link_false_switch(uint32_t index)
 
 // The jumps of one function mostly have the same targets, and share their thunks. A jump that makes
 // tail calls needs its own, since they name its arcs, and so does one that is collected.
-static uint32_t choose_lookup(uint32_t index, bool is_call)
+static uint32_t choose_lookup(uint32_t index, bool needs_own)
 {
 	struct exit *exit = &exits[index];
-	exit->needs_own_lookup |= is_call || session->settings.collect_jumps;
+	exit->needs_own_lookup |= needs_own;
 	uint32_t lookup =
 		exit->needs_own_lookup ? exit->lookup : cache_lookup_for_context(context_at(exit));
 	if (exit->shares_lookup == exit->needs_own_lookup) {
@@ -224,7 +224,10 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 		return false;
 	struct place site = site_of(exit), target = place_of(address);
 	bool is_call = jump_is_call(context, &site, &target), shared = exit->shares_lookup;
-	const void **entry = cache_lookup_entry(choose_lookup(index, is_call), address);
+	bool is_collected = session->settings.collect_jumps ||
+			    (session->settings.collect_jumps_to_entry && target.is_entry);
+	const void **entry =
+		cache_lookup_entry(choose_lookup(index, is_call || is_collected), address);
 	if (exit->shares_lookup && !shared)
 		return true; // The shared thunks may know the target.
 	if (is_call) {
@@ -237,7 +240,8 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 	uint32_t thunk = cache_new_thunk(address), fragment = cache_find(address, context, false);
 	const uint8_t *start = emit_thunk(thunk, *entry);
 	emit_unspill(0, RCX);
-	emit_jump_probe(exit, address);
+	if (is_collected)
+		emit_jump_probe(exit, address);
 	if (fragment && translations[fragment].is_root)
 		emit_jump(translations[fragment].code);
 	else

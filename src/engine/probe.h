@@ -20,7 +20,7 @@ void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint
 // The edge needs no code: it is the only one that enters `target` uncounted.
 void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);
 
-// The jump at the position is taken, and is not a call. Emits nothing unless jumps are collected.
+// The jump at the position is taken, and is not a call.
 void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional);
 
 void probe_event(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,

@@ -2,47 +2,21 @@
 
 #include "base/log.h"
 #include "launch/choices.h"
+#include "launch/companion.h"
 #include "launch/serve.h"
 #include "launch/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#define OUTPUT_FD 3
 #define THREAD_STACK_SIZE (8ul << 20)
-#define LINGER_MICROSECONDS 50000
 
 static struct collector_setup *setup;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
 static ARRAY_OF(const struct subject *) live;
 static size_t thread_count;
-
-static void point_at_nothing(int fd)
-{
-	int nothing = open("/dev/null", O_RDWR);
-	if (nothing >= 0 && nothing != fd) {
-		dup2(nothing, fd);
-		close(nothing);
-	}
-}
-
-// Whoever waits for the end of the program's output must not wait for the collector.
-static void keep_only_log_and_output(void)
-{
-	int log = fcntl(setup->log_fd, F_DUPFD, OUTPUT_FD + 1);
-	int output = fcntl(setup->output_fd, F_DUPFD, OUTPUT_FD + 1);
-	for (int fd = 0; fd <= OUTPUT_FD; fd++)
-		point_at_nothing(fd);
-	dup2(log, STDERR_FILENO);
-	dup2(output, OUTPUT_FD);
-	closefrom(OUTPUT_FD + 1);
-}
 
 static void *serve_thread(void *argument)
 {
@@ -67,8 +41,9 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 				   const struct subject *parent)
 {
 	struct subject *subject = allocate(1, sizeof(*subject));
-	*subject = (struct subject){ setup->config, setup->output_fd >= 0 ? OUTPUT_FD : -1, process,
-				     shared };
+	*subject =
+		(struct subject){ setup->config, setup->output_fd >= 0 ? COMPANION_OUTPUT_FD : -1,
+				  process, shared };
 	for (size_t i = 0; parent && i < parent->images.count; i++)
 		ARRAY_ADD(subject->images, parent->images.items[i]);
 
@@ -152,30 +127,10 @@ bool collector_retire(const struct subject *subject, bool process_goes_on)
 	if (first_ends) {
 		if (!others_live)
 			choices_report_unmatched(setup->config);
-		point_at_nothing(STDERR_FILENO);
-		point_at_nothing(OUTPUT_FD);
+		companion_release(STDERR_FILENO);
+		companion_release(COMPANION_OUTPUT_FD);
 	}
 	return first_ends && !others_live;
-}
-
-static void detach_from_user(void)
-{
-	// The terminal's signals are for the program, whose profile must still be written.
-	setsid();
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	signal(SIGTERM, SIG_IGN);
-	signal(SIGHUP, SIG_IGN);
-	signal(SIGINT, SIG_IGN);
-	prctl(PR_SET_NAME, "everycall-coll");
-	keep_only_log_and_output();
-
-	// Every image keeps its file open.
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 }
 
 void collector_run(struct collector_setup *given, struct process *first,
@@ -184,7 +139,7 @@ void collector_run(struct collector_setup *given, struct process *first,
 	int parent = first->pid;
 	setup = given;
 	setup->settings.collector_pid = getpid();
-	detach_from_user();
+	companion_detach("everycall-coll", setup->log_fd, setup->output_fd);
 	struct count_sink *sink = setup->config->sink;
 	struct error *error =
 		(sink ? sink->start(sink) : NULL) ?: start_serving(first, shared, NULL);
@@ -196,8 +151,5 @@ void collector_run(struct collector_setup *given, struct process *first,
 	pthread_mutex_lock(&lock);
 	while (thread_count)
 		pthread_cond_wait(&thread_ended, &lock);
-	// If the first process goes on unprofiled, ending now would send it a SIGCHLD.
-	while (getppid() == parent)
-		usleep(LINGER_MICROSECONDS);
-	_exit(0);
+	companion_exit_after(parent);
 }

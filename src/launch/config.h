@@ -38,7 +38,9 @@ struct count_config {
 
 	bool instrument_at_start, collect_at_start, regions_span_process;
 
-	bool collect_jumps;
+	bool ignore_client_requests;
+
+	bool collect_jumps, collect_jumps_to_entry;
 	uint64_t blocks_per_dump;
 
 	bool trace_children;

@@ -5,42 +5,16 @@
 #include "base/text.h"
 #include "launch/choices.h"
 #include "launch/collector.h"
+#include "launch/companion.h"
 #include "launch/file_name.h"
+#include "launch/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
-
-#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
-
-// As a shell does: the first executable file, or else the first file, whose fault is then reported.
-static char *find_program(const char *name)
-{
-	if (strchr(name, '/'))
-		return format_text("%s", name);
-	char *first_file = NULL;
-	for (const char *directory = getenv("PATH") ?: DEFAULT_PATH, *end;; directory = end + 1) {
-		end = strchrnul(directory, ':');
-		int length = (int)(end - directory);
-		CLEANUP(free_memory)
-		char *path = format_text("%.*s/%s", length ?: 1, length ? directory : ".", name);
-		struct stat status;
-		if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-			if (eaccess(path, X_OK) == 0) {
-				free(first_file);
-				return take(path);
-			}
-			first_file = first_file ?: take(path);
-		}
-		if (!*end)
-			return first_file;
-	}
-}
 
 // /dev/stdout and its like mean something else in the collector, so they are opened here.
 static bool names_own_descriptor(const char *path)
@@ -113,15 +87,14 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 	if (error)
 		return error;
 
-	// With no exit signal, the collector is a child that the program's wait() does not see.
-	long collector = syscall(SYS_clone, 0, 0, 0, 0, 0);
+	pid_t collector = companion_fork();
 	if (collector < 0)
 		return error_from_errno("cannot start the collector");
 	if (collector == 0)
 		collector_run(setup, process, shared);
-	shared.session->settings.collector_pid = (int32_t)collector;
+	shared.session->settings.collector_pid = collector;
 	error = exec_engine(setup->settings.engine_path, shared.segment, program, command);
-	kill((pid_t)collector, SIGKILL);
+	kill(collector, SIGKILL);
 	return error;
 }
 
@@ -139,6 +112,8 @@ static struct session_settings settings_for(const struct count_config *config)
 		.regions_span_process = config->regions_span_process,
 		.always_needs_levels = config->levels > 2 || config->skip_direct_recursion,
 		.collect_jumps = config->collect_jumps,
+		.collect_jumps_to_entry = config->collect_jumps_to_entry,
+		.ignore_client_requests = config->ignore_client_requests,
 		.collect_bus = config->columns.bus_events,
 		.collect_system_time = config->columns.time_unit,
 		.blocks_per_dump = config->blocks_per_dump,
@@ -155,13 +130,11 @@ static struct session_settings settings_for(const struct count_config *config)
 
 struct error *launch_count(const struct count_config *config, char *const *command, int *status)
 {
-	CLEANUP(free_memory) char *program = find_program(command[0]);
-	*status = program ? STATUS_OWN_FAILURE : STATUS_NOT_FOUND;
-	if (!program && access(command[0], F_OK) == 0)
-		return error_new("%s: no such command on PATH; did you mean ./%s?", command[0],
-				 command[0]);
-	if (!program)
-		return error_new("%s: no such command on PATH", command[0]);
+	CLEANUP(free_memory) char *program = NULL;
+	struct error *error = program_find(command[0], &program);
+	*status = error ? STATUS_NOT_FOUND : STATUS_OWN_FAILURE;
+	if (error)
+		return error;
 
 	struct collector_setup setup = {
 		.config = config,
@@ -169,7 +142,7 @@ struct error *launch_count(const struct count_config *config, char *const *comma
 		.output_fd = -1,
 	};
 	struct process *process = process_first(command, environ);
-	struct error *error = start(&setup, process, program, command);
+	error = start(&setup, process, program, command);
 	process_free(process);
 	return error;
 }

@@ -8,8 +8,7 @@
 
 void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional)
 {
-	if (!session->settings.collect_jumps || !session->is_instrumented ||
-	    distance != (int32_t)distance)
+	if (!session->is_instrumented || distance != (int32_t)distance)
 		return;
 	flow_emit_count((struct edge){ fragment, (uint32_t)distance, 0, position,
 				       conditional ? EDGE_BRANCH : EDGE_JUMP });
