@@ -61,7 +61,7 @@ std::string choices::add_option(const std::string &key, const char *value)
 	for (list *kind : { &files, &names, &patterns }) {
 		if (key == kind->option) {
 			if (!value || !*value)
-				return "option " + key + " needs a value: " + key + "=a,b";
+				return "option " + key + " needs a value, such as =a,b";
 			add_items(value, kind->items);
 			return "";
 		}
