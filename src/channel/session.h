@@ -6,6 +6,7 @@
 #pragma once
 
 #include "channel/rules.h"
+#include "channel/simulation.h"
 #include "channel/slot.h"
 #include "channel/tables.h"
 
@@ -136,7 +137,9 @@ struct session_settings {
 	bool collect_jumps, collect_bus, collect_system_time;
 	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
 	bool ignore_client_requests;
+	bool shows_haswell, repeatable;
 	uint64_t blocks_per_dump; // Or 0.
+	struct simulation simulation;
 	struct rule default_rule;
 	char engine_path[4096];
 };
@@ -171,6 +174,7 @@ struct session {
 	struct scope scopes[MAX_SCOPES];
 	struct fragment fragments[MAX_FRAGMENTS];
 	struct position positions[MAX_POSITIONS];
+	struct work work[MAX_POSITIONS]; // Only if something is simulated.
 	struct edge edges[MAX_EDGES];
 	struct arc arcs[MAX_ARCS];
 };
@@ -194,4 +198,28 @@ static inline uint32_t session_pending_at(const struct session *session, uint32_
 	for (uint32_t i = 0; i < position; i++)
 		pending += position_cost(&session->positions[row->first_position + i]);
 	return pending;
+}
+
+static inline const struct work *session_work_at(const struct session *session, uint32_t fragment,
+						 uint32_t position)
+{
+	return &session->work[session->fragments[fragment].first_position + position];
+}
+
+static inline int64_t session_pending_in_calls(const struct session *session,
+					       const struct slot *slot)
+{
+	int64_t pending = 0;
+	for (size_t i = 0; i < slot_depth(slot); i++) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		pending += session->arcs[frame_arc(frame)].pending * frame_calls(frame);
+	}
+	return pending;
+}
+
+// Since the counts were last cleared. The slot's thread rests.
+static inline int64_t session_executed_by(const struct session *session, const struct slot *slot)
+{
+	return slot->total.sum + (int64_t)slot->hidden + session_pending_in_calls(session, slot) +
+	       (slot->fragment ? session_pending_at(session, slot->fragment, slot->position) : 0);
 }

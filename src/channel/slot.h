@@ -16,10 +16,21 @@
 #define SLOT_RESUME 0xc8
 #define SLOT_GUEST_GS 0xd0
 #define SLOT_SAVED 0xd8
+#define SLOT_ADDRESS 0xf0
+#define SLOT_RESERVED 0x140
+#define SLOT_CLOCK 0x158
+#define SLOT_GUEST_FS 0x160
+#define SLOT_PARKED_FLAGS 0x168
+#define SLOT_EVENTS 0x180
 #define SLOT_IDLE 0x1000
 #define SLOT_COUNTERS 0x00400000
 #define SLOT_ARCS 0x04400000
-#define SLOT_FRAMES 0x08400000
+#define SLOT_ARC_EVENTS 0x08400000
+#define SLOT_ROOT_EVENTS 0x10400000
+#define SLOT_SIMULATORS 0x10800000
+#define SLOT_FRAMES 0x11000000
+
+#define ARC_EVENTS_SCALE 8
 
 #define FRAME_KEY 0
 #define FRAME_ARC 8
@@ -38,7 +49,7 @@
 
 #define MAX_SCOPES (SLOT_COUNTERS - SLOT_IDLE)
 #define MAX_COUNTERS ((SLOT_ARCS - SLOT_COUNTERS) / sizeof(struct counter))
-#define MAX_ARCS ((SLOT_FRAMES - SLOT_ARCS) / (2 * sizeof(struct counter)))
+#define MAX_ARCS ((SLOT_ARC_EVENTS - SLOT_ARCS) / (2 * sizeof(struct counter)))
 
 // One vector addition updates both fields.
 struct counter {
@@ -82,11 +93,21 @@ struct slot {
 
 	uint64_t address;  // Of this slot in the program's process.
 	uint64_t hidden;   // Instructions that ran, but are not part of the running total.
+	int64_t cleared;   // Those that ran before the counts were last cleared.
 	uint32_t fragment; // Where the thread stands; 0 between fragments.
 	uint32_t position;
 	uint64_t blocks_left;	// Until the next periodic dump.
 	uint32_t thread_number; // From 1, in order of creation; 0 once it has ended.
 	uint32_t discarded;	// The thread is a vfork child, which is not part of the profile.
+
+	// The rest is used only while something is simulated.
+	_Alignas(64) uint64_t reserved[3]; // The program's own r9, r10 and r11.
+	uint64_t clock;			   // The probes' r11, while that register is not theirs.
+	uint64_t guest_fs;
+	uint32_t parked_flags; // As lahf and seto leave them in ax.
+	uint32_t open_roots;
+	_Alignas(64) int64_t events[12]; // The running totals, by enum event.
+	int64_t hidden_events[12];
 };
 
 _Static_assert(offsetof(struct slot, top) == SLOT_TOP, "assembly offset");
@@ -94,6 +115,10 @@ _Static_assert(offsetof(struct slot, exit) == SLOT_EXIT, "assembly offset");
 _Static_assert(offsetof(struct slot, attention) == SLOT_ATTENTION, "assembly offset");
 _Static_assert(offsetof(struct slot, borrowed) == SLOT_BORROWED, "assembly offset");
 _Static_assert(offsetof(struct slot, saved) == SLOT_SAVED, "assembly offset");
+_Static_assert(offsetof(struct slot, address) == SLOT_ADDRESS, "assembly offset");
+_Static_assert(offsetof(struct slot, reserved) == SLOT_RESERVED, "assembly offset");
+_Static_assert(offsetof(struct slot, parked_flags) == SLOT_PARKED_FLAGS, "assembly offset");
+_Static_assert(offsetof(struct slot, events) == SLOT_EVENTS, "assembly offset");
 _Static_assert(sizeof(struct frame) == FRAME_SIZE, "assembly offset");
 
 static inline struct counter *slot_counters(const struct slot *slot)

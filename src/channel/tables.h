@@ -103,8 +103,10 @@ enum position_flag {
 
 // The point before one instruction of a fragment.
 struct position {
-	uint16_t offset;      // Of the instruction, from the fragment's address.
-	uint16_t host_offset; // Of its translation, from the fragment's.
+	uint16_t offset : 14;	   // Of the instruction, from the fragment's address.
+	uint16_t flags_parked : 1; // The program's flags are in the slot.
+	uint16_t parks_clock : 1;  // So is the probes' r11, while the instruction runs.
+	uint16_t host_offset;	   // Of its translation, from the fragment's.
 	uint8_t flags;
 	// Four bits for each of the two spill cells: the register that is in it, plus one, while
 	// the instruction runs. With POSITION_REPEATS: how far in the string instruction stands.
@@ -118,7 +120,22 @@ static inline unsigned position_cost(const struct position *position)
 
 // What can be counted beside instructions. Times are in nanoseconds.
 enum event {
-	EVENT_BUS,
+	// Those of the simulators come in pairs, which one vector addition updates.
+	EVENT_READS,
+	EVENT_WRITES,
+	EVENT_FETCH_MISSES,
+	EVENT_LAST_FETCH_MISSES,
+	EVENT_READ_MISSES,
+	EVENT_LAST_READ_MISSES,
+	EVENT_WRITE_MISSES,
+	EVENT_LAST_WRITE_MISSES,
+	EVENT_CONDITIONALS,
+	EVENT_INDIRECTS,
+	EVENT_CONDITIONAL_MISSES,
+	EVENT_INDIRECT_MISSES,
+	SIMULATED_EVENTS,
+
+	EVENT_BUS = SIMULATED_EVENTS,
 	EVENT_SYSCALLS,
 	EVENT_SYSTEM_TIME,
 	EVENT_SYSTEM_CPU_TIME,
@@ -129,11 +146,12 @@ enum edge_kind {
 	EDGE_COUNTED, // Its counter says how often it was taken.
 	EDGE_DERIVED, // It discovered its target: it brought what no counted edge did.
 	// The rest are no edges of the flow, but other things that have a counter and a place.
-	EDGE_REPEATS,	// The iterations of the string instruction at the position.
-	EDGE_JUMP,	// A jump at the position; `target` is how far it goes.
-	EDGE_BRANCH,	// The same, if it is conditional.
-	EDGE_EVENT,	// `target` is an enum event, of the instruction at the position.
-	EDGE_ARC_EVENT, // The same, within the calls whose arc counter is `source`.
+	EDGE_REPEATS,	 // The iterations of the string instruction at the position.
+	EDGE_JUMP,	 // A jump at the position; `target` is how far it goes.
+	EDGE_BRANCH,	 // The same, if it is conditional.
+	EDGE_EVENT,	 // `target` is an enum event, of the instruction at the position.
+	EDGE_ARC_EVENT,	 // The same, within the calls whose arc counter is `source`.
+	EDGE_EVENT_PAIR, // As EDGE_EVENT, for the counter's sum; its count is the next event.
 };
 
 // One way out of a fragment. A call that returns is none, since the fragment goes on.

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "channel/session.h"
 #include "cli/function_options.h"
+#include "cli/machine_options.h"
 #include "launch/launch.h"
 
 #include <string.h>
@@ -101,6 +102,20 @@ static const struct option_spec count_options[] = {
 	  .help = "Count atomic instructions." },
 	{ "collect-systime", PARSED(parse_time_unit, "no|yes|msec|usec|nsec"), .initial = "no",
 	  .help = "Count and time system calls." },
+	{ "I1", PARSED(parse_instruction_cache, "SIZE,WAYS,LINE"), .initial = "32768,8,64",
+	  .help = "The instruction cache; turns --cache-sim on." },
+	{ "D1", PARSED(parse_data_cache, "SIZE,WAYS,LINE"), .initial = "32768,8,64",
+	  .help = "The data cache; likewise." },
+	{ "LL", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE"), .initial = "8388608,16,64",
+	  .help = "The shared last level; likewise." },
+	{ "cache-sim", FIELD(SWITCH, config.columns.simulation.caches), .initial = "no",
+	  .help = "Count accesses and cache misses." },
+	{ "branch-sim", FIELD(SWITCH, config.columns.simulation.branches), .initial = "no",
+	  .help = "Count branches and mispredictions." },
+	{ "cpu", PARSED(parse_cpu, "host|haswell"), .initial = "host",
+	  .help = "The processor that the program sees." },
+	{ "repeatable", FIELD(FLAG, config.repeatable),
+	  .help = "Also fix random bytes and the clock; never for real keys." },
 	{ "combine-dumps", FIELD(SWITCH, config.combine_dumps), .initial = "no",
 	  .help = "Put all parts in one file." },
 	{ "separate-threads", FIELD(SWITCH, config.separate_threads), .initial = "no",
@@ -121,12 +136,14 @@ static const struct option_spec count_options[] = {
 	  .help = "Print only warnings and errors." },
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 
-	REFUSED("tool", "callgrind"), REFUSED("cpu", "host"), REFUSED("repeatable", NULL),
-	REFUSED("cache-sim", "no"),
-	REFUSED("simulate-cache", "no"), REFUSED("I1", NULL), REFUSED("D1", NULL),
-	REFUSED("LL", NULL), REFUSED("L2", NULL), REFUSED("branch-sim", "no"),
+	// Older names.
+	{ "L2", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE") },
+	{ "simulate-cache", FIELD(SWITCH, config.columns.simulation.caches) },
+	{ "trace-jump", FIELD(SWITCH, config.collect_jumps) },
+
+	REFUSED("tool", "callgrind"),
 	REFUSED("simulate-wb", "no"), REFUSED("simulate-hwpref", "no"), REFUSED("cacheuse", "no"),
-	REFUSED("cycle-estimation", "no"), REFUSED("trace-jump", "no"),
+	REFUSED("cycle-estimation", "no"),
 	REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),

@@ -16,7 +16,8 @@ struct attributor {
 	struct namer *namer;
 	bool addresses, lines;
 	struct profile *profile;
-	struct payer *payers; // For each context.
+	struct payer *payers;	     // For each context.
+	size_t columns[EVENT_COUNT]; // In the profile; or NO_EVENT.
 
 	// Neighbouring instructions mostly share these.
 	uint32_t line_object, line_file, line_inlined;
@@ -120,6 +121,14 @@ static struct location locate_for(struct attributor *self, const struct payer *p
 			      : locate(self, payer->is_stub ? 0 : object, address);
 }
 
+static void add_simulated(const struct attributor *self, uint64_t *amounts,
+			  const int64_t events[SIMULATED_EVENTS])
+{
+	for (size_t event = 0; event < SIMULATED_EVENTS; event++)
+		if (events[event] > 0 && self->columns[event] != NO_EVENT)
+			amounts[self->columns[event]] += events[event];
+}
+
 static void add_fragment(struct attributor *self, const struct tally *tally,
 			 const struct fragment *fragment)
 {
@@ -135,17 +144,23 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 		struct location location = locate_for(self, payer, fragment->object,
 						      fragment->address + position->offset);
 		struct place place = { payer->function, .location = location };
-		profile_add_cost(self->profile, place)[INSTRUCTIONS] += cost;
+		uint64_t *amounts = profile_add_cost(self->profile, place);
+		amounts[INSTRUCTIONS] += cost;
+		if (tally->arc_events) {
+			int64_t events[SIMULATED_EVENTS] = { 0 };
+			tally_add_work(self->session, i, tally->runs[i], events);
+			add_simulated(self, amounts, events);
+		}
 	}
 }
 
-// `index` is that of the arc's counter.
-static void add_call(struct attributor *self, uint32_t index, int64_t count, size_t event,
-		     int64_t amount)
+// `index` is that of the arc's counter. Returns the amounts to fill in, or NULL if the call is not
+// shown.
+static uint64_t *add_call(struct attributor *self, uint32_t index, int64_t count)
 {
 	const struct arc *arc = &self->session->arcs[index / 2];
 	if (!arc->caller || scope_is_hidden(&self->session->scopes[arc->callee]))
-		return;
+		return NULL;
 	const struct payer *caller = payer_of(self, arc->caller);
 	const struct payer *callee = payer_of(self, context_of(arc->callee, index % 2));
 	struct call call = {
@@ -155,7 +170,19 @@ static void add_call(struct attributor *self, uint32_t index, int64_t count, siz
 		.target = callee->location,
 		.count = MAX(count, 0),
 	};
-	profile_add_call(self->profile, call)[event] = MAX(amount, 0);
+	return profile_add_call(self->profile, call);
+}
+
+static void add_arc(struct attributor *self, const struct tally *tally, uint32_t index)
+{
+	const struct counter *arc = &tally->arcs[index];
+	uint64_t *amounts =
+		arc->count > 0 || arc->sum > 0 ? add_call(self, index, arc->count) : NULL;
+	if (!amounts)
+		return;
+	amounts[INSTRUCTIONS] = MAX(arc->sum, 0);
+	if (tally->arc_events)
+		add_simulated(self, amounts, tally->arc_events[index].events);
 }
 
 // One instruction in one context, of which many fragments may have a copy.
@@ -172,13 +199,16 @@ static struct site site_at(const struct session *session, const struct fragment 
 	};
 }
 
-static void add_event(struct attributor *self, const struct edge *edge, int64_t amount)
+static void add_event(struct attributor *self, const struct edge *edge, enum event which,
+		      int64_t amount)
 {
-	size_t event = columns_find(self->profile, edge->target);
-	if (event == NO_EVENT)
+	size_t event = self->columns[which];
+	if (event == NO_EVENT || amount <= 0)
 		return;
 	if (edge->kind == EDGE_ARC_EVENT) {
-		add_call(self, edge->source, 0, event, amount);
+		uint64_t *amounts = add_call(self, edge->source, 0);
+		if (amounts)
+			amounts[event] = amount;
 		return;
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
@@ -234,12 +264,15 @@ static void add_jumps_and_events(struct attributor *self, const struct tally *ta
 	const struct session *session = self->session;
 	for (uint32_t i = 1; i < session->count.edges; i++) {
 		const struct edge *edge = &session->edges[i];
-		int64_t count =
-			edge->kind > EDGE_REPEATS ? tally->counters[edge->counter].count : 0;
-		if (count > 0 && edge->kind >= EDGE_EVENT)
-			add_event(self, edge, count);
-		else if (count > 0)
-			add_jump(self, tally, edge, count);
+		const struct counter *counter = &tally->counters[edge->counter];
+		if (edge->kind == EDGE_EVENT_PAIR) {
+			add_event(self, edge, edge->target, counter->sum);
+			add_event(self, edge, edge->target + 1, counter->count);
+		} else if (edge->kind >= EDGE_EVENT) {
+			add_event(self, edge, edge->target, counter->count);
+		} else if (edge->kind >= EDGE_JUMP && counter->count > 0) {
+			add_jump(self, tally, edge, counter->count);
+		}
 	}
 	names_free(&self->sites);
 	free(self->site_runs);
@@ -252,11 +285,12 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 	CLEANUP(free_memory)
 	struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
 	struct attributor self = { session, namer, addresses, lines, profile, payers };
+	for (size_t event = 0; event < EVENT_COUNT; event++)
+		self.columns[event] = columns_find(profile, event);
 	for (uint32_t i = 1; i < session->count.fragments; i++)
 		add_fragment(&self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
-		if (tally->arcs[i].count > 0 || tally->arcs[i].sum > 0)
-			add_call(&self, i, tally->arcs[i].count, INSTRUCTIONS, tally->arcs[i].sum);
+		add_arc(&self, tally, i);
 	add_jumps_and_events(&self, tally);
 	names_free(&self.inlined_symbols);
 	free(self.inlined_names.items);

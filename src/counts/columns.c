@@ -1,6 +1,18 @@
 #include "counts/columns.h"
 
 static const char *const names[EVENT_COUNT] = {
+	[EVENT_READS] = "Dr",
+	[EVENT_WRITES] = "Dw",
+	[EVENT_FETCH_MISSES] = "I1mr",
+	[EVENT_READ_MISSES] = "D1mr",
+	[EVENT_WRITE_MISSES] = "D1mw",
+	[EVENT_LAST_FETCH_MISSES] = "ILmr",
+	[EVENT_LAST_READ_MISSES] = "DLmr",
+	[EVENT_LAST_WRITE_MISSES] = "DLmw",
+	[EVENT_CONDITIONALS] = "Bc",
+	[EVENT_CONDITIONAL_MISSES] = "Bcm",
+	[EVENT_INDIRECTS] = "Bi",
+	[EVENT_INDIRECT_MISSES] = "Bim",
 	[EVENT_BUS] = "Ge",
 	[EVENT_SYSCALLS] = "sysCount",
 	[EVENT_SYSTEM_TIME] = "sysTime",
@@ -19,10 +31,29 @@ static void add_system_calls(struct profile *profile, uint32_t time_unit)
 			      "CPU time in system calls, in ns");
 }
 
+static void add_simulated(struct profile *profile, const struct simulation *simulation)
+{
+	static const enum event of_caches[] = { EVENT_READS,
+						EVENT_WRITES,
+						EVENT_FETCH_MISSES,
+						EVENT_READ_MISSES,
+						EVENT_WRITE_MISSES,
+						EVENT_LAST_FETCH_MISSES,
+						EVENT_LAST_READ_MISSES,
+						EVENT_LAST_WRITE_MISSES };
+	static const enum event of_branches[] = { EVENT_CONDITIONALS, EVENT_CONDITIONAL_MISSES,
+						  EVENT_INDIRECTS, EVENT_INDIRECT_MISSES };
+	for (size_t i = 0; simulation->caches && i < COUNT_OF(of_caches); i++)
+		profile_event(profile, names[of_caches[i]], NULL);
+	for (size_t i = 0; simulation->branches && i < COUNT_OF(of_branches); i++)
+		profile_event(profile, names[of_branches[i]], NULL);
+}
+
 struct profile *columns_new_profile(const struct column_choice *choice)
 {
 	struct profile *profile = profile_new();
 	profile_event(profile, "Ir", NULL);
+	add_simulated(profile, &choice->simulation);
 	if (choice->bus_events)
 		profile_event(profile, names[EVENT_BUS], NULL);
 	if (choice->time_unit)

@@ -1,13 +1,14 @@
 // The events of a counted profile: which the user asked for, their names and their order.
 #pragma once
 
-#include "channel/tables.h"
+#include "channel/simulation.h"
 #include "profile/profile.h"
 
 // Instructions are always the first event.
 #define INSTRUCTIONS 0
 
 struct column_choice {
+	struct simulation simulation;
 	bool bus_events;
 	uint32_t time_unit; // Of system calls, in nanoseconds; 0 if they are not counted.
 };

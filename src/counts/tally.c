@@ -121,16 +121,6 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 	}
 }
 
-static int64_t pending_in_calls(const struct session *session, const struct slot *slot)
-{
-	int64_t pending = 0;
-	for (size_t i = 0; i < slot_depth(slot); i++) {
-		const struct frame *frame = &slot_frames(slot)[i];
-		pending += session->arcs[frame_arc(frame)].pending * frame_calls(frame);
-	}
-	return pending;
-}
-
 // How many instructions the slot's threads have run.
 static int64_t executed_by(const struct session *session, const struct slot *slot)
 {
@@ -140,15 +130,14 @@ static int64_t executed_by(const struct session *session, const struct slot *slo
 		count_runs(&(struct slot_set){ session, &slot, 1, true }, &own);
 		return own.total;
 	}
-	return slot->total.sum + (int64_t)slot->hidden + pending_in_calls(session, slot) +
-	       (slot->fragment ? session_pending_at(session, slot->fragment, slot->position) : 0);
+	return session_executed_by(session, slot);
 }
 
 static void add_open_calls(const struct session *session, const struct slot *slot,
 			   struct tally *tally)
 {
 	int64_t total = executed_by(session, slot) - (int64_t)slot->hidden -
-			pending_in_calls(session, slot);
+			session_pending_in_calls(session, slot);
 	for (size_t i = slot_depth(slot); i--;) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
@@ -186,6 +175,70 @@ static struct error *check(const struct slot_set *set, const struct tally *tally
 			 expected);
 }
 
+static struct counter *arc_event_counters(const struct slot *slot)
+{
+	return (struct counter *)slot_arc_events(slot);
+}
+
+// Closes the slot's frames as the engine would, and adds up all the events of its threads.
+static void add_open_events(const struct session *session, const struct slot *slot,
+			    struct tally *tally, int64_t all[SIMULATED_EVENTS])
+{
+	int64_t totals[SIMULATED_EVENTS];
+	memcpy(totals, slot->events, sizeof(totals));
+	if (!is_running(slot) && slot->fragment)
+		events_add_work(totals, session_work_at(session, slot->fragment, slot->position),
+				1);
+	for (size_t i = slot_depth(slot), roots = slot->open_roots; i--;) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		if (arc->caller) {
+			events_add(tally->arc_events[frame_counter(frame)].events, totals,
+				   frame_calls(frame));
+		} else if (roots) {
+			events_add(all, totals, 1);
+			memcpy(totals, slot_root_events(slot)[--roots].events, sizeof(totals));
+			events_add(all, totals, -1);
+		}
+		if (arc->fragment)
+			events_add_work(totals,
+					session_work_at(session, arc->fragment, arc->position),
+					frame_calls(frame));
+	}
+	events_add(all, totals, 1);
+	events_add(all, slot->hidden_events, 1);
+}
+
+// Returns whether the events of the instructions add up to those of the threads.
+static bool count_events(const struct slot_set *set, struct tally *tally)
+{
+	const struct session *session = set->session;
+	int64_t unexplained[SIMULATED_EVENTS] = { 0 };
+	tally->arc_events = (struct event_row *)sum_counters(
+		set, arc_event_counters, 2ul * ARC_EVENTS_SCALE * session->count.arcs);
+	for (size_t i = 0; i < set->count; i++)
+		add_open_events(session, set->slots[i], tally, unexplained);
+	for (uint32_t i = 0; i < session->count.positions; i++)
+		tally_add_work(session, i, -tally->runs[i], unexplained);
+	for (uint32_t i = 1; i < session->count.edges; i++) {
+		const struct edge *edge = &session->edges[i];
+		if (edge->kind == EDGE_EVENT_PAIR) {
+			unexplained[edge->target] -= tally->counters[edge->counter].sum;
+			unexplained[edge->target + 1] -= tally->counters[edge->counter].count;
+		}
+	}
+	return memcmp(unexplained, (int64_t[SIMULATED_EVENTS]){ 0 }, sizeof(unexplained)) == 0;
+}
+
+void tally_add_work(const struct session *session, uint32_t position, int64_t runs,
+		    int64_t events[SIMULATED_EVENTS])
+{
+	if (!runs)
+		return;
+	events_add_work(events, &session->work[position + 1], runs);
+	events_add_work(events, &session->work[position], -runs);
+}
+
 struct error *tally_count(const struct slot_set *set, struct tally *out)
 {
 	*out = (struct tally){ 0 };
@@ -193,6 +246,11 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 	out->arcs = sum_counters(set, slot_arc_counters, 2ul * set->session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_calls(set->session, set->slots[i], out);
+	if (simulation_is_wanted(&set->session->settings.simulation) && !count_events(set, out) &&
+	    !set->killed)
+		return error_new(
+			"internal error: the simulated events of the instructions and of "
+			"the threads differ; no profile is written, since it would be wrong");
 	return set->killed ? NULL : check(set, out);
 }
 
@@ -203,4 +261,5 @@ void tally_free(struct tally *tally)
 	free(tally->flows);
 	free(tally->arcs);
 	free(tally->counters);
+	free(tally->arc_events);
 }

@@ -19,6 +19,7 @@ struct tally {
 	struct counter *arcs;	  // Two for each arc, with the open calls included.
 	struct counter *counters; // For each counter of an edge.
 	int64_t total;
+	struct event_row *arc_events; // As `arcs`; NULL unless something is simulated.
 };
 
 // Fails if the counters and the threads' running totals disagree.
@@ -27,3 +28,7 @@ void tally_free(struct tally *tally);
 
 // What the threads' running totals say, which takes no time. The threads are not killed.
 int64_t tally_running_total(const struct slot_set *set);
+
+// Adds the simulated events that every run of the position's instruction has.
+void tally_add_work(const struct session *session, uint32_t position, int64_t runs,
+		    int64_t events[SIMULATED_EVENTS]);

@@ -4,6 +4,7 @@
 
 #include "engine/calls.h"
 #include "engine/collector_link.h"
+#include "engine/glue.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
 #include "runtime/map.h"
@@ -70,41 +71,58 @@ void branch_continue(const struct builder *builder)
 		emit_exit_jump(branch_new_exit(builder, EXIT_CONTINUE, builder->address));
 }
 
+static uint64_t target_of(const struct builder *builder, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+	return builder->start.address + step->offset + instruction->length +
+	       decode_trailing_number(builder->window.bytes + step->offset, instruction,
+				      instruction->immediate_size);
+}
+
 static uint64_t direct_target(const struct builder *builder)
 {
-	const struct instruction *instruction = &builder->step->instruction;
-	return builder->next_address +
-	       decode_trailing_number(builder->bytes, instruction, instruction->immediate_size);
+	return target_of(builder, builder->step);
+}
+
+static bool is_predicted(void)
+{
+	return glue_simulates && session->settings.simulation.branches;
+}
+
+bool branch_is_watched(void)
+{
+	return session->settings.collect_jumps || is_predicted();
 }
 
 // The fragment that a plain jump to the address would enter, if there is one yet.
 static uint32_t existing_target(const struct builder *builder, uint64_t address)
 {
 	uint32_t target = cache_find(address, builder->context, builder->stack_loaded);
-	// Jumps that are collected get their counters when they are linked.
-	if (!target || session->settings.collect_jumps)
+	if (!target || branch_is_watched())
 		return 0;
 	struct place site = place_of(builder->address), place = place_of(address);
 	return jump_is_call(builder->context, &site, &place) ? 0 : target;
 }
 
-// Returns how many instructions the PLT stub at the address has, or 0 if there is none to fold.
-static unsigned read_stub(uint64_t address, uint64_t *table_entry)
+struct stub branch_folded_stub(const struct builder *builder, const struct step *step)
 {
 	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa }, jump[] = { 0xff, 0x25 };
+	struct stub none = { 0 };
+	if (step->instruction.kind != INSTRUCTION_JUMP &&
+	    step->instruction.kind != INSTRUCTION_CALL)
+		return none;
 	uint8_t bytes[11];
-	struct place place = place_of(address);
-	if (!(place.flags & RANGE_STUBS) || guest_read(bytes, address, sizeof(bytes)))
-		return 0;
+	uint64_t start = target_of(builder, step);
+	if (!(place_of(start).flags & RANGE_STUBS) || guest_read(bytes, start, sizeof(bytes)))
+		return none;
 	bool marked = memcmp(bytes, endbr64, sizeof(endbr64)) == 0;
-	size_t at = marked ? sizeof(endbr64) : 0;
-	at += bytes[at] == 0xf2; // bnd
+	size_t first = marked ? sizeof(endbr64) : 0, at = first + (bytes[first] == 0xf2); // bnd
 	if (memcmp(bytes + at, jump, sizeof(jump)) != 0)
-		return 0;
+		return none;
 	int32_t displacement;
-	memcpy(&displacement, bytes + at + 2, sizeof(displacement));
-	*table_entry = address + at + 6 + displacement;
-	return 1 + marked;
+	memcpy(&displacement, bytes + at + sizeof(jump), sizeof(displacement));
+	uint64_t end = start + at + sizeof(jump) + sizeof(displacement);
+	return (struct stub){ 1 + marked, start, start + first, end, end + displacement };
 }
 
 // Where a jump or call goes: to a known address, or else to one that is now in rcx.
@@ -113,13 +131,16 @@ struct destination {
 	uint64_t address;
 };
 
-static struct destination through_table(struct builder *builder, uint64_t entry)
+// `branch` is the address of the instruction that reads the table.
+static struct destination through_table(struct builder *builder, uint64_t branch, uint64_t entry)
 {
 	struct destination destination = { 0 };
-	destination.is_known =
-		watch_read_constant(entry, builder->start.object, &destination.address);
-	if (!destination.is_known)
+	destination.is_known = !is_predicted() && watch_read_constant(entry, builder->start.object,
+								      &destination.address);
+	if (!destination.is_known) {
 		rewrite_load_target_from(builder, entry);
+		probe_emit_indirect(builder, branch);
+	}
 	return destination;
 }
 
@@ -128,16 +149,18 @@ static struct destination destination_of(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL) {
-		uint64_t entry, address = direct_target(builder);
-		unsigned cost = read_stub(address, &entry);
-		builder->position->flags |= cost;
-		return cost ? through_table(builder, entry) : (struct destination){ true, address };
+		struct stub stub = branch_folded_stub(builder, builder->step);
+		builder->position->flags |= stub.instructions;
+		return stub.instructions ? through_table(builder, stub.jump, stub.table_entry)
+					 : (struct destination){ true, direct_target(builder) };
 	}
 	if ((instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_USES_GS)) == TRAIT_RIP_RELATIVE &&
 	    !instruction->segment_prefix && !(builder->start.flags & RANGE_STUBS) &&
 	    !builder->stack_loaded)
-		return through_table(builder, rewrite_rip_relative_address(builder));
+		return through_table(builder, builder->address,
+				     rewrite_rip_relative_address(builder));
 	rewrite_load_target(builder);
+	probe_emit_indirect(builder, builder->address);
 	return (struct destination){ false };
 }
 

@@ -7,6 +7,8 @@
 #include "engine/emit.h"
 #include "engine/scopes.h"
 
+#define MOST_STEPS 40
+
 // One of the program's instructions, in its place in a fragment.
 struct step {
 	struct instruction instruction;
@@ -20,6 +22,9 @@ struct builder {
 	struct code_window window;
 	bool stack_loaded;
 
+	const struct step *steps;
+	unsigned step_count;
+
 	// The instruction in hand.
 	uint32_t index;
 	struct position *position;
@@ -31,11 +36,22 @@ struct builder {
 	uint32_t vector_loop_length;
 	bool total_parked;
 	uint8_t lent_width[2]; // How much of xmm14 and xmm15 holds the program's value.
+
+	// Only while something is simulated.
+	struct effects effects[MOST_STEPS];
+	uint16_t lent_gprs; // Those of r9 and r10 that hold the program's value.
+	bool flags_parked;
 };
 
 static inline bool is_straight(const struct instruction *instruction)
 {
 	return instruction->kind == INSTRUCTION_PLAIN || instruction->kind == INSTRUCTION_NOP;
+}
+
+static inline bool is_call(const struct instruction *instruction)
+{
+	return instruction->kind == INSTRUCTION_CALL ||
+	       instruction->kind == INSTRUCTION_CALL_INDIRECT;
 }
 
 // rewrite.c: instructions that do not branch.
@@ -54,10 +70,20 @@ void rewrite_load_target_from(struct builder *builder, uint64_t address);
 
 // branches.c: control flow.
 
+// A PLT stub that is folded into the jump or call to it.
+struct stub {
+	unsigned instructions; // 0 if there is none.
+	uint64_t start, jump, end;
+	uint64_t table_entry;
+};
+
+struct stub branch_folded_stub(const struct builder *builder, const struct step *step);
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target);
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
 // Jumps or calls through the lookup table. The target is in rcx and in the slot.
 void branch_emit_lookup(uint32_t exit, unsigned extension);
+// Whether each taken jump needs code of its own, which it gets when it is linked.
+bool branch_is_watched(void);
 void branch_continue(const struct builder *builder);
 void branch_translate(struct builder *builder);
 // The indirect branch at the address is to use the lookup table when it is next translated.

@@ -29,7 +29,7 @@ struct thunk {
 };
 
 struct constants {
-	const char *glue[8];
+	const char *glue[10];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
 	struct thunk thunks[MAX_THUNKS];
@@ -48,6 +48,7 @@ struct translation *translations;
 struct exit *exits;
 uint32_t cache_epoch;
 
+static uint8_t *cold_code; // It grows down towards the stubs.
 static uint32_t exit_count, thunk_count, lookup_count;
 static struct map by_address; // (address, context and stack state) to fragment.
 static struct map by_page;    // To the newest fragment that starts there.
@@ -69,6 +70,7 @@ static void start_empty(void)
 	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_enter)));
 
 	emit_cursor = (uint8_t *)CACHE_CODE;
+	cold_code = (uint8_t *)CACHE_CODE;
 	exit_count = FIRST_EXIT;
 	thunk_count = 1;
 	lookup_count = 0;
@@ -78,7 +80,7 @@ static void start_empty(void)
 
 void cache_start(void)
 {
-	map_fixed(CALL_RECORDS, LOOKUP_TABLE_END, PROT_READ | PROT_WRITE);
+	map_fixed(PREDICTOR_TABLE, LOOKUP_TABLE_END, PROT_READ | PROT_WRITE);
 	map_fixed(CACHE_CONSTANTS, CACHE_STUBS, PROT_READ | PROT_WRITE);
 	map_fixed(CACHE_STUBS, CACHE_END, PROT_READ | PROT_WRITE | PROT_EXEC);
 	SYSCALL(madvise, CACHE_STUBS, CACHE_END - CACHE_STUBS, MADV_HUGEPAGE);
@@ -99,16 +101,23 @@ static bool mostly_used(uint32_t count, uint32_t limit)
 	return count > limit / 4 * 3;
 }
 
+static uint32_t most_arcs(void)
+{
+	return simulation_is_wanted(&session->settings.simulation) ? MAX_SIMULATED_ARCS : MAX_ARCS;
+}
+
 bool cache_is_nearly_full(void)
 {
 	const struct table_counts *count = &session->count;
 	uint64_t size =
 		MIN(session->settings.code_cache_size, CACHE_END - CACHE_CODE - CODE_MARGIN);
-	return (uint64_t)emit_cursor > CACHE_CODE + size || mostly_used(exit_count, MAX_EXITS) ||
+	return (uint64_t)emit_cursor > CACHE_CODE + size ||
+	       mostly_used(exit_count + ((uint8_t *)CACHE_CODE - cold_code) / STUB_SIZE,
+			   MAX_EXITS) ||
 	       mostly_used(thunk_count, MAX_THUNKS) || mostly_used(lookup_count, MAX_LOOKUPS) ||
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
 	       mostly_used(count->positions, MAX_POSITIONS) ||
-	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, MAX_ARCS) ||
+	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
 	       mostly_used(count->counters, MAX_COUNTERS);
 }
 
@@ -239,9 +248,7 @@ uint32_t cache_new_exit(struct exit exit)
 
 uint8_t *cache_cold_code(size_t size)
 {
-	uint8_t *start = (uint8_t *)cache_stub(exit_count);
-	exit_count += (size + STUB_SIZE - 1) / STUB_SIZE;
-	return start;
+	return cold_code -= size;
 }
 
 uint8_t *cache_patch_place(uint32_t exit)
@@ -280,7 +287,7 @@ void cache_set_callee(uint32_t arc, uint32_t scope)
 
 uint32_t cache_new_arc(struct arc arc)
 {
-	uint32_t row = link_next_row(&session->count.arcs, MAX_ARCS, "call sites");
+	uint32_t row = link_next_row(&session->count.arcs, most_arcs(), "call sites");
 	session->arcs[row] = arc;
 	struct call_record *record = &call_records[row];
 	*record = (struct call_record){

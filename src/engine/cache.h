@@ -15,10 +15,10 @@ struct translation {
 	uint32_t next_on_page;
 	// Lists of what leads here, and of the calls that return here.
 	uint32_t first_exit, first_thunk, first_arc;
-	uint16_t size;	       // Of the program's code, in bytes.
-	uint8_t prologue_size; // It ends at `code`. Only a function's entry has one.
-	bool is_root;	       // No derived edge leads here, so anything else may, uncounted.
-	bool flags_dead;       // On entry.
+	uint16_t size;		// Of the program's code, in bytes.
+	uint16_t prologue_size; // It ends at `code`. Only a function's entry has one.
+	bool is_root;		// No derived edge leads here, so anything else may, uncounted.
+	bool flags_dead;	// On entry.
 	bool dead;
 };
 

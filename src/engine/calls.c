@@ -98,7 +98,7 @@ static void emit_close_frame(uint32_t context, int32_t popped)
 		emit_op(LEA, RSP, at_base(RSP, popped));
 	emit_op(MOV_STORE, RCX, at_base(RSP, 0)); // mov [rsp], rcx
 	emit_unspill(0, RCX);
-	emit_byte(0xc3); // ret
+	probe_emit_return();
 }
 
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)

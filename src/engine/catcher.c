@@ -10,6 +10,7 @@
 #include "engine/frames.h"
 #include "engine/glue.h"
 #include "engine/layout.h"
+#include "engine/reserved.h"
 #include "runtime/syscall.h"
 
 #include <string.h>
@@ -76,9 +77,10 @@ static bool is_at_string_instruction(uint64_t pc, uint32_t fragment,
 }
 
 static void enter_engine(struct thread *thread, greg_t *registers, uint32_t fragment,
-			 uint32_t index)
+			 uint32_t index, bool has_faulted)
 {
 	const struct position *position = cache_position(fragment, index);
+	reserved_repair(thread->slot, position, has_faulted, registers);
 	thread->repeat_interrupted =
 		is_at_string_instruction(registers[REG_RIP], fragment, position);
 	thread->slot->fragment = fragment;
@@ -105,7 +107,7 @@ static void hurry(struct thread *thread, greg_t *registers)
 		bool at_start = pc == (uint64_t)translations[fragment].code + position->host_offset;
 		if ((at_start && !(position->flags & POSITION_FLAGS_DEAD)) ||
 		    is_at_string_instruction(pc, fragment, position)) {
-			enter_engine(thread, registers, fragment, index);
+			enter_engine(thread, registers, fragment, index, false);
 			return;
 		}
 	}
@@ -124,6 +126,11 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 	uint32_t fragment, index;
 	if (within(pc, glue_fallible_start, glue_fallible_end)) {
 		registers[REG_RIP] = (greg_t)glue_failed;
+		return;
+	}
+	if (pc == (uint64_t)glue_step_again) {
+		registers[REG_RIP] = (greg_t)glue_simulated;
+		hurry(thread, registers);
 		return;
 	}
 	if (info->si_signo == SIGSEGV && frames_pass_guard(thread, (uint64_t)info->si_addr)) {
@@ -149,7 +156,7 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 				(greg_t)thread->slot->spill[cell];
 	}
 	thread->slot->attention |= ATTENTION_SIGNAL;
-	enter_engine(thread, registers, fragment, index);
+	enter_engine(thread, registers, fragment, index, true);
 	if (position->flags & POSITION_GATHERS)
 		registers[REG_RIP] = (greg_t)glue_enter_after_gather;
 }

@@ -3,6 +3,8 @@
 #include "engine/code_watch.h"
 #include "engine/collector_link.h"
 #include "engine/frames.h"
+#include "engine/glue.h"
+#include "engine/probe.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 
@@ -26,9 +28,21 @@ enum client_request {
 
 static uint32_t toggled_threads;
 
+// The simulated caches start empty.
+static void begin_instrumenting(bool on)
+{
+	session->is_instrumented = on;
+	glue_simulates = on && simulation_is_wanted(&session->settings.simulation);
+	if (!glue_simulates)
+		return;
+	probe_start_simulation();
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		probe_reset_simulators(threads[i]->slot);
+}
+
 void collection_start(void)
 {
-	session->is_instrumented = session->settings.instrument_at_start;
+	begin_instrumenting(session->settings.instrument_at_start);
 }
 
 static void alert_all_threads(void)
@@ -86,7 +100,7 @@ static void set_instrumented(bool on)
 	if (on == session->is_instrumented)
 		return;
 	world_flush();
-	session->is_instrumented = on;
+	begin_instrumenting(on);
 	for (uint32_t i = 0;
 	     on && !session->settings.always_needs_levels && i < session->slot_count; i++)
 		frames_assign_levels(threads[i]);

@@ -1,9 +1,9 @@
-#include "engine/decode.h"
+#include "engine/decoded.h"
 
+#include "engine/collector_link.h"
 #include "engine/host.h"
 #include "runtime/memory.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 
 // A trie entry is 0, a node's number, or a known instruction's with this bit.
@@ -14,10 +14,9 @@ static uint16_t (*nodes)[256];
 static struct instruction *known;
 static unsigned node_count = 1, known_count;
 
-struct decoded {
-	ZydisDecodedInstruction head;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+// For each known instruction, and last for the one that is not; NULL unless they are wanted.
+static struct effects *known_effects;
+static struct instruction fresh;
 
 void decode_start(void)
 {
@@ -26,26 +25,9 @@ void decode_start(void)
 	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
 	nodes = pages_map(LEAF * sizeof(*nodes));
 	known = pages_map(LEAF * sizeof(*known));
+	if (simulation_is_wanted(&session->settings.simulation))
+		known_effects = pages_map((LEAF + 1) * sizeof(*known_effects));
 }
-
-static enum gpr gpr_of(ZydisRegister reg)
-{
-	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-	if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-		return NO_GPR;
-	return whole - ZYDIS_REGISTER_RAX;
-}
-
-static bool is_one_of(ZydisMnemonic mnemonic, const ZydisMnemonic *list)
-{
-	for (; *list != ZYDIS_MNEMONIC_INVALID; list++)
-		if (*list == mnemonic)
-			return true;
-	return false;
-}
-
-#define IS_ONE_OF(mnemonic, ...) \
-	is_one_of(mnemonic, (const ZydisMnemonic[]){ __VA_ARGS__, ZYDIS_MNEMONIC_INVALID })
 
 static enum instruction_kind string_kind(const ZydisDecodedInstruction *head)
 {
@@ -58,6 +40,23 @@ static enum instruction_kind string_kind(const ZydisDecodedInstruction *head)
 		return INSTRUCTION_PLAIN;
 	bool compares = (head->opcode & 0xf6) == 0xa6;
 	return compares ? INSTRUCTION_REPEAT_IF : INSTRUCTION_REPEAT;
+}
+
+// Those that tell the program about the machine.
+static enum instruction_kind inquiry_kind(ZydisMnemonic mnemonic)
+{
+	if (mnemonic == ZYDIS_MNEMONIC_RDTSC && session->settings.repeatable)
+		return INSTRUCTION_RDTSC;
+	if (mnemonic == ZYDIS_MNEMONIC_RDTSCP && session->settings.repeatable)
+		return INSTRUCTION_RDTSCP;
+	if (mnemonic == ZYDIS_MNEMONIC_CPUID)
+		return session->settings.shows_haswell ? INSTRUCTION_CPUID : INSTRUCTION_FINAL;
+	if (mnemonic == ZYDIS_MNEMONIC_XGETBV && session->settings.shows_haswell)
+		return INSTRUCTION_XGETBV;
+	if (IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_RDRAND, ZYDIS_MNEMONIC_RDSEED) &&
+	    session->settings.shows_haswell)
+		return INSTRUCTION_READ_RANDOM;
+	return INSTRUCTION_PLAIN;
 }
 
 static enum instruction_kind kind_of(const struct decoded *decoded)
@@ -100,6 +99,8 @@ static enum instruction_kind kind_of(const struct decoded *decoded)
 		return INSTRUCTION_READ_GS_BASE;
 	case ZYDIS_MNEMONIC_WRGSBASE:
 		return INSTRUCTION_WRITE_GS_BASE;
+	case ZYDIS_MNEMONIC_WRFSBASE:
+		return INSTRUCTION_WRITE_FS_BASE;
 	case ZYDIS_MNEMONIC_NOP:
 	case ZYDIS_MNEMONIC_ENDBR64:
 		return INSTRUCTION_NOP;
@@ -109,7 +110,6 @@ static enum instruction_kind kind_of(const struct decoded *decoded)
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 	case ZYDIS_MNEMONIC_HLT:
-	case ZYDIS_MNEMONIC_CPUID:
 	case ZYDIS_MNEMONIC_SERIALIZE:
 		return INSTRUCTION_FINAL;
 	default:
@@ -122,7 +122,7 @@ static enum instruction_kind kind_of(const struct decoded *decoded)
 	if (first->type == ZYDIS_OPERAND_TYPE_REGISTER && first->reg.value == ZYDIS_REGISTER_GS &&
 	    first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 		return INSTRUCTION_UNSUPPORTED;
-	return INSTRUCTION_PLAIN;
+	return inquiry_kind(head->mnemonic);
 }
 
 static void note_register(const struct decoded *decoded, ZydisRegister reg, bool read, bool written,
@@ -198,6 +198,10 @@ static void note_vector_state(ZydisMnemonic mnemonic, struct instruction *out)
 	bool groups = IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_V4FMADDPS, ZYDIS_MNEMONIC_V4FMADDSS,
 				ZYDIS_MNEMONIC_V4FNMADDPS, ZYDIS_MNEMONIC_V4FNMADDSS,
 				ZYDIS_MNEMONIC_VP4DPWSSD, ZYDIS_MNEMONIC_VP4DPWSSDS);
+	if ((saves || loads) &&
+	    !IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_FXSAVE, ZYDIS_MNEMONIC_FXSAVE64,
+		       ZYDIS_MNEMONIC_FXRSTOR, ZYDIS_MNEMONIC_FXRSTOR64, ZYDIS_MNEMONIC_VZEROALL))
+		out->traits |= TRAIT_MASKS_STATE;
 	if (saves || loads || groups) {
 		out->vector_width = WIDTH_STATE;
 		out->vectors_read = BORROWED_SCRATCH | BORROWED_TOTAL;
@@ -272,7 +276,10 @@ static void note_encoding(const struct decoded *decoded, struct instruction *out
 	} else if (first->type == ZYDIS_OPERAND_TYPE_REGISTER) {
 		out->base = gpr_of(first->reg.value);
 	}
-	out->condition = head->opcode & 15;
+	if (out->kind == INSTRUCTION_READ_RANDOM)
+		out->result_size = head->operand_width / 8;
+	else
+		out->condition = head->opcode & 15;
 	if (head->attributes & ZYDIS_ATTRIB_HAS_LOCK ||
 	    (head->mnemonic == ZYDIS_MNEMONIC_XCHG && head->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
 	     head->raw.modrm.mod != 3))
@@ -283,6 +290,19 @@ static void note_encoding(const struct decoded *decoded, struct instruction *out
 		out->traits |= TRAIT_WIDE;
 	if (head->attributes & ZYDIS_ATTRIB_HAS_REPE)
 		out->traits |= TRAIT_WHILE_EQUAL;
+}
+
+static void find_effects(const uint8_t *bytes, struct decoded *decoded,
+			 const struct instruction *instruction)
+{
+	if (decoded->head.raw.disp.size == 8) {
+		uint8_t copy[LONGEST_INSTRUCTION];
+		memcpy(copy, bytes, instruction->length);
+		copy[decoded->head.raw.disp.offset] = 1;
+		ZydisDecoderDecodeFull(&decoder, copy, instruction->length, &decoded->head,
+				       decoded->operands);
+	}
+	effects_of(decoded, instruction, &known_effects[LEAF]);
 }
 
 // Returns how many leading bytes determine the result, or 0 if it must not be kept.
@@ -312,6 +332,8 @@ static unsigned classify(const uint8_t *bytes, size_t size, struct instruction *
 	note_vector_state(head->mnemonic, out);
 	if (loads_stack(&decoded))
 		out->traits |= TRAIT_LOADS_STACK;
+	if (known_effects)
+		find_effects(bytes, &decoded, out);
 
 	// Here the last byte is an opcode or names a register.
 	if (head->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW)
@@ -335,6 +357,8 @@ static void remember(const uint8_t *bytes, unsigned size, const struct instructi
 		node = nodes[node][bytes[i]];
 	}
 	known[known_count] = *instruction;
+	if (known_effects)
+		known_effects[known_count] = known_effects[LEAF];
 	nodes[node][bytes[size - 1]] = LEAF | known_count++;
 }
 
@@ -359,7 +383,6 @@ const struct instruction *decode(const uint8_t *bytes, size_t size)
 		break;
 	}
 
-	static struct instruction fresh;
 	struct library_call call;
 	host_enter_library(&call);
 	unsigned key_size = classify(bytes, size, &fresh);
@@ -367,6 +390,13 @@ const struct instruction *decode(const uint8_t *bytes, size_t size)
 	if (key_size)
 		remember(bytes, key_size, &fresh);
 	return &fresh;
+}
+
+struct effects decode_effects(const struct instruction *decoded)
+{
+	if (decoded->kind > INSTRUCTION_RETURN)
+		return (struct effects){ 0 };
+	return known_effects[decoded == &fresh ? LEAF : decoded - known];
 }
 
 int32_t decode_trailing_number(const uint8_t *bytes, const struct instruction *instruction,

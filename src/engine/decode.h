@@ -4,6 +4,7 @@
 // and immediates, so its answers are kept in a trie over the bytes before those.
 #pragma once
 
+#include "engine/effects.h"
 #include "engine/registers.h"
 
 #include <stdbool.h>
@@ -21,6 +22,7 @@ enum instruction_kind {
 	INSTRUCTION_VZEROUPPER,
 	INSTRUCTION_READ_GS_BASE,
 	INSTRUCTION_WRITE_GS_BASE,
+	INSTRUCTION_WRITE_FS_BASE,
 	INSTRUCTION_BRANCH,	  // jcc.
 	INSTRUCTION_SHORT_BRANCH, // loop and jrcxz, which have no 32-bit form.
 	INSTRUCTION_JUMP,
@@ -33,6 +35,11 @@ enum instruction_kind {
 	INSTRUCTION_SYSCALL,
 	INSTRUCTION_INTERRUPT, // int3, int1 and int n.
 	INSTRUCTION_IRET,
+	INSTRUCTION_CPUID, // These three only for --cpu=haswell.
+	INSTRUCTION_XGETBV,
+	INSTRUCTION_READ_RANDOM,
+	INSTRUCTION_RDTSC, // These two only for --repeatable.
+	INSTRUCTION_RDTSCP,
 	INSTRUCTION_CLIENT_REQUEST, // Five instructions that do nothing, which Valgrind takes for
 				    // one.
 	INSTRUCTION_UNSUPPORTED,
@@ -51,8 +58,9 @@ enum instruction_trait {
 	TRAIT_IGNORES_FLAGS = 1 << 6, // Reads no flag, and cannot fault.
 	TRAIT_GATHERS = 1 << 7,
 	TRAIT_WHILE_EQUAL = 1 << 8, // repe rather than repne.
+	TRAIT_WIDE = 1 << 9,	    // Its operand size is 64 bits.
 	TRAIT_LOCKS = 1 << 10,
-	TRAIT_WIDE = 1 << 9, // Its operand size is 64 bits.
+	TRAIT_MASKS_STATE = 1 << 11, // xsave or xrstor, whose components eax and edx choose.
 };
 
 // How much of the vector registers an instruction sees.
@@ -81,7 +89,10 @@ struct instruction {
 				  // none.
 	uint8_t extension_is_rex;
 	uint8_t immediate_size;
-	uint8_t condition; // Of a branch.
+	union {
+		uint8_t condition;   // Of a branch.
+		uint8_t result_size; // Of INSTRUCTION_READ_RANDOM.
+	};
 	uint8_t vector_width;
 	uint8_t vectors_read, vectors_written;
 	// The first operand: `base` alone if it is a register.
@@ -93,6 +104,7 @@ void decode_start(void);
 
 // The result is valid until the next call.
 const struct instruction *decode(const uint8_t *bytes, size_t size);
+struct effects decode_effects(const struct instruction *decoded); // Of the latest result.
 
 // The signed number of 1, 2 or 4 bytes that ends an instruction; 0 for the size 0.
 int32_t decode_trailing_number(const uint8_t *bytes, const struct instruction *instruction,

@@ -24,6 +24,7 @@ static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position
 {
 	thread->slot->position = position;
 	thread->slot->fragment = fragment;
+	thread->is_at_exit = false;
 }
 
 // The return has closed its frame, which is still there to read.
@@ -73,6 +74,7 @@ static void arrive_at_exit(struct thread *thread, const struct exit *exit)
 		break;
 	}
 	stand_at(thread, exit->fragment, exit->position);
+	thread->is_at_exit = true;
 }
 
 // Counts the branch at the thread's position, and returns its address.
@@ -174,7 +176,7 @@ static const uint8_t *resume_address(const struct thread *thread)
 	const struct translation *translation = &translations[slot->fragment];
 	if (!slot->fragment || slot->attention || translation->dead)
 		return NULL;
-	if (!slot->position)
+	if (!slot->position && !thread->is_at_exit)
 		return translation->code;
 	return translation->code + cache_position(slot->fragment, slot->position)->host_offset;
 }

@@ -102,8 +102,19 @@ void emit_move_512(unsigned opcode, unsigned reg, int32_t slot_offset)
 {
 	struct operand operand = in_slot(slot_offset);
 	emit_prefixes(&operand);
-	EMIT_BYTES(0x62, reg & 8 ? 0x71 : 0xf1, 0xfd, 0x48, opcode & 0xff); // vmovdqa64
+	unsigned high_bits = (reg & 8) << 4 | (reg & 16);
+	EMIT_BYTES(0x62, 0xf1 ^ high_bits, 0xfd, 0x48, opcode & 0xff); // vmovdqa64
 	emit_modrm(reg, &operand);
+}
+
+void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value)
+{
+	bool is_small = value == (int8_t)value;
+	emit_op(OP_W | (is_small ? 0x83 : 0x81), operation, in_register(gpr));
+	if (is_small)
+		emit_byte(value);
+	else
+		emit_u32(value);
 }
 
 void emit_store_byte(struct operand operand, uint8_t value)
@@ -230,6 +241,12 @@ uint8_t *emit_call(const void *target)
 uint8_t *emit_branch(unsigned condition, const void *target)
 {
 	return emit_patchable(OP_0F | 0x80 | condition, target);
+}
+
+void emit_unaligned_branch(unsigned condition, const void *target)
+{
+	EMIT_BYTES(0x0f, 0x80 | condition);
+	emit_u32((const uint8_t *)target - (emit_cursor + 4));
 }
 
 uint8_t *emit_short_jump(unsigned opcode)

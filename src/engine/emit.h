@@ -67,6 +67,12 @@ enum opcode {
 	MOV_STORE = OP_W | 0x89,
 	MOV32_LOAD = 0x8b,
 	MOV32_STORE = 0x89,
+	MOV8_STORE = 0x88,
+	MOVSX16 = OP_W | OP_0F | 0xbf,
+	ADD_LOAD = OP_W | 0x03,
+	SUB_LOAD = OP_W | 0x2b,
+	CMP_LOAD = OP_W | 0x3b,
+	RET = 0xc3,
 	MOVZX8 = OP_0F | 0xb6,
 	MOVZX16 = OP_0F | 0xb7,
 	MOVSXD = OP_W | 0x63,
@@ -76,6 +82,7 @@ enum opcode {
 
 	VMOVDQA_LOAD = OP_66 | OP_0F | 0x6f,
 	VMOVDQA_STORE = OP_66 | OP_0F | 0x7f,
+	VMOVDQU_LOAD = OP_F3 | OP_0F | 0x6f,
 	VMOVQ_LOAD = OP_F3 | OP_0F | 0x7e,
 	VMOVQ_STORE = OP_66 | OP_0F | 0xd6,
 	VMOVD_FROM_GPR = OP_66 | OP_0F | 0x6e,
@@ -83,6 +90,7 @@ enum opcode {
 	VPADDQ = OP_66 | OP_0F | 0xd4,
 	VPSUBQ = OP_66 | OP_0F | 0xfb,
 	VPXOR = OP_66 | OP_0F | 0xef,
+	PEXT = OP_F3 | OP_0F38 | 0xf5,
 	VPCMPEQQ = OP_66 | OP_0F38 | 0x29,
 };
 
@@ -90,6 +98,11 @@ enum {
 	FF_CALL = 2,
 	FF_JMP = 4,
 	FF_PUSH = 6
+};
+
+enum arithmetic {
+	ARITHMETIC_AND = 4,
+	ARITHMETIC_CMP = 7
 };
 
 // The borrowed vector registers.
@@ -124,6 +137,7 @@ void emit_vex(unsigned opcode, unsigned reg, unsigned source, struct operand ope
 // Only for the slot, and with VMOVDQA_LOAD or VMOVDQA_STORE.
 void emit_move_512(unsigned opcode, unsigned reg, int32_t slot_offset);
 
+void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value);
 void emit_store_byte(struct operand operand, uint8_t value);
 void emit_store_u32(struct operand operand, uint32_t value);
 void emit_load_constant(enum gpr gpr, uint64_t value);
@@ -149,6 +163,8 @@ void emit_align_patch(size_t opcode_size); // For an instruction whose next 4 by
 void patch_u32(uint8_t *place, uint32_t value);
 void patch_branch(uint8_t *displacement, const void *target);
 const void *branch_target(const uint8_t *displacement);
+
+void emit_unaligned_branch(unsigned condition, const void *target); // Never to be patched.
 
 // A short jump forward, and its target.
 uint8_t *emit_short_jump(unsigned opcode);

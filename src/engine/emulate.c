@@ -6,9 +6,13 @@
 #include "engine/collector_link.h"
 #include "engine/decode.h"
 #include "engine/dispatch.h"
+#include "engine/fixed_random.h"
+#include "engine/haswell.h"
 #include "engine/regions.h"
 #include "engine/signals.h"
 #include "engine/transfer.h"
+#include "engine/virtual_clock.h"
+#include "runtime/syscall.h"
 
 #include <sys/mman.h>
 
@@ -27,6 +31,7 @@ enum {
 };
 
 #define USER_CODE_SEGMENT 0x33
+#define CYCLES_PER_NANOSECOND 3
 
 static void raise_fault(struct thread *thread, int number, int code, uint64_t address,
 			unsigned trap, unsigned error_code)
@@ -93,6 +98,47 @@ static void return_from_interrupt(const struct emulation *emulation)
 	transfer_jump(thread, emulation->address, frame.rip);
 }
 
+static void read_random(struct cpu *cpu, const struct instruction *instruction)
+{
+	uint64_t value = 0, *result = &cpu->gpr[instruction->base];
+	if (session->settings.repeatable)
+		value = fixed_random_next();
+	else
+		SYSCALL(getrandom, &value, sizeof(value));
+	if (instruction->result_size == 2)
+		*result = (*result & ~0xfffful) | (uint16_t)value;
+	else
+		*result = instruction->result_size == 4 ? (uint32_t)value : value;
+	cpu->flags = (cpu->flags & ~FLAGS_ARITHMETIC) | FLAG_CARRY;
+}
+
+static void set_edx_eax(struct cpu *cpu, uint64_t value)
+{
+	cpu->gpr[RAX] = (uint32_t)value;
+	cpu->gpr[RDX] = value >> 32;
+}
+
+static void answer_inquiry(const struct emulation *emulation, const struct instruction *instruction)
+{
+	struct thread *thread = emulation->thread;
+	struct cpu *cpu = &thread->cpu;
+	if (instruction->kind == INSTRUCTION_XGETBV && (uint32_t)cpu->gpr[RCX]) {
+		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, 0);
+		return;
+	}
+	dispatch_complete(emulation);
+	if (instruction->kind == INSTRUCTION_CPUID)
+		haswell_cpuid(cpu);
+	else if (instruction->kind == INSTRUCTION_XGETBV)
+		set_edx_eax(cpu, HASWELL_COMPONENTS);
+	else if (instruction->kind == INSTRUCTION_READ_RANDOM)
+		read_random(cpu, instruction);
+	else
+		set_edx_eax(cpu, virtual_clock_read(thread) * CYCLES_PER_NANOSECOND);
+	if (instruction->kind == INSTRUCTION_RDTSCP)
+		cpu->gpr[RCX] = 0;
+}
+
 static void refuse_unknown(const struct emulation *emulation, const uint8_t *bytes)
 {
 	static bool warned;
@@ -125,6 +171,9 @@ void emulate_instruction(struct thread *thread, uint32_t exit)
 		collection_client_request(thread);
 	} else if (instruction.kind == INSTRUCTION_IRET) {
 		return_from_interrupt(&emulation);
+	} else if (instruction.kind >= INSTRUCTION_CPUID &&
+		   instruction.kind <= INSTRUCTION_RDTSCP) {
+		answer_inquiry(&emulation, &instruction);
 	} else if (instruction.kind == INSTRUCTION_XBEGIN) {
 		// A transaction may always abort, and a counter's update inside one would be
 		// undone.

@@ -48,12 +48,18 @@ GLOBAL glue_enter
 GLOBAL glue_enter_total_parked
 	mov gs:[SLOT_RESUME], rsp
 	mov rsp, gs:[SLOT_THREAD]
-	EACH_REGISTER SAVE
+	pushfq
+	pop [rsp + CPU_FLAGS]
+	cmp byte ptr [rip + glue_simulates], 0
+	je 1f
+	mov gs:[SLOT_CLOCK], r11
+	mov r9, gs:[SLOT_RESERVED]
+	mov r10, gs:[SLOT_RESERVED + 8]
+	mov r11, gs:[SLOT_RESERVED + 16]
+1:	EACH_REGISTER SAVE
 	mov rax, gs:[SLOT_RESUME]
 	mov [rsp + 32], rax
-	pushfq
-	pop rax
-	mov [rsp + CPU_FLAGS], rax
+	mov rax, [rsp + CPU_FLAGS]
 	test eax, 0x40400		// Alignment check and direction: C code needs them clear.
 	jz dispatch
 	push 0
@@ -68,9 +74,15 @@ GLOBAL glue_leave_start
 	mov eax, 1
 	vmovq xmm15, gs:[SLOT_TOTAL]
 	vpinsrq xmm15, xmm15, rax, 1
-	push [rsp + CPU_FLAGS]
-	popfq
 	EACH_REGISTER RESTORE
+	cmp byte ptr [rip + glue_simulates], 0
+	je 1f
+	mov gs:[SLOT_RESERVED], r9
+	mov gs:[SLOT_RESERVED + 8], r10
+	mov gs:[SLOT_RESERVED + 16], r11
+	mov r11, gs:[SLOT_CLOCK]
+1:	push [rsp + CPU_FLAGS]
+	popfq
 	mov rsp, [rsp + 32]
 	jmp gs:[SLOT_RESUME]
 GLOBAL glue_leave_end
@@ -142,6 +154,9 @@ GLOBAL glue_return_popping		// The target cell says how many bytes of arguments.
 	vpsubq xmm14, xmm15, xmm14
 	vpaddq xmm14, xmm14, gs:[rax + SLOT_ARCS]
 	vmovdqa gs:[rax + SLOT_ARCS], xmm14
+	cmp byte ptr [rip + glue_simulates], 0
+	jne close_events
+closed_events:
 	test al, 16			// A nested call leaves its function busy.
 	jnz 4f
 	mov eax, [rax + CALL_RECORDS + CALL_RECORD_IDLE]
@@ -159,6 +174,14 @@ GLOBAL glue_return_popping		// The target cell says how many bytes of arguments.
 	RESTORE_FLAGS_AND_REGISTERS
 	ret
 
+close_events:
+	.irp pair, 0, 16, 32, 48, 64, 80
+	vmovdqa xmm14, gs:[SLOT_EVENTS + \pair]
+	vpaddq xmm14, xmm14, gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair]
+	vmovdqa gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair], xmm14
+	.endr
+	jmp closed_events
+
 return_miss:
 	mov rax, [rsp]
 	mov gs:[SLOT_TARGET], rax
@@ -173,6 +196,45 @@ GLOBAL glue_landing_lost
 	vmovq [rsp - 8], xmm14
 	mov dword ptr gs:[SLOT_EXIT], EXIT_LANDING_LOST
 	jmp glue_enter
+
+// The last three pushes make a struct string_registers. The direction flag may be set: the
+// simulators use no string instruction.
+.macro ENTER_SIMULATOR
+	mov gs:[SLOT_SAVED], rsp
+	mov rsp, gs:[SLOT_THREAD]
+	.irp register, rax, rdx, r8, rdi, rsi, rcx
+	push \register
+	.endr
+	mov gs:[SLOT_CLOCK], r11
+	mov rdi, gs:[SLOT_ADDRESS]
+.endm
+
+GLOBAL glue_simulate_pattern
+	ENTER_SIMULATOR
+	mov rsi, rsp
+	pushfq
+	pop rdx
+	call probe_simulate_pattern
+	jmp 1f
+
+GLOBAL glue_simulate
+	ENTER_SIMULATOR
+	mov esi, r9d
+	mov rdx, r10
+	call probe_simulate
+1:	mov r10, rax
+	mov r11, gs:[SLOT_CLOCK]
+	.irp register, rcx, rsi, rdi, r8, rdx, rax
+	pop \register
+	.endr
+	mov rsp, gs:[SLOT_SAVED]
+	// The signal handler does not step through C code, and must be told to go on.
+	cmp dword ptr gs:[SLOT_ATTENTION], 0
+	jne glue_step_again
+GLOBAL glue_simulated
+	jmp r10
+GLOBAL glue_step_again
+	ud2
 
 // The next two are called, on the engine's stack, and keep all general registers and flags.
 
@@ -312,4 +374,6 @@ GLOBAL glue_save_vectors
 
 	.bss
 GLOBAL glue_has_avx512
+	.zero 1
+GLOBAL glue_simulates
 	.zero 1

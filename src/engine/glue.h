@@ -24,8 +24,13 @@ extern const char glue_translated_start[], glue_translated_end[];
 extern const char glue_return_slowly[], glue_return_popping[];
 extern const char glue_lookup_miss[], glue_landing_lost[];
 extern const char glue_lend_vectors[], glue_reclaim_vectors[];
+// The first has a site in r9 and its address in r10. Both change the flags.
+extern const char glue_simulate[], glue_simulate_pattern[];
+extern const char glue_step_again[], glue_simulated[]; // A fault at the first moves to the second.
 
 extern uint8_t glue_has_avx512;
+// Whether the code in the cache simulates anything, and so has reserved registers.
+extern uint8_t glue_simulates;
 
 // Moves to the thread's engine stack, and runs the program.
 _Noreturn void glue_run(struct thread *thread);

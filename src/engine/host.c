@@ -6,14 +6,15 @@
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <time.h>
 
 #define COMPONENTS_AVX 0x06
 #define COMPONENTS_AVX512 0xe0
 
-static bool has_fsgsbase;
+static bool has_fsgsbase, has_bmi2;
 static uint64_t engine_fs;
 
-static uint64_t get_fs(void)
+uint64_t host_get_fs(void)
 {
 	uint64_t base = 0;
 	if (has_fsgsbase)
@@ -45,9 +46,22 @@ bool host_start(uint64_t hwcap2)
 	if (!(ecx & bit_OSXSAVE) || (host_vector_components() & COMPONENTS_AVX) != COMPONENTS_AVX)
 		return false;
 	glue_has_avx512 = (host_vector_components() & COMPONENTS_AVX512) == COMPONENTS_AVX512;
+	has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2;
 	has_fsgsbase = hwcap2 & HWCAP2_FSGSBASE;
-	engine_fs = get_fs();
+	engine_fs = host_get_fs();
 	return true;
+}
+
+bool host_has_bmi2(void)
+{
+	return has_bmi2;
+}
+
+int64_t host_time(int clock)
+{
+	struct timespec now = { 0 };
+	SYSCALL(clock_gettime, clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 void host_set_gs(const void *base)
@@ -58,7 +72,7 @@ void host_set_gs(const void *base)
 void host_enter_library(struct library_call *call)
 {
 	__asm__ volatile("fxsave64 %0" : "=m"(call->sse_state) : : "memory");
-	call->program_fs = get_fs();
+	call->program_fs = host_get_fs();
 	set_fs(engine_fs);
 }
 

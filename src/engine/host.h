@@ -8,6 +8,9 @@
 bool host_start(uint64_t hwcap2);
 
 uint64_t host_vector_components(void); // XCR0.
+bool host_has_bmi2(void);
+uint64_t host_get_fs(void);
+int64_t host_time(int clock); // In nanoseconds.
 void host_set_gs(const void *base);
 
 // A library reads its stack canary through fs and uses the SSE registers. Both are the program's.

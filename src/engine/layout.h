@@ -2,6 +2,7 @@
 #pragma once
 
 // Tables that translated code indexes with one register, which needs a 32-bit address.
+#define PREDICTOR_TABLE 0x77fff000
 #define CALL_RECORDS 0x78000000
 #define LOOKUP_TABLE 0x7c000000
 #define LOOKUP_TABLE_END 0x7d000000

@@ -44,6 +44,8 @@ static void link_tail_call(struct thread *thread, uint32_t index, const struct p
 	uint32_t callee = scope_for_call(context_at(exit), site->address, target);
 	uint32_t entry = likely_entry(thread, target->address, callee);
 	const uint8_t *start = emit_cursor;
+	if (exit->is_conditional)
+		probe_emit_outcome(exit->fragment, exit->position, true);
 	probe_emit_edge(exit->fragment, exit->position + 1, 0, false);
 	emit_spill(0, RCX);
 	calls_emit_load_record(new_tail_arc(exit, site, callee));
@@ -79,12 +81,15 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 	uint32_t target = cache_find(exit->target, context, stack_loaded);
 	bool is_derived = !target && pending <= MOST_PENDING;
 	if (is_derived)
-		target = translate((struct translate_request){
-			exit->target, context, FRAGMENT_DERIVED, pending, stack_loaded });
+		target = translate((struct translate_request){ exit->target, context,
+							       FRAGMENT_DERIVED, stack_loaded,
+							       exit->fragment, position });
 	else if (!target)
 		target = translate_root(exit->target, context, stack_loaded);
 
 	const uint8_t *start = emit_cursor;
+	if (is_jump && exit->is_conditional)
+		probe_emit_outcome(exit->fragment, exit->position, true);
 	if (is_jump && session->settings.collect_jumps)
 		emit_jump_probe(exit, exit->target);
 	if (is_derived)

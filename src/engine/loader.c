@@ -2,6 +2,8 @@
 
 #include "engine/code_watch.h"
 #include "engine/collector_link.h"
+#include "engine/fixed_random.h"
+#include "engine/haswell.h"
 #include "engine/layout.h"
 #include "engine/mappings.h"
 #include "engine/proc_self.h"
@@ -166,6 +168,10 @@ static uint64_t auxv_for_program(const Elf64_auxv_t *entry, const struct auxv_fa
 		return facts->random;
 	case AT_PLATFORM:
 		return facts->platform;
+	case AT_HWCAP:
+		return session->settings.shows_haswell ? HASWELL_HWCAP : entry->a_un.a_val;
+	case AT_HWCAP2:
+		return session->settings.shows_haswell ? 0 : entry->a_un.a_val;
 	default:
 		return entry->a_un.a_val;
 	}
@@ -189,6 +195,8 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 	char *text = (char *)STACK_TOP - bytes;
 	facts->random = (uint64_t)text;
 	guest_read(text, loader_auxv_value(invocation->auxv, AT_RANDOM), RANDOM_SIZE);
+	if (session->settings.repeatable)
+		fixed_random_fill(facts->random, RANDOM_SIZE);
 	text += RANDOM_SIZE;
 	facts->platform = put_string(&text, platform);
 	*word++ = argument_count;
@@ -205,6 +213,9 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 	layout.auxv = (uint64_t)word;
 	for (size_t i = 0; i < MOST_AUXV_ENTRIES - 1 && invocation->auxv[i].a_type != AT_NULL;
 	     i++) {
+		if (invocation->auxv[i].a_type == AT_SYSINFO_EHDR &&
+		    session->settings.shows_haswell)
+			continue;
 		*word++ = invocation->auxv[i].a_type;
 		*word++ = auxv_for_program(&invocation->auxv[i], facts);
 	}

@@ -4,6 +4,7 @@
 #include "engine/collector_link.h"
 #include "engine/decode.h"
 #include "engine/frames.h"
+#include "engine/haswell.h"
 #include "engine/host.h"
 #include "engine/loader.h"
 #include "engine/scopes.h"
@@ -35,14 +36,17 @@ int main(int argc, char **argv, char **environment)
 	join_session(argv[ENGINE_ARGUMENT_SESSION]);
 	if (!host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2)))
 		fail("this processor lacks AVX, which the translator needs");
+	if (session->settings.shows_haswell && !haswell_is_possible())
+		fail("this processor lacks instructions that a Haswell has; use --cpu=host, "
+		     "without --repeatable");
 	struct thread *thread = thread_create(true);
 	if (!thread)
 		fail("cannot make shared memory for the counters; check `ulimit -v` and "
 		     "kernel.shmmax");
 	host_set_gs(thread->slot);
 	signals_start(thread);
-	collection_start();
 	cache_start();
+	collection_start();
 	decode_start();
 
 	loader_load(&invocation, thread);

@@ -34,6 +34,7 @@ void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position,
 // rcx + offset is a frame. The second also leaves the frame's `arc` in rcx.
 void probe_emit_frame_opened(int32_t offset);
 void probe_emit_frame_closed(int32_t offset);
+void probe_emit_return(void); // The `ret` after that. Keeps xmm14.
 
 // The engine takes a thread out of a fragment.
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position);
@@ -46,3 +47,31 @@ void probe_frame_reopened(struct slot *slot, struct frame *frame);
 // The collector has taken the counts, and the cache is being emptied.
 void probe_clear_slot(struct slot *slot);
 void probe_forget_code(void);
+
+// ---- Simulation. Its code may use the reserved registers (reserved.h).
+
+struct builder;
+
+void probe_start_simulation(void); // Again whenever instrumentation starts.
+void probe_reset_simulators(struct slot *slot);
+void probe_copy_simulators(struct slot *to, const struct slot *from);
+
+// The builder has its steps and their effects. A derived edge leads here from the source, if that
+// is not 0.
+void probe_plan_fragment(const struct builder *builder, uint32_t source, uint32_t position);
+void probe_emit_before_step(struct builder *builder);
+void probe_emit_after_step(struct builder *builder); // Where control goes on in the fragment.
+
+// The conditional branch at the position has gone this way.
+void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken);
+// The indirect branch at the address is about to go to rcx.
+void probe_emit_indirect(struct builder *builder, uint64_t address);
+
+struct string_registers {
+	uint64_t rcx, rsi, rdi;
+};
+
+// The slow paths of translated code, which need no lock. They return where it goes on.
+const uint8_t *probe_simulate(struct slot *slot, uint32_t number, uint64_t address);
+const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,
+				      uint64_t flags);

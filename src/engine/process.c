@@ -3,6 +3,7 @@
 #include "engine/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector_link.h"
+#include "engine/fixed_random.h"
 #include "engine/frames.h"
 #include "engine/glue.h"
 #include "engine/layout.h"
@@ -138,6 +139,9 @@ static void copy_tables(struct session *child)
 	COPY_TABLE(child, scopes);
 	COPY_TABLE(child, fragments);
 	COPY_TABLE(child, positions);
+	if (glue_simulates)
+		memcpy(child->work, session->work,
+		       session->count.positions * sizeof(*session->work));
 	COPY_TABLE(child, edges);
 	COPY_TABLE(child, arcs);
 	child->count.counters = session->count.counters;
@@ -174,6 +178,7 @@ static long fork_process(const struct cloning *cloning)
 	struct slot *slot = threads_prepare_fork(cloning->call->thread, prepared);
 	if (slot)
 		result = make_child(cloning, NULL);
+	fixed_random_after_fork(result == 0);
 	if (result == 0) {
 		become_child(cloning, prepared, (int)segment, slot);
 		return 0;

@@ -24,6 +24,8 @@ enum gpr {
 	NO_GPR
 };
 
+#define FLAGS_ARITHMETIC 0x8d5
+#define FLAG_CARRY 0x1
 #define FLAG_TRAP 0x100
 #define FLAG_DIRECTION 0x400
 

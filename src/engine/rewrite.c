@@ -2,8 +2,11 @@
 // differs under translation: the instruction pointer, gs, or a borrowed vector register.
 #include "engine/builder.h"
 
+#include "engine/collector_link.h"
 #include "engine/glue.h"
+#include "engine/haswell.h"
 #include "engine/probe.h"
+#include "engine/reserved.h"
 
 #include <string.h>
 
@@ -152,6 +155,32 @@ static void rewrite_rip_relative(struct builder *builder)
 		emit_unspill(0, base);
 }
 
+static void copy_instruction(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (instruction->traits & TRAIT_RIP_RELATIVE)
+		rewrite_rip_relative(builder);
+	else
+		emit_bytes(builder->bytes, instruction->length);
+}
+
+// The program has made room for a Haswell's vector state, and may ask for all that there is.
+static bool must_hide_components(const struct instruction *instruction)
+{
+	return instruction->traits & TRAIT_MASKS_STATE && session->settings.shows_haswell &&
+	       instruction->base != RAX && instruction->index != RAX;
+}
+
+static void rewrite_state_access(struct builder *builder)
+{
+	emit_spill(1, RAX);
+	builder->position->detail = (RAX + 1) << 4;
+	emit_vex(PEXT, RAX, RAX,
+		 at_address(cache_constant(HASWELL_COMPONENTS))); // Keeps the flags.
+	copy_instruction(builder);
+	emit_unspill(1, RAX);
+}
+
 static bool rewrite_gs_access(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
@@ -172,16 +201,12 @@ static bool rewrite_gs_access(struct builder *builder)
 	return true;
 }
 
-static void rewrite_gs_base(const struct instruction *instruction)
+static void store_segment_base(const struct instruction *instruction, int32_t offset)
 {
 	bool wide = instruction->traits & TRAIT_WIDE;
-	if (instruction->kind == INSTRUCTION_READ_GS_BASE) {
-		emit_op(wide ? MOV_LOAD : MOV32_LOAD, instruction->base, in_slot(SLOT_GUEST_GS));
-		return;
-	}
-	emit_op(wide ? MOV_STORE : MOV32_STORE, instruction->base, in_slot(SLOT_GUEST_GS));
+	emit_op(wide ? MOV_STORE : MOV32_STORE, instruction->base, in_slot(offset));
 	if (!wide)
-		emit_store_u32(in_slot(SLOT_GUEST_GS + 4), 0);
+		emit_store_u32(in_slot(offset + 4), 0);
 }
 
 static void rewrite_repeat(struct builder *builder)
@@ -214,8 +239,15 @@ bool rewrite_instruction(struct builder *builder)
 	case INSTRUCTION_NOP:
 		return true;
 	case INSTRUCTION_READ_GS_BASE:
+		emit_op(instruction->traits & TRAIT_WIDE ? MOV_LOAD : MOV32_LOAD, instruction->base,
+			in_slot(SLOT_GUEST_GS));
+		return true;
 	case INSTRUCTION_WRITE_GS_BASE:
-		rewrite_gs_base(instruction);
+		store_segment_base(instruction, SLOT_GUEST_GS);
+		return true;
+	case INSTRUCTION_WRITE_FS_BASE:
+		emit_bytes(builder->bytes, instruction->length);
+		store_segment_base(instruction, SLOT_GUEST_FS);
 		return true;
 	case INSTRUCTION_REPEAT:
 	case INSTRUCTION_REPEAT_IF:
@@ -230,10 +262,10 @@ bool rewrite_instruction(struct builder *builder)
 	if (instruction->traits & TRAIT_USES_GS) {
 		if (!rewrite_gs_access(builder))
 			return false;
-	} else if (instruction->traits & TRAIT_RIP_RELATIVE) {
-		rewrite_rip_relative(builder);
+	} else if (must_hide_components(instruction)) {
+		rewrite_state_access(builder);
 	} else {
-		emit_bytes(builder->bytes, instruction->length);
+		copy_instruction(builder);
 	}
 	if (instruction->kind == INSTRUCTION_VZEROUPPER)
 		clear_upper_halves();
@@ -267,7 +299,7 @@ void rewrite_load_target_from(struct builder *builder, uint64_t address)
 	emit_op(MOV_LOAD, RCX, operand_for(address));
 }
 
-void rewrite_load_target(struct builder *builder)
+static void load_target(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	spill_rcx(builder);
@@ -293,4 +325,11 @@ void rewrite_load_target(struct builder *builder)
 	emit_op(MOV_LOAD, RAX, in_slot(SLOT_GUEST_GS));
 	emit_op(MOV_LOAD, RCX, (struct operand){ .base = RCX, .index = RAX });
 	emit_unspill(1, RAX);
+}
+
+void rewrite_load_target(struct builder *builder)
+{
+	reserved_lend(builder);
+	load_target(builder);
+	reserved_reclaim(builder);
 }

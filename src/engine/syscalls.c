@@ -3,12 +3,15 @@
 #include "engine/code_watch.h"
 #include "engine/collector_link.h"
 #include "engine/exec.h"
+#include "engine/fixed_random.h"
 #include "engine/glue.h"
+#include "engine/host.h"
 #include "engine/layout.h"
 #include "engine/mappings.h"
 #include "engine/proc_self.h"
 #include "engine/process.h"
 #include "engine/signals.h"
+#include "engine/virtual_clock.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -34,7 +37,9 @@ static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
 	}
 	if (IS_SHADOW_STACK_REQUEST(code) || IS_VDSO_REQUEST(code))
 		return -EINVAL;
-	return glue_syscall(SYS_arch_prctl, arguments);
+	long result = glue_syscall(SYS_arch_prctl, arguments);
+	thread->slot->guest_fs = host_get_fs();
+	return result;
 }
 
 static bool release_code(uint64_t start, uint64_t end)
@@ -56,6 +61,17 @@ static long pass_on(struct thread *thread, long number, const uint64_t arguments
 	long result = signals_pass_on(thread, number, arguments);
 	if (result == -EFAULT && release_code(0, UINT64_MAX))
 		result = signals_pass_on(thread, number, arguments);
+	return result;
+}
+
+static long pass_on_repeatably(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	long result;
+	if (virtual_clock_syscall(thread, number, arguments, &result) ||
+	    virtual_wait_syscall(thread, number, arguments, &result))
+		return result;
+	result = pass_on(thread, number, arguments);
+	fixed_random_after_syscall(number, arguments, result);
 	return result;
 }
 
@@ -104,9 +120,10 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 			       : pass_on(thread, number, arguments);
 	default: {
 		long result;
-		return proc_self_syscall(number, arguments, &result)
-			       ? result
-			       : pass_on(thread, number, arguments);
+		if (proc_self_syscall(number, arguments, &result))
+			return result;
+		return (session->settings.repeatable ? pass_on_repeatably : pass_on)(thread, number,
+										     arguments);
 	}
 	}
 }

@@ -126,6 +126,7 @@ struct thread *thread_create(bool shares_process)
 	thread->caught_count = 0;
 	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
 	thread->syscall_start = 0;
+	probe_reset_simulators(thread->slot);
 	thread->slot->blocks_left = session->settings.blocks_per_dump;
 	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
@@ -154,6 +155,7 @@ static void learn_ids(struct thread *thread)
 {
 	thread->pid = SYSCALL(getpid);
 	thread->tid = SYSCALL(gettid);
+	thread->slot->guest_fs = host_get_fs();
 	host_set_gs(thread->slot);
 }
 
@@ -189,9 +191,13 @@ void thread_leave(struct thread *thread)
 		return;
 	const struct position *position = cache_position(slot->fragment, slot->position);
 	if (thread->repeat_interrupted) {
-		uint64_t left = thread->cpu.gpr[RCX];
+		const uint64_t *gpr = thread->cpu.gpr;
+		struct string_registers registers = { gpr[RCX], gpr[RSI], gpr[RDI] };
 		probe_undo_repeats(slot, slot->fragment, slot->position,
-				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)left : left);
+				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)gpr[RCX]
+									  : gpr[RCX]);
+		if (glue_simulates && session->settings.simulation.caches)
+			probe_simulate_pattern(slot, &registers, thread->cpu.flags);
 		thread->repeat_interrupted = false;
 	}
 	if (position->detail == POSITION_AFTER_BUS_EVENT &&
@@ -207,7 +213,9 @@ static void copy_registers(struct slot *to, const struct slot *from)
 {
 	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
 	to->guest_gs = from->guest_gs;
+	to->guest_fs = from->guest_fs;
 	to->blocks_left = from->blocks_left;
+	probe_copy_simulators(to, from);
 }
 
 void thread_set_counted(struct thread *thread, bool counted)

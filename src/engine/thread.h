@@ -37,6 +37,7 @@ struct thread {
 	struct cpu cpu; // First, for glue.S.
 	uint64_t pc;
 	bool stack_loaded;
+	bool is_at_exit;	 // It has run the probes that stand before its position.
 	bool repeat_interrupted; // It stands at a string instruction that is partly done.
 
 	struct slot *slot;			  // One of the next two.
@@ -52,6 +53,9 @@ struct thread {
 	bool shares_process;  // False for a vfork child, which only shares memory.
 
 	int64_t syscall_start, syscall_cpu_start; // The first is 0 unless a call is being timed.
+	// For the virtual clock.
+	int64_t executed_at_reading, awaited_deadline, really_waited;
+
 	bool toggled; // It is in a region, where collection is not as it was at the start.
 	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.
 	unsigned due_dump_count;

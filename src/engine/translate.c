@@ -5,13 +5,14 @@
 #include "engine/builder.h"
 #include "engine/calls.h"
 #include "engine/collector_link.h"
+#include "engine/glue.h"
 #include "engine/layout.h"
+#include "engine/probe.h"
+#include "engine/reserved.h"
 #include "engine/selector.h"
 #include "runtime/memory.h"
 
 #include <string.h>
-
-#define MOST_STEPS 40
 
 // Copying code that another fragment starts with saves a counter and a jump. Once the program has
 // this much code, the processor's caches matter more, and fragments join instead.
@@ -40,12 +41,6 @@ static bool is_branch(const struct instruction *instruction)
 	return instruction->kind >= INSTRUCTION_BRANCH && instruction->kind <= INSTRUCTION_RETURN;
 }
 
-static bool is_call(const struct instruction *instruction)
-{
-	return instruction->kind == INSTRUCTION_CALL ||
-	       instruction->kind == INSTRUCTION_CALL_INDIRECT;
-}
-
 static bool is_emulated(const struct instruction *instruction)
 {
 	return instruction->kind > INSTRUCTION_RETURN;
@@ -66,7 +61,7 @@ static bool is_bus_event(const struct instruction *instruction)
 
 static bool watches_branches(void)
 {
-	return session->settings.collect_jumps || session->settings.blocks_per_dump;
+	return branch_is_watched() || session->settings.blocks_per_dump;
 }
 
 static bool loops_to_start(const struct builder *builder, const struct step *step)
@@ -90,7 +85,7 @@ static bool plan_vector_loop(const struct builder *builder, struct plan *plan)
 		used |= instruction->vectors_read | instruction->vectors_written;
 		width = MAX(width, instruction->vector_width);
 	}
-	if (!used || width == WIDTH_STATE || builder->window.checked)
+	if (!used || width == WIDTH_STATE || builder->window.checked || glue_simulates)
 		return false;
 	plan->vector_loop_length = plan->count;
 	plan->vectors_used = used;
@@ -185,6 +180,7 @@ static void emit_check(struct builder *builder, const struct plan *plan)
 		last++;
 	int32_t size = last->offset + last->instruction.length - builder->step->offset;
 
+	reserved_restore_flags(builder);
 	rewrite_reclaim_vectors(builder);
 	uint8_t *saved = emit_cursor;
 	const uint8_t *stale = emit_cursor = cache_cold_code(32);
@@ -222,6 +218,7 @@ static void move_to(struct builder *builder, unsigned index, unsigned offset, un
 static void mark_position(const struct builder *builder)
 {
 	builder->position->host_offset = emit_cursor - translations[builder->fragment].code;
+	builder->position->flags_parked = builder->flags_parked;
 	if (builder->total_parked)
 		builder->position->flags |= POSITION_TOTAL_PARKED;
 }
@@ -252,20 +249,41 @@ static void emit_block_countdown(const struct builder *builder)
 	emit_unspill(0, RCX);
 }
 
+static void translate_instruction(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (is_branch(instruction)) {
+		branch_translate(builder);
+		return;
+	}
+	uint8_t *start = emit_cursor;
+	reserved_lend(builder);
+	if (!is_emulated(instruction) && rewrite_instruction(builder)) {
+		reserved_reclaim(builder);
+		return;
+	}
+	emit_cursor = start;
+	rewrite_reclaim_vectors(builder);
+	branch_to_engine(builder, exit_for_emulation(builder));
+}
+
 static void translate_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
+	if (glue_simulates) {
+		probe_emit_before_step(builder);
+		if (!is_straight(instruction) || builder->effects[builder->index].touches_flags)
+			reserved_restore_flags(builder);
+	}
 	rewrite_prepare_vectors(builder);
 	if (is_branch(instruction) && session->settings.blocks_per_dump && session->is_instrumented)
 		emit_block_countdown(builder);
 	mark_position(builder);
-	uint8_t *start = emit_cursor;
-	if (is_branch(instruction)) {
-		branch_translate(builder);
-	} else if (is_emulated(instruction) || !rewrite_instruction(builder)) {
-		emit_cursor = start;
-		rewrite_reclaim_vectors(builder);
-		branch_to_engine(builder, exit_for_emulation(builder));
+	translate_instruction(builder);
+	if (glue_simulates) {
+		if (is_branch(instruction))
+			reserved_take(builder);
+		probe_emit_after_step(builder);
 	}
 	if (instruction->traits & TRAIT_LOADS_STACK)
 		builder->stack_loaded = true;
@@ -293,6 +311,7 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 	move_to(builder, plan->count, plan->end_offset, 0);
 	if (!plan->continues)
 		return;
+	reserved_restore_flags(builder);
 	rewrite_reclaim_vectors(builder);
 	mark_position(builder);
 	if (plan->count && is_bus_event(&builder->step->instruction)) {
@@ -305,6 +324,17 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 	} else {
 		branch_to_engine(builder, EXIT_FETCH_FAULT);
 	}
+}
+
+static void plan_simulation(struct builder *builder, const struct translate_request *request)
+{
+	for (unsigned i = 0; i < builder->step_count; i++) {
+		unsigned offset = builder->steps[i].offset;
+		builder->effects[i] = decode_effects(
+			decode(builder->window.bytes + offset, builder->window.size - offset));
+	}
+	reserved_take(builder);
+	probe_plan_fragment(builder, request->source, request->position);
 }
 
 uint32_t translate(struct translate_request request)
@@ -324,6 +354,8 @@ uint32_t translate(struct translate_request request)
 	if (is_selector(&builder))
 		builder.window.size = 0;
 	plan_steps(&builder, &plan);
+	builder.steps = plan.steps;
+	builder.step_count = plan.count;
 	unsigned dead_flags = steps_with_dead_flags(&builder, &plan);
 
 	session->fragments[fragment] = (struct fragment){
@@ -332,8 +364,12 @@ uint32_t translate(struct translate_request request)
 		.object = builder.start.object,
 		.first_position = first_position,
 		.length = plan.count,
-		.pending = request.pending,
+		.pending = request.source
+				   ? session_pending_at(session, request.source, request.position)
+				   : 0,
 	};
+	if (glue_simulates)
+		plan_simulation(&builder, &request);
 	struct translation *translation = &translations[fragment];
 	*translation = (struct translation){ .size = plan.end_offset,
 					     .is_root = request.form != FRAGMENT_DERIVED,
@@ -358,7 +394,7 @@ uint32_t translate_root(uint64_t address, uint32_t context, bool stack_loaded)
 	if (fragment && translations[fragment].is_root)
 		return fragment;
 	return translate(
-		(struct translate_request){ address, context, FRAGMENT_ROOT, 0, stack_loaded });
+		(struct translate_request){ address, context, FRAGMENT_ROOT, stack_loaded });
 }
 
 uint32_t translate_entry(uint64_t address, uint32_t context)
@@ -366,5 +402,5 @@ uint32_t translate_entry(uint64_t address, uint32_t context)
 	uint32_t fragment = cache_find(address, context, false);
 	if (fragment && translations[fragment].prologue_size)
 		return fragment;
-	return translate((struct translate_request){ address, context, FRAGMENT_ENTRY, 0, false });
+	return translate((struct translate_request){ address, context, FRAGMENT_ENTRY });
 }

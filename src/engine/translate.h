@@ -17,8 +17,8 @@ struct translate_request {
 	uint64_t address;
 	uint32_t context;
 	enum fragment_form form;
-	uint16_t pending;
 	bool stack_loaded;
+	uint32_t source, position; // Where the uncounted edge starts.
 };
 
 // Always succeeds: where nothing can be run, the fragment is an exit that raises the fault.

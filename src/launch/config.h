@@ -43,6 +43,8 @@ struct count_config {
 	bool collect_jumps, collect_jumps_to_entry;
 	uint64_t blocks_per_dump;
 
+	bool shows_haswell, repeatable;
+
 	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.
 

@@ -117,6 +117,9 @@ static struct session_settings settings_for(const struct count_config *config)
 		.collect_bus = config->columns.bus_events,
 		.collect_system_time = config->columns.time_unit,
 		.blocks_per_dump = config->blocks_per_dump,
+		.shows_haswell = config->shows_haswell || config->repeatable,
+		.repeatable = config->repeatable,
+		.simulation = config->columns.simulation,
 		.default_rule = choices_default_rule(config),
 	};
 	ARRAY_FOR_EACH(choice, config->choices) {

@@ -6,6 +6,7 @@
 #include "engine/emit.h"
 #include "engine/probe.h"
 #include "probes/flow.h"
+#include "probes/totals.h"
 
 void probe_emit_frame_opened(int32_t offset)
 {
@@ -13,6 +14,7 @@ void probe_emit_frame_opened(int32_t offset)
 		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, at_base(RCX, offset + FRAME_START));
+	totals_emit_frame_opened(offset);
 }
 
 void probe_emit_frame_closed(int32_t offset)
@@ -21,6 +23,7 @@ void probe_emit_frame_closed(int32_t offset)
 		emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));
 		return;
 	}
+	totals_emit_frame_closed(offset);
 	struct operand start = at_base(RCX, offset + FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, start); // vmovq xmm14, [rcx+start]
 	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_TOTAL, in_register(XMM_SCRATCH)); // xmm14 = {cost, 1}
@@ -32,12 +35,14 @@ void probe_emit_frame_closed(int32_t offset)
 void probe_frame_opened(struct slot *slot, struct frame *frame)
 {
 	frame->start = slot->total.sum;
+	totals_frame_opened(slot, frame);
 }
 
 void probe_frame_closed(struct slot *slot, const struct frame *frame)
 {
 	const struct arc *arc = &session->arcs[frame_arc(frame)];
 	int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
+	totals_frame_closed(slot, frame);
 	if (!arc->caller) {
 		// A signal handler is in nobody's inclusive cost.
 		slot->total.sum -= cost;
@@ -48,6 +53,7 @@ void probe_frame_closed(struct slot *slot, const struct frame *frame)
 	counter->sum += cost * calls;
 	counter->count += calls;
 	slot->total.sum += arc->pending * calls;
+	totals_add_pending(slot, arc->fragment, arc->position, calls);
 	if (arc->fragment)
 		flow_count_departures(slot, arc->fragment, arc->position, calls);
 }
@@ -59,7 +65,8 @@ void probe_frame_reopened(struct slot *slot, struct frame *frame)
 	if (arc->caller)
 		slot_arc_counters(slot)[frame_counter(frame)].count -= calls;
 	slot->total.sum -= arc->pending * calls;
+	totals_add_pending(slot, arc->fragment, arc->position, -calls);
 	if (arc->fragment)
 		flow_count_departures(slot, arc->fragment, arc->position, -calls);
-	frame->start = slot->total.sum;
+	probe_frame_opened(slot, frame);
 }

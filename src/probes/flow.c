@@ -10,6 +10,8 @@
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/probe.h"
+#include "probes/misses.h"
+#include "probes/totals.h"
 #include "runtime/map.h"
 #include "runtime/syscall.h"
 
@@ -26,7 +28,7 @@ static void add_edge(struct edge edge)
 	link_publish_row(&session->count.edges, row);
 }
 
-static uint32_t add_counter(struct edge edge)
+uint32_t flow_new_counter(struct edge edge)
 {
 	edge.counter = link_next_row(&session->count.counters, MAX_COUNTERS, "counters");
 	link_publish_row(&session->count.counters, edge.counter);
@@ -34,31 +36,37 @@ static uint32_t add_counter(struct edge edge)
 	return edge.counter;
 }
 
-static int32_t offset_of(uint32_t counter)
+int32_t flow_counter_offset(uint32_t counter)
 {
 	return (int32_t)(SLOT_COUNTERS + counter * sizeof(struct counter));
 }
 
+void flow_emit_accumulate(unsigned vector, struct operand cell)
+{
+	emit_vex(VPADDQ, XMM_SCRATCH, vector, cell);   // vpaddq xmm14, vector, [cell]
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, cell); // vmovdqa [cell], xmm14
+}
+
 static void emit_accumulate(unsigned vector, uint32_t counter)
 {
-	struct operand cell = in_slot(offset_of(counter));
-	emit_vex(VPADDQ, XMM_SCRATCH, vector, cell);   // vpaddq xmm14, vector, gs:[counter]
-	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, cell); // vmovdqa gs:[counter], xmm14
+	flow_emit_accumulate(vector, in_slot(flow_counter_offset(counter)));
 }
 
 uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
 {
 	if (!session->is_instrumented)
 		return 0;
-	uint32_t counter = add_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
+	uint32_t counter =
+		flow_new_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
 	int progress = (int)session_pending_at(session, source, position) -
 		       (target ? session->fragments[target].pending : 0);
 	if (progress) // vpaddq xmm15, xmm15, [progress]
 		emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, at_address(cache_constant(progress)));
 	if (flags_dead) // inc qword gs:[counter.count]
-		emit_op(INC_0, 0, in_slot(offset_of(counter) + 8));
+		emit_op(INC_0, 0, in_slot(flow_counter_offset(counter) + 8));
 	else // The upper half of xmm15 is always 1.
 		emit_accumulate(XMM_TOTAL, counter);
+	totals_emit_edge(source, position, target);
 	return counter;
 }
 
@@ -74,9 +82,9 @@ void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_par
 	if (!session->is_instrumented)
 		return;
 	uint32_t counter =
-		add_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
+		flow_new_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
 	emit_spill(0, RCX);
-	emit_add_through_rcx(offset_of(counter) + 8, 1);
+	emit_add_through_rcx(flow_counter_offset(counter) + 8, 1);
 	if (total_parked)
 		emit_add_through_rcx(SLOT_TOTAL, (int32_t)position);
 	else
@@ -88,6 +96,7 @@ void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint
 {
 	slot_counters(slot)[counter].count--;
 	slot->total.sum -= session_pending_at(session, source, position);
+	totals_add_pending(slot, source, position, -1);
 }
 
 void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target)
@@ -104,7 +113,7 @@ static uint32_t shared_counter(struct edge edge)
 {
 	uint32_t counter = map_get(&counters, key_of(&edge), edge.target);
 	if (!counter) {
-		counter = add_counter(edge);
+		counter = flow_new_counter(edge);
 		map_put(&counters, key_of(&edge), edge.target, counter);
 	}
 	return counter;
@@ -117,7 +126,7 @@ struct counter *flow_counter(struct slot *slot, struct edge edge)
 
 void flow_emit_count(struct edge edge)
 {
-	emit_accumulate(XMM_TOTAL, add_counter(edge));
+	emit_accumulate(XMM_TOTAL, flow_new_counter(edge));
 }
 
 void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
@@ -130,6 +139,7 @@ void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
 	if (position || !translations[fragment].is_root)
 		flow_count_departures(slot, fragment, position, 1);
 	slot->total.sum += session_pending_at(session, fragment, position);
+	totals_add_pending(slot, fragment, position, 1);
 }
 
 static void emit_load_count(bool short_count)
@@ -162,7 +172,7 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 	emit_short_target(ran_out);
 	emit_vex(VPSUBQ, XMM_TOTAL, XMM_TOTAL, in_register(XMM_SCRATCH));
 	// Counting down: counter = -(xmm14 - counter) = ~(xmm14 - counter) + 1, in the low half.
-	struct operand cell = in_slot(offset_of(counter));
+	struct operand cell = in_slot(flow_counter_offset(counter));
 	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_SCRATCH, cell);
 	emit_vex(VPXOR, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(-1)));
 	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_constant(1)));
@@ -187,12 +197,21 @@ void probe_clear_slot(struct slot *slot)
 {
 	clear_counters(slot_counters(slot), session->count.counters);
 	clear_counters(slot_arc_counters(slot), 2ul * session->count.arcs);
+	slot->cleared += slot->total.sum + (int64_t)slot->hidden;
 	slot->total.sum = 0;
 	slot->hidden = 0;
+	if (!simulation_is_wanted(&session->settings.simulation))
+		return;
+	clear_counters((struct counter *)slot_arc_events(slot),
+		       2ul * ARC_EVENTS_SCALE * session->count.arcs);
+	memset(slot->events, 0, sizeof(slot->events));
+	memset(slot->hidden_events, 0, sizeof(slot->hidden_events));
 }
 
 void probe_forget_code(void)
 {
 	map_clear(&counters);
+	totals_forget_code();
+	misses_forget_code();
 	session->count.edges = session->count.counters = 0;
 }

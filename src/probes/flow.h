@@ -3,6 +3,13 @@
 
 #include "channel/slot.h"
 #include "channel/tables.h"
+#include "engine/emit.h"
+
+uint32_t flow_new_counter(struct edge edge);
+int32_t flow_counter_offset(uint32_t counter); // In the slot.
+
+// Emits code that adds the vector register to a pair of numbers.
+void flow_emit_accumulate(unsigned vector, struct operand cell);
 
 // The counter for what the edge describes, which is made when it is first asked for.
 struct counter *flow_counter(struct slot *slot, struct edge edge);

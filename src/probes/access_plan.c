@@ -1,0 +1,201 @@
+#include "probes/access_plan.h"
+
+#include "engine/collector_link.h"
+#include "probes/simulators.h"
+#include "runtime/memory.h"
+
+#include <string.h>
+
+#define NO_LINE UINT64_MAX
+
+// Two tests cover any group, so a smaller one gains only if a single test covers it.
+#define SMALLEST_WIDE_GROUP 3
+
+static int64_t displacement_of(const struct builder *builder, const struct step *step)
+{
+	const struct instruction *instruction = &step->instruction;
+	unsigned size = instruction->displacement_size;
+	int64_t value = 0;
+	if (!size)
+		return 0;
+	memcpy(&value,
+	       builder->window.bytes + step->offset + instruction->length -
+		       instruction->immediate_size - size,
+	       size);
+	return (int64_t)((uint64_t)value << (64 - 8 * size)) >> (64 - 8 * size);
+}
+
+struct access access_of_operand(const struct builder *builder, unsigned index, unsigned operand)
+{
+	const struct step *step = &builder->steps[index];
+	const struct memory_use *use = &builder->effects[index].uses[operand];
+	bool writes =
+		use->action == MEMORY_WRITE ||
+		(use->action == MEMORY_MODIFY && !session->settings.simulation.modifying_reads);
+	struct access access = {
+		.use = *use,
+		.displacement =
+			displacement_of(builder, step) * use->displacement_unit + use->offset,
+		.kind = writes ? ACCESS_WRITE : ACCESS_READ,
+		.step = index,
+		.place = index,
+	};
+	if (use->rip_relative)
+		access.displacement +=
+			(int64_t)(builder->start.address + step->offset + step->instruction.length);
+	if (use->short_address && use->base == NO_GPR && use->index == NO_GPR)
+		access.displacement = (uint32_t)access.displacement;
+	return access;
+}
+
+static struct access static_access(enum access_kind kind, unsigned step, uint64_t address,
+				   unsigned size)
+{
+	return (struct access){
+		.use = { .size = size, .base = NO_GPR, .index = NO_GPR, .extra = NO_GPR },
+		.displacement = (int64_t)address,
+		.kind = kind,
+		.step = step,
+		.place = step,
+	};
+}
+
+// A fetch from the line of the fetch before it is a hit, and changes nothing.
+static void add_fetch(struct access_plan *plan, struct access fetch, uint64_t *newest_line)
+{
+	uint64_t first = (uint64_t)fetch.displacement >> instruction_shape.line_shift;
+	uint64_t last =
+		((uint64_t)fetch.displacement + fetch.use.size - 1) >> instruction_shape.line_shift;
+	fetch.first_line_is_newest = first == *newest_line;
+	if (!fetch.first_line_is_newest || last != first)
+		plan->accesses[plan->count++] = fetch;
+	*newest_line = last;
+}
+
+static void list_accesses(const struct builder *builder, struct access_plan *plan)
+{
+	uint64_t newest_line = NO_LINE;
+	plan->count = 0;
+	for (unsigned i = 0; i < builder->step_count; i++) {
+		const struct step *step = &builder->steps[i];
+		const struct effects *effects = &builder->effects[i];
+		add_fetch(plan,
+			  static_access(ACCESS_FETCH, i, builder->start.address + step->offset,
+					step->instruction.length),
+			  &newest_line);
+		for (unsigned j = 0; effects->pattern == PATTERN_PLAIN && j < effects->use_count;
+		     j++)
+			plan->accesses[plan->count++] = access_of_operand(builder, i, j);
+
+		struct stub stub = branch_folded_stub(builder, step);
+		if (stub.instructions > 1)
+			add_fetch(
+				plan,
+				static_access(ACCESS_FETCH, i, stub.start, stub.jump - stub.start),
+				&newest_line);
+		if (stub.instructions) {
+			add_fetch(plan,
+				  static_access(ACCESS_FETCH, i, stub.jump, stub.end - stub.jump),
+				  &newest_line);
+			plan->accesses[plan->count++] =
+				static_access(ACCESS_READ, i, stub.table_entry, sizeof(uint64_t));
+		}
+		if (is_call(&step->instruction))
+			newest_line = NO_LINE;
+	}
+}
+
+// A fault may show the program dead flags that a test has changed.
+static void find_live_flags(const struct builder *builder, struct access_plan *plan)
+{
+	unsigned live = FLAGS_ALL;
+	plan->flags_live[builder->step_count] = true;
+	for (unsigned i = builder->step_count; i--;) {
+		const struct effects *effects = &builder->effects[i];
+		live &= ~effects->flags_killed;
+		if (effects->reads_flags || !is_straight(&builder->steps[i].instruction) ||
+		    builder->window.checked)
+			live = FLAGS_ALL;
+		plan->flags_live[i] = live;
+	}
+}
+
+// Moves the access's test up by one step. Returns false if that cannot be done.
+static bool raise_by_one(const struct builder *builder, struct access *access)
+{
+	const struct memory_use *use = &access->use;
+	const struct step *step = &builder->steps[access->place - 1];
+	const struct effects *effects = &builder->effects[access->place - 1];
+	if (!is_straight(&step->instruction) || effects->pattern || builder->window.checked ||
+	    effects->gprs_written & (1u << use->base | 1u << use->index | 1u << use->extra) ||
+	    use->extra == RSP)
+		return false;
+	if (use->base == RSP)
+		access->displacement += effects->stack_change;
+	if (use->base == RSP && effects->stack_change_by_immediate)
+		access->displacement += (int64_t)effects->stack_change_by_immediate *
+					decode_trailing_number(builder->window.bytes + step->offset,
+							       &step->instruction,
+							       step->instruction.immediate_size);
+	access->place--;
+	// With room for the span of a group.
+	return use->base != RSP ||
+	       (access->displacement > INT32_MIN / 2 && access->displacement < INT32_MAX / 2);
+}
+
+static void seek_dead_flags(const struct builder *builder, const struct access_plan *plan,
+			    struct access *access, unsigned earliest)
+{
+	struct access raised = *access;
+	while (plan->flags_live[raised.place])
+		if (raised.place == earliest || !raise_by_one(builder, &raised))
+			return;
+	*access = raised;
+}
+
+static bool may_share_test(const struct access *a, const struct access *b)
+{
+	const struct memory_use *first = &a->use, *second = &b->use;
+	return a->kind != ACCESS_FETCH && b->kind != ACCESS_FETCH && !access_is_static(a) &&
+	       first->base == second->base && first->index == second->index &&
+	       first->scale == second->scale && first->segment == second->segment &&
+	       first->extra == NO_GPR && second->extra == NO_GPR && !first->short_address &&
+	       !second->short_address;
+}
+
+// A group spans at most two lines. These are in different sets, so the order of their use does not
+// matter while both are resident.
+static void form_group(const struct builder *builder, struct access *head, const struct access *end)
+{
+	struct access raised[MOST_ACCESSES];
+	int64_t low = head->displacement, high = low + head->use.size;
+	head->group_size = 1;
+	for (unsigned size = 1; head + size < end && data_shape.set_mask; size++) {
+		struct access *next = &raised[size];
+		*next = head[size];
+		bool fits = may_share_test(head, next);
+		while (fits && next->place > head->place)
+			fits = raise_by_one(builder, next);
+		low = MIN(low, next->displacement);
+		high = MAX(high, next->displacement + next->use.size);
+		if (!fits || high - low > 1l << data_shape.line_shift)
+			break;
+		if (size + 1 >= SMALLEST_WIDE_GROUP || high - low == head->use.size)
+			head->group_size = size + 1;
+	}
+	for (unsigned i = 1; i < head->group_size; i++)
+		head[i] = raised[i];
+}
+
+void access_plan_make(const struct builder *builder, struct access_plan *plan)
+{
+	list_accesses(builder, plan);
+	find_live_flags(builder, plan);
+	struct access *end = plan->accesses + plan->count;
+	unsigned earliest = 0;
+	for (struct access *access = plan->accesses; access < end; access += access->group_size) {
+		seek_dead_flags(builder, plan, access, earliest);
+		form_group(builder, access, end);
+		earliest = access->place;
+	}
+}

@@ -1,0 +1,44 @@
+// Decides where in a fragment each fetch and each access is tested against the simulated caches.
+//
+// Tests keep the order of the accesses. A test changes the flags, so it moves up to where they are
+// dead, if its address is known there. Neighbouring accesses through one register share a test.
+#pragma once
+
+#include "engine/builder.h"
+
+enum access_kind {
+	ACCESS_FETCH,
+	ACCESS_READ,
+	ACCESS_WRITE
+};
+
+// Its address is in terms of the registers before the step `place`.
+struct access {
+	struct memory_use use; // Only the parts of the address, and the size.
+	int64_t displacement;
+	uint8_t kind;
+	uint8_t step, place;
+	uint8_t group_size; // With those after it that share its test; 0 if it is one of those.
+	bool first_line_is_newest; // Of a fetch: only its other lines need a test.
+};
+
+// A fetch, two operands, and a folded stub's fetch and read.
+#define MOST_ACCESSES (5 * MOST_STEPS)
+
+struct access_plan {
+	struct access accesses[MOST_ACCESSES];
+	unsigned count;
+	bool flags_live[MOST_STEPS + 1]; // Before each step, and at the end.
+};
+
+static inline bool access_is_static(const struct access *access)
+{
+	const struct memory_use *use = &access->use;
+	return use->base == NO_GPR && use->index == NO_GPR && use->extra == NO_GPR && !use->segment;
+}
+
+// One of the step's operands, at its own step.
+struct access access_of_operand(const struct builder *builder, unsigned step, unsigned operand);
+
+// Leaves out the operands of instructions that have a pattern of accesses.
+void access_plan_make(const struct builder *builder, struct access_plan *plan);

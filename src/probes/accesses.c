@@ -1,0 +1,329 @@
+// Emits the tests of the simulated first-level caches, and notes each position's work.
+//
+// r11 is the clock. A test that fails goes to a stub, and from there to misses.c, which simulates
+// all the accesses of its group.
+#include "engine/collector_link.h"
+#include "engine/glue.h"
+#include "engine/host.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+#include "engine/reserved.h"
+#include "probes/misses.h"
+#include "probes/simulators.h"
+#include "runtime/memory.h"
+
+#define LONGEST_STUB 32
+
+enum {
+	CONDITION_NOT_EQUAL = 5,
+	CONDITION_ABOVE = 7
+};
+
+static struct access_plan plan;
+static unsigned next_access;
+static uint32_t pattern_site;
+
+// For data and for instructions: whether a line may have the clock's present value for its time.
+static bool has_used_time[2];
+
+static void add_work(const struct builder *builder, unsigned index, struct work *work)
+{
+	const struct simulation *simulation = &session->settings.simulation;
+	const struct effects *effects = &builder->effects[index];
+	enum instruction_kind kind = builder->steps[index].instruction.kind;
+	bool has_stub = branch_folded_stub(builder, &builder->steps[index]).instructions;
+	if (simulation->branches) {
+		work->conditionals +=
+			kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_SHORT_BRANCH;
+		work->indirects += kind == INSTRUCTION_JUMP_INDIRECT ||
+				   kind == INSTRUCTION_CALL_INDIRECT || has_stub;
+	}
+	if (!simulation->caches || effects->pattern)
+		return;
+	work->reads += has_stub;
+	for (unsigned i = 0; i < effects->use_count; i++) {
+		bool writes = access_of_operand(builder, index, i).kind == ACCESS_WRITE;
+		bool is_atomic = effects->uses[i].action == MEMORY_MODIFY_ATOMICALLY;
+		// Cachegrind takes an atomic's write for a second read.
+		work->reads += !writes + (is_atomic && simulation->modifying_reads);
+		work->writes += writes || (is_atomic && !simulation->modifying_reads);
+	}
+}
+
+void probe_plan_fragment(const struct builder *builder, uint32_t source, uint32_t position)
+{
+	struct work *work = (struct work *)session_work_at(session, builder->fragment, 0);
+	work[0] = source ? *session_work_at(session, source, position) : (struct work){ 0 };
+	for (unsigned i = 0; i < builder->step_count; i++) {
+		work[i + 1] = work[i];
+		add_work(builder, i, &work[i + 1]);
+	}
+	plan.count = next_access = 0;
+	if (session->settings.simulation.caches)
+		access_plan_make(builder, &plan);
+	has_used_time[0] = has_used_time[1] = true;
+}
+
+static void emit_add_extra(const struct memory_use *use)
+{
+	static const unsigned loads[] = { MOVZX8, MOVSX16, MOVSXD, MOV_LOAD };
+	unsigned load = loads[__builtin_ctz(use->extra_size)];
+	emit_op(load, R9, in_register(reserved_read(use->extra, R9)));
+	if (use->extra_size > 1)
+		EMIT_BYTES(0x49, 0xc1, 0xf9, 3); // sar r9, 3
+	emit_op(ADD_LOAD, R10, in_register(R9));
+}
+
+static void emit_add_segment(enum segment segment)
+{
+	if (segment)
+		emit_op(ADD_LOAD, R10,
+			in_slot(segment == SEGMENT_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS));
+}
+
+// Loads r10 with the address, with another displacement.
+static void emit_address(const struct memory_use *use, int64_t displacement)
+{
+	if (use->base == NO_GPR && use->index == NO_GPR) {
+		emit_load_constant(R10, displacement);
+	} else {
+		struct operand operand =
+			at_base(reserved_read(use->base, R10), (int32_t)displacement);
+		operand.index = reserved_read(use->index, R9);
+		operand.scale = use->scale;
+		operand.short_address = use->short_address;
+		emit_op(LEA, R10, operand);
+	}
+	if (use->extra != NO_GPR)
+		emit_add_extra(use);
+	emit_add_segment(use->segment);
+}
+
+static void emit_use_time(bool is_fetch, struct operand entry)
+{
+	if (has_used_time[is_fetch]) {
+		emit_op(INC_0, 0, in_register(R11)); // inc r11
+		has_used_time[!is_fetch] = false;
+	}
+	has_used_time[is_fetch] = true;
+	entry.displacement += offsetof(struct resident, time);
+	emit_op(MOV_STORE, R11, entry); // mov gs:[entry+time], r11
+}
+
+// The stub's own part is emitted between these two, and leaves the sites' address in r10.
+static uint8_t *begin_stub(void)
+{
+	uint8_t *saved = emit_cursor;
+	emit_cursor = cache_cold_code(LONGEST_STUB);
+	return saved;
+}
+
+static void end_stub(uint8_t *saved, uint32_t site)
+{
+	emit_load_constant(R9, site);
+	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate)));
+	emit_cursor = saved;
+}
+
+static void emit_static_test(const struct access *access, uint32_t site)
+{
+	bool is_fetch = access->kind == ACCESS_FETCH;
+	const struct cache_shape *shape = is_fetch ? &instruction_shape : &data_shape;
+	int32_t table =
+		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
+	uint64_t start = access->displacement, line_size = 1ul << shape->line_shift;
+
+	uint8_t *saved = begin_stub(), *stub = emit_cursor;
+	emit_load_constant(R10, start);
+	end_stub(saved, site);
+	for (uint64_t at = access->first_line_is_newest * line_size;
+	     at < start % line_size + access->use.size; at += line_size) {
+		uint64_t key = first_level_key(shape, start + at);
+		struct operand entry =
+			in_slot(table + (int32_t)(first_level_entry(shape, start + at) *
+						  sizeof(struct resident)));
+		if (is_fetch && (uint32_t)key) {
+			emit_op(0x81, 7, entry); // cmp dword gs:[entry], key
+			emit_u32(key);
+		} else {
+			emit_load_constant(R10, key);
+			emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
+		}
+		emit_unaligned_branch(CONDITION_NOT_EQUAL, stub);
+		emit_use_time(is_fetch, entry);
+	}
+}
+
+// Tests that the bytes lie in one line, and that it is resident. They are `offset` from the sites'.
+static void emit_test(const struct access *access, int32_t offset, unsigned size, uint32_t site)
+{
+	const unsigned entry_shift = __builtin_ctz(sizeof(struct resident));
+	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
+	int32_t slack = (1 << data_shape.line_shift) - (int32_t)size;
+
+	uint8_t *saved = begin_stub(), *stub = emit_cursor;
+	emit_op(ADD_LOAD, R10, entry);
+	if (offset)
+		emit_op(LEA, R10, at_base(R10, -offset));
+	end_stub(saved, site);
+
+	emit_address(&access->use, access->displacement + offset);
+	if (host_has_bmi2())
+		EMIT_BYTES(0xc4, 0x43, 0x7b, 0xf0, 0xca); // rorx r9d, r10d, shift
+	else
+		EMIT_BYTES(0x45, 0x89, 0xd1, 0x41, 0xc1, 0xe9); // mov r9d, r10d; shr r9d, shift
+	emit_byte(data_shape.line_shift - entry_shift);
+	emit_arithmetic(ARITHMETIC_AND, R9, (int32_t)(data_shape.table_mask << entry_shift));
+	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[table+r9]
+	emit_arithmetic(ARITHMETIC_CMP, R10, slack);
+	if (slack < 0)
+		emit_jump(stub);
+	else
+		emit_unaligned_branch(CONDITION_ABOVE, stub);
+	emit_use_time(false, entry);
+}
+
+static uint32_t offset_in_cache(void)
+{
+	return emit_cursor - (uint8_t *)CACHE_START;
+}
+
+static void emit_group(const struct builder *builder, const struct access *head)
+{
+	uint32_t site = 0;
+	int32_t low = 0, high = 0;
+	for (const struct access *access = head; access < head + head->group_size; access++) {
+		int16_t offset = (int16_t)(access->displacement - head->displacement);
+		site = misses_new_site(builder->fragment, access->step,
+				       (struct access_site){ .offset = offset,
+							     .size = access->use.size,
+							     .kind = access->kind });
+		low = MIN(low, offset);
+		high = MAX(high, offset + access->use.size);
+	}
+	uint32_t first = site + 1 - head->group_size;
+	if (access_is_static(head)) {
+		emit_static_test(head, first);
+	} else if (high - low == head->use.size) {
+		emit_test(head, 0, head->use.size, first);
+	} else {
+		emit_test(head, low, 1, first);
+		emit_test(head, high - 1, 1, first);
+	}
+	access_sites[site].is_last = true;
+	access_sites[site].resume = offset_in_cache();
+}
+
+// The slow path uses xmm14 too.
+static void take_registers(struct builder *builder, bool flags_live)
+{
+	reserved_take(builder);
+	builder->lent_width[0] = WIDTH_NONE;
+	if (flags_live)
+		reserved_park_flags(builder);
+}
+
+static void emit_save_vector(unsigned number, unsigned size, int32_t offset)
+{
+	if (number == XMM_SCRATCH || number == XMM_TOTAL) {
+		for (int32_t at = 0; at < (int32_t)size; at += 8) {
+			emit_op(MOV_LOAD, R10,
+				in_slot(SLOT_BORROWED + 64 * ((int32_t)number - XMM_SCRATCH) + at));
+			emit_op(MOV_STORE, R10, in_slot(offset + at));
+		}
+	} else if (size > 32 || number > XMM_TOTAL) {
+		emit_move_512(VMOVDQA_STORE, number, offset);
+	} else {
+		emit_vex(VMOVDQA_STORE | (size > 16 ? OP_256 : 0), number, 0, in_slot(offset));
+	}
+}
+
+static void emit_save_lanes(const struct effects *effects)
+{
+	if (effects->pattern == PATTERN_GATHER_EVEX) // kmovw gs:[mask], k
+		emit_vex(OP_0F | 0x91, effects->mask_register, 0,
+			 in_slot(SIMULATORS_OFFSET(operands.mask)));
+	else
+		emit_save_vector(effects->mask_register, effects->lanes * effects->uses[0].size,
+				 SIMULATORS_OFFSET(operands.mask));
+	if (effects->pattern != PATTERN_MASKED)
+		emit_save_vector(effects->index_register, effects->lanes * effects->index_size,
+				 SIMULATORS_OFFSET(operands.indexes));
+}
+
+static uint32_t new_pattern_sites(const struct builder *builder)
+{
+	const struct effects *effects = &builder->effects[builder->index];
+	uint32_t number = 0;
+	for (unsigned i = 0; i < effects->use_count; i++) {
+		const struct memory_use *use = &effects->uses[i];
+		struct access_site site = {
+			.size = use->size,
+			.kind = access_of_operand(builder, builder->index, i).kind,
+			.is_last = i + 1 == effects->use_count,
+			.pattern = effects->pattern,
+			.lanes = { effects->lanes, effects->index_size, use->scale },
+		};
+		if (effects->pattern == PATTERN_STRING) {
+			site.string.base = use->base;
+			site.string.short_address = use->short_address;
+		}
+		number = misses_new_site(builder->fragment, builder->index, site);
+	}
+	return number + 1 - effects->use_count;
+}
+
+// A pattern is simulated after its instruction, which may fault or end early, from what is saved
+// here.
+static void emit_save_operands(struct builder *builder)
+{
+	const struct effects *effects = &builder->effects[builder->index];
+	struct access access = access_of_operand(builder, builder->index, 0);
+	pattern_site = new_pattern_sites(builder);
+	bool is_string = effects->pattern == PATTERN_STRING;
+	take_registers(builder, access.use.segment && plan.flags_live[builder->index]);
+	emit_store_u32(in_slot(SIMULATORS_OFFSET(operands.site)), pattern_site);
+	if (is_string) {
+		emit_op(MOV_STORE, RCX, in_slot(SIMULATORS_OFFSET(operands.count)));
+		emit_load_constant(R10, 0);
+		emit_add_segment(access.use.segment);
+	} else {
+		emit_address(&access.use, access.displacement);
+	}
+	emit_op(MOV_STORE, R10, in_slot(SIMULATORS_OFFSET(operands.address)));
+	if (effects->lanes)
+		emit_save_lanes(effects);
+}
+
+static bool has_pattern(const struct builder *builder)
+{
+	return session->settings.simulation.caches && builder->effects[builder->index].pattern;
+}
+
+void probe_emit_before_step(struct builder *builder)
+{
+	for (const struct access *access;
+	     next_access < plan.count &&
+	     (access = &plan.accesses[next_access])->place == builder->index;
+	     next_access += access->group_size) {
+		take_registers(builder, plan.flags_live[builder->index]);
+		emit_group(builder, access);
+	}
+	if (has_pattern(builder))
+		emit_save_operands(builder);
+}
+
+void probe_emit_after_step(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (is_call(instruction))
+		has_used_time[0] = has_used_time[1] = true;
+	if (instruction->kind == INSTRUCTION_BRANCH ||
+	    instruction->kind == INSTRUCTION_SHORT_BRANCH)
+		probe_emit_outcome(builder->fragment, builder->index, false);
+	if (!has_pattern(builder))
+		return;
+	take_registers(builder, plan.flags_live[builder->index + 1]);
+	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate_pattern)));
+	access_sites[pattern_site].resume = offset_in_cache();
+}

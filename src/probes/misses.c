@@ -1,0 +1,189 @@
+// This runs on the engine's stack with no lock, while the thread counts as running.
+#include "probes/misses.h"
+
+#include "engine/collector_link.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+#include "engine/thread.h"
+#include "probes/flow.h"
+#include "probes/simulators.h"
+#include "runtime/memory.h"
+
+#include <string.h>
+
+// Where fxsave and xsave put things.
+enum {
+	X87_SIZE = 160,
+	MXCSR_OFFSET = 24,
+	XMM_OFFSET = 160,
+	HEADER_OFFSET = 512,
+	UPPER_HALVES_OFFSET = 576,
+	VECTOR_REGISTERS = 16,
+};
+
+struct access_site *access_sites;
+static uint32_t site_count;
+
+static enum event first_level_misses(enum access_kind kind)
+{
+	return EVENT_FETCH_MISSES + 2 * kind;
+}
+
+uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site)
+{
+	// Each site takes a counter, so these run out first.
+	access_sites = access_sites ?: pages_map(MAX_COUNTERS * sizeof(*access_sites));
+	struct edge edge = { fragment, first_level_misses(site.kind), 0, position,
+			     EDGE_EVENT_PAIR };
+	site.counter = flow_new_counter(edge);
+	edge.target = EVENT_READS;
+	if (site.pattern)
+		flow_new_counter(edge);
+	access_sites[site_count] = site;
+	return site_count++;
+}
+
+void misses_forget_code(void)
+{
+	site_count = 0;
+}
+
+static inline void simulate(struct slot *slot, const struct access_site *site, uint64_t address,
+			    unsigned size)
+{
+	struct simulators *simulators = slot_simulators(slot);
+	bool is_fetch = site->kind == ACCESS_FETCH;
+	if (!first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
+				is_fetch ? &instruction_shape : &data_shape, address, size,
+				&slot->clock))
+		return;
+	bool misses_again = last_level_access(last_level, &last_level_shape, address, size,
+					      threads_alive() > 1);
+	struct counter *counter = &slot_counters(slot)[site->counter];
+	int64_t *totals = &slot->events[first_level_misses(site->kind)];
+	counter->sum++;
+	totals[0]++;
+	counter->count += misses_again;
+	totals[1] += misses_again;
+}
+
+static void count_accesses(struct slot *slot, const struct access_site *site, uint64_t count)
+{
+	struct counter *counter = &slot_counters(slot)[site->counter + 1];
+	bool writes = site->kind == ACCESS_WRITE;
+	*(writes ? &counter->count : &counter->sum) += (int64_t)count;
+	slot->events[writes ? EVENT_WRITES : EVENT_READS] += (int64_t)count;
+}
+
+static void simulate_counted(struct slot *slot, const struct access_site *site, uint64_t address,
+			     unsigned size)
+{
+	simulate(slot, site, address, MIN(size, 1u << data_shape.line_shift));
+	count_accesses(slot, site, 1);
+}
+
+// How many elements after this one lie wholly in its line; none if it has two lines.
+static uint64_t elements_left_in_line(uint64_t address, unsigned size, bool backwards)
+{
+	uint64_t line_size = 1ul << data_shape.line_shift, offset = address % line_size;
+	if (offset + size > line_size)
+		return 0;
+	return (backwards ? offset : line_size - offset - size) >> __builtin_ctz(size);
+}
+
+// The registers are as the iterations have left them.
+static void simulate_string(struct slot *slot, const struct access_site *first,
+			    const struct string_registers *registers, uint64_t flags)
+{
+	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
+	uint64_t mask = first->string.short_address ? UINT32_MAX : UINT64_MAX;
+	uint64_t count = (operands->count - registers->rcx) & mask;
+	bool backwards = flags & FLAG_DIRECTION;
+	int64_t stride = backwards ? -first->size : first->size;
+	const struct access_site *end = first + 1 + !first->is_last;
+	// Two operands can evict each other only from a direct-mapped cache.
+	bool lines_stay = first->is_last || data_shape.ways > 1;
+
+	for (uint64_t left = count, hits; left; left -= MIN(left, 1 + hits)) {
+		hits = lines_stay ? UINT32_MAX : 0;
+		for (const struct access_site *site = first; site < end; site++) {
+			bool is_source = site->string.base == RSI;
+			uint64_t address =
+				((is_source ? registers->rsi : registers->rdi) - left * stride) &
+				mask;
+			address += is_source ? operands->address : 0;
+			simulate(slot, site, address, site->size);
+			hits = MIN(hits, elements_left_in_line(address, site->size, backwards));
+		}
+	}
+	for (const struct access_site *site = first; site < end; site++)
+		count_accesses(slot, site, count);
+}
+
+static int64_t lane_offset(const struct access_site *site, const struct pattern_operands *operands,
+			   size_t lane)
+{
+	if (site->pattern == PATTERN_MASKED)
+		return (int64_t)(lane * site->size);
+	int64_t wide;
+	int32_t narrow;
+	memcpy(&wide, operands->indexes + lane % 8 * sizeof(wide), sizeof(wide));
+	memcpy(&narrow, operands->indexes + lane * sizeof(narrow), sizeof(narrow));
+	return (int64_t)((uint64_t)(site->lanes.index_size == 8 ? wide : narrow)
+			 << site->lanes.scale);
+}
+
+static void simulate_lanes(struct slot *slot, const struct access_site *site)
+{
+	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
+	for (size_t lane = 0; lane < site->lanes.count; lane++) {
+		bool is_selected = site->pattern == PATTERN_GATHER_EVEX
+					   ? operands->mask[lane / 8] >> lane % 8 & 1
+					   : operands->mask[(lane + 1) * site->size - 1] >> 7;
+		if (is_selected)
+			simulate_counted(slot, site,
+					 operands->address + lane_offset(site, operands, lane),
+					 site->size);
+	}
+}
+
+// One access for the x87 state, and one for each other register, whatever the mask asks for.
+static void simulate_state(struct slot *slot, const struct access_site *site)
+{
+	uint64_t start = slot_simulators(slot)->operands.address;
+	simulate_counted(slot, site, start, X87_SIZE);
+	simulate_counted(slot, site, start + MXCSR_OFFSET, 8);
+	for (uint64_t i = 0; i < VECTOR_REGISTERS; i++)
+		simulate_counted(slot, site, start + XMM_OFFSET + 16 * i, 16);
+	if (site->pattern == PATTERN_SSE_STATE)
+		return;
+	for (uint64_t i = 0; i < VECTOR_REGISTERS; i++)
+		simulate_counted(slot, site, start + UPPER_HALVES_OFFSET + 16 * i, 16);
+	// A restore checks three words of the header.
+	for (uint64_t i = 0; i < (site->kind == ACCESS_READ ? 3 : 1); i++)
+		simulate_counted(slot, site, start + HEADER_OFFSET + 8 * i, 8);
+}
+
+const uint8_t *probe_simulate(struct slot *slot, uint32_t number, uint64_t address)
+{
+	const struct access_site *site = &access_sites[number];
+	do
+		simulate(slot, site, address + site->offset, site->size);
+	while (!site++->is_last);
+	return (const uint8_t *)CACHE_START + site[-1].resume;
+}
+
+const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,
+				      uint64_t flags)
+{
+	const struct access_site *site = &access_sites[slot_simulators(slot)->operands.site];
+	if (site->pattern == PATTERN_STRING)
+		simulate_string(slot, site, registers, flags);
+	else if (site->pattern >= PATTERN_SSE_STATE)
+		simulate_state(slot, site);
+	else
+		simulate_lanes(slot, site);
+	// The code that follows may take the clock for later than any time so far.
+	slot->clock++;
+	return (const uint8_t *)CACHE_START + site->resume;
+}

@@ -1,0 +1,41 @@
+// The state of the simulated caches and branch predictor. Each thread has its own in its slot, but
+// for the last level, which the process shares.
+#pragma once
+
+#include "probes/cache_model.h"
+
+#define PREDICTOR_ADDRESS_BITS 7
+#define INDIRECT_TARGETS 512
+
+struct predictor {
+	// By the branch's address, and by `history`. Each is the offset of a row of transitions.
+	uint8_t counters[1 << PREDICTOR_ADDRESS_BITS][256];
+	uint64_t targets[INDIRECT_TARGETS];
+	uint8_t history; // The last seven outcomes, above a zero bit.
+};
+
+// What an instruction with a pattern of accesses had before it ran.
+struct pattern_operands {
+	_Alignas(64) uint8_t indexes[64];
+	uint8_t mask[32];
+	uint64_t address, count;
+	uint32_t site;
+};
+
+struct simulators {
+	struct pattern_operands operands;
+	struct predictor predictor;
+	_Alignas(sizeof(struct resident)) struct first_level instructions, data;
+};
+
+_Static_assert(sizeof(struct simulators) <= SLOT_FRAMES - SLOT_SIMULATORS, "layout");
+
+#define SIMULATORS_OFFSET(field) (int32_t)(SLOT_SIMULATORS + offsetof(struct simulators, field))
+
+static inline struct simulators *slot_simulators(const struct slot *slot)
+{
+	return (struct simulators *)((char *)slot + SLOT_SIMULATORS);
+}
+
+extern struct cache_shape instruction_shape, data_shape, last_level_shape;
+extern void *last_level;

@@ -1,0 +1,150 @@
+#include "probes/totals.h"
+
+#include "engine/cache.h"
+#include "engine/collector_link.h"
+#include "engine/emit.h"
+#include "engine/glue.h"
+#include "engine/probe.h"
+#include "probes/flow.h"
+#include "runtime/map.h"
+
+#include <string.h>
+
+#define RETURN_ROUTINE_SIZE 256
+
+static struct map constants; // A pair of numbers to its offset from the first stub.
+static const uint8_t *return_routine;
+
+static bool is_wanted(void)
+{
+	return simulation_is_wanted(&session->settings.simulation);
+}
+
+static bool is_simulated(unsigned event)
+{
+	const struct simulation *simulation = &session->settings.simulation;
+	return event < EVENT_CONDITIONALS ? simulation->caches : simulation->branches;
+}
+
+static struct operand total_of(unsigned event)
+{
+	return in_slot(SLOT_EVENTS + 8 * (int32_t)event);
+}
+
+static void emit_add_pair(enum event event, int first, int second)
+{
+	if (!first && !second)
+		return;
+	uint64_t key = (uint64_t)first << 32 | (uint32_t)second;
+	uint32_t offset = map_get(&constants, key, 0);
+	if (!offset) {
+		struct counter pair = { first, second };
+		offset = (uint8_t *)memcpy(cache_cold_code(sizeof(pair)), &pair, sizeof(pair)) -
+			 cache_stub(0);
+		map_put(&constants, key, 0, offset);
+	}
+	emit_vex(VMOVDQU_LOAD, XMM_SCRATCH, 0, at_address((uint64_t)cache_stub(0) + offset));
+	flow_emit_accumulate(XMM_SCRATCH, total_of(event));
+}
+
+void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target)
+{
+	if (!glue_simulates)
+		return;
+	const struct work *from = session_work_at(session, source, position);
+	const struct work *to = target ? session_work_at(session, target, 0) : &(struct work){ 0 };
+	emit_add_pair(EVENT_READS, from->reads - to->reads, from->writes - to->writes);
+	emit_add_pair(EVENT_CONDITIONALS, from->conditionals - to->conditionals,
+		      from->indirects - to->indirects);
+}
+
+void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
+{
+	if (fragment && is_wanted())
+		events_add_work(slot->events, session_work_at(session, fragment, position), times);
+}
+
+// The arc's offset is in r10.
+static void emit_for_arc(unsigned opcode)
+{
+	for (unsigned event = 0; event < SIMULATED_EVENTS; event += 2) {
+		if (!is_simulated(event))
+			continue;
+		struct operand pair = in_slot(SLOT_ARC_EVENTS + 8 * (int32_t)event);
+		pair.index = R10;
+		pair.scale = __builtin_ctz(ARC_EVENTS_SCALE);
+		emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, pair);
+		emit_vex(opcode, XMM_SCRATCH, XMM_SCRATCH, total_of(event));
+		emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, pair);
+	}
+}
+
+void totals_emit_frame_opened(int32_t offset)
+{
+	if (!glue_simulates)
+		return;
+	emit_op(MOV32_LOAD, R10, at_base(RCX, offset + FRAME_ARC));
+	emit_for_arc(VPSUBQ);
+}
+
+void totals_emit_frame_closed(int32_t offset)
+{
+	if (glue_simulates)
+		emit_op(MOV32_LOAD, R10, at_base(RCX, offset + FRAME_ARC));
+}
+
+// All returns share the rest, which is too long to jump over with jrcxz.
+void probe_emit_return(void)
+{
+	if (!glue_simulates) {
+		emit_byte(RET);
+		return;
+	}
+	if (!return_routine) {
+		uint8_t *saved = emit_cursor;
+		return_routine = emit_cursor = cache_cold_code(RETURN_ROUTINE_SIZE);
+		emit_for_arc(VPADDQ);
+		emit_vex(VMOVD_FROM_GPR | OP_W, XMM_SCRATCH, 0, in_register(R9));
+		emit_byte(RET);
+		emit_cursor = saved;
+	}
+	emit_vex(VMOVD_TO_GPR | OP_W, XMM_SCRATCH, 0, in_register(R9)); // The landing needs xmm14.
+	emit_jump(return_routine);
+}
+
+void totals_frame_opened(struct slot *slot, const struct frame *frame)
+{
+	if (!is_wanted())
+		return;
+	if (session->arcs[frame_arc(frame)].caller) {
+		events_add(slot_arc_events(slot)[frame_counter(frame)].events, slot->events,
+			   -frame_calls(frame));
+		return;
+	}
+	if (slot->open_roots == MAX_OPEN_ROOTS)
+		fail("signal handlers are nested more than %lu deep", MAX_OPEN_ROOTS);
+	memcpy(slot_root_events(slot)[slot->open_roots].events, slot->events, sizeof(slot->events));
+	slot->open_roots++;
+}
+
+void totals_frame_closed(struct slot *slot, const struct frame *frame)
+{
+	if (!is_wanted())
+		return;
+	if (session->arcs[frame_arc(frame)].caller) {
+		events_add(slot_arc_events(slot)[frame_counter(frame)].events, slot->events,
+			   frame_calls(frame));
+		return;
+	}
+	// A signal handler is in nobody's inclusive cost.
+	const int64_t *before = slot_root_events(slot)[--slot->open_roots].events;
+	events_add(slot->hidden_events, slot->events, 1);
+	events_add(slot->hidden_events, before, -1);
+	memcpy(slot->events, before, sizeof(slot->events));
+}
+
+void totals_forget_code(void)
+{
+	map_clear(&constants);
+	return_routine = NULL;
+}
