@@ -3,38 +3,34 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/build_id.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
-#define LONGEST_BUILD_ID 64
 
-static int open_by_build_id(const uint8_t *id, ssize_t size)
+static int open_by_build_id(const char *id)
 {
-	char digits[2 * LONGEST_BUILD_ID + 1];
-	if (size < 2 || size > LONGEST_BUILD_ID)
+	if (!id || strlen(id) <= 2)
 		return -1;
-	for (ssize_t i = 0; i < size; i++)
-		snprintf(digits + 2 * i, 3, "%02x", id[i]);
 	CLEANUP(free_memory)
-	char *path = format_text(DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2);
+	char *path = format_text(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
 // Build ids settle it at once; without them, the checksum needs the whole file.
-static bool belongs(int fd, const void *id, ssize_t id_size, uint32_t checksum)
+static bool belongs(int fd, const char *id, uint32_t checksum)
 {
 	Elf *candidate = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	const void *own_id;
+	CLEANUP(free_memory) char *own_id = build_id_read(candidate);
 	size_t size;
 	bool same;
-	if (id_size > 0 && dwelf_elf_gnu_build_id(candidate, &own_id) == id_size) {
-		same = memcmp(id, own_id, id_size) == 0;
+	if (id && own_id) {
+		same = strcmp(id, own_id) == 0;
 	} else {
 		const char *bytes = elf_rawfile(candidate, &size);
 		same = bytes && libdeflate_crc32(0, bytes, size) == checksum;
@@ -45,9 +41,8 @@ static bool belongs(int fd, const void *id, ssize_t id_size, uint32_t checksum)
 
 int debug_file_open(Elf *elf, const char *path)
 {
-	const void *id = NULL;
-	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
-	int fd = open_by_build_id(id, id_size);
+	CLEANUP(free_memory) char *id = build_id_read(elf);
+	int fd = open_by_build_id(id);
 	GElf_Word checksum;
 	const char *link = dwelf_elf_gnu_debuglink(elf, &checksum);
 	if (fd >= 0 || !link)
@@ -64,7 +59,7 @@ int debug_file_open(Elf *elf, const char *path)
 		if (strcmp(candidate, path) == 0 ||
 		    (fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
 			continue;
-		if (belongs(fd, id, id_size, checksum))
+		if (belongs(fd, id, checksum))
 			return fd;
 		log_warning("%s is damaged or from another build than %s, and is not used",
 			    candidate, path);

@@ -1,10 +1,13 @@
 #include "symbols/image.h"
 
 #include "base/log.h"
+#include "symbols/build_id.h"
 #include "symbols/debug_file.h"
+#include "symbols/sections.h"
 
 #include <gelf.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 struct elf_file {
@@ -14,7 +17,7 @@ struct elf_file {
 };
 
 struct image {
-	char *path;
+	char *path, *build_id;
 	struct elf_file file, debug;
 	void *vdso_copy;
 	bool with_inlined;
@@ -50,6 +53,7 @@ static struct image *read_image(struct elf_file file, const char *path)
 	}
 	struct image *image = allocate(1, sizeof(*image));
 	image->path = format_text("%s", path);
+	image->build_id = build_id_read(file.elf);
 	image->file = file;
 	image->debug = open_elf(debug_file_open(file.elf, path));
 	pthread_mutex_init(&image->lock, NULL);
@@ -97,6 +101,7 @@ void image_close(struct image *image)
 	close_elf(&image->debug);
 	free(image->code_segments.items);
 	free(image->vdso_copy);
+	free(image->build_id);
 	free(image->path);
 	free(image);
 }
@@ -111,15 +116,54 @@ const struct functions *image_functions(const struct image *image)
 	return &image->functions;
 }
 
+const char *image_build_id(const struct image *image)
+{
+	return image->build_id;
+}
+
 static bool is_same_content(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+static Elf_Data *text_of(const struct image *image)
+{
+	GElf_Shdr header;
+	struct stat now;
+	bool is_readable =
+		fstat(image->file.fd, &now) == 0 && is_same_content(&image->file.status, &now);
+	return is_readable ? elf_rawdata(section_named(image->file.elf, ".text", &header), NULL)
+			   : NULL;
+}
+
+static bool has_same_text(const struct image *a, const struct image *b)
+{
+	const Elf_Data *left = text_of(a), *right = text_of(b);
+	return left && right && left->d_buf && right->d_buf && left->d_size == right->d_size &&
+	       memcmp(left->d_buf, right->d_buf, left->d_size) == 0;
+}
+
 bool image_is_of(const struct image *image, const struct stat *status)
 {
 	return is_same_content(&image->file.status, status);
+}
+
+bool image_has_same_code(const struct image *a, const struct image *b)
+{
+	if (is_same_content(&a->file.status, &b->file.status))
+		return true;
+	// BOLT and other rewriters may leave a build id as it was.
+	size_t count = a->code_segments.count;
+	if (count != b->code_segments.count)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (a->code_segments.items[i].p_vaddr != b->code_segments.items[i].p_vaddr ||
+		    a->code_segments.items[i].p_memsz != b->code_segments.items[i].p_memsz)
+			return false;
+	if (a->build_id || b->build_id)
+		return a->build_id && b->build_id && strcmp(a->build_id, b->build_id) == 0;
+	return has_same_text(a, b);
 }
 
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address)
@@ -138,6 +182,22 @@ bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_
 static const struct elf_file *file_with_lines(const struct image *image)
 {
 	return image->debug.elf ? &image->debug : &image->file;
+}
+
+Elf *image_elf(const struct image *image)
+{
+	return image->file.elf;
+}
+
+Elf *image_debug_elf(const struct image *image)
+{
+	return file_with_lines(image)->elf;
+}
+
+struct subprograms *image_open_subprograms(const struct image *image)
+{
+	const struct elf_file *file = file_with_lines(image);
+	return subprograms_open(file->elf, file->fd, image->path);
 }
 
 // The file is mapped, so reading it after it was overwritten would give nonsense or a crash.

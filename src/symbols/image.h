@@ -4,6 +4,7 @@
 
 #include "symbols/functions.h"
 #include "symbols/lines.h"
+#include "symbols/subprograms.h"
 
 #include <sys/stat.h>
 
@@ -16,9 +17,20 @@ void image_close(struct image *image);
 
 const char *image_path(const struct image *image);
 const struct functions *image_functions(const struct image *image);
+const char *image_build_id(const struct image *image); // In hex; or NULL.
+
+// The file itself, and the one that has its symbols. Not for concurrent use.
+Elf *image_elf(const struct image *image);
+Elf *image_debug_elf(const struct image *image);
+
+// Returns NULL if there is no debug information. To be closed before the image.
+struct subprograms *image_open_subprograms(const struct image *image);
 
 // Whether the image was read from this file, as it is now.
 bool image_is_of(const struct image *image, const struct stat *status);
+
+// Whether the two are one file, or copies of one, stripped or not. Not for concurrent use.
+bool image_has_same_code(const struct image *a, const struct image *b);
 
 // The address of the executable code at the page-aligned file offset.
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);

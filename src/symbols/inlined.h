@@ -1,4 +1,4 @@
-// Which function was inlined at each address of one compilation unit.
+// Which calls were inlined at each address of one compilation unit, or of one function.
 #pragma once
 
 #include "base/names.h"
@@ -8,13 +8,27 @@
 
 #define NOT_INLINED UINT32_MAX
 
+struct inlined_call {
+	uint32_t name;		      // The callee's linkage name, if it has one.
+	uint32_t caller;	      // The inlined call that holds this one, or NOT_INLINED.
+	uint32_t declared_line;	      // Of the callee.
+	uint32_t line, discriminator; // Of the call.
+};
+
 // Holds from its address up to the next row's.
 struct inlined_row {
 	uint64_t address;
-	uint32_t name; // Of the innermost function: its linkage name, if it has one.
+	uint32_t call; // The innermost, or NOT_INLINED.
 };
 
-typedef ARRAY_OF(struct inlined_row) inlined_rows;
+struct inlining {
+	ARRAY_OF(struct inlined_call) calls;
+	ARRAY_OF(struct inlined_row) rows;
+};
 
-// Returns false if the unit is damaged; the rows then hold what could be read.
-bool inlined_read(Dwarf_Die *unit, struct names *names, inlined_rows *out);
+// Reads what is under the entry. Returns false if that is damaged, and keeps what could be read.
+bool inlined_read(Dwarf_Die *root, struct names *names, struct inlining *out);
+void inlined_free(struct inlining *inlining);
+
+// The innermost call at the address, or NOT_INLINED. Lowers *end to where that may change.
+uint32_t inlined_find(const struct inlining *inlining, uint64_t address, uint64_t *end);

@@ -1,15 +1,12 @@
 // libdw's own lookup needs .debug_aranges, which Clang leaves out, so the units are indexed here.
 #include "symbols/lines.h"
 
-#include "base/log.h"
 #include "base/names.h"
+#include "symbols/debug_info.h"
 #include "symbols/inlined.h"
 #include "symbols/result_pointer.h"
-#include "symbols/sections.h"
-#include "symbols/unpack.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <string.h>
 
 #define NO_FILE UINT32_MAX
@@ -24,7 +21,7 @@ struct unit {
 	Dwarf_Die die;
 	bool is_read;
 	ARRAY_OF(struct row) rows;
-	inlined_rows inlined;
+	struct inlining inlining;
 };
 
 struct span {
@@ -33,22 +30,12 @@ struct span {
 };
 
 struct lines {
-	const char *path;
-	bool with_inlined, warned;
-	struct unpacked unpacked;
-	Dwarf *dwarf;
+	struct debug_info info;
+	bool with_inlined;
 	ARRAY_OF(struct unit) units;
 	ARRAY_OF(struct span) spans;
 	struct names files, inlined_names;
 };
-
-static void warn_of_damage(struct lines *lines, const char *cause)
-{
-	if (!lines->warned)
-		log_warning("the debug information of %s is damaged (%s); some lines are missing",
-			    lines->path, cause);
-	lines->warned = true;
-}
 
 static int by_start(const void *a, const void *b)
 {
@@ -57,47 +44,29 @@ static int by_start(const void *a, const void *b)
 
 static void index_units(struct lines *lines)
 {
-	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
-	uint8_t type;
-	int status;
-	while ((status = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL)) ==
-	       0) {
-		if (!die.addr)
-			warn_of_damage(lines, "a unit has an unknown version");
-		if (type != DW_UT_compile && type != DW_UT_skeleton)
-			continue;
+	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(&lines->info, &cursor, &die);) {
 		Dwarf_Addr base, start, end;
 		ptrdiff_t offset = 0;
 		while ((offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0)
-			if (start > 1 && start < end) // The linker puts dropped code at 0 or 1.
+			if (!is_dropped_address(start) && start < end)
 				ARRAY_ADD(lines->spans, { start, end, lines->units.count });
 		if (offset < 0 || dwarf_tag(&die) == DW_TAG_invalid)
-			warn_of_damage(lines, "a unit's addresses cannot be read");
+			debug_info_warn_of_damage(&lines->info,
+						  "a unit's addresses cannot be read");
 		ARRAY_ADD(lines->units, { .die = die });
 	}
-	if (status < 0)
-		warn_of_damage(lines, dwarf_errmsg(-1));
 	ARRAY_SORT(lines->spans, by_start);
 }
 
 struct lines *lines_open(Elf *elf, int fd, const char *path, bool with_inlined)
 {
-	GElf_Shdr header;
-	if (!section_named(elf, ".debug_info", &header) &&
-	    !section_named(elf, ".zdebug_info", &header))
+	if (!debug_info_exists(elf))
 		return NULL;
 	struct lines *lines = allocate(1, sizeof(*lines));
-	lines->path = path;
 	lines->with_inlined = with_inlined;
-	struct error *error = unpack_debug_sections(elf, fd, &lines->unpacked);
-	if (error)
-		warn_of_damage(lines, error_text(error));
-	else if (!(lines->dwarf = dwarf_begin_elf(lines->unpacked.elf ?: elf, DWARF_C_READ, NULL)))
-		warn_of_damage(lines, dwarf_errmsg(-1));
-	else
-		index_units(lines);
-	error_free(error);
+	debug_info_open(elf, fd, path, &lines->info);
+	index_units(lines);
 	return lines;
 }
 
@@ -107,14 +76,13 @@ void lines_close(struct lines *lines)
 		return;
 	ARRAY_FOR_EACH(unit, lines->units) {
 		free(unit->rows.items);
-		free(unit->inlined.items);
+		inlined_free(&unit->inlining);
 	}
 	free(lines->units.items);
 	free(lines->spans.items);
 	names_free(&lines->files);
 	names_free(&lines->inlined_names);
-	dwarf_end(lines->dwarf);
-	unpack_free(&lines->unpacked);
+	debug_info_close(&lines->info);
 	free(lines);
 }
 
@@ -129,28 +97,12 @@ static uint32_t add_file(struct lines *lines, const char *directory, const char 
 	return names_add(&lines->files, path);
 }
 
-// The unit's entries are in a .dwo file if it is split. Returns false if that is missing.
-static bool find_entries(struct lines *lines, struct unit *unit, Dwarf_Die *entries)
-{
-	uint8_t type = 0;
-	*entries = (Dwarf_Die){ 0 };
-	dwarf_cu_info(unit->die.cu, NULL, &type, NULL, entries, NULL, NULL, NULL);
-	if (type != DW_UT_skeleton)
-		*entries = unit->die;
-	if (!entries->addr && !lines->warned)
-		log_warning(
-			"a .dwo file of %s is missing, and with it its inlined functions and types",
-			lines->path);
-	lines->warned |= !entries->addr;
-	return entries->addr;
-}
-
 static void read_inlined(struct lines *lines, struct unit *unit)
 {
 	Dwarf_Die entries;
-	if (find_entries(lines, unit, &entries) &&
-	    !inlined_read(&entries, &lines->inlined_names, &unit->inlined))
-		warn_of_damage(lines, "an inlined function cannot be read");
+	if (debug_info_entries(&lines->info, &unit->die, &entries) &&
+	    !inlined_read(&entries, &lines->inlined_names, &unit->inlining))
+		debug_info_warn_of_damage(&lines->info, "an inlined function cannot be read");
 }
 
 static void read_unit(struct lines *lines, struct unit *unit)
@@ -164,7 +116,7 @@ static void read_unit(struct lines *lines, struct unit *unit)
 	if (!dwarf_hasattr(&unit->die, DW_AT_stmt_list))
 		return;
 	if (dwarf_getsrclines(&unit->die, &table, &count) != 0) {
-		warn_of_damage(lines, dwarf_errmsg(-1));
+		debug_info_warn_of_damage(&lines->info, dwarf_errmsg(-1));
 		return;
 	}
 	const char *directory =
@@ -208,7 +160,7 @@ bool lines_has_result_pointer(struct lines *lines, uint64_t address)
 {
 	struct unit *unit = unit_before(lines, address);
 	Dwarf_Die entries;
-	return unit && find_entries(lines, unit, &entries) &&
+	return unit && debug_info_entries(&lines->info, &unit->die, &entries) &&
 	       result_pointer_comes_first(&entries, address);
 }
 
@@ -234,11 +186,9 @@ struct source_line lines_find(struct lines *lines, uint64_t address)
 		line.number = rows[before - 1].number;
 	}
 
-	const struct inlined_row *inlined = unit->inlined.items;
-	before = array_count_up_to(inlined, unit->inlined.count, sizeof(*inlined), address);
-	if (before < unit->inlined.count)
-		line.end = MIN(line.end, inlined[before].address);
-	if (before && inlined[before - 1].name != NOT_INLINED)
-		line.inlined = names_text(&lines->inlined_names, inlined[before - 1].name);
+	uint32_t call = inlined_find(&unit->inlining, address, &line.end);
+	if (call != NOT_INLINED)
+		line.inlined =
+			names_text(&lines->inlined_names, unit->inlining.calls.items[call].name);
 	return line;
 }
