@@ -1,0 +1,124 @@
+#include "pgo/training.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "launch/launch.h"
+#include "launch/sink.h"
+#include "pgo/batch.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct training {
+	struct count_sink sink;
+	const char *binary_path;
+	const struct pgo_output *output;
+	struct binary *binary;
+	struct exact_counts counts;
+	char *namesake; // The path of another file with the binary's name that was mapped; or NULL.
+};
+
+static struct training *training_of(struct count_sink *sink)
+{
+	return (struct training *)sink;
+}
+
+// The collector has closed the descriptors that it was born with, so it opens the binary for
+// itself.
+static struct error *start(struct count_sink *sink)
+{
+	struct training *training = training_of(sink);
+	return binary_open(training->binary_path,
+			   pgo_format_needs_debug_info(training->output->format),
+			   &training->binary);
+}
+
+static bool wants(struct count_sink *sink, const struct image *image)
+{
+	struct training *training = training_of(sink);
+	if (image_has_same_code(image, training->binary->image))
+		return true;
+	const char *path = image_path(image);
+	if (!training->namesake &&
+	    strcmp(text_base_name(path), text_base_name(training->binary_path)) == 0)
+		training->namesake = format_text("%s", path);
+	return false;
+}
+
+static void add(struct count_sink *sink, const struct count_batch *batch)
+{
+	struct training *training = training_of(sink);
+	batch_add_counts(batch, training->binary->image, &training->counts);
+}
+
+static uint64_t instructions_in(const struct exact_counts *counts)
+{
+	uint64_t total = 0;
+	for (size_t i = 0; i < counts->runs.slot_count; i++)
+		total += counts->runs.slots[i].count;
+	return total;
+}
+
+static struct error *explain_idleness(const struct training *training)
+{
+	if (training->namesake)
+		return error_new(
+			"no code of %s ran, so no profile is written; the command used %s, "
+			"which is another build, or was built during the run",
+			training->binary_path, training->namesake);
+	return error_new("no code of %s ran, so no profile is written; give a command that uses it",
+			 training->binary_path);
+}
+
+static struct error *write_profile(struct count_sink *sink, int output_fd, bool others_live)
+{
+	struct training *training = training_of(sink);
+	if (others_live)
+		log_warning("some processes are still running, and their counts %s",
+			    output_fd < 0 ? "are added to the profile as they end"
+					  : "are left out");
+	CLEANUP(traffic_free) struct traffic traffic = { 0 };
+	exact_counts_to_traffic(&training->counts, &training->binary->code, &traffic);
+	if (!traffic.ranges.count)
+		return others_live && output_fd < 0 ? NULL : explain_idleness(training);
+	char digits[GROUPED_SIZE];
+	CLEANUP(free_memory)
+	char *origin = format_text("%s instructions of %s",
+				   text_grouped(instructions_in(&training->counts), digits),
+				   training->binary_path);
+	return pgo_output_write(training->output, output_fd, training->binary, &traffic, origin);
+}
+
+// To the launcher, % in a name starts a field.
+static char *as_name_pattern(const char *path)
+{
+	struct text_stream pattern;
+	FILE *out = text_stream_open(&pattern);
+	for (; *path; path++)
+		fprintf(out, *path == '%' ? "%%%c" : "%c", *path);
+	return text_stream_close(&pattern);
+}
+
+struct error *training_run(const char *binary_path, const struct pgo_output *output,
+			   uint64_t code_cache_size, char *const *command, int *status)
+{
+	struct training training = { { start, wants, add, write_profile }, binary_path, output };
+	CLEANUP(free_memory) char *pattern = as_name_pattern(output->path);
+	struct count_config config = {
+		.output = pattern,
+		.sink = &training.sink,
+		.skip_plt = true,
+		.levels = 2,
+		.instrument_at_start = true,
+		.collect_at_start = true,
+		.ignore_client_requests = true,
+		.collect_jumps_to_entry = true,
+		// Only BOLT needs to know where the other jumps through a table go.
+		.collect_jumps = output->format == FORMAT_BOLT,
+		.trace_children = true,
+		.quiet = log_is_quiet(),
+		.log_fd = STDERR_FILENO,
+		.code_cache_size = code_cache_size,
+	};
+	return launch_count(&config, command, status);
+}

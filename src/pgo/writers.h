@@ -1,0 +1,17 @@
+// The formats that compilers and BOLT read. Errors are left in the stream. A writer that returns a
+// number has divided all counts by it, so that they fit Clang's 32-bit weights.
+#pragma once
+
+#include "pgo/sample_profile.h"
+
+// For clang -fprofile-sample-use and llvm-profdata.
+uint64_t llvm_text_write(FILE *out, const struct sample_profile *profile);
+
+// For llvm-profgen --unsymbolized-profile. `base` is subtracted from every address.
+uint64_t unsymbolized_write(FILE *out, const struct traffic *traffic, uint64_t base);
+
+// For gcc -fauto-profile.
+void autofdo_write(FILE *out, const struct sample_profile *profile);
+
+// For perf2bolt --pa.
+void bolt_write(FILE *out, const struct traffic *traffic, struct code *code);
