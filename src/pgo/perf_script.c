@@ -5,11 +5,13 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "pgo/line_cursor.h"
 #include "pgo/perf_events.h"
 
 #include <string.h>
 
 #define HOW_TO_PRINT "perf script --show-mmap-events -F pid,ip,brstack"
+#define ENTRY_FORM "a branch, as 0xFROM/0xTO/..."
 
 // Far beyond any recording, and low enough that sums stay within 64 bits.
 #define MOST_REPEATS (1ul << 40)
@@ -39,44 +41,6 @@ static void note_damage(struct reader *reader, const char *expected)
 		reader->first_damage = input_fault(reader->input, "expected %s", expected);
 }
 
-static inline const char *skip_blanks(const char *text)
-{
-	while (*text == ' ' || *text == '\t')
-		text++;
-	return text;
-}
-
-static inline const char *skip_word(const char *text)
-{
-	return text + strcspn(text, " \t");
-}
-
-// With the field "dso", the file's name follows in brackets.
-static inline bool read_address(const char **cursor, uint64_t *address)
-{
-	const char *text = *cursor;
-	if (text[0] != '0' || text[1] != 'x')
-		return false;
-	text += 2;
-	if (!text_read_hexadecimal(&text, address))
-		return false;
-	if (*text == '(' && !(text = strstr(text, ")/")))
-		return false;
-	*cursor = text + (*text == ')');
-	return true;
-}
-
-// Moves the cursor to the next word.
-static inline bool read_entry(const char **cursor, uint64_t *source, uint64_t *target)
-{
-	const char *text = *cursor;
-	if (!read_address(&text, source) || *text++ != '/' || !read_address(&text, target) ||
-	    (*text && *text != '/' && *text != ' ' && *text != '\t'))
-		return false;
-	*cursor = skip_blanks(skip_word(text));
-	return true;
-}
-
 static inline uint64_t instruction_at(struct reader *reader, uint64_t run_address)
 {
 	uint64_t address = recorded_maps_translate(&reader->maps, reader->process, run_address);
@@ -88,12 +52,18 @@ static inline uint64_t instruction_at(struct reader *reader, uint64_t run_addres
 	return mark.length ? address : EXTERNAL;
 }
 
+static void end_sample(struct reader *reader)
+{
+	reader->process = NULL;
+	reader->repeats = 1;
+}
+
 // Code ran straight from each entry's target to the source of the next newer entry.
-static void read_sample(struct reader *reader, const char *entries)
+static void read_sample(struct reader *reader, struct line_cursor entries)
 {
 	uint64_t source, target, newer_source = EXTERNAL;
 	bool is_in_binary = false;
-	while (read_entry(&entries, &source, &target)) {
+	while (cursor_read_entry(&entries, &source, &target)) {
 		source = instruction_at(reader, source);
 		target = instruction_at(reader, target);
 		if (source == EXTERNAL && target == EXTERNAL)
@@ -106,13 +76,12 @@ static void read_sample(struct reader *reader, const char *entries)
 		is_in_binary = true;
 	}
 	// Further fields of perf's may follow, each with a label such as "insn:".
-	if (*entries && !memchr(entries, ':', skip_word(entries) - entries))
-		note_damage(reader, "a branch, as 0xFROM/0xTO/...");
+	if (*entries.next && entries.next[strcspn(entries.next, ": ")] != ':')
+		note_damage(reader, ENTRY_FORM);
 	reader->samples++;
 	reader->samples_in_binary += is_in_binary ? reader->repeats : 0;
 	reader->samples_of_unknown_process += is_in_binary && !reader->process;
-	reader->process = NULL;
-	reader->repeats = 1;
+	end_sample(reader);
 }
 
 // The id is a column PID, TID or PID/TID. The command before it may hold digits and spaces, so only
@@ -127,32 +96,37 @@ static void read_column(struct reader *reader, const char *word)
 
 static void read_columns(struct reader *reader, char *line)
 {
+	struct line_cursor word = { line, line + strlen(line) };
+	cursor_skip_blanks(&word);
 	// Branches with no columns before them belong to the columns above their call stack.
-	const address_space *announced = take(reader->process);
-	for (const char *word = skip_blanks(line); *word; word = skip_blanks(skip_word(word))) {
-		const char *probe = word, *event = text_after(word, PERF_EVENT_PREFIX);
+	if (!text_after(word.next, "0x"))
+		reader->process = NULL;
+	for (; *word.next; cursor_skip_word(&word)) {
+		struct line_cursor probe = word;
 		uint64_t source, target;
-		if (read_entry(&probe, &source, &target)) {
-			if (word == skip_blanks(line))
-				reader->process = announced;
+		if (cursor_read_entry(&probe, &source, &target)) {
 			read_sample(reader, word);
 			return;
 		}
+		if (cursor_read_address(&probe, &source) && *probe.next == '/') {
+			note_damage(reader, ENTRY_FORM);
+			end_sample(reader);
+			return;
+		}
+		const char *event = text_after(word.next, PERF_EVENT_PREFIX);
 		if (event) {
 			reader->process = NULL;
 			if (!perf_event_read(line + (event - line), &reader->maps))
 				note_damage(reader, "an event as perf prints it");
 			return;
 		}
-		if (read_address(&probe, &source) && *probe == '/')
-			note_damage(reader, "a branch, as 0xFROM/0xTO/...");
-		read_column(reader, word);
+		read_column(reader, word.next);
 	}
 }
 
 static bool is_frame(const char *line)
 {
-	return *line == '\t' && !strstr(line, "/0x");
+	return *line == '\t' && !strstr(line, "/0x") && !strstr(line, PERF_EVENT_PREFIX);
 }
 
 static void read_line(struct reader *reader, char *line)
