@@ -57,15 +57,21 @@ static void add_edge(const struct picker *self, uint32_t index)
 
 static void add_fragment(const struct picker *self, const struct fragment *fragment)
 {
+	const int64_t *runs = self->tally->runs + fragment->first_position;
+	uint64_t first = address_at(self, fragment, 0);
 	for (uint32_t i = 0; i < fragment->length; i++) {
-		uint32_t row = fragment->first_position + i;
 		uint64_t address = address_at(self, fragment, i),
 			 next = address_at(self, fragment, i + 1);
-		int64_t runs = self->tally->runs[row];
-		add_pair(self, &self->counts->runs, address, address, runs);
-		if (next <= address)
+		bool loops = next <= address;
+		if (loops)
 			add_pair(self, &self->counts->steps, address, next,
-				 runs - self->left_for[row + 1]);
+				 runs[i] - self->left_for[fragment->first_position + i + 1]);
+		// The fragment's end has no runs, so it ends the last of them.
+		if (loops || runs[i + 1] != runs[i]) {
+			add_pair(self, &self->counts->runs, first, address, runs[i]);
+			first = next;
+		}
+		self->counts->instructions += self->sign * runs[i];
 	}
 }
 

@@ -3,6 +3,10 @@
 // instruction to the next as often as it was made, just as those of a complete branch trace would.
 #include "pgo/exact.h"
 
+struct instruction_count {
+	uint64_t address, count;
+};
+
 struct sweep {
 	struct code *code;
 	struct pair_counts ranges, branches;
@@ -48,16 +52,18 @@ static void add_branches(struct sweep *sweep, const struct exact_counts *counts)
 }
 
 // Counts of a thread that was killed may be short, so a difference can go below zero.
-static uint64_t unexplained(const struct pair_counts *explained, struct pair instruction)
+static uint64_t unexplained(const struct pair_counts *explained,
+			    struct instruction_count instruction)
 {
-	uint64_t count = pair_counts_get(explained, instruction.from, instruction.from);
+	uint64_t count = pair_counts_get(explained, instruction.address, instruction.address);
 	return instruction.count - MIN(count, instruction.count);
 }
 
-static uint64_t fall_throughs(struct sweep *sweep, struct pair before, struct pair after)
+static uint64_t fall_throughs(struct sweep *sweep, struct instruction_count before,
+			      struct instruction_count after)
 {
-	struct code_mark mark = code_at(sweep->code, before.from);
-	if (before.from + mark.length != after.from ||
+	struct code_mark mark = code_at(sweep->code, before.address);
+	if (before.address + mark.length != after.address ||
 	    (mark.kind != CODE_PLAIN && mark.kind != CODE_CONDITIONAL_JUMP))
 		return 0;
 	uint64_t left = unexplained(&sweep->departures, before),
@@ -77,15 +83,16 @@ static void end_ranges(struct sweep *sweep, uint64_t last, uint64_t count)
 	}
 }
 
-static void advance(struct sweep *sweep, struct pair before, struct pair after)
+static void advance(struct sweep *sweep, struct instruction_count before,
+		    struct instruction_count after)
 {
 	uint64_t fallen = fall_throughs(sweep, before, after),
 		 from_outside = unexplained(&sweep->arrivals, after) - fallen;
-	end_ranges(sweep, before.from, before.count - fallen);
+	end_ranges(sweep, before.address, before.count - fallen);
 	if (after.count > fallen)
-		ARRAY_ADD(sweep->open, { .from = after.from, .count = after.count - fallen });
+		ARRAY_ADD(sweep->open, { .from = after.address, .count = after.count - fallen });
 	if (from_outside)
-		pair_counts_add(&sweep->branches, EXTERNAL, after.from, from_outside);
+		pair_counts_add(&sweep->branches, EXTERNAL, after.address, from_outside);
 }
 
 void exact_counts_to_traffic(const struct exact_counts *counts, struct code *code,
@@ -94,14 +101,17 @@ void exact_counts_to_traffic(const struct exact_counts *counts, struct code *cod
 	struct sweep sweep = { code };
 	add_branches(&sweep, counts);
 	pair_list runs = pair_counts_list(&counts->runs);
-	struct pair before = { EXTERNAL };
-	ARRAY_FOR_EACH(instruction, runs) {
-		if (!code_at(code, instruction->from).length)
-			continue;
-		advance(&sweep, before, *instruction);
-		before = *instruction;
+	stretch_list stretches = stretches_of(&runs);
+	struct instruction_count before = { EXTERNAL };
+	ARRAY_FOR_EACH(stretch, stretches) {
+		for (uint64_t address = code_next(code, stretch->start); address < stretch->end;
+		     address = code_next(code, address + 1)) {
+			struct instruction_count after = { address, stretch->count };
+			advance(&sweep, before, after);
+			before = after;
+		}
 	}
-	end_ranges(&sweep, before.from, before.count);
+	end_ranges(&sweep, before.address, before.count);
 
 	*out = (struct traffic){ pair_counts_list(&sweep.ranges),
 				 pair_counts_list(&sweep.branches) };
@@ -110,6 +120,7 @@ void exact_counts_to_traffic(const struct exact_counts *counts, struct code *cod
 	pair_counts_free(&sweep.departures);
 	pair_counts_free(&sweep.arrivals);
 	free(sweep.open.items);
+	free(stretches.items);
 	free(runs.items);
 }
 

@@ -6,7 +6,9 @@
 
 // At link-time addresses. Zeroed, it is empty.
 struct exact_counts {
-	struct pair_counts runs; // Each instruction's address, twice.
+	struct pair_counts
+		runs; // From a first instruction to a last; they may overlap and hold calls.
+	uint64_t instructions;
 
 	// Each from an instruction to one that ran after it. What returns or comes from outside is
 	// missing.

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define KERNEL_PID UINT32_MAX // Printed as -1.
 #define DELETED_MARK " (deleted)"
 
 static bool read_mapping(char *text, struct recorded_maps *maps)
@@ -32,7 +33,7 @@ static bool read_mapping(char *text, struct recorded_maps *maps)
 	if (text_ends_with(path, DELETED_MARK))
 		path[strlen(path) - strlen(DELETED_MARK)] = 0;
 	event.path = path;
-	if (strchr(permissions, 'x'))
+	if (strchr(permissions, 'x') && event.pid != KERNEL_PID)
 		recorded_maps_add(maps, &event);
 	return true;
 }

@@ -117,8 +117,23 @@ static void add_stretch(struct builder *self, struct stretch stretch)
 	}
 }
 
+static void add_gaps(struct builder *self, const struct subprogram_range *range,
+		     const stretch_list *counted)
+{
+	const struct stretch *stretches = counted->items;
+	size_t next =
+		array_count_up_to(stretches, counted->count, sizeof(*stretches), range->start);
+	uint64_t start = next ? MAX(range->start, stretches[next - 1].end) : range->start;
+	for (; next < counted->count && stretches[next].start < range->end; next++) {
+		add_stretch(self, (struct stretch){ start, stretches[next].start, 0 });
+		start = stretches[next].end;
+	}
+	add_stretch(self, (struct stretch){ start, range->end, 0 });
+}
+
 // To a compiler a line with 0 is cold, and a missing one is unknown.
-static void fill_with_zeros(struct builder *self, const struct traffic *traffic)
+static void fill_with_zeros(struct builder *self, const struct traffic *traffic,
+			    const stretch_list *counted)
 {
 	const struct subprograms *subprograms = self->binary->subprograms;
 	size_t count = subprograms_range_count(subprograms);
@@ -131,7 +146,7 @@ static void fill_with_zeros(struct builder *self, const struct traffic *traffic)
 	for (size_t i = 0; i < count; i++) {
 		const struct subprogram_range *range = subprograms_range(subprograms, i);
 		if (has_run[range->function] && range->start >= self->binary->preferred_base)
-			add_stretch(self, (struct stretch){ range->start, range->end, 0 });
+			add_gaps(self, range, counted);
 	}
 }
 
@@ -170,8 +185,8 @@ struct error *sample_profile_build(struct binary *binary, const struct traffic *
 	*out = (struct sample_profile){ 0 };
 	struct builder self = { binary, use, out };
 	binary_read_functions(binary);
-	fill_with_zeros(&self, traffic);
-	stretch_list stretches = traffic_stretches(traffic);
+	stretch_list stretches = stretches_of(&traffic->ranges);
+	fill_with_zeros(&self, traffic, &stretches);
 	ARRAY_FOR_EACH(stretch, stretches)
 		add_stretch(&self, *stretch);
 	ARRAY_FOR_EACH(branch, traffic->branches)

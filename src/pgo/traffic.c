@@ -10,10 +10,10 @@ static int by_address(const void *a, const void *b)
 	return ORDER(((const struct step *)a)->address, ((const struct step *)b)->address);
 }
 
-stretch_list traffic_stretches(const struct traffic *traffic)
+stretch_list stretches_of(const pair_list *ranges)
 {
 	ARRAY_OF(struct step) steps = { 0 };
-	ARRAY_FOR_EACH(range, traffic->ranges) {
+	ARRAY_FOR_EACH(range, *ranges) {
 		ARRAY_ADD(steps, { range->from, range->count });
 		ARRAY_ADD(steps, { range->to + 1, -range->count });
 	}

@@ -22,8 +22,9 @@ struct stretch {
 
 typedef ARRAY_OF(struct stretch) stretch_list;
 
-// Adds up the ranges where they overlap.
-stretch_list traffic_stretches(const struct traffic *traffic);
+// Adds up the ranges where they overlap. The stretches are in order.
+stretch_list stretches_of(const pair_list *ranges);
+
 void traffic_free(struct traffic *traffic);
 
 // What to divide counts by, so that the largest is no more than the limit.

@@ -6,6 +6,7 @@
 #include "launch/sink.h"
 #include "pgo/batch.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +15,8 @@ struct training {
 	const char *binary_path;
 	const struct pgo_output *output;
 	struct binary *binary;
+	pthread_t reader; // Lists the binary's functions while the program runs.
+	bool is_reading;
 	struct exact_counts counts;
 	char *namesake; // The path of another file with the binary's name that was mapped; or NULL.
 };
@@ -23,14 +26,24 @@ static struct training *training_of(struct count_sink *sink)
 	return (struct training *)sink;
 }
 
+static void *read_functions(void *binary)
+{
+	binary_read_functions(binary);
+	return NULL;
+}
+
 // The collector has closed the descriptors that it was born with, so it opens the binary for
 // itself.
 static struct error *start(struct count_sink *sink)
 {
 	struct training *training = training_of(sink);
-	return binary_open(training->binary_path,
-			   pgo_format_needs_debug_info(training->output->format),
-			   &training->binary);
+	bool needs_debug_info = pgo_format_needs_debug_info(training->output->format);
+	struct error *error =
+		binary_open(training->binary_path, needs_debug_info, &training->binary);
+	training->is_reading =
+		!error && needs_debug_info &&
+		pthread_create(&training->reader, NULL, read_functions, training->binary) == 0;
+	return error;
 }
 
 static bool wants(struct count_sink *sink, const struct image *image)
@@ -49,14 +62,6 @@ static void add(struct count_sink *sink, const struct count_batch *batch)
 {
 	struct training *training = training_of(sink);
 	batch_add_counts(batch, training->binary->image, &training->counts);
-}
-
-static uint64_t instructions_in(const struct exact_counts *counts)
-{
-	uint64_t total = 0;
-	for (size_t i = 0; i < counts->runs.slot_count; i++)
-		total += counts->runs.slots[i].count;
-	return total;
 }
 
 static struct error *explain_idleness(const struct training *training)
@@ -79,12 +84,15 @@ static struct error *write_profile(struct count_sink *sink, int output_fd, bool 
 					  : "are left out");
 	CLEANUP(traffic_free) struct traffic traffic = { 0 };
 	exact_counts_to_traffic(&training->counts, &training->binary->code, &traffic);
+	if (training->is_reading)
+		pthread_join(training->reader, NULL);
+	training->is_reading = false;
 	if (!traffic.ranges.count)
 		return others_live && output_fd < 0 ? NULL : explain_idleness(training);
 	char digits[GROUPED_SIZE];
 	CLEANUP(free_memory)
 	char *origin = format_text("%s instructions of %s",
-				   text_grouped(instructions_in(&training->counts), digits),
+				   text_grouped(training->counts.instructions, digits),
 				   training->binary_path);
 	return pgo_output_write(training->output, output_fd, training->binary, &traffic, origin);
 }

@@ -9,7 +9,7 @@
 
 static uint64_t largest_count(const struct traffic *traffic)
 {
-	stretch_list stretches = traffic_stretches(traffic);
+	stretch_list stretches = stretches_of(&traffic->ranges);
 	uint64_t largest = 0;
 	ARRAY_FOR_EACH(stretch, stretches)
 		largest = MAX(largest, stretch->count);
