@@ -8,27 +8,40 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool first_has_ended, has_unwritten_counts;
 static bool is_spoiled; // Counts were lost, and the user was told.
 
-static bool wants_any(struct count_sink *sink, const image_list *images)
+bool sink_prepare(struct count_sink *sink, const struct image *image, uint64_t address)
 {
-	bool wanted = false;
-	pthread_mutex_lock(&lock);
-	for (size_t i = 1; i < images->count && !wanted; i++)
-		wanted = sink->wants(sink, images->items[i]);
+	if (pthread_mutex_trylock(&lock) != 0)
+		return false;
+	bool is_done = sink->prepare(sink, image, address);
 	pthread_mutex_unlock(&lock);
-	return wanted;
+	return is_done;
+}
+
+// Returns whether any image is wanted.
+static bool choose(struct count_sink *sink, const image_list *images, bool *is_wanted)
+{
+	bool wants_any = false;
+	pthread_mutex_lock(&lock);
+	for (size_t i = 1; i < images->count; i++) {
+		is_wanted[i] = sink->wants(sink, images->items[i]);
+		wants_any |= is_wanted[i];
+	}
+	pthread_mutex_unlock(&lock);
+	return wants_any;
 }
 
 bool sink_add(struct count_sink *sink, const struct slot_set *threads, const image_list *images,
 	      int sign)
 {
-	if (!wants_any(sink, images))
+	CLEANUP(free_memory) bool *is_wanted = allocate(images->count, sizeof(*is_wanted));
+	if (!choose(sink, images, is_wanted))
 		return true;
 	CLEANUP(tally_free) struct tally tally = { 0 };
 	struct error *error = tally_count(threads, &tally);
 	bool counted = !error;
 	pthread_mutex_lock(&lock);
 	if (counted)
-		sink->add(sink, &(struct count_batch){ threads->session, &tally, images, sign });
+		sink->add(sink, &(struct count_batch){ threads->session, &tally, is_wanted, sign });
 	else
 		log_error(error);
 	has_unwritten_counts = true;

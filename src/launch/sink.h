@@ -9,8 +9,8 @@
 struct count_batch {
 	const struct session *session;
 	const struct tally *tally;
-	const image_list *images; // For each of the session's objects.
-	int sign;		  // 1; or -1 to take back what was given for an exec that failed.
+	const bool *is_wanted; // For each of the session's objects.
+	int sign;	       // 1; or -1 to take back what was given for an exec that failed.
 };
 
 struct count_sink {
@@ -19,6 +19,9 @@ struct count_sink {
 
 	// A process with no image that is wanted gives no batches.
 	bool (*wants)(struct count_sink *sink, const struct image *image);
+	// Does ahead of time what code that ran at the address will need. Returns false to be asked
+	// again.
+	bool (*prepare)(struct count_sink *sink, const struct image *image, uint64_t address);
 	void (*add)(struct count_sink *sink, const struct count_batch *batch);
 
 	// Writes all that was added so far. Called when the first process ends, and again after
@@ -27,8 +30,11 @@ struct count_sink {
 	struct error *(*write)(struct count_sink *sink, int output_fd, bool others_live);
 };
 
-// For the threads that serve sessions. Each logs its errors, and returns whether all went well.
+// For the threads that serve sessions.
 
+bool sink_prepare(struct count_sink *sink, const struct image *image, uint64_t address);
+
+// Each logs its errors, and returns whether all went well.
 bool sink_add(struct count_sink *sink, const struct slot_set *threads, const image_list *images,
 	      int sign);
 bool sink_end_first_process(struct count_sink *sink, int output_fd, bool others_live);

@@ -8,7 +8,7 @@ struct picker {
 	const struct tally *tally;
 	int64_t sign;
 	struct exact_counts *counts;
-	bool *is_binary;   // For each object.
+	const bool *is_binary; // For each object.
 	int64_t *left_for; // For each position: how often control left there, for another fragment.
 };
 
@@ -87,21 +87,17 @@ static void add_arc(const struct picker *self, uint32_t index)
 		 self->tally->arcs[2 * index].count + self->tally->arcs[2 * index + 1].count);
 }
 
-void batch_add_counts(const struct count_batch *batch, const struct image *binary,
-		      struct exact_counts *counts)
+void batch_add_counts(const struct count_batch *batch, struct exact_counts *counts)
 {
 	const struct session *session = batch->session;
-	CLEANUP(free_memory) bool *is_binary = allocate(batch->images->count, sizeof(*is_binary));
 	CLEANUP(free_memory)
 	int64_t *left_for = allocate(session->count.positions, sizeof(*left_for));
-	for (size_t i = 1; i < batch->images->count; i++)
-		is_binary[i] = image_has_same_code(batch->images->items[i], binary);
-
-	struct picker self = { session, batch->tally, batch->sign, counts, is_binary, left_for };
+	struct picker self = { session, batch->tally,	  batch->sign,
+			       counts,	batch->is_wanted, left_for };
 	for (uint32_t i = 1; i < session->count.edges; i++)
 		add_edge(&self, i);
 	for (uint32_t i = 1; i < session->count.fragments; i++)
-		if (is_binary[session->fragments[i].object])
+		if (self.is_binary[session->fragments[i].object])
 			add_fragment(&self, &session->fragments[i]);
 	for (uint32_t i = 1; i < session->count.arcs; i++)
 		add_arc(&self, i);

@@ -4,5 +4,5 @@
 #include "launch/sink.h"
 #include "pgo/exact.h"
 
-void batch_add_counts(const struct count_batch *batch, const struct image *binary,
-		      struct exact_counts *counts);
+// The objects that the batch marks as wanted are the binary.
+void batch_add_counts(const struct count_batch *batch, struct exact_counts *counts);

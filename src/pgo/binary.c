@@ -116,6 +116,13 @@ void binary_read_functions(struct binary *binary)
 	ARRAY_SORT(binary->entries, by_value);
 }
 
+void binary_prepare(struct binary *binary, uint64_t address)
+{
+	code_at(&binary->code, address);
+	if (binary->subprograms)
+		subprograms_prepare(binary->subprograms, address);
+}
+
 const char *binary_entry_at(const struct binary *binary, uint64_t address)
 {
 	const uint64_t *entries = binary->entries.items;

@@ -25,6 +25,9 @@ void binary_close(struct binary **binary); // Accepts NULL.
 // Only for a binary that was opened with `needs_debug_info`. Does nothing a second time.
 void binary_read_functions(struct binary *binary);
 
+// Reads what is known of the code at the address now, so that it is at hand later.
+void binary_prepare(struct binary *binary, uint64_t address);
+
 // The name of the function that a branch to the address calls, or NULL.
 const char *binary_entry_at(const struct binary *binary, uint64_t address);
 

@@ -47,6 +47,7 @@ static bool decode(const struct code_section *section, uint64_t offset,
 {
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
 	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, section->bytes + offset,
 							  section->size - offset, out));
 }

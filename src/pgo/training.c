@@ -18,7 +18,12 @@ struct training {
 	pthread_t reader; // Lists the binary's functions while the program runs.
 	bool is_reading;
 	struct exact_counts counts;
-	char *namesake; // The path of another file with the binary's name that was mapped; or NULL.
+
+	struct names images; // The addresses of those that were mapped, which last as long as the
+			     // collector.
+	ARRAY_OF(bool) is_binary;
+	const char *namesake; // The path of another file with the binary's name that was mapped; or
+			      // NULL.
 };
 
 static struct training *training_of(struct count_sink *sink)
@@ -46,22 +51,36 @@ static struct error *start(struct count_sink *sink)
 	return error;
 }
 
+// Each image is compared with the binary only once.
 static bool wants(struct count_sink *sink, const struct image *image)
 {
 	struct training *training = training_of(sink);
-	if (image_has_same_code(image, training->binary->image))
+	uint32_t number = names_add_bytes(&training->images, &image, sizeof(image));
+	if (number < training->is_binary.count)
+		return training->is_binary.items[number];
+	bool is_binary = image_has_same_code(image, training->binary->image);
+	ARRAY_ADD(training->is_binary, is_binary);
+	if (!is_binary &&
+	    strcmp(text_base_name(image_path(image)), text_base_name(training->binary_path)) == 0)
+		training->namesake = image_path(image);
+	return is_binary;
+}
+
+static bool prepare(struct count_sink *sink, const struct image *image, uint64_t address)
+{
+	struct training *training = training_of(sink);
+	if (!wants(sink, image))
 		return true;
-	const char *path = image_path(image);
-	if (!training->namesake &&
-	    strcmp(text_base_name(path), text_base_name(training->binary_path)) == 0)
-		training->namesake = format_text("%s", path);
-	return false;
+	training->is_reading =
+		training->is_reading && pthread_tryjoin_np(training->reader, NULL) != 0;
+	if (!training->is_reading)
+		binary_prepare(training->binary, address);
+	return !training->is_reading;
 }
 
 static void add(struct count_sink *sink, const struct count_batch *batch)
 {
-	struct training *training = training_of(sink);
-	batch_add_counts(batch, training->binary->image, &training->counts);
+	batch_add_counts(batch, &training_of(sink)->counts);
 }
 
 static struct error *explain_idleness(const struct training *training)
@@ -110,7 +129,9 @@ static char *as_name_pattern(const char *path)
 struct error *training_run(const char *binary_path, const struct pgo_output *output,
 			   uint64_t code_cache_size, char *const *command, int *status)
 {
-	struct training training = { { start, wants, add, write_profile }, binary_path, output };
+	struct training training = { { start, wants, prepare, add, write_profile },
+				     binary_path,
+				     output };
 	CLEANUP(free_memory) char *pattern = as_name_pattern(output->path);
 	struct count_config config = {
 		.output = pattern,

@@ -149,8 +149,11 @@ const struct subprogram_range *subprograms_find(const struct subprograms *self, 
 	return range ? &range->shown : NULL;
 }
 
-static void read_definition(struct subprograms *self, struct definition *definition)
+static const struct definition *read_definition(struct subprograms *self, const struct range *range)
 {
+	struct definition *definition = &self->definitions.items[range->definition];
+	if (definition->is_read)
+		return definition;
 	definition->is_read = true;
 	definition->declared_line = debug_info_number(&definition->die, DW_AT_decl_line);
 	if (!inlined_read(&definition->die, &self->inlined_names, &definition->inlining))
@@ -159,6 +162,15 @@ static void read_definition(struct subprograms *self, struct definition *definit
 	if (!unit->is_read && !line_program_read(self->info.dwarf, &unit->die, &unit->lines))
 		debug_info_warn_of_damage(&self->info, "a line table cannot be read");
 	unit->is_read = true;
+	return definition;
+}
+
+void subprograms_prepare(struct subprograms *self, uint64_t address)
+{
+	uint64_t end;
+	const struct range *range = find_range(self, address, &end);
+	if (range)
+		read_definition(self, range);
 }
 
 static void reverse(source_frames *frames)
@@ -177,9 +189,7 @@ uint64_t subprograms_frames(struct subprograms *self, uint64_t address, source_f
 	frames->count = 0;
 	if (!range)
 		return end;
-	struct definition *definition = &self->definitions.items[range->definition];
-	if (!definition->is_read)
-		read_definition(self, definition);
+	const struct definition *definition = read_definition(self, range);
 
 	struct line_row row =
 		line_rows_find(&self->units.items[definition->unit].lines, address, &end);

@@ -40,6 +40,9 @@ const struct subprogram_range *subprograms_range(const struct subprograms *subpr
 const struct subprogram_range *subprograms_find(const struct subprograms *subprograms,
 						uint64_t address);
 
+// Does ahead of time the reading that the frames at the address need.
+void subprograms_prepare(struct subprograms *subprograms, uint64_t address);
+
 // Replaces the frames with those at the address, outermost first; there are none outside all
 // functions. Returns the address up to which they stay the same.
 uint64_t subprograms_frames(struct subprograms *subprograms, uint64_t address,
