@@ -37,7 +37,9 @@ class Processes(PgoScenario):
         for flag in ("--build-id", "--build-id=none"):
             self.build("processes.c", f"gcc -pthread -Wl,{flag}")
             self.shell(f"mkdir -p other; gcc -O1 -pthread -Wl,{flag} '{PROGRAMS}/processes.c' -o other/prog")
-            self.assertEqual(self.calls("sh", "-c", "strip prog -o copy; ./copy; ./prog; other/prog"), 2)
+            done = self.pgo("sh", "-c", "strip prog -o copy; ./copy; ./prog; other/prog")
+            self.assertRegex(done.stderr, "also used .*/other/prog, which is another build")
+            self.assertEqual(heads(self.text("out"))["work"], 2)
         self.refused("the command used .*/other/prog, which is another build", "other/prog")
 
     def test_a_shared_library(self):
@@ -78,6 +80,7 @@ class Processes(PgoScenario):
     def test_failures_of_its_own(self):
         self.refused("no code of prog ran", "true")
         self.assertEqual(self.refused("cannot write no/out", "-o", "no/out", "echo", "ran").stdout, "")
+        self.refused("prog was overwritten during the run", "sh", "-c", "./prog; echo >>prog")
         self.shell("strip prog")
         self.assertEqual(self.refused("no debug information", "echo", "ran").stdout, "")
 

@@ -21,10 +21,12 @@ class Plt(PgoScenario):
 
 
 class Recordings(PgoScenario):
+    script = None  # Single-stepping is slow, and every test's build is the same.
+
     def setUp(self):
         super().setUp()
         self.build("split.c", "gcc -fPIE -pie -Wl,--build-id")
-        self.script = self.record("-d", 16, "-p", 19)
+        Recordings.script = self.script or self.record("-d", 16, "-p", 19)
         self.expected = self.converted(self.script)
         lines = self.script.splitlines()
         [self.mapping] = [line for line in lines if line.endswith("/prog")]
@@ -103,6 +105,10 @@ class Recordings(PgoScenario):
         data = re.sub(r"@ 0x\w+", "@ 0", self.mapped(shift=-0x1000)).replace("r-xp", "r--p")
         self.check([data, self.mapped(), self.mapped(shift=0x40).replace("r-xp", "rw-p"), *self.samples])
 
+    def test_the_mapping_of_an_old_kernel_covers_nothing(self):
+        kernel = "PERF_RECORD_MMAP -1/0: [0(0xffffffff9fffffff) @ 0xffffffff80200000]: x [kernel.kallsyms]"
+        self.check([kernel, self.mapped(), *self.samples])
+
     def test_a_renamed_binary_is_found(self):
         self.check([self.mapped(path="/gone/old", details=f"<{self.build_id}>"), *self.samples])
         self.check([self.mapped(path="/gone/old"), *self.samples], "--mapped-as=old")
@@ -114,8 +120,8 @@ class Recordings(PgoScenario):
         self.assertEqual(self.converted(self.script.replace("\n", "\r\n")), self.expected)
         (self.directory / "packed").write_bytes(gzip.compress(self.script.encode()))
         self.assertEqual(self.written("--perf-script=packed"), self.expected)
-        self.assertEqual(self.shell(f"zstd -c trace | '{EVERYCALL}' pgo --binary=prog --perf-script=- -o -"),
-                         self.expected)
+        piped = self.shell(f"zstd -c script | '{EVERYCALL}' pgo --binary=prog --perf-script=- -o -")
+        self.assertEqual(piped, self.expected)
         self.shell("truncate -s -20 packed")
         self.refused("packed", "--perf-script=packed")
 
@@ -142,7 +148,7 @@ class Recordings(PgoScenario):
 
     def test_a_binary_that_will_not_do(self):
         self.refused("cannot open missing", "--perf-script=script", binary="missing")
-        self.refused("not an x86-64 executable", "--perf-script=script", binary="trace")
+        self.refused("not an x86-64 executable", "--perf-script=script", binary="script")
         self.shell("objcopy --only-keep-debug prog prog.debug; strip -g prog")
         self.refused("no sections with code", "--perf-script=script", binary="prog.debug")
         self.refused("no debug information; build it with -g", "--perf-script=script")

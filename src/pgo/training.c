@@ -97,6 +97,10 @@ static struct error *explain_idleness(const struct training *training)
 static struct error *write_profile(struct count_sink *sink, int output_fd, bool others_live)
 {
 	struct training *training = training_of(sink);
+	if (image_is_overwritten(training->binary->image))
+		return error_new("%s was overwritten during the run, so no profile is written; "
+				 "build it first",
+				 training->binary_path);
 	if (others_live)
 		log_warning("some processes are still running, and their counts %s",
 			    output_fd < 0 ? "are added to the profile as they end"
@@ -108,6 +112,9 @@ static struct error *write_profile(struct count_sink *sink, int output_fd, bool 
 	training->is_reading = false;
 	if (!traffic.ranges.count)
 		return others_live && output_fd < 0 ? NULL : explain_idleness(training);
+	if (training->namesake)
+		log_warning("the command also used %s, which is another build and is left out",
+			    training->namesake);
 	char digits[GROUPED_SIZE];
 	CLEANUP(free_memory)
 	char *origin = format_text("%s instructions of %s",

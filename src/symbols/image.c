@@ -127,14 +127,23 @@ static bool is_same_content(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+static bool is_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+	return fstat(file->fd, &now) == 0 && !is_same_content(&file->status, &now);
+}
+
+bool image_is_overwritten(const struct image *image)
+{
+	return is_overwritten(&image->file) || is_overwritten(&image->debug);
+}
+
 static Elf_Data *text_of(const struct image *image)
 {
 	GElf_Shdr header;
-	struct stat now;
-	bool is_readable =
-		fstat(image->file.fd, &now) == 0 && is_same_content(&image->file.status, &now);
-	return is_readable ? elf_rawdata(section_named(image->file.elf, ".text", &header), NULL)
-			   : NULL;
+	return is_overwritten(&image->file)
+		       ? NULL
+		       : elf_rawdata(section_named(image->file.elf, ".text", &header), NULL);
 }
 
 static bool has_same_text(const struct image *a, const struct image *b)
@@ -203,10 +212,7 @@ struct subprograms *image_open_subprograms(const struct image *image)
 // The file is mapped, so reading it after it was overwritten would give nonsense or a crash.
 static bool is_intact(struct image *image)
 {
-	const struct elf_file *file = file_with_lines(image);
-	struct stat now;
-	if (!image->is_overwritten && fstat(file->fd, &now) == 0 &&
-	    !is_same_content(&file->status, &now)) {
+	if (!image->is_overwritten && is_overwritten(file_with_lines(image))) {
 		log_warning("%s was overwritten while in use, so some of its lines may be missing",
 			    image->path);
 		image->is_overwritten = true;

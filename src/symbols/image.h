@@ -29,6 +29,9 @@ struct subprograms *image_open_subprograms(const struct image *image);
 // Whether the image was read from this file, as it is now.
 bool image_is_of(const struct image *image, const struct stat *status);
 
+// Whether the file has changed since it was opened. It is mapped, so it must not be read then.
+bool image_is_overwritten(const struct image *image);
+
 // Whether the two are one file, or copies of one, stripped or not. Not for concurrent use.
 bool image_has_same_code(const struct image *a, const struct image *b);
 
