@@ -29,6 +29,16 @@ typedef ARRAY_OF(const char *) text_list;
 #define ARRAY_FOR_EACH(item, array)                            \
 	for (__typeof__(*(array).items) *item = (array).items; \
 	     (size_t)(item - (array).items) < (array).count; item++)
+
+// Drops the items for which the condition does not hold; the others keep their order.
+#define ARRAY_KEEP(item, array, condition)                      \
+	({                                                      \
+		size_t kept_ = 0;                               \
+		ARRAY_FOR_EACH(item, array)                     \
+			if (condition)                          \
+				(array).items[kept_++] = *item; \
+		(array).count = kept_;                          \
+	})
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define ARRAY_SORT(array, compare)                                                            \

@@ -93,6 +93,14 @@ const char *names_text(const struct names *names, uint32_t number)
 	return names->all.items[number].bytes;
 }
 
+struct names names_copy(const struct names *names)
+{
+	struct names copy = { 0 };
+	ARRAY_FOR_EACH(name, names->all)
+		names_add_bytes(&copy, name->bytes, name->size);
+	return copy;
+}
+
 void names_free(struct names *names)
 {
 	ARRAY_FOR_EACH(block, names->blocks)

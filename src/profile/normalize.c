@@ -124,4 +124,12 @@ void profile_normalize(struct profile *profile)
 	NORMALIZE(profile->calls, call_order, merge_calls);
 	NORMALIZE(profile->jumps, jump_order, merge_jumps);
 	drop_unused_amounts(profile);
+	profile->tidy_size = profile->amounts.count;
+}
+
+void profile_tidy(struct profile *profile)
+{
+	const size_t harmless = 1 << 17;
+	if (profile->amounts.count > 2 * profile->tidy_size + harmless)
+		profile_normalize(profile);
 }

@@ -12,24 +12,32 @@ struct profile *profile_new(void)
 	return profile;
 }
 
+#define COPY_ARRAY(array)                                                                   \
+	((array).items = copy_bytes((array).items, (array).count * sizeof(*(array).items)), \
+	 (array).capacity = (array).count)
+
 struct profile *profile_copy(const struct profile *profile)
 {
-	struct profile *copy = profile_new();
-	size_t events = profile->events.count;
-	ARRAY_FOR_EACH(name, profile->names.all)
-		names_add(&copy->names, name->bytes);
-	ARRAY_FOR_EACH(event, profile->events)
-		ARRAY_ADD(copy->events, *event);
-	ARRAY_FOR_EACH(function, profile->functions)
-		profile_function(copy, *function);
-	ARRAY_FOR_EACH(cost, profile->costs)
-		amounts_add(profile_add_cost(copy, cost->place),
-			    profile_amounts(profile, cost->amounts), events);
-	ARRAY_FOR_EACH(call, profile->calls)
-		amounts_add(profile_add_call(copy, *call), profile_amounts(profile, call->amounts),
-			    events);
-	ARRAY_FOR_EACH(jump, profile->jumps)
-		ARRAY_ADD(copy->jumps, *jump);
+	struct profile *copy = copy_bytes(profile, sizeof(*profile));
+	copy->names = names_copy(&profile->names);
+	copy->function_numbers = names_copy(&profile->function_numbers);
+	copy->stack_numbers = names_copy(&profile->stack_numbers);
+	COPY_ARRAY(copy->events);
+	COPY_ARRAY(copy->functions);
+	COPY_ARRAY(copy->parts);
+	COPY_ARRAY(copy->costs);
+	COPY_ARRAY(copy->calls);
+	COPY_ARRAY(copy->jumps);
+	COPY_ARRAY(copy->stacks);
+	COPY_ARRAY(copy->timings);
+	COPY_ARRAY(copy->notes);
+	ARRAY_FOR_EACH(timing, copy->timings)
+		timing->durations.counts = copy_bytes(timing->durations.counts,
+						      timing->durations.length * sizeof(uint64_t));
+	copy->amounts.items =
+		copy_bytes(profile->amounts.items,
+			   profile->amounts.count * profile->events.count * sizeof(uint64_t));
+	copy->amounts.capacity = copy->amounts.count;
 	return copy;
 }
 
@@ -157,5 +165,7 @@ uint64_t profile_total(const struct profile *profile, size_t event)
 	uint64_t total = 0;
 	ARRAY_FOR_EACH(cost, profile->costs)
 		total += profile_amounts(profile, cost->amounts)[event];
+	ARRAY_FOR_EACH(stack, profile->stacks)
+		total += profile_amounts(profile, stack->amounts)[event];
 	return total;
 }

@@ -9,6 +9,7 @@
 #include "profile/histogram.h"
 
 #include <stdbool.h>
+#include <time.h>
 
 #define MOST_EVENTS 64
 #define NO_EVENT SIZE_MAX
@@ -94,6 +95,8 @@ struct profile {
 		size_t count, capacity; // In rows.
 	} amounts;
 
+	size_t tidy_size; // The rows of amounts after the last normalization.
+
 	ARRAY_OF(struct stack) stacks;
 	struct names stack_numbers; // Of each stack's parent, function and part.
 
@@ -102,13 +105,16 @@ struct profile {
 	bool is_trace;
 	uint64_t lost_events;
 
+	bool names_have_contexts; // As in Callgrind: f'2'main is f.
+	time_t written;		  // When the oldest of its files was; 0 if unknown.
+
 	ARRAY_OF(uint32_t) notes; // Names: sentences that whoever reads the numbers should see.
 };
 
 struct profile *profile_new(void);
-struct profile *profile_copy(const struct profile *profile); // Its events, costs, calls and jumps.
-void profile_free(struct profile *profile);		     // Accepts NULL.
-void free_profile(struct profile **profile);		     // For CLEANUP.
+struct profile *profile_copy(const struct profile *profile);
+void profile_free(struct profile *profile);  // Accepts NULL.
+void free_profile(struct profile **profile); // For CLEANUP.
 
 // A name is kept as one line of text, whatever it holds.
 uint32_t profile_name(struct profile *profile, const char *text);
@@ -141,6 +147,9 @@ uint64_t *profile_add_call(struct profile *profile, struct call call); // Sets i
 // Sorts costs, calls and jumps by function and location, and adds up those that are alike.
 void profile_normalize(struct profile *profile);
 
+// Normalizes a profile that has doubled since it last was, so that repeats take no room for long.
+void profile_tidy(struct profile *profile);
+
 // Rounds down, for each cost and call.
 void profile_divide(struct profile *profile, size_t event, uint64_t divisor);
 
@@ -153,6 +162,13 @@ int place_order(const struct place *a, const struct place *b);
 static inline uint64_t saturated_sum(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline bool amounts_are_zero(const uint64_t *amounts, size_t event_count)
+{
+	while (event_count && !amounts[event_count - 1])
+		event_count--;
+	return !event_count;
 }
 
 static inline void amounts_add(uint64_t *to, const uint64_t *from, size_t event_count)

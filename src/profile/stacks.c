@@ -1,5 +1,7 @@
 #include "profile/stacks.h"
 
+#include <string.h>
+
 uint32_t stacks_push(struct profile *profile, uint32_t part, uint32_t parent, uint32_t function)
 {
 	const uint32_t key[] = { parent, function, part };
@@ -8,4 +10,117 @@ uint32_t stacks_push(struct profile *profile, uint32_t part, uint32_t parent, ui
 		ARRAY_ADD(profile->stacks,
 			  { parent, function, part, profile_new_amounts(profile) });
 	return index;
+}
+
+uint64_t *stacks_inclusive(const struct profile *profile)
+{
+	size_t events = profile->events.count;
+	uint64_t *sums = allocate(profile->stacks.count * events, sizeof(*sums));
+	for (size_t i = profile->stacks.count; i--;) {
+		uint32_t parent = profile->stacks.items[i].parent;
+		amounts_add(sums + i * events, stacks_amounts(profile, i), events);
+		if (parent != NO_STACK)
+			amounts_add(sums + parent * events, sums + i * events, events);
+	}
+	return sums;
+}
+
+bool *stacks_find_repeats(const struct profile *profile, const uint32_t *keys, size_t key_count)
+{
+	size_t count = profile->stacks.count;
+	CLEANUP(free_memory) uint32_t *first_child = allocate(count, sizeof(*first_child));
+	CLEANUP(free_memory) uint32_t *sibling = allocate(count, sizeof(*sibling));
+	memset(first_child, 0xff, count * sizeof(*first_child));
+	uint32_t first_root = NO_STACK;
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t parent = profile->stacks.items[i].parent;
+		uint32_t *first = parent == NO_STACK ? &first_root : &first_child[parent];
+		sibling[i] = *first;
+		*first = i;
+	}
+
+	bool *repeats = allocate(count, sizeof(*repeats));
+	CLEANUP(free_memory) uint32_t *open = allocate(key_count, sizeof(*open));
+	for (uint32_t at = first_root; at != NO_STACK;) {
+		repeats[at] = open[keys[at]]++;
+		uint32_t next = first_child[at];
+		for (; next == NO_STACK && at != NO_STACK; at = profile->stacks.items[at].parent) {
+			open[keys[at]]--;
+			next = sibling[at];
+		}
+		at = next;
+	}
+	return repeats;
+}
+
+static uint32_t second_level(struct profile *profile, uint32_t number)
+{
+	struct function function = profile->functions.items[number];
+	CLEANUP(free_memory) char *name = format_text("%s'2", profile_text(profile, function.name));
+	function.name = profile_name(profile, name);
+	profile->names_have_contexts = true;
+	return profile_function(profile, function);
+}
+
+static struct place place_of(const struct profile *profile, uint32_t function, uint32_t part)
+{
+	return (struct place){ function,
+			       part,
+			       { .file = profile->functions.items[function].file } };
+}
+
+void stacks_flatten(struct profile *profile)
+{
+	size_t events = profile->events.count, count = profile->stacks.count;
+	CLEANUP(free_memory) uint64_t *sums = stacks_inclusive(profile);
+	CLEANUP(free_memory) uint32_t *functions = allocate(count, sizeof(*functions));
+	for (size_t i = 0; i < count; i++)
+		functions[i] = profile->stacks.items[i].function;
+	CLEANUP(free_memory)
+	bool *is_nested = stacks_find_repeats(profile, functions, profile->functions.count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		if (is_nested[i])
+			functions[i] = second_level(profile, functions[i]);
+		struct place place = place_of(profile, functions[i], stack->part);
+		uint64_t *self = profile_add_cost(profile, place);
+		amounts_add(self, stacks_amounts(profile, i), events);
+		if (stack->parent == NO_STACK)
+			continue;
+		struct call call = { place_of(profile, functions[stack->parent], stack->part),
+				     .callee = functions[i], .target = place.location,
+				     .count = stack->calls };
+		amounts_add(profile_add_call(profile, call), sums + i * events, events);
+	}
+	profile->stacks.count = 0;
+	names_free(&profile->stack_numbers);
+	profile_normalize(profile);
+}
+
+void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t orphanage)
+{
+	size_t count = profile->stacks.count, events = profile->events.count;
+	CLEANUP(free_memory) struct stack *old = take(profile->stacks.items);
+	profile->stacks.count = profile->stacks.capacity = 0;
+	names_free(&profile->stack_numbers);
+
+	CLEANUP(free_memory) uint32_t *heirs = allocate(count, sizeof(*heirs));
+	for (size_t i = 0; i < count; i++) {
+		if (fates[i] == STACK_DROPPED)
+			continue;
+		uint32_t heir = old[i].parent == NO_STACK ? NO_STACK : heirs[old[i].parent];
+		if (fates[i] != STACK_SKIPPED) {
+			heir = stacks_push(profile, old[i].part, heir, old[i].function);
+			profile->stacks.items[heir].calls += old[i].calls;
+		}
+		heirs[i] = heir;
+		if (fates[i] == STACK_EMPTIED ||
+		    amounts_are_zero(profile_amounts(profile, old[i].amounts), events))
+			continue;
+		if (heir == NO_STACK)
+			heir = stacks_push(profile, old[i].part, NO_STACK, orphanage);
+		amounts_add(stacks_amounts(profile, heir), profile_amounts(profile, old[i].amounts),
+			    events);
+	}
 }

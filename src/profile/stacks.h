@@ -11,3 +11,22 @@ static inline uint64_t *stacks_amounts(const struct profile *profile, uint32_t s
 {
 	return profile_amounts(profile, profile->stacks.items[stack].amounts);
 }
+
+// For each stack, a row with its own cost and that of all stacks on top of it. The caller frees it.
+uint64_t *stacks_inclusive(const struct profile *profile);
+
+// For each stack, whether a shorter one under it has the same key. The caller frees it.
+bool *stacks_find_repeats(const struct profile *profile, const uint32_t *keys, size_t key_count);
+
+// Replaces the stacks with costs and calls. Recursion gets a second level, as in Callgrind.
+void stacks_flatten(struct profile *profile);
+
+enum stack_fate {
+	STACK_KEPT,
+	STACK_EMPTIED, // Loses its own cost.
+	STACK_SKIPPED, // Its parent takes its own cost and its children.
+	STACK_DROPPED, // So are all on top of it.
+};
+
+// `orphanage` is the function that takes the cost of skipped stacks that have no parent left.
+void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t orphanage);

@@ -1,0 +1,220 @@
+#include "profile/comparison.h"
+
+#include "profile/parts.h"
+#include "profile/stacks.h"
+
+#include <string.h>
+
+#define WHOLE UINT32_MAX
+
+struct tallier {
+	struct comparison *comparison;
+	struct names labels;
+	struct names change_numbers; // Of each set and match.
+	ARRAY_OF(uint32_t) change_indexes;
+
+	enum side side;
+	uint32_t *set_of_part; // An index in the comparison's parts, or WHOLE.
+};
+
+static struct change_set *set_at(const struct tallier *self, uint32_t set)
+{
+	return set == WHOLE ? &self->comparison->whole : &self->comparison->parts.items[set];
+}
+
+static uint32_t match_of(const struct tallier *self, uint32_t row)
+{
+	return self->comparison->matching.match_of[self->side][row];
+}
+
+static struct change *change_in(struct tallier *self, uint32_t set, uint32_t row)
+{
+	const uint32_t key[] = { set, match_of(self, row) };
+	uint32_t number = names_add_bytes(&self->change_numbers, key, sizeof(key));
+	struct change_set *found = set_at(self, set);
+	if (number == self->change_indexes.count) {
+		ARRAY_ADD(self->change_indexes, found->changes.count);
+		ARRAY_ADD(found->changes, { &self->comparison->matching.matches.items[key[1]] });
+	}
+	return &found->changes.items[self->change_indexes.items[number]];
+}
+
+static void add_to_set(struct tallier *self, uint32_t set, uint32_t row, uint64_t cost,
+		       uint64_t calls)
+{
+	struct change *change = change_in(self, set, row);
+	change->self[self->side] += cost;
+	change->calls[self->side] = saturated_sum(change->calls[self->side], calls);
+	set_at(self, set)->totals[self->side] += cost;
+}
+
+static void add(struct tallier *self, uint32_t part, uint32_t row, uint64_t cost, uint64_t calls)
+{
+	add_to_set(self, WHOLE, row, cost, calls);
+	if (self->set_of_part[part] != WHOLE)
+		add_to_set(self, self->set_of_part[part], row, cost, calls);
+}
+
+// A call from a function to its own clone is one that another build does not make.
+static bool is_between_clones(const struct tallier *self, uint32_t caller, uint32_t callee)
+{
+	return caller != callee && match_of(self, caller) == match_of(self, callee);
+}
+
+static uint32_t *find_sets(struct tallier *self, const struct profile *profile)
+{
+	uint32_t *set_of_part = allocate(profile->parts.count, sizeof(*set_of_part));
+	set_of_part[0] = WHOLE;
+	for (uint32_t part = 0; part < profile->parts.count; part++) {
+		const char *label = parts_label(profile, part);
+		set_of_part[part] = label ? names_add(&self->labels, label) : WHOLE;
+		if (set_of_part[part] == self->comparison->parts.count)
+			ARRAY_ADD(self->comparison->parts, { label });
+		set_at(self, set_of_part[part])->is_in[self->side] = true;
+	}
+	return set_of_part;
+}
+
+static void tally_items(struct tallier *self, const struct graph *graph, size_t event)
+{
+	const struct profile *profile = graph->profile;
+	bool has_calls = graph->grouping == BY_FUNCTION;
+	for (size_t i = 0; i < profile->costs.count; i++) {
+		const struct cost *cost = &profile->costs.items[i];
+		add(self, cost->place.part, graph->row_of_item[i],
+		    profile_amounts(profile, cost->amounts)[event], 0);
+	}
+	ARRAY_FOR_EACH(call, profile->calls) {
+		uint32_t callee = graph->folding.row_of[call->callee];
+		if (has_calls &&
+		    !is_between_clones(self, graph->folding.row_of[call->from.function], callee))
+			add(self, call->from.part, callee, 0, call->count);
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		uint32_t row = graph->row_of_item[i];
+		bool is_call = has_calls &&
+			       (stack->parent == NO_STACK ||
+				!is_between_clones(self, graph->row_of_item[stack->parent], row));
+		add(self, stack->part, row, stacks_amounts(profile, i)[event],
+		    is_call ? stack->calls : 0);
+	}
+}
+
+static void tally_inclusive(struct tallier *self, const struct graph *graph, size_t event)
+{
+	CLEANUP(free_memory)
+	uint64_t *from_clones = allocate(graph->rows.count, sizeof(*from_clones));
+	ARRAY_FOR_EACH(arc, graph->arcs)
+		if (is_between_clones(self, arc->caller, arc->callee))
+			from_clones[arc->callee] =
+				saturated_sum(from_clones[arc->callee], arc->inclusive[event]);
+	for (uint32_t row = 0; row < graph->rows.count; row++) {
+		uint64_t own = graph->rows.items[row].inclusive[event];
+		uint64_t *sum = &change_in(self, WHOLE, row)->inclusive[self->side];
+		uint64_t with_this = saturated_sum(*sum, own - MIN(own, from_clones[row]));
+		*sum = MIN(with_this, graph->totals[event]);
+	}
+	// Clones that call each other in a cycle have lost too much.
+	for (uint32_t row = 0; row < graph->rows.count; row++) {
+		uint64_t *sum = &change_in(self, WHOLE, row)->inclusive[self->side];
+		*sum = MAX(*sum, graph->rows.items[row].inclusive[event]);
+	}
+}
+
+static void tally(struct tallier *self, enum side side)
+{
+	const struct graph *graph = self->comparison->graphs[side];
+	self->side = side;
+	CLEANUP(free_memory) uint32_t *set_of_part = find_sets(self, graph->profile);
+	self->set_of_part = set_of_part;
+	tally_items(self, graph, self->comparison->events[side]);
+	tally_inclusive(self, graph, self->comparison->events[side]);
+}
+
+static __int128 share_of_calls(const struct change *change)
+{
+	const uint64_t *self = change->self, *calls = change->calls;
+	if ((self[OLD] && !calls[OLD]) || (self[NEW] && !calls[NEW]))
+		return 0;
+	if (!calls[OLD])
+		return self[NEW];
+	bool grew = calls[NEW] > calls[OLD];
+	unsigned __int128 more = grew ? calls[NEW] - calls[OLD] : calls[OLD] - calls[NEW];
+	unsigned __int128 share = (more * self[OLD] + calls[OLD] / 2) / calls[OLD];
+	return grew ? (__int128)MIN(share, UINT64_MAX) : -(__int128)share;
+}
+
+const uint64_t *change_values(const struct change *change, enum ranking ranking)
+{
+	return ranking == RANK_CALLS  ? change->calls
+	       : ranking == RANK_SELF ? change->self
+				      : change->inclusive;
+}
+
+static __int128 size_of(const struct change *change, enum ranking ranking)
+{
+	__int128 size = difference(change_values(change, ranking));
+	return size < 0 ? -size : size;
+}
+
+static int largest_first(const void *left, const void *right, void *context)
+{
+	const struct change *a = left, *b = right;
+	enum ranking ranking = *(enum ranking *)context;
+	return ORDER(size_of(b, ranking), size_of(a, ranking))
+	       ?: ORDER(difference(b->self), difference(a->self))
+	       ?: strcmp(a->match->name, b->match->name)
+	       ?: strcmp(a->match->object, b->match->object) ?: strcmp(a->match->file, b->match->file);
+}
+
+static void explain(struct change_set *set, enum ranking ranking)
+{
+	ARRAY_KEEP(change, set->changes,
+		   size_of(change, ranking) || difference(change->self) ||
+			   difference(change->calls));
+	ARRAY_FOR_EACH(change, set->changes) {
+		change->from_calls = share_of_calls(change);
+		change->from_cost_per_call = difference(change->self) - change->from_calls;
+	}
+	if (set->changes.count)
+		qsort_r(set->changes.items, set->changes.count, sizeof(struct change),
+			largest_first, &ranking);
+}
+
+struct comparison *comparison_new(const struct graph *const graphs[SIDES],
+				  const size_t events[SIDES], enum ranking ranking)
+{
+	struct comparison *comparison = allocate(1, sizeof(*comparison));
+	*comparison = (struct comparison){ { graphs[OLD], graphs[NEW] },
+					   { events[OLD], events[NEW] },
+					   ranking,
+					   matching_new(graphs),
+					   { .is_in = { true, true } } };
+	struct tallier tallier = { comparison };
+	tally(&tallier, OLD);
+	tally(&tallier, NEW);
+	names_free(&tallier.labels);
+	names_free(&tallier.change_numbers);
+	free(tallier.change_indexes.items);
+
+	// Parts that are empty, or were filtered out, have no rows.
+	ARRAY_KEEP(part, comparison->parts, part->changes.count);
+	explain(&comparison->whole, ranking);
+	ARRAY_FOR_EACH(part, comparison->parts)
+		explain(part, ranking == RANK_INCLUSIVE ? RANK_SELF : ranking);
+	return comparison;
+}
+
+void comparison_free(struct comparison **comparison)
+{
+	struct comparison *self = take(*comparison);
+	if (!self)
+		return;
+	ARRAY_FOR_EACH(part, self->parts)
+		free(part->changes.items);
+	free(self->parts.items);
+	free(self->whole.changes.items);
+	matching_free(&self->matching);
+	free(self);
+}

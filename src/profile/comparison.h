@@ -1,0 +1,45 @@
+// What changed between two graphs in one event, and why.
+#pragma once
+
+#include "profile/matching.h"
+
+struct change {
+	const struct match *match;
+	uint64_t self[SIDES], calls[SIDES];
+	uint64_t inclusive[SIDES]; // Not for the changes of a part.
+
+	// The change in own cost, split: what the change in calls comes to at the old cost of a
+	// call, and the rest. A function that is new or gone changed by its calls, if those are
+	// known.
+	__int128 from_calls, from_cost_per_call;
+};
+
+struct change_set {
+	const char *label; // Of a named part; NULL for the whole.
+	uint64_t totals[SIDES];
+	bool is_in[SIDES];
+	ARRAY_OF(struct change) changes; // Of the rows that changed, the largest change first.
+};
+
+// It borrows from the graphs.
+struct comparison {
+	const struct graph *graphs[SIDES];
+	size_t events[SIDES];
+	enum ranking ranking;
+	struct matching matching;
+	struct change_set whole;
+	ARRAY_OF(struct change_set) parts; // One for each label, in the order of their first dumps.
+};
+
+// The graphs have the same grouping. `events` has the event's index in each.
+struct comparison *comparison_new(const struct graph *const graphs[SIDES],
+				  const size_t events[SIDES], enum ranking ranking);
+void comparison_free(struct comparison **comparison); // For CLEANUP; accepts NULL.
+
+static inline __int128 difference(const uint64_t values[SIDES])
+{
+	return (__int128)values[NEW] - values[OLD];
+}
+
+// What the ranking looks at.
+const uint64_t *change_values(const struct change *change, enum ranking ranking);

@@ -1,0 +1,25 @@
+// Which of a profile's functions are one function to a reader.
+//
+// Recursion levels and caller contexts are folded together, and so are the pieces that Cachegrind
+// files under each inlined header. Namesakes in other objects or source files stay apart.
+#pragma once
+
+#include "profile/profile.h"
+
+#define NO_ROW UINT32_MAX
+
+struct folded_function {
+	const char *name, *object, *file;
+};
+
+// It borrows from the profile.
+struct folding {
+	ARRAY_OF(struct folded_function) functions;
+	uint32_t *row_of; // For each of the profile's; NO_ROW if no cost, call or stack names it.
+	bool *is_nested;  // Whether that is a deeper recursion level.
+	bool has_levels;  // Whether any is.
+	struct names names;
+};
+
+struct folding folding_new(const struct profile *profile);
+void folding_free(struct folding *folding); // For CLEANUP too.

@@ -1,0 +1,170 @@
+#include "profile/function_name.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
+#define RUST_HASH_LENGTH 16
+
+static bool is_word(char c)
+{
+	return isalnum((unsigned char)c) || c == '_';
+}
+
+size_t function_name_operator(const char *name, const char *at)
+{
+	const char *sign = *at == 'o' ? text_after(at, "operator") : NULL;
+	if (!sign || is_word(*sign) || (at > name && is_word(at[-1])))
+		return 0;
+	if (text_after(sign, "()") || text_after(sign, "[]"))
+		return sign + 2 - at;
+	sign += strspn(sign, "<>=!+-*/%&|^~,");
+	return sign + (*sign == ' ') - at;
+}
+
+// Steps over one character, or over an operator's name, an arrow or a quoted value.
+static const char *step(const char *name, const char *c, int *depth)
+{
+	size_t length = function_name_operator(name, c);
+	if (length)
+		return c + length;
+	if (c[0] == '-' && c[1] == '>')
+		return c + 2;
+	const char *quote = c[0] == '=' && c[1] == '"' ? strchr(c + 2, '"') : NULL;
+	if (quote)
+		return quote + 1;
+	if (strchr("<([{", *c))
+		++*depth;
+	else if (strchr(">)]}", *c) && *depth)
+		--*depth;
+	return c + 1;
+}
+
+// Brackets hold Rust's lifetimes, and LLVM writes a C++ lambda as ::'lambda'.
+static const char *find_context(const char *name)
+{
+	int depth = 0;
+	for (const char *c = name; *c;) {
+		if (text_after(c, "::'") && strchr(c + 3, '\''))
+			c = strchr(c + 3, '\'') + 1;
+		else if (*c == '\'' && !depth && c > name && c[1] && c[1] != '\'')
+			return c;
+		else if (!depth && c[0] == ':' && c[1] == 'p' && c > name && c[-1] != ':' &&
+			 isdigit((unsigned char)c[2]))
+			c += 3 + strspn(c + 3, DIGITS "<>-");
+		else if (!depth && c[0] == ':' && (c[1] == '-' || isdigit((unsigned char)c[1])))
+			c += 1 + strspn(c + 1, HEX_DIGITS "-xp<");
+		else
+			c = step(name, c, &depth);
+	}
+	return NULL;
+}
+
+size_t function_name_base(const char *name, bool *is_nested)
+{
+	const char *context = strchr(name, '\'') ? find_context(name) : NULL;
+	size_t digits = context ? strspn(context + 1, DIGITS) : 0;
+	*is_nested = digits && (context[1 + digits] == '\'' || !context[1 + digits]);
+	return context ? (size_t)(context - name) : strlen(name);
+}
+
+const char *function_name_buckets(const char *name)
+{
+	const char *c = name;
+	for (; *(c = strchrnul(c, ':')); c++) {
+		size_t border = strspn(c + 1, HEX_DIGITS "-x");
+		const char *argument = border && c[1 + border] == '<' ? c + 2 + border : c + 1;
+		size_t digits = *argument == 'p' ? strspn(argument + 1, DIGITS) : 0;
+		if (c > name && c[-1] != ':' && digits && argument[1 + digits] &&
+		    strchr("=<>", argument[1 + digits]))
+			break;
+	}
+	return c;
+}
+
+const char *function_name_after_return_type(const char *name)
+{
+	const char *start = name;
+	int depth = 0;
+	for (const char *c = name; *c; c = step(name, c, &depth)) {
+		if (depth)
+			continue;
+		if (function_name_operator(name, c))
+			return start;
+		if (*c == '(' && c > name && (c[-1] == '>' || is_word(c[-1])))
+			return c[-1] == '>' ? start : name;
+		if (*c == ' ')
+			start = c + 1;
+	}
+	return name;
+}
+
+static size_t clone_suffix_length(const char *c)
+{
+	static const char *const kinds[] = { "isra",	 "part",       "constprop", "cold",
+					     "lto_priv", "localalias", "llvm",	    "__uniq",
+					     "clone",	 "specialized" };
+	size_t length = 0;
+	for (size_t i = 0; i < COUNT_OF(kinds) && !length; i++) {
+		const char *end = text_after(c + 1, kinds[i]);
+		length = end ? end - c : 0;
+	}
+	while (c[length] == '.' && isdigit((unsigned char)c[length + 1]))
+		length += 1 + strspn(c + length + 1, DIGITS);
+	return length;
+}
+
+// The length of what a build added here, or 0.
+static size_t addition_length(const char *c)
+{
+	if (*c == '.') {
+		size_t length = 0;
+		for (size_t more; c[length] == '.' && (more = clone_suffix_length(c + length));)
+			length += more;
+		return !c[length] || c[length] == '@' ? length : 0;
+	}
+	if (text_after(c, " [clone .") && strchr(c, ']'))
+		return strchr(c, ']') + 1 - c;
+	if (text_after(c, " (.") && isalpha((unsigned char)c[3]) && strchr(c, ')'))
+		return strchr(c, ')') + 1 - c;
+	if (text_after(c, "::h") && strspn(c + 3, HEX_DIGITS) == RUST_HASH_LENGTH)
+		return 3 + RUST_HASH_LENGTH;
+	size_t crate_hash = *c == '[' ? strspn(c + 1, HEX_DIGITS) : 0;
+	if (crate_hash >= RUST_HASH_LENGTH - 4 && c[1 + crate_hash] == ']')
+		return crate_hash + 2;
+	bool is_version = *c == '@' && (c[1] == '@' || isupper((unsigned char)c[1]));
+	return is_version ? strlen(c) : 0;
+}
+
+char *function_name_plain(const char *name)
+{
+	const char *buckets = function_name_buckets(name);
+	CLEANUP(free_memory) char *function = copy_bytes(name, buckets - name);
+	char *kept = function + (*function != 0);
+	for (const char *c = kept; *c;) {
+		size_t skipped = strchr(". :[@", *c) ? addition_length(c) : 0;
+		if (!skipped)
+			*kept++ = *c;
+		c += MAX(skipped, 1);
+	}
+	return format_text("%.*s%s", (int)(kept - function), function, buckets);
+}
+
+bool function_name_is_address(const char *name)
+{
+	const char *digits = text_after(name, "0x");
+	return digits && *digits &&
+	       (!digits[strspn(digits, HEX_DIGITS "ABCDEF")] || text_ends_with(digits, " [PLT]"));
+}
+
+bool function_name_is_startup(const char *name)
+{
+	return text_matches_any("(below main),_start,__libc_start_main*,__libc_start_call_main,"
+				"start_thread,clone,clone3,__clone,__clone3,__GI___clone,"
+				"__GI___clone3",
+				name);
+}

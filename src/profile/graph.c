@@ -1,0 +1,141 @@
+#include "profile/graph.h"
+
+#include "profile/grouping.h"
+#include "profile/inclusive.h"
+
+#include <string.h>
+
+static size_t item_count(const struct profile *profile)
+{
+	return profile->stacks.count ?: profile->costs.count;
+}
+
+// Returns the row of each call's site.
+static uint32_t *make_rows(struct graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	CLEANUP(grouper_free) struct grouper grouper = grouper_new(graph);
+	graph->row_of_item = allocate(item_count(profile), sizeof(*graph->row_of_item));
+	for (size_t i = 0; i < profile->costs.count; i++)
+		graph->row_of_item[i] = grouper_row(&grouper, &profile->costs.items[i].place);
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		graph->row_of_item[i] =
+			grouper_row(&grouper, &(struct place){ stack->function, stack->part });
+	}
+	uint32_t *row_of_call = allocate(profile->calls.count, sizeof(*row_of_call));
+	for (size_t i = 0; i < profile->calls.count; i++)
+		row_of_call[i] = grouper_row(&grouper, &profile->calls.items[i].from);
+	return row_of_call;
+}
+
+static void add_own_costs(struct graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	size_t events = profile->events.count;
+	uint64_t *next = graph->row_amounts =
+		allocate(2 * graph->rows.count * events, sizeof(*next));
+	ARRAY_FOR_EACH(row, graph->rows) {
+		row->self = next;
+		row->inclusive = next + events;
+		next += 2 * events;
+	}
+	for (size_t i = 0; i < item_count(profile); i++) {
+		const uint64_t *amounts = profile_amounts(
+			profile, profile->stacks.count ? profile->stacks.items[i].amounts
+						       : profile->costs.items[i].amounts);
+		amounts_add(graph->rows.items[graph->row_of_item[i]].self, amounts, events);
+		amounts_add(graph->totals, amounts, events);
+	}
+}
+
+static void add_calls(struct graph *graph, uint32_t function, uint64_t count)
+{
+	struct row *row = &graph->rows.items[graph->folding.row_of[function]];
+	row->calls = saturated_sum(row->calls, count);
+	graph->has_calls |= count != 0;
+}
+
+static void count_calls(struct graph *graph)
+{
+	ARRAY_FOR_EACH(call, graph->profile->calls)
+		add_calls(graph, call->callee, call->count);
+	ARRAY_FOR_EACH(stack, graph->profile->stacks)
+		add_calls(graph, stack->function, stack->calls);
+	ARRAY_FOR_EACH(timing, graph->profile->timings) {
+		uint32_t row = graph->folding.row_of[timing->function];
+		if (row != NO_ROW)
+			histogram_merge(&graph->rows.items[row].durations, &timing->durations);
+	}
+}
+
+struct graph *graph_new(const struct profile *profile, enum grouping grouping)
+{
+	struct graph *graph = allocate(1, sizeof(*graph));
+	*graph = (struct graph){ profile, grouping, folding_new(profile) };
+	CLEANUP(free_memory) uint32_t *row_of_call = make_rows(graph);
+	add_own_costs(graph);
+	if (grouping == BY_THREAD || grouping == BY_PART)
+		ARRAY_FOR_EACH(row, graph->rows)
+			row->inclusive = row->self;
+	else if (profile->stacks.count)
+		inclusive_from_stacks(graph);
+	else
+		inclusive_from_calls(graph, row_of_call);
+	if (grouping == BY_FUNCTION)
+		count_calls(graph);
+	return graph;
+}
+
+void graph_free(struct graph **graph)
+{
+	struct graph *self = take(*graph);
+	if (!self)
+		return;
+	ARRAY_FOR_EACH(row, self->rows)
+		free(row->durations.counts);
+	folding_free(&self->folding);
+	names_free(&self->texts);
+	free(self->rows.items);
+	free(self->arcs.items);
+	free(self->row_of_item);
+	free(self->row_amounts);
+	free(self->arc_amounts);
+	free(self);
+}
+
+int row_order(const struct row *a, const struct row *b)
+{
+	return strcmp(a->name, b->name) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: strcmp(a->function ?: "", b->function ?: "");
+}
+
+struct ranker {
+	const struct row *rows;
+	enum ranking ranking;
+	size_t event;
+};
+
+static uint64_t score(const struct ranker *ranker, const struct row *row)
+{
+	return ranker->ranking == RANK_CALLS  ? row->calls
+	       : ranker->ranking == RANK_SELF ? row->self[ranker->event]
+					      : row->inclusive[ranker->event];
+}
+
+static int greatest_first(const void *left, const void *right, void *context)
+{
+	const struct ranker *ranker = context;
+	const struct row *a = &ranker->rows[*(const uint32_t *)left];
+	const struct row *b = &ranker->rows[*(const uint32_t *)right];
+	return ORDER(score(ranker, b), score(ranker, a)) ?: row_order(a, b);
+}
+
+uint32_t *graph_rank(const struct graph *graph, enum ranking ranking, size_t event)
+{
+	uint32_t *ranked = allocate(graph->rows.count, sizeof(*ranked));
+	for (uint32_t row = 0; row < graph->rows.count; row++)
+		ranked[row] = row;
+	qsort_r(ranked, graph->rows.count, sizeof(*ranked), greatest_first,
+		&(struct ranker){ graph->rows.items, ranking, event });
+	return ranked;
+}

@@ -1,0 +1,11 @@
+// What to call a profile's parts and threads.
+#pragma once
+
+#include "profile/profile.h"
+
+// The name that the program or its user gave to a dump, such as a benchmark's; or NULL.
+const char *parts_label(const struct profile *profile, uint32_t part);
+
+// Each returns new text: "part 2: parse", and "thread 3 of 4711 (worker)".
+char *parts_title(const struct profile *profile, uint32_t part);
+char *parts_thread_title(const struct profile *profile, uint32_t part);

@@ -1,0 +1,66 @@
+#include "profile/sites.h"
+
+static int site_order(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+	return ORDER(a->location.address, b->location.address)
+	       ?: ORDER(a->location.file, b->location.file)
+	       ?: ORDER(a->location.line, b->location.line)
+	       ?: ORDER(a->callee + 1, b->callee + 1)
+	       ?: ORDER(a->location.inlined, b->location.inlined);
+}
+
+static site_list gather(const struct graph *graph, uint32_t row, size_t event)
+{
+	const struct profile *profile = graph->profile;
+	const struct folding *folding = &graph->folding;
+	site_list sites = { 0 };
+	ARRAY_FOR_EACH(cost, profile->costs)
+		if (folding->row_of[cost->place.function] == row)
+			ARRAY_ADD(sites, { cost->place.location, NO_ROW, 0,
+					   profile_amounts(profile, cost->amounts)[event] });
+	ARRAY_FOR_EACH(call, profile->calls) {
+		if (folding->row_of[call->from.function] != row)
+			continue;
+		uint32_t callee = folding->row_of[call->callee];
+		bool is_nested = callee == row && folding->is_nested[call->from.function];
+		ARRAY_ADD(sites,
+			  { call->from.location, callee, call->count,
+			    is_nested ? 0 : profile_amounts(profile, call->amounts)[event] });
+	}
+	return sites;
+}
+
+// The arcs know better which recursive calls were nested in others.
+static void limit_to_arcs(const struct graph *graph, uint32_t row, size_t event, site_list *sites)
+{
+	CLEANUP(free_memory) uint64_t *limits = allocate(graph->rows.count, sizeof(*limits));
+	ARRAY_FOR_EACH(arc, graph->arcs)
+		if (arc->caller == row)
+			limits[arc->callee] = arc->inclusive[event];
+	ARRAY_FOR_EACH(site, *sites)
+		if (site->callee != NO_ROW)
+			site->cost = MIN(site->cost, limits[site->callee]);
+}
+
+site_list sites_of(const struct graph *graph, uint32_t row, size_t event, bool by_address)
+{
+	site_list sites = gather(graph, row, event);
+	ARRAY_FOR_EACH(site, sites)
+		site->location.address = by_address ? site->location.address : 0;
+	ARRAY_SORT(sites, site_order);
+
+	size_t kept = 0;
+	ARRAY_FOR_EACH(site, sites) {
+		if (!kept || site_order(&sites.items[kept - 1], site) != 0) {
+			sites.items[kept++] = *site;
+			continue;
+		}
+		struct site *sum = &sites.items[kept - 1];
+		sum->count = saturated_sum(sum->count, site->count);
+		sum->cost = saturated_sum(sum->cost, site->cost);
+	}
+	sites.count = kept;
+	limit_to_arcs(graph, row, event, &sites);
+	return sites;
+}

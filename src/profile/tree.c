@@ -1,0 +1,150 @@
+#include "profile/tree.h"
+
+#include "profile/estimate.h"
+#include "profile/stacks.h"
+
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t row)
+{
+	const uint32_t key[] = { parent, row };
+	uint32_t node = names_add_bytes(&tree->node_numbers, key, sizeof(key));
+	if (node == tree->nodes.count) {
+		ARRAY_ADD(tree->nodes, { parent, row });
+		for (size_t event = 0; event < tree->graph->profile->events.count; event++)
+			ARRAY_ADD(tree->self, 0);
+	}
+	return node;
+}
+
+static void add_stacks(struct tree *tree)
+{
+	const struct profile *profile = tree->graph->profile;
+	CLEANUP(free_memory) uint32_t *node_of = allocate(profile->stacks.count, sizeof(*node_of));
+	for (uint32_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		uint32_t parent = stack->parent == NO_STACK ? TREE_ROOT : node_of[stack->parent];
+		uint32_t node = node_of[i] = tree_child(tree, parent, tree->graph->row_of_item[i]);
+		tree->nodes.items[node].calls += stack->calls;
+		amounts_add(tree_self(tree, node), stacks_amounts(profile, i),
+			    profile->events.count);
+	}
+}
+
+static void sum_up(struct tree *tree)
+{
+	size_t events = tree->graph->profile->events.count;
+	tree->inclusive = copy_bytes(tree->self.items, tree->self.count * sizeof(uint64_t));
+	for (uint32_t node = tree->nodes.count - 1; node > TREE_ROOT; node--)
+		amounts_add(tree_inclusive(tree, tree->nodes.items[node].parent),
+			    tree_inclusive(tree, node), events);
+}
+
+struct sorter {
+	const struct tree *tree;
+	size_t event;
+};
+
+static int by_parent_and_cost(const void *left, const void *right, void *context)
+{
+	const struct sorter *sorter = context;
+	const struct tree *tree = sorter->tree;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	const struct tree_node *nodes = tree->nodes.items;
+	const struct row *rows = tree->graph->rows.items;
+	return ORDER(nodes[a].parent, nodes[b].parent)
+		       ?: ORDER(tree_inclusive(tree, b)[sorter->event],
+				tree_inclusive(tree, a)[sorter->event])
+				  ?: row_order(&rows[nodes[a].row], &rows[nodes[b].row]);
+}
+
+static void list_children(struct tree *tree, size_t event)
+{
+	size_t count = tree->nodes.count - 1;
+	tree->children = allocate(count, sizeof(*tree->children));
+	for (uint32_t i = 0; i < count; i++)
+		tree->children[i] = i + 1;
+	qsort_r(tree->children, count, sizeof(*tree->children), by_parent_and_cost,
+		&(struct sorter){ tree, event });
+	for (uint32_t i = 0; i < count; i++) {
+		struct tree_node *parent =
+			&tree->nodes.items[tree->nodes.items[tree->children[i]].parent];
+		if (!parent->child_count++)
+			parent->first_child = i;
+	}
+}
+
+struct tree *tree_new(const struct graph *graph, size_t event)
+{
+	struct tree *tree = allocate(1, sizeof(*tree));
+	tree->graph = graph;
+	tree->is_estimated = graph->profile->calls.count != 0;
+	tree_child(tree, TREE_ROOT, NO_ROW);
+	if (graph->profile->stacks.count)
+		add_stacks(tree);
+	else
+		estimate_tree(tree, event);
+	names_free(&tree->node_numbers);
+	sum_up(tree);
+	list_children(tree, event);
+	return tree;
+}
+
+void tree_free(struct tree **tree)
+{
+	struct tree *self = take(*tree);
+	if (!self)
+		return;
+	free(self->nodes.items);
+	free(self->children);
+	free(self->self.items);
+	free(self->inclusive);
+	free(self);
+}
+
+void tree_walk(const struct tree *tree, tree_visitor *visit, void *context)
+{
+	struct level {
+		uint32_t next, end;
+	};
+	ARRAY_OF(struct level) path = { 0 };
+	ARRAY_ADD(path, { 0, tree->nodes.items[TREE_ROOT].child_count });
+	while (path.count) {
+		struct level *level = &path.items[path.count - 1];
+		if (level->next == level->end) {
+			path.count--;
+			continue;
+		}
+		uint32_t index = tree->children[level->next++];
+		const struct tree_node *node = &tree->nodes.items[index];
+		if (visit(context, index, path.count - 1))
+			ARRAY_ADD(path,
+				  { node->first_child, node->first_child + node->child_count });
+	}
+	free(path.items);
+}
+
+static int costliest_share_first(const void *left, const void *right)
+{
+	const struct tree_share *a = left, *b = right;
+	return ORDER(b->cost, a->cost) ?: ORDER(a->row, b->row);
+}
+
+tree_shares tree_callers(const struct tree *tree, const uint32_t *path, size_t length, size_t event)
+{
+	const struct tree_node *nodes = tree->nodes.items;
+	CLEANUP(free_memory) uint64_t *costs = allocate(tree->graph->rows.count, sizeof(*costs));
+	for (uint32_t node = TREE_ROOT + 1; node < tree->nodes.count; node++) {
+		uint32_t at = node;
+		size_t matched = 0;
+		for (; matched < length && at != TREE_ROOT && nodes[at].row == path[matched];
+		     matched++)
+			at = nodes[at].parent;
+		if (matched == length && at != TREE_ROOT)
+			costs[nodes[at].row] += tree_self(tree, node)[event];
+	}
+	tree_shares shares = { 0 };
+	for (uint32_t row = 0; row < tree->graph->rows.count; row++)
+		if (costs[row])
+			ARRAY_ADD(shares, { row, costs[row] });
+	ARRAY_SORT(shares, costliest_share_first);
+	return shares;
+}
