@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define PEEK_SIZE (1ul << 16)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct input {
 	char *name;
@@ -148,6 +147,11 @@ char *input_line(struct input *input)
 struct error *input_finish(struct input *input)
 {
 	return take(input->failure);
+}
+
+bool input_line_is_ragged(const struct input *input)
+{
+	return input->lacks_newline;
 }
 
 struct error *input_fault(const struct input *input, const char *format, ...)

@@ -12,6 +12,7 @@
 #include <stddef.h>
 
 #define LONGEST_LINE (16ul << 20)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct input;
 
@@ -27,6 +28,9 @@ struct error *input_peek(struct input *input, const char **bytes, size_t *size);
 // lines are given too. Returns NULL at the end or on a failure, which input_finish() then returns.
 char *input_line(struct input *input);
 struct error *input_finish(struct input *input);
+
+// Whether the line last read ends the file with no newline, as a truncated file's mostly does.
+bool input_line_is_ragged(const struct input *input);
 
 // An error that names the file and the line last read.
 struct error *input_fault(const struct input *input, const char *format, ...)

@@ -233,11 +233,13 @@ static void put_header(FILE *out, const struct callgrind_header *header,
 {
 	CLEANUP(free_memory) char *command = text_single_line(header->command);
 	CLEANUP(free_memory) char *trigger = text_single_line(header->trigger);
-	if (!header->continues_file)
-		fprintf(out,
-			"# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION
-			"\npid: %d\ncmd:  %s",
-			header->pid, command);
+	if (!header->continues_file) {
+		fputs("# callgrind format\nversion: 1\ncreator: everycall-" EVERYCALL_VERSION "\n",
+		      out);
+		if (header->pid)
+			fprintf(out, "pid: %d\n", header->pid);
+		fprintf(out, "cmd:  %s", command);
+	}
 	fprintf(out, "\npart: %u\n", header->part);
 	if (header->thread)
 		fprintf(out, "thread: %u\n", header->thread);

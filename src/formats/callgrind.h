@@ -6,13 +6,16 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+// Describes a profile of samples, whose calls= lines say 1 since callgrind_annotate misreads 0.
+#define CALLS_NOT_COUNTED "Calls: not counted"
+
 struct callgrind_style {
 	bool addresses, lines; // The position columns. With neither, lines are written.
 	bool compress_names, compress_positions;
 };
 
 struct callgrind_header {
-	int pid;
+	int pid; // 0 if there is none.
 	unsigned part;
 	unsigned thread; // 0 if threads are not separate.
 	const char *command;

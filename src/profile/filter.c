@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "profile/folding.h"
 #include "profile/parts.h"
-#include "profile/pattern.h"
 #include "profile/stacks.h"
+#include "symbols/pattern.h"
 
 #include <string.h>
 
@@ -90,29 +90,15 @@ static struct error *choose_parts(struct profile *profile, const text_list *list
 	return NULL;
 }
 
-static bool pattern_matches_object(const char *pattern, const char *path)
+static void choose_object(const struct folding *folding, const char *pattern, bool *is_chosen)
 {
-	return text_matches(pattern, path) || text_matches(pattern, text_base_name(path));
-}
-
-static void choose_rows(const struct folding *folding, const char *option,
-			const text_list *patterns, bool by_object, bool *is_chosen)
-{
-	ARRAY_FOR_EACH(pattern, *patterns) {
-		text_list others = { 0 };
-		for (size_t row = 0; row < folding->functions.count; row++) {
-			const struct folded_function *function = &folding->functions.items[row];
-			if (by_object ? pattern_matches_object(*pattern, function->object)
-				      : pattern_matches_function(*pattern, function->name))
-				is_chosen[row] = true;
-			else
-				ARRAY_ADD(others, by_object ? text_base_name(function->object)
-							    : function->name);
-		}
-		if (others.count == folding->functions.count)
-			pattern_warn_unmatched(option, *pattern, &others);
-		free(others.items);
+	struct pattern tried = { pattern };
+	for (size_t row = 0; row < folding->functions.count; row++) {
+		const char *path = folding->functions.items[row].object;
+		is_chosen[row] |=
+			pattern_try(&tried, strchr(pattern, '/') ? path : text_base_name(path));
 	}
+	pattern_finish(&tried, "--hide-object");
 }
 
 // Returns a flag for each of the profile's functions.
@@ -121,8 +107,10 @@ static bool *choose_functions(const struct profile *profile, const char *option,
 {
 	CLEANUP(folding_free) struct folding folding = folding_new(profile);
 	CLEANUP(free_memory) bool *rows = allocate(folding.functions.count, sizeof(*rows));
-	choose_rows(&folding, option, patterns, false, rows);
-	choose_rows(&folding, "hide-object", objects, true, rows);
+	ARRAY_FOR_EACH(pattern, *patterns)
+		folding_choose(&folding, option, *pattern, rows);
+	ARRAY_FOR_EACH(pattern, *objects)
+		choose_object(&folding, *pattern, rows);
 	bool *is_chosen = allocate(profile->functions.count, sizeof(*is_chosen));
 	for (size_t i = 0; i < profile->functions.count; i++)
 		is_chosen[i] = folding.row_of[i] != NO_ROW && rows[folding.row_of[i]];
@@ -137,14 +125,14 @@ struct error *filter_apply(struct profile *profile, const struct filter *filter)
 		return error;
 	// Chosen first, so that what lies outside the focus draws no warning.
 	CLEANUP(free_memory)
-	bool *is_hidden =
-		filter->hide.count || filter->hidden_objects.count
-			? choose_functions(profile, "hide", &filter->hide, &filter->hidden_objects)
-			: NULL;
+	bool *is_hidden = filter->hide.count || filter->hidden_objects.count
+				  ? choose_functions(profile, "--hide", &filter->hide,
+						     &filter->hidden_objects)
+				  : NULL;
 	if (filter->focus.count) {
 		CLEANUP(free_memory)
 		bool *is_chosen =
-			choose_functions(profile, "focus", &filter->focus, &(text_list){ 0 });
+			choose_functions(profile, "--focus", &filter->focus, &(text_list){ 0 });
 		filter_focus(profile, is_chosen);
 	}
 	if (is_hidden)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/function_name.h"
+#include "symbols/pattern.h"
 
 #include <string.h>
 
@@ -106,6 +107,23 @@ struct folding folding_new(const struct profile *profile)
 						       profile_text(profile, key.file) });
 	}
 	return folding;
+}
+
+void folding_choose(const struct folding *folding, const char *option, const char *pattern,
+		    bool *is_chosen)
+{
+	struct pattern tried = { pattern };
+	for (size_t row = 0; row < folding->functions.count; row++) {
+		const char *name = folding->functions.items[row].name;
+		CLEANUP(free_memory)
+		char *whole = copy_bytes(name, function_name_buckets(name) - name);
+		CLEANUP(free_memory) char *plain = function_name_plain(whole);
+		bool matches = pattern_matches(pattern, name) || pattern_matches(pattern, whole) ||
+			       pattern_try(&tried, function_name_after_return_type(plain));
+		is_chosen[row] |= matches;
+		tried.has_matched |= matches;
+	}
+	pattern_finish(&tried, option);
 }
 
 void folding_free(struct folding *folding)

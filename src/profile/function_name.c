@@ -26,7 +26,20 @@ size_t function_name_operator(const char *name, const char *at)
 	return sign + (*sign == ' ') - at;
 }
 
-// Steps over one character, or over an operator's name, an arrow or a quoted value.
+// The length of ":p1=", ":p1<" or ":9<p1<", with which an argument's value or bucket begins; or 0.
+static size_t bucket_opening(const char *name, const char *c)
+{
+	if (*c != ':' || c == name || c[-1] == ':')
+		return 0;
+	size_t border = strspn(c + 1, HEX_DIGITS "-x");
+	const char *argument = border && c[1 + border] == '<' ? c + 2 + border : c + 1;
+	size_t digits = *argument == 'p' ? strspn(argument + 1, DIGITS) : 0;
+	const char *sign = argument + 1 + digits;
+	return digits && *sign && strchr("=<>", *sign) ? sign + 1 - c : 0;
+}
+
+// Steps over one character, or over what only looks like a bracket: in an operator's name, an
+// arrow, a bucket or a quoted value.
 static const char *step(const char *name, const char *c, int *depth)
 {
 	size_t length = function_name_operator(name, c);
@@ -34,9 +47,10 @@ static const char *step(const char *name, const char *c, int *depth)
 		return c + length;
 	if (c[0] == '-' && c[1] == '>')
 		return c + 2;
-	const char *quote = c[0] == '=' && c[1] == '"' ? strchr(c + 2, '"') : NULL;
-	if (quote)
-		return quote + 1;
+	if ((length = bucket_opening(name, c))) {
+		const char *quote = c[length] == '"' ? strchr(c + length + 1, '"') : NULL;
+		return quote ? quote + 1 : c + length;
+	}
 	if (strchr("<([{", *c))
 		++*depth;
 	else if (strchr(">)]}", *c) && *depth)
@@ -53,11 +67,6 @@ static const char *find_context(const char *name)
 			c = strchr(c + 3, '\'') + 1;
 		else if (*c == '\'' && !depth && c > name && c[1] && c[1] != '\'')
 			return c;
-		else if (!depth && c[0] == ':' && c[1] == 'p' && c > name && c[-1] != ':' &&
-			 isdigit((unsigned char)c[2]))
-			c += 3 + strspn(c + 3, DIGITS "<>-");
-		else if (!depth && c[0] == ':' && (c[1] == '-' || isdigit((unsigned char)c[1])))
-			c += 1 + strspn(c + 1, HEX_DIGITS "-xp<");
 		else
 			c = step(name, c, &depth);
 	}
@@ -75,14 +84,8 @@ size_t function_name_base(const char *name, bool *is_nested)
 const char *function_name_buckets(const char *name)
 {
 	const char *c = name;
-	for (; *(c = strchrnul(c, ':')); c++) {
-		size_t border = strspn(c + 1, HEX_DIGITS "-x");
-		const char *argument = border && c[1 + border] == '<' ? c + 2 + border : c + 1;
-		size_t digits = *argument == 'p' ? strspn(argument + 1, DIGITS) : 0;
-		if (c > name && c[-1] != ':' && digits && argument[1 + digits] &&
-		    strchr("=<>", argument[1 + digits]))
-			break;
-	}
+	while (*c && !bucket_opening(name, c))
+		c = strchrnul(c + 1, ':');
 	return c;
 }
 

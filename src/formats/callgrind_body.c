@@ -1,0 +1,315 @@
+#include "formats/callgrind_reader.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum table {
+	OBJECTS,
+	FILES,
+	FUNCTIONS
+};
+
+static inline bool ends_word(char c)
+{
+	return !c || c == ' ' || c == '\t';
+}
+
+// Nearly all numbers are a few decimal digits, and this is where reading spends its time.
+static inline bool read_number(const char **cursor, uint64_t *number)
+{
+	const size_t safe_digits = 19;
+	const char *start = *cursor, *c = start;
+	uint64_t value = 0;
+	for (; (unsigned)*c - '0' < 10; c++)
+		value = value * 10 + (*c - '0');
+	if (*c == 'x' && c == start + 1 && !value) {
+		*cursor = c + 1;
+		return text_read_hexadecimal(cursor, number);
+	}
+	if ((size_t)(c - start) > safe_digits)
+		return text_read_decimal(cursor, number);
+	*cursor = c;
+	*number = value;
+	return c > start;
+}
+
+static struct error *bad_number(const struct callgrind_reader *reader, const char *word,
+				const char *meaning)
+{
+	if (!*word)
+		return input_fault(reader->input, "%s is missing", meaning);
+	return input_fault(reader->input, "expected %s of at most 64 bits, not '%.*s'", meaning,
+			   (int)MIN(strcspn(word, " \t"), 40), word);
+}
+
+static inline struct error *read_position(const struct callgrind_reader *reader,
+					  const char **cursor, uint64_t position[POSITION_KINDS])
+{
+	for (size_t i = 0; i < reader->header.position_count; i++) {
+		enum position_kind kind = reader->header.positions[i];
+		const char *word = skip_blanks(*cursor);
+		bool is_relative = *word == '+' || *word == '-' || *word == '*';
+		uint64_t number = 0;
+		*cursor = word + is_relative;
+		if ((*word != '*' && !read_number(cursor, &number)) || !ends_word(**cursor))
+			return bad_number(reader, word, "a position");
+		position[kind] = (is_relative ? reader->position[kind] : 0) +
+				 (*word == '-' ? -number : number);
+	}
+	return NULL;
+}
+
+struct error *callgrind_read_amounts(struct callgrind_reader *reader, const char *text,
+				     uint64_t *amounts, size_t *count)
+{
+	size_t column = 0;
+	for (const char *word; *(word = skip_blanks(text)); column++) {
+		if (column == reader->header.column_count)
+			return input_fault(reader->input,
+					   "more costs than the %zu of the events: line", column);
+		// Old versions of Cachegrind write a dot for 0.
+		bool is_zero = *word == '.' || *word == '-';
+		text = word + is_zero;
+		if ((*word != '.' && !read_number(&text, &amounts[column])) || !ends_word(*text))
+			return bad_number(reader, word, "a cost");
+		if (is_zero) {
+			amounts[column] = 0;
+			reader->has_negative_costs |= *word == '-';
+		}
+	}
+	*count = column;
+	return NULL;
+}
+
+static inline struct location locate(const struct callgrind_reader *reader,
+				     const uint64_t *position, uint32_t file, uint32_t inlined)
+{
+	const struct detail *detail = &reader->reading->detail;
+	uint64_t address = detail->addresses ? position[POSITION_ADDRESS] : 0;
+	return detail->lines ? (struct location){ address, file, position[POSITION_LINE], inlined }
+			     : (struct location){ address };
+}
+
+static uint64_t derive(const struct part_header *header, const uint64_t *amounts, size_t count)
+{
+	uint64_t sum = 0, term;
+	for (size_t column = 0; column < count; column++)
+		sum = __builtin_mul_overflow(amounts[column], header->factors[column], &term)
+			      ? UINT64_MAX
+			      : saturated_sum(sum, term);
+	return sum;
+}
+
+static struct error *add_cost(struct callgrind_reader *reader, struct place place,
+			      const uint64_t *amounts, size_t count)
+{
+	const struct part_header *header = &reader->header;
+	uint64_t *row = profile_add_cost(reader->profile, place);
+	for (size_t column = 0; column < count; column++) {
+		struct error *error = reading_add_to_total(reader->reading, header->columns[column],
+							   amounts[column]);
+		if (error)
+			return error;
+		row[header->columns[column]] += amounts[column];
+		reader->sums.found[column] += amounts[column];
+	}
+	if (header->derived == NO_EVENT)
+		return NULL;
+	uint64_t derived = derive(header, amounts, count);
+	row[header->derived] += derived;
+	return reading_add_to_total(reader->reading, header->derived, derived);
+}
+
+static void add_call(struct callgrind_reader *reader, struct place place, const uint64_t *amounts,
+		     size_t count)
+{
+	const struct part_header *header = &reader->header;
+	reader->call.from = place;
+	uint64_t *row = profile_add_call(reader->profile, reader->call);
+	for (size_t column = 0; column < count; column++)
+		row[header->columns[column]] = amounts[column];
+	if (header->derived != NO_EVENT)
+		row[header->derived] = derive(header, amounts, count);
+}
+
+static struct error *no_function(const struct callgrind_reader *reader)
+{
+	return input_fault(reader->input, "%s line comes before this one",
+			   reader->header.column_count ? "no fn=" : "no events:");
+}
+
+struct error *callgrind_cost_line(struct callgrind_reader *reader, const char *line)
+{
+	if (reader->function == NO_NAME)
+		return no_function(reader);
+	uint64_t amounts[MOST_EVENTS];
+	size_t count = 0;
+	struct error *error = read_position(reader, &line, reader->position)
+				      ?: callgrind_read_amounts(reader, line, amounts, &count);
+	if (error)
+		return error;
+	if (reader->position[POSITION_LINE] > UINT32_MAX)
+		return input_fault(reader->input, "the line number is negative or too large");
+
+	struct place place = { reader->function, reader->part,
+			       locate(reader, reader->position, reader->file, reader->inlined) };
+	enum pending pending = reader->pending;
+	reader->pending = PENDING_NOTHING;
+	if (pending == PENDING_CALL) {
+		add_call(reader, place, amounts, count);
+		return NULL;
+	}
+	if (pending == PENDING_JUMP && reader->reading->detail.addresses) {
+		reader->jump.from = place;
+		ARRAY_ADD(reader->profile->jumps, reader->jump);
+	}
+	return count ? add_cost(reader, place, amounts, count) : NULL;
+}
+
+// "(7) name" defines a number, "(7)" uses one, and anything else is a name.
+static struct error *read_name(struct callgrind_reader *reader, enum table table, const char *value,
+			       uint32_t *name)
+{
+	uint64_t key[] = { table, 0 };
+	const char *rest = value + (*value == '(');
+	if (*value != '(' || !text_read_decimal(&rest, &key[1]) || *rest != ')') {
+		*name = profile_name(reader->profile, value);
+		return NULL;
+	}
+	rest = skip_blanks(rest + 1);
+	uint32_t id = names_add_bytes(&reader->ids, key, sizeof(key));
+	if (id == reader->id_names.count && !*rest)
+		return input_fault(reader->input, "no earlier line gives %.40s a name", value);
+	if (id == reader->id_names.count)
+		ARRAY_ADD(reader->id_names, 0);
+	if (*rest)
+		reader->id_names.items[id] = profile_name(reader->profile, rest);
+	*name = reader->id_names.items[id];
+	return NULL;
+}
+
+static void set_flag(flag_list *flags, uint32_t index)
+{
+	while (flags->count <= index)
+		ARRAY_ADD(*flags, false);
+	flags->items[index] = true;
+}
+
+static struct error *read_function(struct callgrind_reader *reader, const char *value)
+{
+	struct function function = { reader->object, reader->function_file };
+	struct error *error = read_name(reader, FUNCTIONS, value, &function.name);
+	if (error)
+		return error;
+	profile_tidy(reader->profile);
+	reader->function = profile_function(reader->profile, function);
+	set_flag(&reader->is_defined, reader->function);
+	reader->file = reader->function_file;
+	reader->inlined = reader->keeps_inlined ? reader->inlined : 0;
+	return NULL;
+}
+
+static struct error *read_count(const struct callgrind_reader *reader, const char **cursor,
+				uint64_t *count)
+{
+	const char *word = *cursor = skip_blanks(*cursor);
+	if (reader->function == NO_NAME)
+		return no_function(reader);
+	return read_number(cursor, count) ? NULL : bad_number(reader, word, "a count");
+}
+
+// A target does not move the position. Xdebug writes more columns than there are, and some none.
+static struct error *read_target(const struct callgrind_reader *reader, const char *text,
+				 uint32_t file, struct location *target)
+{
+	uint64_t position[POSITION_KINDS] = { 0 };
+	struct error *error = *text ? read_position(reader, &text, position) : NULL;
+	*target = locate(reader, position, file, 0);
+	return error;
+}
+
+static uint32_t or_else(uint32_t name, uint32_t otherwise)
+{
+	return name == NO_NAME ? otherwise : name;
+}
+
+static struct error *read_call(struct callgrind_reader *reader, const char *value)
+{
+	struct function callee = { or_else(reader->callee.object, reader->object),
+				   or_else(reader->callee.file, reader->file),
+				   reader->callee.name };
+	struct call *call = &reader->call;
+	struct error *error = read_count(reader, &value, &call->count)
+				      ?: read_target(reader, value, callee.file, &call->target);
+	if (error)
+		return error;
+	if (callee.name == NO_NAME)
+		return input_fault(reader->input, "no cfn= line comes before this call");
+	call->callee = profile_function(reader->profile, callee);
+	call->count = reader->header.are_calls_uncounted ? 0 : call->count;
+	set_flag(&reader->is_called, call->callee);
+	reader->has_callee_objects |= reader->callee.object != NO_NAME;
+	reader->callee.object = reader->callee.file = NO_NAME;
+	reader->pending = PENDING_CALL;
+	return NULL;
+}
+
+// Callgrind writes "TAKEN/EXECUTED", and its manual has "EXECUTED TAKEN".
+static struct error *read_jump(struct callgrind_reader *reader, const char *value,
+			       bool is_conditional)
+{
+	struct jump *jump = &reader->jump;
+	*jump = (struct jump){ .is_conditional = is_conditional };
+	struct error *error = read_count(reader, &value, &jump->taken);
+	if (!error && is_conditional) {
+		bool has_slash = *value == '/';
+		value += has_slash;
+		jump->executed = jump->taken;
+		error = read_count(reader, &value, has_slash ? &jump->executed : &jump->taken);
+	}
+	error = error
+			?: read_target(reader, value, or_else(reader->jump_file, reader->file),
+				       &jump->target);
+	reader->jump_file = NO_NAME;
+	reader->pending = PENDING_JUMP;
+	return error;
+}
+
+struct error *callgrind_body_line(struct callgrind_reader *reader, const char *key, char *value)
+{
+	struct error *error = reader->stage == IN_BODY ? NULL : callgrind_begin_body(reader);
+	if (error)
+		return error;
+	if (strcmp(key, "calls") == 0)
+		return read_call(reader, value);
+	if (strcmp(key, "cfn") == 0)
+		return read_name(reader, FUNCTIONS, value, &reader->callee.name);
+	if (strcmp(key, "cfi") == 0 || strcmp(key, "cfl") == 0)
+		return read_name(reader, FILES, value, &reader->callee.file);
+	if (strcmp(key, "fi") == 0 || strcmp(key, "fe") == 0)
+		return read_name(reader, FILES, value, &reader->file);
+	if (strcmp(key, "jcnd") == 0 || strcmp(key, "jump") == 0)
+		return read_jump(reader, value, key[1] == 'c');
+	if (strcmp(key, "fn") == 0)
+		return read_function(reader, value);
+	if (strcmp(key, "cob") == 0)
+		return read_name(reader, OBJECTS, value, &reader->callee.object);
+	if (strcmp(key, "ob") == 0)
+		return read_name(reader, OBJECTS, value, &reader->object);
+	if (strcmp(key, "jfi") == 0)
+		return read_name(reader, FILES, value, &reader->jump_file);
+	if (strcmp(key, "jfn") == 0)
+		return read_name(reader, FUNCTIONS, value, &(uint32_t){ 0 });
+	if (strcmp(key, "fl") == 0) {
+		error = read_name(reader, FILES, value, &reader->function_file);
+		reader->file = reader->function_file;
+		return error;
+	}
+	if (strcmp(key, "cfni") == 0) {
+		reader->inlined =
+			reader->reading->detail.lines ? profile_name(reader->profile, value) : 0;
+		return NULL;
+	}
+	return input_fault(reader->input, "%.40s= is not part of the Callgrind format", key);
+}

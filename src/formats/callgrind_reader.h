@@ -1,0 +1,85 @@
+// The state of callgrind_read(), which callgrind_header.c and callgrind_body.c share.
+#pragma once
+
+#include "formats/reader.h"
+
+#define NO_NAME UINT32_MAX
+
+enum position_kind {
+	POSITION_ADDRESS,
+	POSITION_BLOCK,
+	POSITION_LINE,
+	POSITION_KINDS
+};
+
+enum pending {
+	PENDING_NOTHING,
+	PENDING_CALL,
+	PENDING_JUMP,
+};
+
+// What a part's header says.
+struct part_header {
+	struct part part;
+	size_t column_count;
+	size_t columns[MOST_EVENTS]; // The profile's event for each.
+	size_t position_count;
+	enum position_kind positions[POSITION_KINDS];
+	bool are_calls_uncounted;
+
+	char *formula;		       // Of the derived event; or NULL.
+	size_t derived;		       // Its index, or NO_EVENT.
+	uint64_t factors[MOST_EVENTS]; // For each column.
+};
+
+// What a part's lines add up to, and what they should, for each column.
+struct part_sums {
+	uint64_t found[MOST_EVENTS], summary[MOST_EVENTS];
+	bool has_summary;
+};
+
+typedef ARRAY_OF(bool) flag_list;
+
+struct callgrind_reader {
+	struct reading *reading;
+	struct input *input;
+	struct profile *profile;
+
+	// Producers differ in how they end a file, and in what they leave out.
+	bool writes_totals, is_cachegrind, is_xdebug, keeps_inlined;
+	bool has_header, has_callee_objects, has_negative_costs;
+
+	struct part_header header;
+	struct part_sums sums;
+	enum {
+		BEFORE_PART,
+		IN_HEADER,
+		IN_BODY
+	} stage;
+	uint32_t part;
+
+	struct names ids; // Of each table and number in brackets.
+	ARRAY_OF(uint32_t) id_names;
+	flag_list is_defined, is_called; // For each function: whether this file does so.
+	ARRAY_OF(struct event_name) long_names;
+
+	uint32_t object, function_file, file, inlined, function;
+	uint64_t position[POSITION_KINDS];
+	struct function callee; // NO_NAME for what is not given.
+	uint32_t jump_file;
+	enum pending pending;
+	struct call call;
+	struct jump jump;
+};
+
+// "KEY: VALUE", "KEY=VALUE", and a position with its costs.
+struct error *callgrind_header_line(struct callgrind_reader *reader, const char *key, char *value);
+struct error *callgrind_body_line(struct callgrind_reader *reader, const char *key, char *value);
+struct error *callgrind_cost_line(struct callgrind_reader *reader, const char *line);
+
+struct error *callgrind_begin_body(struct callgrind_reader *reader);
+struct error *callgrind_end_part(struct callgrind_reader *reader);
+
+// Reads the rest of a line. Amounts that it leaves out are not counted, nor set.
+struct error *callgrind_read_amounts(struct callgrind_reader *reader, const char *text,
+				     uint64_t *amounts, size_t *count);

@@ -1,0 +1,28 @@
+// Reads profiles and traces of any format, which it tells by content, and adds them up.
+#pragma once
+
+#include "formats/reader.h"
+#include "timeline/timeline.h"
+
+struct load_options {
+	struct detail detail;
+	const char *event; // Computed if a file defines it by a formula; or NULL.
+
+	// For traces.
+	const struct window *window; // Or NULL.
+	bool subtract_hooks;
+};
+
+// The profile is normalized, has at least one event and one part, and has stacks only if all the
+// files had them.
+struct error *load_profile(const char *const *paths, size_t count,
+			   const struct load_options *options, struct profile **out);
+
+// `purpose`, such as "--slowest", is for the error if the file is no trace.
+struct error *load_trace(const char *path, const char *purpose, struct timeline **out);
+
+// The name of the newest profile or trace in the current directory, for the caller to free.
+struct error *load_find_newest(char **name);
+
+// The index of the event with that name, or with NULL of the first.
+struct error *load_choose_event(const struct profile *profile, const char *name, size_t *event);

@@ -1,0 +1,43 @@
+#include "formats/reader.h"
+
+#include <string.h>
+
+struct error *reading_event(struct reading *reading, const char *name, size_t *event)
+{
+	*event = profile_find_event(reading->profile, name);
+	// One place is kept for the event of a trace.
+	if (*event == NO_EVENT && reading->profile->events.count >= MOST_EVENTS - 1)
+		return input_fault(reading->input, "more events than the limit of %d",
+				   MOST_EVENTS - 1);
+	if (*event == NO_EVENT)
+		*event = profile_event(reading->profile, name, NULL);
+	return NULL;
+}
+
+struct error *reading_too_large(const struct reading *reading, size_t event)
+{
+	const struct profile *profile = reading->profile;
+	return input_fault(reading->input, "the total of %s does not fit in 64 bits",
+			   profile_text(profile, profile->events.items[event].name));
+}
+
+struct error *reading_too_deep(const struct reading *reading)
+{
+	return input_fault(reading->input, "the stack is deeper than the limit of %d frames",
+			   DEEPEST_STACK);
+}
+
+uint32_t reading_add_part(struct reading *reading, struct part part)
+{
+	ARRAY_ADD(reading->profile->parts, part);
+	return reading->detail.parts ? reading->profile->parts.count - 1 : 0;
+}
+
+char *trim_end(char *text)
+{
+	char *end = strchr(text, 0);
+	while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	*end = 0;
+	return text;
+}
