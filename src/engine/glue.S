@@ -219,7 +219,7 @@ GLOBAL glue_simulate_pattern
 
 GLOBAL glue_simulate
 	ENTER_SIMULATOR
-	mov esi, r9d
+	mov rsi, r9
 	mov rdx, r10
 	call probe_simulate
 1:	mov r10, rax

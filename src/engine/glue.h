@@ -24,7 +24,7 @@ extern const char glue_translated_start[], glue_translated_end[];
 extern const char glue_return_slowly[], glue_return_popping[];
 extern const char glue_lookup_miss[], glue_landing_lost[];
 extern const char glue_lend_vectors[], glue_reclaim_vectors[];
-// The first has a site in r9 and its address in r10. Both change the flags.
+// The first has a ticket in r9 and an address in r10. Both change the flags.
 extern const char glue_simulate[], glue_simulate_pattern[];
 extern const char glue_step_again[], glue_simulated[]; // A fault at the first moves to the second.
 

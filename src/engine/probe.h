@@ -72,6 +72,6 @@ struct string_registers {
 };
 
 // The slow paths of translated code, which need no lock. They return where it goes on.
-const uint8_t *probe_simulate(struct slot *slot, uint32_t number, uint64_t address);
+const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address);
 const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,
 				      uint64_t flags);

@@ -26,6 +26,7 @@
 #define MOST_FRAME_SPACE (16ul << 30)
 
 struct thread *threads[1u << MAX_SLOT_GROUPS];
+bool threads_share_memory;
 static char *group_starts[MAX_SLOT_GROUPS];
 static uint32_t alive, created;
 static uint32_t idle_flags_set; // In every slot.
@@ -130,6 +131,7 @@ struct thread *thread_create(bool shares_process)
 	thread->slot->blocks_left = session->settings.blocks_per_dump;
 	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
+	threads_share_memory |= shares_process && alive;
 	alive += shares_process;
 	created += shares_process;
 	thread->slot->thread_number = created;
@@ -298,6 +300,7 @@ void threads_after_fork(struct thread *thread, struct slot *slot)
 	group_starts[0] = (char *)slot;
 	threads[0] = thread;
 	alive = created = 1;
+	threads_share_memory = false;
 	thread->slot_index = 0;
 	thread->shares_process = true;
 	if (thread->private_slot)

@@ -76,6 +76,7 @@ struct thread {
 };
 
 extern struct thread *threads[];
+extern bool threads_share_memory; // The process has had more than one.
 
 struct thread *thread_current(void);
 

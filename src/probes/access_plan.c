@@ -63,9 +63,9 @@ static struct access static_access(enum access_kind kind, unsigned step, uint64_
 // A fetch from the line of the fetch before it is a hit, and changes nothing.
 static void add_fetch(struct access_plan *plan, struct access fetch, uint64_t *newest_line)
 {
-	uint64_t first = (uint64_t)fetch.displacement >> instruction_shape.line_shift;
-	uint64_t last =
-		((uint64_t)fetch.displacement + fetch.use.size - 1) >> instruction_shape.line_shift;
+	uint64_t first = (uint64_t)fetch.displacement >> instruction_shape.cache.line_shift;
+	uint64_t last = ((uint64_t)fetch.displacement + fetch.use.size - 1) >>
+			instruction_shape.cache.line_shift;
 	fetch.first_line_is_newest = first == *newest_line;
 	if (!fetch.first_line_is_newest || last != first)
 		plan->accesses[plan->count++] = fetch;
@@ -170,7 +170,7 @@ static void form_group(const struct builder *builder, struct access *head, const
 	struct access raised[MOST_ACCESSES];
 	int64_t low = head->displacement, high = low + head->use.size;
 	head->group_size = 1;
-	for (unsigned size = 1; head + size < end && data_shape.set_mask; size++) {
+	for (unsigned size = 1; head + size < end && data_shape.cache.set_mask; size++) {
 		struct access *next = &raised[size];
 		*next = head[size];
 		bool fits = may_share_test(head, next);
@@ -178,7 +178,7 @@ static void form_group(const struct builder *builder, struct access *head, const
 			fits = raise_by_one(builder, next);
 		low = MIN(low, next->displacement);
 		high = MAX(high, next->displacement + next->use.size);
-		if (!fits || high - low > 1l << data_shape.line_shift)
+		if (!fits || high - low > 1l << data_shape.cache.line_shift)
 			break;
 		if (size + 1 >= SMALLEST_WIDE_GROUP || high - low == head->use.size)
 			head->group_size = size + 1;

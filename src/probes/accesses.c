@@ -110,7 +110,11 @@ static void emit_use_time(bool is_fetch, struct operand entry)
 	emit_op(MOV_STORE, R11, entry); // mov gs:[entry+time], r11
 }
 
-// The stub's own part is emitted between these two, and leaves the sites' address in r10.
+// The stubs of the group in hand. Each ends once its ticket is known.
+static uint8_t *stub_ends[2];
+static unsigned stub_count;
+
+// The stub's own part is emitted between these two, and leaves the group's address in r10.
 static uint8_t *begin_stub(void)
 {
 	uint8_t *saved = emit_cursor;
@@ -118,24 +122,34 @@ static uint8_t *begin_stub(void)
 	return saved;
 }
 
-static void end_stub(uint8_t *saved, uint32_t site)
+static void pause_stub(uint8_t *saved)
 {
-	emit_load_constant(R9, site);
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate)));
+	stub_ends[stub_count++] = emit_cursor;
 	emit_cursor = saved;
 }
 
-static void emit_static_test(const struct access *access, uint32_t site)
+static void end_stubs(union ticket ticket)
+{
+	uint8_t *saved = emit_cursor;
+	while (stub_count) {
+		emit_cursor = stub_ends[--stub_count];
+		emit_load_constant(R9, ticket.bits);
+		emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate)));
+	}
+	emit_cursor = saved;
+}
+
+static void emit_static_test(const struct access *access)
 {
 	bool is_fetch = access->kind == ACCESS_FETCH;
-	const struct cache_shape *shape = is_fetch ? &instruction_shape : &data_shape;
+	const struct first_level_shape *shape = is_fetch ? &instruction_shape : &data_shape;
 	int32_t table =
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
-	uint64_t start = access->displacement, line_size = 1ul << shape->line_shift;
+	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
 	uint8_t *saved = begin_stub(), *stub = emit_cursor;
 	emit_load_constant(R10, start);
-	end_stub(saved, site);
+	pause_stub(saved);
 	for (uint64_t at = access->first_line_is_newest * line_size;
 	     at < start % line_size + access->use.size; at += line_size) {
 		uint64_t key = first_level_key(shape, start + at);
@@ -154,25 +168,26 @@ static void emit_static_test(const struct access *access, uint32_t site)
 	}
 }
 
-// Tests that the bytes lie in one line, and that it is resident. They are `offset` from the sites'.
-static void emit_test(const struct access *access, int32_t offset, unsigned size, uint32_t site)
+// Tests that the bytes lie in one line, and that it is resident. They are `offset` from the
+// group's.
+static void emit_test(const struct access *access, int32_t offset, unsigned size)
 {
 	const unsigned entry_shift = __builtin_ctz(sizeof(struct resident));
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
-	int32_t slack = (1 << data_shape.line_shift) - (int32_t)size;
+	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
 	uint8_t *saved = begin_stub(), *stub = emit_cursor;
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));
-	end_stub(saved, site);
+	pause_stub(saved);
 
 	emit_address(&access->use, access->displacement + offset);
 	if (host_has_bmi2())
 		EMIT_BYTES(0xc4, 0x43, 0x7b, 0xf0, 0xca); // rorx r9d, r10d, shift
 	else
 		EMIT_BYTES(0x45, 0x89, 0xd1, 0x41, 0xc1, 0xe9); // mov r9d, r10d; shr r9d, shift
-	emit_byte(data_shape.line_shift - entry_shift);
+	emit_byte(data_shape.cache.line_shift - entry_shift);
 	emit_arithmetic(ARITHMETIC_AND, R9, (int32_t)(data_shape.table_mask << entry_shift));
 	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[table+r9]
 	emit_arithmetic(ARITHMETIC_CMP, R10, slack);
@@ -188,30 +203,46 @@ static uint32_t offset_in_cache(void)
 	return emit_cursor - (uint8_t *)CACHE_START;
 }
 
+static union ticket ticket_for(const struct builder *builder, const struct access *head)
+{
+	union ticket ticket = { .resume = offset_in_cache() };
+	if (head->group_size == 1) {
+		ticket.kind = head->kind;
+		ticket.size = head->use.size;
+		ticket.number = misses_new_counter(builder->fragment, head->step, head->kind);
+		return ticket;
+	}
+	uint32_t last = 0;
+	for (unsigned i = 0; i < head->group_size; i++)
+		last = misses_new_site(
+			builder->fragment, head[i].step,
+			(struct access_site){
+				.offset = (int16_t)(head[i].displacement - head->displacement),
+				.size = head[i].use.size,
+				.kind = head[i].kind,
+				.is_last = i + 1 == head->group_size,
+			});
+	ticket.number = last + 1 - head->group_size;
+	return ticket;
+}
+
 static void emit_group(const struct builder *builder, const struct access *head)
 {
-	uint32_t site = 0;
 	int32_t low = 0, high = 0;
 	for (const struct access *access = head; access < head + head->group_size; access++) {
-		int16_t offset = (int16_t)(access->displacement - head->displacement);
-		site = misses_new_site(builder->fragment, access->step,
-				       (struct access_site){ .offset = offset,
-							     .size = access->use.size,
-							     .kind = access->kind });
+		int32_t offset = (int32_t)(access->displacement - head->displacement);
 		low = MIN(low, offset);
 		high = MAX(high, offset + access->use.size);
 	}
-	uint32_t first = site + 1 - head->group_size;
 	if (access_is_static(head)) {
-		emit_static_test(head, first);
+		emit_static_test(head);
 	} else if (high - low == head->use.size) {
-		emit_test(head, 0, head->use.size, first);
+		emit_test(head, 0, head->use.size);
 	} else {
-		emit_test(head, low, 1, first);
-		emit_test(head, high - 1, 1, first);
+		emit_test(head, low, 1);
+		emit_test(head, high - 1, 1);
 	}
-	access_sites[site].is_last = true;
-	access_sites[site].resume = offset_in_cache();
+	end_stubs(ticket_for(builder, head));
 }
 
 // The slow path uses xmm14 too.

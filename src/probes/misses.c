@@ -29,16 +29,20 @@ static enum event first_level_misses(enum access_kind kind)
 	return EVENT_FETCH_MISSES + 2 * kind;
 }
 
+uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_kind kind)
+{
+	return flow_new_counter(
+		(struct edge){ fragment, first_level_misses(kind), 0, position, EDGE_EVENT_PAIR });
+}
+
 uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site)
 {
 	// Each site takes a counter, so these run out first.
 	access_sites = access_sites ?: pages_map(MAX_COUNTERS * sizeof(*access_sites));
-	struct edge edge = { fragment, first_level_misses(site.kind), 0, position,
-			     EDGE_EVENT_PAIR };
-	site.counter = flow_new_counter(edge);
-	edge.target = EVENT_READS;
+	site.counter = misses_new_counter(fragment, position, site.kind);
 	if (site.pattern)
-		flow_new_counter(edge);
+		flow_new_counter(
+			(struct edge){ fragment, EVENT_READS, 0, position, EDGE_EVENT_PAIR });
 	access_sites[site_count] = site;
 	return site_count++;
 }
@@ -48,23 +52,38 @@ void misses_forget_code(void)
 	site_count = 0;
 }
 
-static inline void simulate(struct slot *slot, const struct access_site *site, uint64_t address,
-			    unsigned size)
+// Translated code loads a pair at once, which would stall after two stores.
+static inline void add_miss(struct counter *pair, bool misses_again)
+{
+	static const struct counter amounts[] = { { 1, 0 }, { 1, 1 } };
+	__asm__("vmovdqu %1, %%xmm14; vpaddq %0, %%xmm14, %%xmm14; vmovdqa %%xmm14, %0"
+		: "+m"(*pair)
+		: "m"(amounts[misses_again]));
+}
+
+static inline __attribute__((always_inline)) void simulate_access(struct slot *slot,
+								  enum access_kind kind,
+								  uint32_t number, uint64_t address,
+								  unsigned size)
 {
 	struct simulators *simulators = slot_simulators(slot);
-	bool is_fetch = site->kind == ACCESS_FETCH;
+	struct counter *counter = &slot_counters(slot)[number];
+	__builtin_prefetch(last_level_set(&last_level, address));
+	__builtin_prefetch(counter);
+	bool is_fetch = kind == ACCESS_FETCH;
 	if (!first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
 				is_fetch ? &instruction_shape : &data_shape, address, size,
 				&slot->clock))
 		return;
-	bool misses_again = last_level_access(last_level, &last_level_shape, address, size,
-					      threads_alive() > 1);
-	struct counter *counter = &slot_counters(slot)[site->counter];
-	int64_t *totals = &slot->events[first_level_misses(site->kind)];
-	counter->sum++;
-	totals[0]++;
-	counter->count += misses_again;
-	totals[1] += misses_again;
+	bool misses_again = last_level_access(&last_level, address, size, threads_share_memory);
+	add_miss(counter, misses_again);
+	add_miss((struct counter *)&slot->events[first_level_misses(kind)], misses_again);
+}
+
+static void simulate(struct slot *slot, const struct access_site *site, uint64_t address,
+		     unsigned size)
+{
+	simulate_access(slot, site->kind, site->counter, address, size);
 }
 
 static void count_accesses(struct slot *slot, const struct access_site *site, uint64_t count)
@@ -78,14 +97,14 @@ static void count_accesses(struct slot *slot, const struct access_site *site, ui
 static void simulate_counted(struct slot *slot, const struct access_site *site, uint64_t address,
 			     unsigned size)
 {
-	simulate(slot, site, address, MIN(size, 1u << data_shape.line_shift));
+	simulate(slot, site, address, MIN(size, 1u << data_shape.cache.line_shift));
 	count_accesses(slot, site, 1);
 }
 
 // How many elements after this one lie wholly in its line; none if it has two lines.
 static uint64_t elements_left_in_line(uint64_t address, unsigned size, bool backwards)
 {
-	uint64_t line_size = 1ul << data_shape.line_shift, offset = address % line_size;
+	uint64_t line_size = 1ul << data_shape.cache.line_shift, offset = address % line_size;
 	if (offset + size > line_size)
 		return 0;
 	return (backwards ? offset : line_size - offset - size) >> __builtin_ctz(size);
@@ -102,7 +121,7 @@ static void simulate_string(struct slot *slot, const struct access_site *first,
 	int64_t stride = backwards ? -first->size : first->size;
 	const struct access_site *end = first + 1 + !first->is_last;
 	// Two operands can evict each other only from a direct-mapped cache.
-	bool lines_stay = first->is_last || data_shape.ways > 1;
+	bool lines_stay = first->is_last || data_shape.cache.ways > 1;
 
 	for (uint64_t left = count, hits; left; left -= MIN(left, 1 + hits)) {
 		hits = lines_stay ? UINT32_MAX : 0;
@@ -164,13 +183,25 @@ static void simulate_state(struct slot *slot, const struct access_site *site)
 		simulate_counted(slot, site, start + HEADER_OFFSET + 8 * i, 8);
 }
 
-const uint8_t *probe_simulate(struct slot *slot, uint32_t number, uint64_t address)
+static void simulate_group(struct slot *slot, const struct access_site *site, uint64_t address)
 {
-	const struct access_site *site = &access_sites[number];
 	do
 		simulate(slot, site, address + site->offset, site->size);
 	while (!site++->is_last);
-	return (const uint8_t *)CACHE_START + site[-1].resume;
+}
+
+const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address)
+{
+	union ticket ticket = { .bits = bits };
+	const uint8_t *resume = (const uint8_t *)CACHE_START + ticket.resume;
+	// Code that is cold in the simulation is cold for the host too.
+	for (size_t line = 1; line <= 4; line++)
+		__builtin_prefetch(resume + 64 * line, 0, 2);
+	if (ticket.size)
+		simulate_access(slot, ticket.kind, ticket.number, address, ticket.size);
+	else
+		simulate_group(slot, &access_sites[ticket.number], address);
+	return resume;
 }
 
 const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,

@@ -3,9 +3,21 @@
 
 #include "probes/access_plan.h"
 
-// One access of one position. Those that share a test follow each other.
+// What a failed test passes to probe_simulate(). It fits a register, since reading it from memory
+// would miss the host's caches.
+union ticket {
+	struct {
+		uint64_t kind : 2;
+		uint64_t size : 7;    // 0 for a group.
+		uint64_t number : 23; // Of the access's counter, or of the group's first site.
+		uint64_t resume : 32; // Where translated code goes on, as an offset into the cache.
+	};
+	uint64_t bits;
+};
+
+// An access of a group or of a pattern. The others of its kind follow it.
 struct access_site {
-	uint32_t resume; // Where translated code goes on, as an offset into the code cache.
+	uint32_t resume; // Only for a pattern.
 	uint32_t
 		counter; // Of its misses at both levels. With a pattern, the next has its accesses.
 	int16_t offset;	 // From the address that the test passes.
@@ -26,6 +38,7 @@ struct access_site {
 
 extern struct access_site *access_sites;
 
+uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_kind kind);
 // Returns the site's number. Gives it its counters.
 uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site);
 void misses_forget_code(void);

@@ -4,15 +4,33 @@
 #include "engine/probe.h"
 #include "probes/predictor.h"
 #include "runtime/memory.h"
+#include "runtime/syscall.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 // Translated code compares only 32 bits of an instruction line's key, and these must hold all that
 // the entry's place does not say.
 #define INSTRUCTION_KEY_ROTATION 16
 
-struct cache_shape instruction_shape, data_shape, last_level_shape;
-void *last_level;
+#define HUGE_PAGE_SIZE (2ul << 20)
+
+struct first_level_shape instruction_shape, data_shape;
+struct last_level last_level;
+
+static void start_last_level(const struct cache_geometry *geometry)
+{
+	void *memory = last_level.sets;
+	size_t size = align_up(last_level_plan(&last_level, geometry), HUGE_PAGE_SIZE);
+	if (memory) {
+		pages_clear(memory, size);
+	} else {
+		memory = (void *)align_up((uint64_t)pages_map(size + HUGE_PAGE_SIZE),
+					  HUGE_PAGE_SIZE);
+		SYSCALL(madvise, memory, size, MADV_HUGEPAGE);
+	}
+	last_level_place(&last_level, memory);
+}
 
 void probe_start_simulation(void)
 {
@@ -21,14 +39,10 @@ void probe_start_simulation(void)
 		predictor_start();
 	if (!simulation->caches)
 		return;
-	instruction_shape = cache_shape_of(&simulation->instructions, INSTRUCTION_KEY_ROTATION);
-	data_shape = cache_shape_of(&simulation->data, 0);
-	last_level_shape = cache_shape_of(&simulation->last_level, 0);
-	size_t size = align_up(last_level_size(&last_level_shape), PAGE_SIZE);
-	if (last_level)
-		pages_clear(last_level, size);
-	else
-		last_level = pages_map(size);
+	instruction_shape =
+		first_level_shape_of(&simulation->instructions, INSTRUCTION_KEY_ROTATION);
+	data_shape = first_level_shape_of(&simulation->data, 0);
+	start_last_level(&simulation->last_level);
 }
 
 void probe_reset_simulators(struct slot *slot)
@@ -37,7 +51,7 @@ void probe_reset_simulators(struct slot *slot)
 	struct simulators *simulators = slot_simulators(slot);
 	if (simulation->branches)
 		memset(&simulators->predictor, 0, sizeof(simulators->predictor));
-	if (!last_level)
+	if (!last_level.sets)
 		return;
 	first_level_clear(&simulators->instructions, &instruction_shape);
 	first_level_clear(&simulators->data, &data_shape);
@@ -51,7 +65,7 @@ void probe_copy_simulators(struct slot *to, const struct slot *from)
 	to->clock = from->clock;
 	if (session->settings.simulation.branches)
 		copy->predictor = original->predictor;
-	if (!last_level)
+	if (!last_level.sets)
 		return;
 	first_level_copy(&copy->instructions, &original->instructions, &instruction_shape);
 	first_level_copy(&copy->data, &original->data, &data_shape);

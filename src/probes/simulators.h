@@ -2,7 +2,8 @@
 // for the last level, which the process shares.
 #pragma once
 
-#include "probes/cache_model.h"
+#include "probes/first_level.h"
+#include "probes/last_level.h"
 
 #define PREDICTOR_ADDRESS_BITS 7
 #define INDIRECT_TARGETS 512
@@ -25,7 +26,7 @@ struct pattern_operands {
 struct simulators {
 	struct pattern_operands operands;
 	struct predictor predictor;
-	_Alignas(sizeof(struct resident)) struct first_level instructions, data;
+	struct first_level instructions, data;
 };
 
 _Static_assert(sizeof(struct simulators) <= SLOT_FRAMES - SLOT_SIMULATORS, "layout");
@@ -37,5 +38,5 @@ static inline struct simulators *slot_simulators(const struct slot *slot)
 	return (struct simulators *)((char *)slot + SLOT_SIMULATORS);
 }
 
-extern struct cache_shape instruction_shape, data_shape, last_level_shape;
-extern void *last_level;
+extern struct first_level_shape instruction_shape, data_shape;
+extern struct last_level last_level;

@@ -1,0 +1,102 @@
+#include "probes/first_level.h"
+
+#include <string.h>
+
+// Two resident lines should rarely need one entry, and the table should stay in the host's cache.
+#define ENTRIES_PER_LINE 32
+#define LEAST_TABLE_ENTRIES 4096
+
+struct first_level_shape first_level_shape_of(const struct cache_geometry *geometry,
+					      unsigned key_rotation)
+{
+	uint32_t lines = geometry->size / geometry->line_size, entries = LEAST_TABLE_ENTRIES;
+	while (entries < MOST_TABLE_ENTRIES && entries / ENTRIES_PER_LINE < lines)
+		entries *= 2;
+	return (struct first_level_shape){ cache_shape_of(geometry), entries - 1, key_rotation };
+}
+
+static uint32_t offset_of(const struct first_level *cache, const struct resident *resident)
+{
+	return (const char *)resident - (const char *)cache;
+}
+
+// Returns the number of ways if the line is not displaced.
+static unsigned find_displaced(const struct resident *displaced, unsigned ways, uint64_t key)
+{
+	unsigned way = 0;
+	while (way < ways && displaced[way].key != key)
+		way++;
+	return way;
+}
+
+static void displace(struct first_level *cache, uint32_t first_way, const struct resident *entry)
+{
+	uint32_t way = first_way;
+	while (cache->ways[way] != offset_of(cache, entry))
+		way++;
+	cache->displaced[way] = *entry;
+	cache->ways[way] = offset_of(cache, &cache->displaced[way]);
+}
+
+// The line is not in its entry, which it now takes. Returns whether it missed.
+static bool bring(struct first_level *cache, const struct cache_shape *shape, uint32_t set,
+		  struct resident *entry, struct resident line)
+{
+	uint32_t first = set * shape->ways;
+	unsigned way = shape->ways;
+	if (cache->displaced_count[set])
+		way = find_displaced(cache->displaced + first, shape->ways, line.key);
+	bool misses = way == shape->ways;
+	if (misses)
+		way = first_level_oldest(cache, cache->ways + first, shape->ways);
+	struct resident *leaving = first_level_resident(cache, cache->ways[first + way]);
+	leaving->key = 0;
+	if (leaving >= cache->displaced)
+		cache->displaced_count[set]--;
+	if (entry->key) {
+		displace(cache, first, entry);
+		cache->displaced_count[set]++;
+	}
+	*entry = line;
+	cache->ways[first + way] = offset_of(cache, entry);
+	return misses;
+}
+
+bool first_level_access_slowly(struct first_level *cache, const struct first_level_shape *shape,
+			       uint64_t address, unsigned size, uint64_t *clock)
+{
+	bool misses = false;
+	for (unsigned left = 1 + cache_further_lines(&shape->cache, address, size); left;
+	     left--, address += 1u << shape->cache.line_shift) {
+		struct resident *entry = &cache->table[first_level_entry(shape, address)];
+		struct resident line = { first_level_key(shape, address), ++*clock };
+		uint32_t set = address >> shape->cache.line_shift & shape->cache.set_mask;
+		if (entry->key == line.key)
+			entry->time = line.time;
+		else
+			misses |= bring(cache, &shape->cache, set, entry, line);
+	}
+	++*clock;
+	return misses;
+}
+
+void first_level_copy(struct first_level *empty, const struct first_level *from,
+		      const struct first_level_shape *shape)
+{
+	size_t sets = shape->cache.set_mask + 1;
+	for (size_t way = 0; way < sets * shape->cache.ways; way++) {
+		uint32_t offset = empty->ways[way] = from->ways[way];
+		*first_level_resident(empty, offset) = *first_level_resident(from, offset);
+	}
+	memcpy(empty->displaced_count, from->displaced_count, sets * sizeof(uint32_t));
+}
+
+void first_level_clear(struct first_level *cache, const struct first_level_shape *shape)
+{
+	size_t sets = shape->cache.set_mask + 1;
+	for (size_t way = 0; way < sets * shape->cache.ways; way++) {
+		first_level_resident(cache, cache->ways[way])->key = 0;
+		cache->ways[way] = 0;
+	}
+	memset(cache->displaced_count, 0, sets * sizeof(uint32_t));
+}

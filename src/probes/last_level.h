@@ -1,0 +1,85 @@
+// The last-level cache, which threads share. Each set keeps its lines in the order of their use.
+//
+// An access mostly waits for the host's memory, so a set is as small as it can be: 16 ways of
+// 32-bit tags fill one of the host's lines, and are compared and moved four at a time.
+#pragma once
+
+#include "probes/cache_shape.h"
+
+struct last_level {
+	struct cache_shape shape;
+	unsigned tag_shift; // Of an address; 0 unless the sets are packed.
+	size_t set_size;
+	char *sets;
+	_Atomic bool *locks; // One for each set.
+};
+
+// Returns how many bytes of zeroed, aligned memory the cache needs.
+size_t last_level_plan(struct last_level *cache, const struct cache_geometry *geometry);
+void last_level_place(struct last_level *cache, void *memory);
+
+// As last_level_access(), for any access and any geometry.
+bool last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
+			      bool is_shared);
+
+static inline void *last_level_set(const struct last_level *cache, uint64_t address)
+{
+	return cache->sets +
+	       (address >> cache->shape.line_shift & cache->shape.set_mask) * cache->set_size;
+}
+
+// In the engine, xmm14 is the one vector register that is free.
+#ifdef __SSE__
+#define CLOBBERS_XMM14 "xmm14", "memory"
+#else
+#define CLOBBERS_XMM14 "memory"
+#endif
+
+// A nibble for each of the four tags from `first` that is equal to the one in `wanted`.
+static inline uint64_t matching_tags(const uint32_t *first, const uint32_t *wanted)
+{
+	uint64_t mask;
+	__asm__("vbroadcastss (%2), %%xmm14; vpcmpeqd (%1), %%xmm14, %%xmm14; vpmovmskb %%xmm14, "
+		"%k0"
+		: "=r"(mask)
+		: "r"(first), "r"(wanted)
+		: CLOBBERS_XMM14);
+	return mask;
+}
+
+// The first `count` of the four tags move up by one place, and `before` comes first.
+static inline void shift_tags(uint32_t *first, int count, uint32_t before)
+{
+	static _Alignas(32) const int32_t chosen[8] = { -1, -1, -1, -1 };
+	__asm__ volatile("vpshufd $0x90, (%0), %%xmm14; vpinsrd $0, %1, %%xmm14, %%xmm14;"
+			 "vpxor (%0), %%xmm14, %%xmm14; vpand (%2), %%xmm14, %%xmm14;"
+			 "vpxor (%0), %%xmm14, %%xmm14; vmovdqa %%xmm14, (%0)"
+			 :
+			 : "r"(first), "r"(before), "r"(chosen + 4 - count)
+			 : CLOBBERS_XMM14);
+}
+
+static inline bool last_level_touch_packed(const struct last_level *cache, uint64_t address)
+{
+	uint32_t *tags = last_level_set(cache, address);
+	// 0 is for an empty way.
+	uint32_t tag = (address >> cache->tag_shift) + 1, moving = tag;
+	for (uint32_t *four = tags; four < tags + cache->shape.ways; four += 4) {
+		uint64_t found = matching_tags(four, &tag);
+		uint32_t last = four[3];
+		shift_tags(four, __builtin_ctzl(found | 1 << 15) / 4 + 1, moving);
+		if (found)
+			return false;
+		moving = last;
+	}
+	return true;
+}
+
+// Returns whether any line of the access missed.
+static inline bool last_level_access(const struct last_level *cache, uint64_t address,
+				     unsigned size, bool is_shared)
+{
+	if (is_shared || !cache->tag_shift || cache_further_lines(&cache->shape, address, size))
+		return last_level_access_slowly(cache, address, size, is_shared);
+	return last_level_touch_packed(cache, address);
+}
