@@ -61,7 +61,7 @@ def write_recording(directory: Path, size: int) -> None:
     (directory / "short.lisp").write_text(
         script + "((main seed) (set items (vector 60)) (fill items 60 seed) (sort items 0 59) (primes 200))")
     harness.run(["cc", "-O2", str(harness.HERE.parent / "tests/pgo/lbrstep.c"), "-o", "lbrstep"], directory)
-    harness.run(["./lbrstep", "-o", "trace", "--", "./lisp-plain", "short.lisp"], directory)
+    harness.run(["./lbrstep", "trace", "./lisp-plain", "short.lisp"], directory)
     *mappings, trace = (directory / "trace").read_text().splitlines(keepends=True)
     entries = trace.split()[1:]
     chance = random.Random(1)

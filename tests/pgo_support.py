@@ -20,6 +20,16 @@ def lbrstep():
     return path
 
 
+def sampled(trace, depth, period):
+    """What hardware would keep of a whole trace: the newest branches, every so many branches."""
+    *lines, sample = trace.splitlines()
+    entries = sample.split()[1:]
+    for start in range(len(entries) - period, -1, -period):
+        address = entries[start].split("/")[1].removeprefix("0x")
+        lines.append(f" {address:>16} " + "  ".join(entries[start:start + depth]))
+    return "\n".join(lines) + "\n"
+
+
 def heads(profile):
     """How often each function of a text profile was called."""
     return {name: int(head) for name, head in re.findall(r"^(\S+):\d+:(\d+)$", profile, re.M)}
@@ -37,9 +47,9 @@ class PgoScenario(Scenario):
     def write(self, name, text):
         (self.directory / name).write_text(text)
 
-    def record(self, *options, command=("./prog",)):
-        """Returns what `perf script` would print: by default, every branch as one sample."""
-        done = self.run_here(lbrstep(), *options, "-o", "trace", "--", *command, errors="replace")
+    def record(self, *arguments):
+        """Returns what `perf script` would print of ./prog, with every branch in one sample."""
+        done = self.run_here(lbrstep(), "trace", "./prog", *arguments, errors="replace")
         if "Operation not permitted" in done.stderr:
             self.skipTest("ptrace is forbidden here")
         self.assertEqual(done.returncode, 0, done.stderr)

@@ -7,7 +7,7 @@ their own code under the loader, end inside the C library, and do not depend on 
 import random
 import re
 
-from pgo_support import CLANG, PROGRAMS, PgoScenario
+from pgo_support import CLANG, PROGRAMS, PgoScenario, sampled
 from support import needs
 
 PIE, FIXED = "-fPIE -pie", "-fno-pie -no-pie"
@@ -34,10 +34,8 @@ VARIANTS = {
 class Oracle(PgoScenario):
     def check_variant(self, source, compiler):
         self.build(source, compiler)
-        windows = self.record("-d", 32, "-p", 37)
-        self.assertEqual(self.converted(windows), self.profgen("--perfscript=trace"))
-
         whole = self.record()
+        self.assertEqual(self.converted(sampled(whole, 32, 37)), self.profgen("--perfscript=script"))
         reference = self.profgen("--perfscript=trace")
         self.assertIn("main:", reference)
         self.assertEqual(self.converted(whole), reference)
@@ -47,11 +45,11 @@ class Oracle(PgoScenario):
     def test_unsymbolized_samples_are_the_same(self):
         for flags in (PIE, FIXED, "-fuse-ld=lld"):
             self.build("indirect.c", f"{CLANG} {flags}")
-            script = self.record("-d", 16, "-p", 11)
+            script = sampled(self.record(), 16, 11)
             for ours, theirs in (("yes", 1), ("no", 0)):
                 self.assertEqual(
                     self.converted(script, "--format=unsymbolized", f"--use-offset={ours}"),
-                    self.profgen("--perfscript=trace --skip-symbolization", f"--use-offset={theirs}"))
+                    self.profgen("--perfscript=script --skip-symbolization", f"--use-offset={theirs}"))
 
     def test_an_unsymbolized_run_gives_the_profile_of_the_whole_trace(self):
         for source, flags in (("tail.c", ""), ("flow.c", "-fpseudo-probe-for-profiling"),

@@ -3,7 +3,7 @@
 import gzip
 import re
 
-from pgo_support import PROGRAMS, PgoScenario, heads
+from pgo_support import PROGRAMS, PgoScenario, heads, sampled
 from support import EVERYCALL, needs
 
 ELSEWHERE = 0x10000000
@@ -26,7 +26,7 @@ class Recordings(PgoScenario):
     def setUp(self):
         super().setUp()
         self.build("split.c", "gcc -fPIE -pie -Wl,--build-id")
-        Recordings.script = self.script or self.record("-d", 16, "-p", 19)
+        Recordings.script = self.script or sampled(self.record(), 16, 19)
         self.expected = self.converted(self.script)
         lines = self.script.splitlines()
         [self.mapping] = [line for line in lines if line.endswith("/prog")]
@@ -89,11 +89,11 @@ class Recordings(PgoScenario):
             self.check(["# header 0x1/0x2/", self.mapped(), *samples])
 
     def test_call_stacks_change_nothing_and_keep_the_process(self):
-        stacks = self.record("-d", 16, "-p", 19, "-g")
-        self.assertEqual(self.converted(stacks), self.expected)
-        stacks = stacks[stacks.index("\n\n"):]
+        stacks = [f"\t{sample.split()[0]:>16}\n\t    7ffff7dd1234\n {sample.split(None, 1)[1]}"
+                  for sample in self.samples]
+        self.check([self.mapped(), *("\n" + stack for stack in stacks)])
         self.check([self.mapped(7), self.mapped(8, path="/gone/other"),
-                    *(stacks.replace("\n\n", f"\n\nprog {pid} \n") for pid in (7, 8))])
+                    *(f"\nprog {pid} \n{stack}" for stack in stacks for pid in (7, 8))])
 
     def test_a_repeat_count_multiplies_one_sample(self):
         self.expected = self.converted("\n".join([self.mapped(), *self.samples[:1] * 2, *self.samples]))

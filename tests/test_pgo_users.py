@@ -31,7 +31,7 @@ class Llvm(PgoScenario):
 
     def test_clang_takes_counts_that_were_beyond_32_bits(self):
         self.build("skewed.c")
-        *mappings, sample = self.record(command=["./prog", 100]).splitlines()
+        *mappings, sample = self.record(100).splitlines()
         self.converted("\n".join([*mappings, "1000000000", sample]))
         self.check_weights("-fprofile-sample-use=out")
         self.written("--perf-script=script", "--format=unsymbolized")
