@@ -88,6 +88,13 @@ bool names_find_bytes(const struct names *names, const void *bytes, size_t size,
 	return slot;
 }
 
+bool names_contain(const struct names *names, const char *text)
+{
+	size_t size = strlen(text);
+	return names->slots &&
+	       *slot_for(names, &(struct name){ (char *)text, size, hash_of(text, size) });
+}
+
 const char *names_text(const struct names *names, uint32_t number)
 {
 	return names->all.items[number].bytes;

@@ -23,6 +23,7 @@ struct names {
 uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size);
 uint32_t names_add(struct names *names, const char *text);
 bool names_find_bytes(const struct names *names, const void *bytes, size_t size, uint32_t *number);
+bool names_contain(const struct names *names, const char *text);
 const char *names_text(const struct names *names, uint32_t number);
 struct names names_copy(const struct names *names);
 void names_free(struct names *names);

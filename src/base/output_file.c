@@ -77,6 +77,11 @@ struct error *output_open_descriptor(int fd, const char *name, struct output_fil
 	return open_stream(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, out);
 }
 
+bool output_names_descriptor(const char *path)
+{
+	return text_matches_any("/dev/stdout,/dev/stderr,/dev/fd/*,/proc/self/fd/*", path);
+}
+
 struct error *output_check(const char *path)
 {
 	struct stat status;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 struct output_file {
@@ -11,6 +12,9 @@ struct output_file {
 	char *temporary;   // NULL if it is written in place, as a device or a pipe is.
 	off_t size_before; // What to cut it back to if appending fails; or 0.
 };
+
+// Whether it is /dev/stdout or its like.
+bool output_names_descriptor(const char *path);
 
 // Says whether the file could be written now, and leaves nothing behind.
 struct error *output_check(const char *path);

@@ -21,6 +21,7 @@
 
 #define SITE_SHIFT 5
 #define SITE_KEY 0
+#define SITE_FUNCTION 8
 
 #ifndef __ASSEMBLER__
 
@@ -35,6 +36,7 @@
 #define MOST_RINGS 8192
 #define MOST_MODULES (1u << 18)
 #define MOST_SITES (1u << 26)
+#define LEAST_SITE_CAPACITY (1u << 16) // Any other is a multiple.
 #define MODULE_TEXT_BYTES (32u << 20)
 #define COMMAND_SIZE 512
 #define THREAD_NAME_SIZE 16
@@ -88,7 +90,9 @@ enum site_kind {
 };
 
 // The collector sets this bit in the key of a site whose events it no longer wants.
-#define SITE_MUTED (1ul << 63)
+#define SITE_MUTED (1ul << 62)
+// The recorder adds this one if it cannot take the call of the hook out of the code.
+#define SITE_UNPATCHED (1ul << 63)
 
 struct site {
 	_Atomic uint64_t key; // The address, as the recorder looks it up.
@@ -96,7 +100,8 @@ struct site {
 	uint32_t module;	  // Of the address; 0 if it is not in a file.
 	uint32_t function_module; // Of `function`.
 	uint32_t frame_size; // SITE_HOOK_ENTER: from the hook's position to its caller's; or 0.
-	uint32_t kind;
+	uint16_t kind;
+	uint16_t failed_patches;
 };
 
 enum module_state {
@@ -141,6 +146,7 @@ struct ring {
 	bool is_foreign;  // The ids are those of another PID namespace.
 	uint32_t process; // The same for all threads between a fork or exec and the next exec.
 	uint32_t fork;	  // For the thread that came out of fork(); or 0.
+	uint64_t claimed_at;
 	uint64_t stack_low, stack_high;
 	char name[THREAD_NAME_SIZE];
 	char command[COMMAND_SIZE];
@@ -154,7 +160,6 @@ struct trace_channel {
 	bool uses_system_clock; // Times are CLOCK_MONOTONIC, since the TSC cannot be trusted.
 
 	_Alignas(64) _Atomic uint32_t doorbell; // A futex that wakes the collector.
-	_Atomic uint32_t is_closed;		// Nobody drains the rings any longer.
 	_Atomic uint32_t collector_life;	// A robust futex, which the collector holds.
 	_Atomic uint32_t ring_count, module_count, module_text_size, site_count;
 	_Atomic uint32_t process_count, fork_count;
@@ -202,7 +207,8 @@ _Static_assert(sizeof(struct raw_event) == EVENT_SIZE && sizeof(struct site) == 
 		       offsetof(struct raw_event, tag) == EVENT_TAG &&
 		       offsetof(struct ring, next) == RING_NEXT &&
 		       offsetof(struct ring, limit) == RING_LIMIT &&
-		       offsetof(struct site, key) == SITE_KEY,
+		       offsetof(struct site, key) == SITE_KEY &&
+		       offsetof(struct site, function) == SITE_FUNCTION,
 	       "assembly code relies on these");
 
 #endif

@@ -36,8 +36,9 @@ static struct error *parse_action(const char *name, const char *value, void *fie
 #define ACTION .type = OPTION_PARSED, .parse = parse_action
 
 static const struct option_spec control_options[] = {
-	{ "dump", ACTION, .help = "Write a part and start from zero; --dump=TEXT labels it." },
-	{ "zero", ACTION, .help = "Drop the costs so far." },
+	{ "dump", ACTION,
+	  .help = "Write a part and start from zero, or save a snapshot; --dump=TEXT labels it." },
+	{ "zero", ACTION, .help = "Drop the costs so far, or a flight recorder's calls." },
 	{ "instr", ACTION, .argument = "on|off", .help = "Start or stop instrumentation." },
 	{ "status", ACTION, .help = "Say what is running." },
 	{ "help", OPTION_FIELD(OPTION_FLAG, struct control_options, help), .letter = 'h',
@@ -55,7 +56,8 @@ struct error *command_control(char **words, int *status)
 	if (error)
 		return error;
 	if (options.help) {
-		puts("Usage: everycall control PID OPTION\n\nSteers a running `everycall count`, "
+		puts("Usage: everycall control PID OPTION\n\nSteers a running `everycall count` or "
+		     "`everycall trace`,\n"
 		     "and returns when that is done.\n");
 		options_print_help(stdout, control_options);
 		*status = 0;

@@ -1,8 +1,180 @@
 #include "cli/commands.h"
 
+#include "base/duration.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "channel/session.h"
+#include "cli/options.h"
+#include "launch/hooks.h"
+#include "launch/program.h"
+#include "launch/trace_launch.h"
+
+#include <string.h>
+
+#define LEAST_FLIGHT_SIZE 4096
+#define NO_FLIGHT UINT64_MAX
+
+struct trace_options {
+	struct trace_config config;
+	bool hooks, quiet, help;
+};
+
+static struct error *parse_time(const char *name, const char *value, void *field)
+{
+	return duration_parse(value, field)
+		       ? NULL
+		       : error_new("--%s takes a time, such as 500ns, 20us, 1.5ms or 2s, not '%s'",
+				   name, value);
+}
+
+static struct error *parse_trigger(const char *name, const char *value, void *field)
+{
+	struct trace_config *config = field;
+	const char *at = strrchr(value, '@');
+	uint64_t time;
+	if (!at || at == value || !duration_parse(at + 1, &time))
+		return error_new("--%s takes PATTERN@TIME, such as draw_frame@20ms, not '%s'", name,
+				 value);
+	ARRAY_ADD(config->triggers, { copy_bytes(value, at - value), time });
+	return NULL;
+}
+
+// The first of two words sets the field.
+static struct error *parse_either(const char *name, const char *value, bool *field, const char *set,
+				  const char *unset)
+{
+	*field = strcmp(value, set) == 0;
+	return *field || strcmp(value, unset) == 0
+		       ? NULL
+		       : error_new("write --%s=%s or --%s=%s", name, unset, name, set);
+}
+
+static struct error *parse_when_full(const char *name, const char *value, void *field)
+{
+	return parse_either(name, value, field, "drop", "wait");
+}
+
+static struct error *parse_clock(const char *name, const char *value, void *field)
+{
+	return parse_either(name, value, field, "system", "auto");
+}
+
+#define FIELD(kind, field) OPTION_FIELD(kind, struct trace_options, field)
+
+static const struct option_spec trace_options[] = {
+	{ "output", FIELD(OPTION_TEXT, config.output), .letter = 'o', .argument = "FILE",
+	  .initial = "everycall.trace", .help = "Write here; an older file becomes FILE.old." },
+	{ "only", FIELD(OPTION_LIST, config.only), .argument = "PATTERN",
+	  .help = "Record only these functions; may be repeated." },
+	{ "skip", FIELD(OPTION_LIST, config.skip), .argument = "PATTERN",
+	  .help = "Leave these functions out; may be repeated." },
+	{ "min-time", FIELD(OPTION_PARSED, config.min_time), .parse = parse_time,
+	  .argument = "TIME", .help = "Keep only calls at least this long, such as 20us." },
+	{ "mute-hot", FIELD(OPTION_FLAG, config.mute_hot),
+	  .help = "Stop recording functions that prove tiny and very frequent." },
+	{ "flight", FIELD(OPTION_SIZE, config.flight_size), .argument = "SIZE",
+	  .help = "Keep each thread's last SIZE of events, such as 16M, and save them at a "
+		  "trigger, a snapshot or the end." },
+	{ "trigger", FIELD(OPTION_PARSED, config), .parse = parse_trigger,
+	  .argument = "PATTERN@TIME",
+	  .help = "With --flight, save when such a call takes longer; may be repeated." },
+	{ "max-snapshots", FIELD(OPTION_SIZE, config.most_snapshots), .argument = "N",
+	  .initial = "20", .help = "After N, save only for a call twice as slow as any before." },
+	{ "when-full", FIELD(OPTION_PARSED, config.drops_when_full), .parse = parse_when_full,
+	  .argument = "wait|drop", .initial = "wait",
+	  .help = "What a thread does if the collector falls behind." },
+	{ "context-switches", FIELD(OPTION_SWITCH, config.context_switches), .argument = "yes|no",
+	  .initial = "yes", .help = "Tell waiting from working, if the kernel allows it." },
+	{ "clock", FIELD(OPTION_PARSED, config.uses_system_clock), .parse = parse_clock,
+	  .argument = "auto|system", .initial = "auto",
+	  .help = "With system, never read the time stamp counter; hooks are then slow." },
+	{ "translate", FIELD(OPTION_FLAG, config.translate),
+	  .help = "Trace through the translator; the default for a program with no hooks." },
+	{ "hooks", FIELD(OPTION_FLAG, hooks),
+	  .help = "Trace by hooks, even if only a plugin or a child process has them." },
+	{ "quiet", FIELD(OPTION_FLAG, quiet), .letter = 'q',
+	  .help = "Print only warnings and errors." },
+	{ "help", FIELD(OPTION_FLAG, help), .letter = 'h', .help = "Print this text." },
+	{ 0 },
+};
+
+static void print_help(void)
+{
+	puts("Usage: everycall trace [OPTIONS] [--] PROGRAM [ARGS]\n\n"
+	     "Records when each call of a program and its children began and ended.\n");
+	options_print_help(stdout, trace_options);
+	puts("\nExamples:\n"
+	     "  gcc -O2 $(everycall config --cflags) game.c $(everycall config --libs) -o game\n"
+	     "  everycall trace ./game && everycall report\n"
+	     "  everycall trace --mute-hot --flight=16M --trigger=draw_frame@20ms ./game");
+}
+
+static struct error *check_options(struct trace_options *options, char **words)
+{
+	struct trace_config *config = &options->config;
+	if (config->flight_size < LEAST_FLIGHT_SIZE)
+		return error_new("--flight takes a size of at least 4K, such as --flight=16M");
+	if (config->flight_size == NO_FLIGHT)
+		config->flight_size = 0;
+	if (config->triggers.count && !config->flight_size)
+		return error_new("--trigger needs --flight=SIZE, such as --flight=16M");
+	if (config->translate && options->hooks)
+		return error_new("write either --translate or --hooks");
+	return *words ? NULL
+		      : error_new("name a program to run: everycall trace [OPTIONS] [--] PROGRAM "
+				  "[ARGS]");
+}
+
+static struct error *start_with_hooks(const struct trace_config *config, int segment,
+				      const char *program, char *const *command, int *status)
+{
+	(void)config;
+	return hooks_exec(segment, program, command, status);
+}
+
+// Sets config.translate to what is chosen.
+static struct error *choose_starter(struct trace_options *options, const char *program,
+				    program_starter **out)
+{
+	if (options->config.translate)
+		return error_new("--translate is not implemented yet");
+	if (!options->hooks && !hooks_are_in(program))
+		log_note("%s has no hooks", program);
+	*out = start_with_hooks;
+	return NULL;
+}
+
+static struct error *run(struct trace_options *options, char **words, int *status)
+{
+	struct error *error = options_parse(trace_options, &words, options);
+	if (!error && options->help) {
+		print_help();
+		*status = 0;
+		return NULL;
+	}
+	if ((error = error ?: check_options(options, words)))
+		return error;
+	log_set_quiet(options->quiet);
+
+	CLEANUP(free_memory) char *program = NULL;
+	if ((error = program_find(words[0], &program))) {
+		*status = STATUS_NOT_FOUND;
+		return error;
+	}
+	program_starter *starter = NULL;
+	return choose_starter(options, program, &starter)
+		       ?: launch_trace(&options->config, starter, program, words, status);
+}
+
 struct error *command_trace(char **words, int *status)
 {
-	(void)words;
-	(void)status;
-	return error_new("trace is not implemented yet");
+	struct trace_options options = { .config.flight_size = NO_FLIGHT };
+	*status = STATUS_OWN_FAILURE;
+	struct error *error = run(&options, words, status);
+	ARRAY_FOR_EACH(trigger, options.config.triggers)
+		free(trigger->pattern);
+	free(options.config.triggers.items);
+	free(options.config.only.items);
+	free(options.config.skip.items);
+	return error;
 }

@@ -68,7 +68,7 @@ struct error *control_ask(int pid, enum control_action action, const char *text,
 	socklen_t size = address_of(pid, &address);
 	CLEANUP(close_fd) int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	if (connect(connection, (struct sockaddr *)&address, size) != 0)
-		return error_new("process %d is not running under everycall count", pid);
+		return error_new("process %d is not running under everycall count or trace", pid);
 	if (geteuid() != 0 && !peer_is(connection, false))
 		return error_new("process %d: it belongs to another user", pid);
 

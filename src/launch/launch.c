@@ -16,12 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// /dev/stdout and its like mean something else in the collector, so they are opened here.
-static bool names_own_descriptor(const char *path)
-{
-	return text_matches_any("/dev/stdout,/dev/stderr,/dev/fd/*,/proc/self/fd/*", path);
-}
-
 static struct error *prepare_output(struct collector_setup *setup, const struct process *process)
 {
 	struct error *error =
@@ -29,7 +23,8 @@ static struct error *prepare_output(struct collector_setup *setup, const struct 
 	if (error)
 		return error;
 	CLEANUP(free_memory) char *path = file_name_expand(setup->config->output, process);
-	if (!names_own_descriptor(path))
+	// Such a name means something else in the collector, so it is opened here.
+	if (!output_names_descriptor(path))
 		return output_check(path);
 	setup->output_fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 	return setup->output_fd < 0 ? error_from_errno("cannot write %s", path) : NULL;

@@ -41,3 +41,11 @@ uint32_t producer_announce_fork(struct trace_channel *channel, struct ring *ring
 uint32_t producer_add_module(struct trace_channel *channel, struct module mapping,
 			     const char *path);
 uint32_t producer_add_site(struct trace_channel *channel, const struct site *site);
+
+// Appends an event as it is.
+void producer_append_raw(struct trace_channel *channel, struct ring *ring, struct raw_event event);
+
+// Counts an event as dropped, if that is all there is to do. This one is safe against signals.
+bool producer_drop_quickly(struct ring *ring);
+
+bool producer_is_abandoned(const struct trace_channel *channel); // The collector has ended.

@@ -121,6 +121,22 @@ const char *image_build_id(const struct image *image)
 	return image->build_id;
 }
 
+struct image_layout image_layout(const struct image *image)
+{
+	Elf *elf = image->file.elf;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+	struct image_layout layout = { .start = UINT64_MAX };
+	layout.is_pic = gelf_getehdr(elf, &header) && header.e_type == ET_DYN;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD) {
+			layout.start = MIN(layout.start, segment.p_vaddr);
+			layout.end = MAX(layout.end, segment.p_vaddr + segment.p_memsz);
+		}
+	}
+	return layout;
+}
+
 static bool is_same_content(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&

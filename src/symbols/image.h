@@ -26,6 +26,12 @@ Elf *image_debug_elf(const struct image *image);
 // Returns NULL if there is no debug information. To be closed before the image.
 struct subprograms *image_open_subprograms(const struct image *image);
 
+struct image_layout {
+	uint64_t start, end; // Of its segments.
+	bool is_pic;
+};
+struct image_layout image_layout(const struct image *image);
+
 // Whether the image was read from this file, as it is now.
 bool image_is_of(const struct image *image, const struct stat *status);
 

@@ -25,13 +25,12 @@ static uint32_t name_or_unknown(struct profile *profile, const char *text)
 	return profile_name(profile, *text ? text : UNKNOWN_NAME);
 }
 
-static uint32_t convert_function(const struct conversion *conversion, uint32_t number)
+uint32_t timeline_function_in_profile(const struct catalog *catalog, uint32_t number,
+				      struct profile *profile)
 {
-	const struct catalog *catalog = conversion->catalog;
 	const struct trace_function *function = &catalog->functions.items[number];
 	const char *object =
 		function->module == NO_MODULE ? "" : catalog->modules.items[function->module].path;
-	struct profile *profile = conversion->profile;
 	return profile_function(profile,
 				(struct function){ name_or_unknown(profile, object),
 						   name_or_unknown(profile, function->file),
@@ -73,7 +72,9 @@ static void add_stacks(struct conversion *conversion, const struct summary *summ
 	uint32_t *functions = allocate(summary->timings.count, sizeof(*functions));
 	CLEANUP(free_memory) uint32_t *stacks = allocate(summary->nodes.count, sizeof(*stacks));
 	for (size_t i = 0; i < summary->timings.count; i++)
-		functions[i] = convert_function(conversion, summary->timings.items[i].function);
+		functions[i] = timeline_function_in_profile(conversion->catalog,
+							    summary->timings.items[i].function,
+							    conversion->profile);
 	for (size_t i = 0; i < summary->nodes.count; i++) {
 		const struct summary_node *node = &summary->nodes.items[i];
 		stacks[i] = stacks_push(profile, part,
@@ -116,8 +117,10 @@ static void add_summary(struct conversion *conversion, struct summary *summary, 
 		conversion->unfinished += timing->durations.unfinished;
 		if (timing->durations.count)
 			ARRAY_ADD(conversion->profile->timings,
-				  { convert_function(conversion, timing->function), part,
-				    convert_durations(&timing->durations) });
+				  { timeline_function_in_profile(conversion->catalog,
+								 timing->function,
+								 conversion->profile),
+				    part, convert_durations(&timing->durations) });
 	}
 }
 

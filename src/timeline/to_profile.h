@@ -9,3 +9,7 @@
 struct error *timeline_to_profile(const struct timeline *timeline, uint32_t track,
 				  struct window window, bool subtract_hooks,
 				  struct profile *profile);
+
+// The profile's number for one of the catalog's functions, which is added if it is new.
+uint32_t timeline_function_in_profile(const struct catalog *catalog, uint32_t number,
+				      struct profile *profile);

@@ -1,0 +1,13 @@
+// The collector's side of the shared memory's life.
+#pragma once
+
+#include "base/error.h"
+#include "channel/trace.h"
+#include "events/config.h"
+
+// The segment goes when the last process has left it.
+struct error *channel_create(const struct trace_config *config, int *segment,
+			     struct trace_channel **out);
+
+// From now on, the kernel tells all producers when this thread ends, however it does.
+void channel_hold_life(struct trace_channel *channel);

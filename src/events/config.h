@@ -1,0 +1,26 @@
+// What the user asked of `everycall trace`.
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+
+struct trigger {
+	char *pattern;
+	uint64_t time;
+};
+
+struct trace_config {
+	const char *output;
+	text_list only, skip;
+	uint64_t min_time;
+	bool mute_hot;
+	bool drops_when_full;
+	bool translate;
+	bool context_switches;
+	bool uses_system_clock;
+
+	uint64_t flight_size; // Or 0.
+	ARRAY_OF(struct trigger) triggers;
+	uint64_t most_snapshots;
+};

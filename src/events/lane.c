@@ -1,0 +1,328 @@
+#include "events/lane.h"
+
+// Within one machine frame, the stack pointer may be this much higher at a later call.
+#define POSITION_SLACK 128
+
+#define MOST_SEARCHED_FRAMES 256
+#define MOST_CARRIED_BLOCKS 16
+#define NO_FRAME SIZE_MAX
+
+static struct error *pass_to_builder(void *builder, const struct trace_event *event)
+{
+	builder_add(builder, event);
+	return NULL;
+}
+
+struct lane *lane_new(struct lane_context *context, struct history *history,
+		      struct trace_track track, uint64_t time)
+{
+	struct catalog *catalog = &context->archive.writer.source.catalog;
+	uint64_t min_time = context->archive.config->min_time;
+	struct lane *lane = allocate(1, sizeof(*lane));
+	*lane = (struct lane){ context,
+			       time,
+			       .is_plain = !min_time && !context->watch,
+			       .chunk_size = archive_chunk_size(&context->archive),
+			       .sieve = { min_time, pass_to_builder, &lane->builder },
+			       .history = history,
+			       .track = catalog->tracks.count };
+	ARRAY_ADD(catalog->tracks, track);
+	builder_init(&lane->builder, lane->track, time);
+	history->users++;
+	return lane;
+}
+
+static void emit(struct lane *lane, const struct trace_event *event)
+{
+	if (lane->sieve.min_time)
+		sieve_add(&lane->sieve, event);
+	else
+		builder_add(&lane->builder, event);
+}
+
+static struct trace_event event_of(const struct lane *lane, enum trace_event_kind kind,
+				   const struct open_call *call)
+{
+	return (struct trace_event){ .kind = kind,
+				     .flags = call->flags,
+				     .function = call->function,
+				     .time = lane->time,
+				     .start = call->start,
+				     .duration = lane->time - lane->overhead - call->origin };
+}
+
+static uint64_t ceiling(const struct lane *lane)
+{
+	return lane->frames.count ? lane->frames.items[lane->frames.count - 1].position
+				  : UINT64_MAX;
+}
+
+static void push(struct lane *lane, struct lane_frame frame)
+{
+	frame.position = MIN(frame.position, ceiling(lane));
+	ARRAY_ADD(lane->frames, frame);
+	if (frame.call.function) {
+		struct trace_event entry = event_of(lane, TRACE_ENTER, &frame.call);
+		emit(lane, &entry);
+	}
+}
+
+static struct open_call new_call(const struct lane *lane, uint32_t function)
+{
+	return (struct open_call){ function, 0, lane->time, lane->time - lane->overhead };
+}
+
+static void pop(struct lane *lane, uint32_t flags)
+{
+	const struct open_call *call = &lane->frames.items[--lane->frames.count].call;
+	if (!call->function)
+		return;
+	struct trace_event exit = event_of(lane, TRACE_EXIT, call);
+	exit.flags |= flags;
+	emit(lane, &exit);
+	if (lane->context->watch && !(exit.flags & (CALL_UNTIMED | CALL_UNFINISHED)))
+		lane->context->watch(lane->context, lane, &exit);
+}
+
+static void pop_ended_blocks(struct lane *lane)
+{
+	while (lane->frames.count &&
+	       lane->frames.items[lane->frames.count - 1].kind == FRAME_ENDED_BLOCK)
+		pop(lane, 0);
+}
+
+// The frame was closed to get at one under it, and now goes on.
+static void reopen(struct lane *lane, struct lane_frame frame)
+{
+	frame.call.flags |= CALL_UNCOUNTED;
+	if (frame.kind >= FRAME_BLOCK)
+		frame.position = UINT64_MAX;
+	push(lane, frame);
+}
+
+// How many frames lie at the position or above it.
+static size_t count_from(const struct lane *lane, uint64_t position)
+{
+	size_t count = lane->frames.count;
+	while (count > 0 && lane->frames.items[count - 1].position < position)
+		count--;
+	return count;
+}
+
+static void unwind_to(struct lane *lane, size_t count)
+{
+	while (lane->frames.count > count)
+		pop(lane, CALL_UNWOUND);
+	pop_ended_blocks(lane);
+}
+
+// A call has just put its return address at the position.
+static void unwind_for_call(struct lane *lane, uint64_t position)
+{
+	unwind_to(lane, count_from(lane, position + 1));
+}
+
+// Where the frames start that share the innermost machine frame, apart from its function's own.
+static size_t first_lodger(const struct lane *lane)
+{
+	size_t index = lane->frames.count, limit = index - MIN(index, MOST_SEARCHED_FRAMES);
+	while (index > limit && lane->frames.items[index - 1].kind > FRAME_TAIL)
+		index--;
+	return index;
+}
+
+static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function, uint64_t position)
+{
+	// One place in one machine frame cannot be running twice, so an exception or a jump left
+	// it.
+	for (size_t i = first_lodger(lane); i < lane->frames.count; i++)
+		if (lane->frames.items[i].site == site &&
+		    lane->frames.items[i].position <= position + POSITION_SLACK)
+			unwind_to(lane, i);
+	push(lane, (struct lane_frame){ position + POSITION_SLACK, new_call(lane, function),
+					FRAME_INLINED, site });
+}
+
+void lane_enter_slowly(struct lane *lane, uint32_t site, uint64_t position)
+{
+	struct site_meaning meaning = lane->context->sites.meanings.items[site];
+	unwind_for_call(lane, position - (meaning.action == ACTION_ENTER_TAIL));
+	if (meaning.action == ACTION_ENTER_INLINED) {
+		enter_inlined(lane, site, meaning.function, position);
+		return;
+	}
+	const struct lane_frame *top =
+		lane->frames.count ? &lane->frames.items[lane->frames.count - 1] : NULL;
+	bool is_part = meaning.action == ACTION_ENTER_PART;
+	if (is_part && top && top->kind == FRAME_CALL && top->call.function == meaning.function) {
+		push(lane, (struct lane_frame){ position, .kind = FRAME_PART });
+		return;
+	}
+	bool is_tail = meaning.action == ACTION_ENTER_TAIL && top && top->position == position;
+	// Functions that jump to each other in a circle would otherwise nest without end.
+	for (size_t i = lane->frames.count; is_tail && lane->frames.items[--i].kind == FRAME_TAIL;)
+		while (lane->frames.count > i &&
+		       lane->frames.items[i].call.function == meaning.function)
+			pop(lane, 0);
+	push(lane, (struct lane_frame){ position, new_call(lane, meaning.function),
+					is_tail	  ? FRAME_TAIL
+					: is_part ? FRAME_PART
+						  : FRAME_CALL });
+}
+
+// Ends the call of that frame. Blocks that were begun in it go on.
+static void return_from(struct lane *lane, size_t index)
+{
+	struct lane_frame carried[MOST_CARRIED_BLOCKS];
+	size_t count = 0;
+	uint64_t position = lane->frames.items[index].position;
+	while (lane->frames.count > index + 1) {
+		const struct lane_frame *top = &lane->frames.items[lane->frames.count - 1];
+		bool is_own = top->position == position;
+		if (is_own && top->kind == FRAME_BLOCK && count < MOST_CARRIED_BLOCKS) {
+			carried[count++] = *top;
+			pop(lane, CALL_UNTIMED);
+		} else {
+			pop(lane, is_own && top->kind == FRAME_TAIL ? 0 : CALL_UNWOUND);
+		}
+	}
+	pop(lane, 0);
+	pop_ended_blocks(lane);
+	while (count > 0)
+		reopen(lane, carried[--count]);
+}
+
+static size_t frame_at(const struct lane *lane, uint64_t position)
+{
+	for (size_t i = count_from(lane, position);
+	     i-- > 0 && lane->frames.items[i].position == position;)
+		if (lane->frames.items[i].kind <= FRAME_PART)
+			return i;
+	return NO_FRAME;
+}
+
+static size_t frame_of_function(const struct lane *lane, uint32_t function, uint64_t position)
+{
+	const struct lane_frame *frames = lane->frames.items;
+	size_t alive = count_from(lane, position);
+	// A function that jumps to the hook has its true position, where its entry may have had
+	// less.
+	bool has_jumped = position % 2 == 0;
+	if (has_jumped && (!alive || frames[alive - 1].position != position))
+		for (size_t i = alive; i < lane->frames.count; i++)
+			if (frames[i].call.function == function)
+				return i;
+	for (size_t i = alive; i-- > alive - MIN(alive, MOST_SEARCHED_FRAMES);)
+		if (frames[i].call.function == function)
+			return i;
+	return NO_FRAME;
+}
+
+void lane_exit_slowly(struct lane *lane, const struct site_meaning *meaning, uint64_t position)
+{
+	size_t index = meaning->action == ACTION_EXIT
+			       ? frame_at(lane, position)
+			       : frame_of_function(lane, meaning->function, position);
+	if (index == NO_FRAME)
+		unwind_to(lane, count_from(lane, position));
+	else
+		return_from(lane, index);
+}
+
+void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function, uint64_t position)
+{
+	unwind_for_call(lane, position);
+	bool is_recorded = lane->context->sites.rules.items[function].is_recorded;
+	push(lane,
+	     (struct lane_frame){ kind == FRAME_BLOCK ? UINT64_MAX : position + POSITION_SLACK,
+				  new_call(lane, is_recorded ? function : 0), kind });
+}
+
+void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position)
+{
+	unwind_for_call(lane, position);
+	size_t count = lane->frames.count;
+	size_t first =
+		kind == FRAME_BLOCK ? count - MIN(count, MOST_SEARCHED_FRAMES) : first_lodger(lane);
+	for (size_t i = count; i-- > first;) {
+		if (lane->frames.items[i].kind != kind)
+			continue;
+		if (kind == FRAME_SCOPED_BLOCK)
+			return_from(lane, i);
+		else
+			lane->frames.items[i].kind = FRAME_ENDED_BLOCK;
+		pop_ended_blocks(lane);
+		return;
+	}
+}
+
+void lane_mark(struct lane *lane, const char *text, uint64_t position)
+{
+	unwind_for_call(lane, position);
+	emit(lane, &(struct trace_event){ TRACE_MARK, .time = lane->time, .text = text });
+}
+
+void lane_pause(struct lane *lane, enum pause_kind kind, uint64_t until)
+{
+	if (until <= lane->time)
+		return;
+	if (lane->frames.count || kind == PAUSE_DROPPED || kind == PAUSE_TRANSLATING)
+		emit(lane, &(struct trace_event){ TRACE_PAUSE, .time = lane->time,
+						  .duration = until - lane->time, .pause = kind });
+	lane->overhead += pause_is_overhead(kind) ? until - lane->time : 0;
+	lane->time = until;
+}
+
+void lane_inherit(struct lane *lane, const frame_list *frames)
+{
+	ARRAY_FOR_EACH(frame, *frames) {
+		struct lane_frame copy = *frame;
+		copy.call = new_call(lane, frame->call.function);
+		copy.call.flags = CALL_UNCOUNTED | CALL_UNTIMED;
+		push(lane, copy);
+	}
+}
+
+void lane_abandon_calls(struct lane *lane)
+{
+	while (lane->frames.count)
+		pop(lane, CALL_UNFINISHED);
+}
+
+void lane_remove_function(struct lane *lane, uint32_t function)
+{
+	size_t first = 0;
+	while (first < lane->frames.count && lane->frames.items[first].call.function != function)
+		first++;
+	frame_list closed = { 0 };
+	while (lane->frames.count > first) {
+		ARRAY_ADD(closed, lane->frames.items[lane->frames.count - 1]);
+		pop(lane, CALL_UNTIMED);
+	}
+	while (closed.count-- > 0)
+		if (closed.items[closed.count].call.function != function)
+			reopen(lane, closed.items[closed.count]);
+	free(closed.items);
+}
+
+void lane_cut(struct lane *lane)
+{
+	struct chunk_builder *builder = &lane->builder;
+	sieve_release(&lane->sieve, lane->time);
+	uint64_t end = lane->sieve.held.count ? lane->sieve.held.items[0].time : lane->time;
+	if (builder_size(builder) || (builder->state.calls.count && end > builder->state.time))
+		archive_add(&lane->context->archive, lane->history, builder_take(builder, end));
+}
+
+void lane_end(struct lane *lane)
+{
+	struct archive *archive = &lane->context->archive;
+	lane_abandon_calls(lane);
+	lane_cut(lane);
+	archive_end_track(archive, lane->track);
+	archive_release_history(archive, lane->history);
+	builder_free(&lane->builder);
+	sieve_free(&lane->sieve);
+	free(lane->frames.items);
+	free(lane);
+}

@@ -1,0 +1,120 @@
+// One stack's open calls. A lane takes entries and exits as the hooks saw them, repairs their
+// nesting from positions on the stack, and builds its track's chunks.
+//
+// The stack grows down, so a call is over once a later event has a higher position.
+#pragma once
+
+#include "events/archive.h"
+#include "events/sites.h"
+#include "timeline/chunk_builder.h"
+#include "timeline/sieve.h"
+
+enum frame_kind {
+	// These have a return address of their own, whose place is their position.
+	FRAME_CALL,
+	FRAME_PART,
+	// These live in the machine frame of some function, and go with it.
+	FRAME_TAIL,
+	FRAME_INLINED,
+	FRAME_SCOPED_BLOCK,
+	// A block of everycall_begin(), which may outlive that.
+	FRAME_BLOCK,
+	FRAME_ENDED_BLOCK, // It ends when the calls inside it have.
+};
+
+struct lane_frame {
+	uint64_t position;     // Never above that of the frame before it.
+	struct open_call call; // Its function is 0 if it is not recorded.
+	enum frame_kind kind;
+	uint32_t site;
+};
+
+typedef ARRAY_OF(struct lane_frame) frame_list;
+
+struct lane;
+
+// What all lanes share.
+struct lane_context {
+	struct sites sites;
+	struct archive archive;
+	// Hears of each call that has ended, if it is set.
+	void (*watch)(struct lane_context *context, struct lane *lane,
+		      const struct trace_event *exit);
+};
+
+struct lane {
+	struct lane_context *context;
+	uint64_t time, overhead;
+	frame_list frames;
+	bool is_plain; // Nothing but the builder need hear of a call.
+	size_t chunk_size;
+	struct chunk_builder builder;
+	struct sieve sieve;
+	struct history *history;
+	uint32_t track;
+	struct traced_thread *runner; // NULL while the stack is suspended.
+};
+
+// Takes the track's texts.
+struct lane *lane_new(struct lane_context *context, struct history *history,
+		      struct trace_track track, uint64_t time);
+void lane_end(struct lane *lane); // Frees it.
+
+// Everything below happens at the lane's time.
+static inline void lane_advance(struct lane *lane, uint64_t time)
+{
+	lane->time = MAX(lane->time, time);
+}
+
+void lane_enter_slowly(struct lane *lane, uint32_t site, uint64_t position);
+void lane_exit_slowly(struct lane *lane, const struct site_meaning *meaning, uint64_t position);
+void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
+		      uint64_t position);
+void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position);
+void lane_mark(struct lane *lane, const char *text, uint64_t position);
+void lane_pause(struct lane *lane, enum pause_kind kind, uint64_t until);
+
+void lane_inherit(struct lane *lane, const frame_list *frames);
+void lane_abandon_calls(struct lane *lane);
+void lane_remove_function(struct lane *lane, uint32_t function);
+
+// Hands what there is to the archive, as a chunk.
+void lane_cut(struct lane *lane);
+
+static inline void lane_cut_if_full(struct lane *lane)
+{
+	// Each chunk repeats the open calls, which must not outweigh its events.
+	if (builder_size(&lane->builder) >= MAX(lane->chunk_size, lane->builder.open_calls.count))
+		lane_cut(lane);
+}
+
+// The common cases are inline.
+static inline void lane_call_event(struct lane *lane, uint32_t site,
+				   const struct site_meaning *meaning, uint64_t position)
+{
+	const struct lane_frame *top =
+		lane->frames.count ? &lane->frames.items[lane->frames.count - 1] : NULL;
+	bool is_plain = lane->is_plain && top;
+	if (meaning->action < ACTION_EXIT) {
+		if (!is_plain || meaning->action != ACTION_ENTER || position >= top->position) {
+			lane_enter_slowly(lane, site, position);
+			return;
+		}
+		ARRAY_ADD(lane->frames,
+			  { position,
+			    { meaning->function, 0, lane->time, lane->time - lane->overhead },
+			    FRAME_CALL });
+		builder_enter(&lane->builder, meaning->function, lane->time);
+		return;
+	}
+	if (!is_plain || !top->call.function ||
+	    (top > lane->frames.items && top[-1].kind == FRAME_ENDED_BLOCK) ||
+	    (meaning->action == ACTION_EXIT
+		     ? top->position != position || top->kind > FRAME_PART
+		     : top->position < position || top->call.function != meaning->function)) {
+		lane_exit_slowly(lane, meaning, position);
+		return;
+	}
+	lane->frames.count--;
+	builder_exit(&lane->builder, lane->time);
+}

@@ -1,0 +1,121 @@
+#include "events/modules.h"
+
+#include "base/log.h"
+#include "runtime/lock.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+struct loaded_module {
+	uint32_t module;
+	uint64_t bias;
+};
+
+// The process is waiting, so its own links also reach a file that is deleted, or in another root.
+static int open_mapped_file(const struct module *mapping, const char *path, struct stat *status)
+{
+	char *candidates[] = {
+		format_text("%s", path),
+		format_text("/proc/%d/root%s", mapping->pid, path),
+		format_text("/proc/%d/exe", mapping->pid),
+		format_text("/proc/%d/map_files/%lx-%lx", mapping->pid, mapping->start,
+			    mapping->end),
+	};
+	int found = -1;
+	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+		if (found < 0 && stat(candidates[i], status) == 0 &&
+		    status->st_ino == mapping->inode)
+			found = open(candidates[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		free(candidates[i]);
+	}
+	// Some layered file systems show another inode in the mapping.
+	if (found < 0 && stat(path, status) == 0)
+		found = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return found;
+}
+
+static struct trace_module describe(const char *path, const struct image *image)
+{
+	struct image_layout layout = image ? image_layout(image) : (struct image_layout){ 0 };
+	char *build_id = format_text("%s", (image ? image_build_id(image) : NULL) ?: "");
+	return (struct trace_module){ format_text("%s", path), build_id, layout.start, layout.end,
+				      layout.is_pic };
+}
+
+static uint32_t find_or_add_file(struct modules *modules, const struct module *mapping,
+				 const char *path)
+{
+	struct stat status;
+	int fd = open_mapped_file(mapping, path, &status);
+	for (uint32_t i = 0; i < modules->images.count; i++) {
+		const struct image *image = modules->images.items[i];
+		if (strcmp(modules->catalog->modules.items[i].path, path) == 0 &&
+		    (image ? fd >= 0 && image_is_of(image, &status) : fd < 0)) {
+			close_fd(&fd);
+			return i;
+		}
+	}
+	struct image *image = fd < 0 ? NULL : image_open(fd, path, false);
+	if (!image)
+		log_warning("cannot read %s, so its code has no names", path);
+	ARRAY_ADD(modules->images, image);
+	ARRAY_ADD(modules->catalog->modules, describe(path, image));
+	return modules->images.count - 1;
+}
+
+static struct loaded_module load(struct modules *modules, const struct module *mapping)
+{
+	const char *text = channel_module_text(modules->channel, mapping->path % MODULE_TEXT_BYTES);
+	CLEANUP(free_memory) char *path = copy_bytes(text, strnlen(text, PATH_MAX));
+	uint32_t module = find_or_add_file(modules, mapping, path);
+	uint64_t address = mapping->offset;
+	if (modules->images.items[module])
+		image_address_of_offset(modules->images.items[module], mapping->offset, &address);
+	return (struct loaded_module){ module, mapping->start - address };
+}
+
+void modules_open_new(struct modules *modules)
+{
+	uint32_t count = MIN(modules->channel->module_count, MOST_MODULES);
+	while (modules->loaded.count < count)
+		ARRAY_ADD(modules->loaded, { NO_MODULE });
+	for (uint32_t number = MAX(modules->first_unopened, 1); number < count; number++) {
+		struct module *mapping = channel_module(modules->channel, number);
+		if (mapping->state == MODULE_ADDED) {
+			modules->loaded.items[number] = load(modules, mapping);
+			mapping->state = MODULE_OPENED;
+			futex_wake_all(&mapping->state);
+		}
+		if (mapping->state == MODULE_OPENED && number == MAX(modules->first_unopened, 1))
+			modules->first_unopened = number + 1;
+	}
+}
+
+struct code_place modules_locate(const struct modules *modules, uint32_t number, uint64_t address)
+{
+	if (number >= modules->loaded.count || modules->loaded.items[number].module == NO_MODULE)
+		return (struct code_place){ NO_MODULE, address };
+	struct loaded_module loaded = modules->loaded.items[number];
+	const struct image *image = modules->images.items[loaded.module];
+	address -= loaded.bias;
+	return (struct code_place){ loaded.module, address,
+				    image ? functions_find(image_functions(image), address)
+					  : NULL };
+}
+
+void modules_find_sources(const struct modules *modules)
+{
+	ARRAY_FOR_EACH(function, modules->catalog->functions) {
+		struct image *image = function->module == NO_MODULE
+					      ? NULL
+					      : modules->images.items[function->module];
+		struct source_line line =
+			image ? image_line(image, function->address) : (struct source_line){ 0 };
+		if (!line.file)
+			continue;
+		free(function->file);
+		function->file = format_text("%s", line.file);
+		function->line = line.number;
+	}
+}

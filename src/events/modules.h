@@ -1,0 +1,30 @@
+// The files that traced processes run code from, each read once.
+#pragma once
+
+#include "channel/trace.h"
+#include "symbols/image.h"
+#include "timeline/catalog.h"
+
+struct modules {
+	struct trace_channel *channel;
+	struct catalog *catalog;
+	ARRAY_OF(struct image *)
+		images; // For each of the catalog's modules; NULL if it cannot be read.
+	ARRAY_OF(struct loaded_module) loaded; // For each of the channel's.
+	uint32_t first_unopened;
+};
+
+// Reads the files that processes have announced, and lets those go on.
+void modules_open_new(struct modules *modules);
+
+struct code_place {
+	uint32_t module;	   // In the catalog; or NO_MODULE.
+	uint64_t address;	   // At link time.
+	const struct piece *piece; // NULL if it is in no known function.
+};
+
+// The number is the channel's.
+struct code_place modules_locate(const struct modules *modules, uint32_t number, uint64_t address);
+
+// Gives each of the catalog's functions its file and line.
+void modules_find_sources(const struct modules *modules);

@@ -1,0 +1,237 @@
+#include "events/sites.h"
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+#include <string.h>
+
+#define MOST_BLOCK_NAMES 100000
+
+// The start of a function's code, or of one of its clones.
+struct known_place {
+	uint32_t function;   // 0 until it is needed.
+	uint64_t entry_hook; // The first enter hook that ran in it, which is its own.
+};
+
+static struct pattern *make_patterns(const text_list *texts)
+{
+	struct pattern *patterns = allocate(texts->count + 1, sizeof(*patterns));
+	for (size_t i = 0; i < texts->count; i++)
+		patterns[i].text = texts->items[i];
+	return patterns;
+}
+
+void sites_init(struct sites *sites, const struct trace_config *config,
+		struct trace_channel *channel, struct catalog *catalog)
+{
+	*sites = (struct sites){ config,
+				 { channel, catalog },
+				 .only = make_patterns(&config->only),
+				 .skip = make_patterns(&config->skip),
+				 .triggers = allocate(config->triggers.count + 1,
+						      sizeof(struct pattern)) };
+	for (size_t i = 0; i < config->triggers.count; i++)
+		sites->triggers[i].text = config->triggers.items[i].pattern;
+	names_add(&sites->function_keys, "");
+	ARRAY_ADD(sites->rules, { NO_ALARM });
+}
+
+static void finish_patterns(struct pattern *patterns, const char *option)
+{
+	for (struct pattern *pattern = patterns; pattern->text; pattern++)
+		pattern_finish(pattern, option);
+	free(patterns);
+}
+
+void sites_report_patterns(struct sites *sites)
+{
+	finish_patterns(sites->only, "--only");
+	finish_patterns(sites->skip, "--skip");
+	finish_patterns(sites->triggers, "--trigger");
+}
+
+static bool try_all(struct pattern *patterns, const char *name)
+{
+	bool matches = false;
+	for (struct pattern *pattern = patterns; pattern->text; pattern++)
+		matches |= pattern_try(pattern, name);
+	return matches;
+}
+
+static struct function_rule rule_for(struct sites *sites, const char *name)
+{
+	const struct trace_config *config = sites->config;
+	struct function_rule rule = { NO_ALARM };
+	for (size_t i = 0; i < config->triggers.count; i++)
+		if (pattern_try(&sites->triggers[i], name))
+			rule.alarm = MIN(rule.alarm, config->triggers.items[i].time);
+	bool is_chosen =
+		try_all(sites->only, name) || !config->only.count || rule.alarm != NO_ALARM;
+	rule.is_recorded = !try_all(sites->skip, name) && is_chosen;
+	rule.may_be_muted = config->mute_hot && rule.alarm == NO_ALARM;
+	return rule;
+}
+
+// Adds the function if its key is new. A block has no address.
+static uint32_t function_of_key(struct sites *sites, const char *key, const char *symbol,
+				struct code_place place)
+{
+	struct catalog *catalog = sites->modules.catalog;
+	uint32_t number = names_add(&sites->function_keys, key);
+	if (number < catalog->functions.count)
+		return number;
+	bool is_block = !place.address;
+	char *name = is_block ? format_text("%s", symbol) : demangle(symbol);
+	ARRAY_ADD(catalog->functions,
+		  { name, format_text("%s", is_block ? "" : symbol), format_text("%s", ""),
+		    .module = place.module, .address = place.address });
+	ARRAY_ADD(sites->rules, rule_for(sites, name));
+	sites->rules.items[number].may_be_muted &= !is_block;
+	return number;
+}
+
+uint32_t sites_block_function(struct sites *sites, const char *name)
+{
+	char key[MOST_TEXT + 2] = "\"";
+	strncat(key, name, MOST_TEXT);
+	if (sites->block_count == MOST_BLOCK_NAMES && !names_contain(&sites->function_keys, key)) {
+		catalog_note(sites->modules.catalog,
+			     format_text("Blocks have over %d different names; the "
+					 "later ones are called (other blocks).",
+					 MOST_BLOCK_NAMES));
+		return function_of_key(sites, "other", "(other blocks)",
+				       (struct code_place){ NO_MODULE });
+	}
+	size_t count = sites->rules.count;
+	uint32_t function = function_of_key(sites, key, *name ? name : "(unnamed)",
+					    (struct code_place){ NO_MODULE });
+	sites->block_count += function == count;
+	return function;
+}
+
+// Where what the compiler has added to a symbol starts.
+static size_t length_without_suffix(const char *symbol, bool *is_clone)
+{
+	static const char *const clones = "isra,constprop,part,cold,specialized,argprom,argelim";
+	static const char *const renamed = "lto_priv,llvm,localalias,__uniq";
+	size_t length = strlen(symbol);
+	for (const char *dot = symbol; (dot = strchr(dot + 1, '.'));) {
+		CLEANUP(free_memory) char *word = copy_bytes(dot + 1, strcspn(dot + 1, "."));
+		*is_clone |= text_matches_any(clones, word);
+		if (*is_clone || text_matches_any(renamed, word))
+			length = MIN(length, (size_t)(dot - symbol));
+	}
+	return length;
+}
+
+// Clones are part of their function, but two static functions of one name are not the same.
+static uint32_t name_function(struct sites *sites, struct code_place place)
+{
+	bool is_clone = false;
+	const char *full = place.piece ? place.piece->name : NULL;
+	CLEANUP(free_memory)
+	char *symbol = full ? copy_bytes(full, length_without_suffix(full, &is_clone))
+			    : format_text("0x%016lx", place.address);
+	CLEANUP(free_memory) char *key = format_text("%u %s", place.module, symbol);
+	uint32_t number = function_of_key(sites, key, symbol, place);
+	struct function_rule *rule = &sites->rules.items[number];
+	if (is_clone)
+		return number;
+	if (rule->has_original) {
+		CLEANUP(free_memory) char *own_key = format_text("%s %lx", key, place.address);
+		return function_of_key(sites, own_key, symbol, place);
+	}
+	rule->has_original = true;
+	sites->modules.catalog->functions.items[number].address = place.address;
+	return number;
+}
+
+static struct known_place *know(struct sites *sites, struct code_place *place)
+{
+	if (place->piece)
+		place->address = place->piece->function;
+	uint64_t key[] = { place->module, place->address };
+	uint32_t index = names_add_bytes(&sites->places, key, sizeof(key));
+	if (index == sites->known_places.count)
+		ARRAY_ADD(sites->known_places, { 0 });
+	return &sites->known_places.items[index];
+}
+
+static uint32_t function_at(struct sites *sites, struct code_place place)
+{
+	struct known_place *known = know(sites, &place);
+	return known->function ?: (known->function = name_function(sites, place));
+}
+
+static bool has_same_name(const struct sites *sites, uint32_t a, uint32_t b)
+{
+	const struct trace_function *functions = sites->modules.catalog->functions.items;
+	return strcmp(functions[a].name, functions[b].name) == 0;
+}
+
+static struct site_meaning resolve_enter_hook(struct sites *sites, const struct site *site,
+					      struct code_place place)
+{
+	struct code_place container = place;
+	struct known_place *known = know(sites, &container);
+	known->entry_hook = known->entry_hook ?: place.address;
+	bool is_first = known->entry_hook == place.address;
+
+	// In a program that is not position-independent, a library function's address is a stub's.
+	struct code_place target =
+		modules_locate(&sites->modules, site->function_module, site->function);
+	if (is_first && target.piece && target.piece->kind == PIECE_STUB &&
+	    place.module != target.module) {
+		uint32_t function = function_at(sites, container);
+		know(sites, &target)->function = function;
+	}
+	uint32_t function = function_at(sites, target);
+	if (is_first && place.piece &&
+	    has_same_name(sites, function, function_at(sites, container)))
+		return (struct site_meaning){ ACTION_ENTER, function,
+					      site->frame_size ?: sizeof(void *) };
+	return (struct site_meaning){ ACTION_ENTER_INLINED, function };
+}
+
+static struct site_meaning resolve(struct sites *sites, const struct site *site)
+{
+	uint64_t address = site->key & ~(SITE_MUTED | SITE_UNPATCHED);
+	if (!address)
+		return (struct site_meaning){ site->kind == SITE_EXIT ? ACTION_EXIT
+								      : ACTION_IGNORE };
+	struct code_place place = modules_locate(&sites->modules, site->module, address);
+	if (site->kind == SITE_HOOK_ENTER)
+		return resolve_enter_hook(sites, site, place);
+	bool is_part = place.piece && place.piece->name && strstr(place.piece->name, ".part.");
+	enum site_action action = site->kind == SITE_ENTER
+					  ? is_part ? ACTION_ENTER_PART : ACTION_ENTER
+				  : site->kind == SITE_TAIL_ENTER ? ACTION_ENTER_TAIL
+				  : site->kind == SITE_EXIT	  ? ACTION_EXIT
+								  : ACTION_EXIT_HOOK;
+	return (struct site_meaning){ action, function_at(sites, place) };
+}
+
+void sites_resolve(struct sites *sites, uint32_t number)
+{
+	while (sites->meanings.count <= number)
+		ARRAY_ADD(sites->meanings, { ACTION_UNKNOWN });
+	struct site_meaning meaning = resolve(sites, channel_site(sites->modules.channel, number));
+	struct function_rule *rule = &sites->rules.items[meaning.function];
+	meaning.next = rule->first_site;
+	sites->meanings.items[number] = meaning;
+	if (!meaning.function)
+		return;
+	rule->first_site = number;
+	if (!rule->is_recorded)
+		sites_mute(sites, meaning.function);
+}
+
+void sites_mute(struct sites *sites, uint32_t function)
+{
+	struct function_rule *rule = &sites->rules.items[function];
+	rule->is_recorded = rule->may_be_muted = false;
+	for (; rule->first_site; rule->first_site = sites->meanings.items[rule->first_site].next) {
+		sites->meanings.items[rule->first_site].action = ACTION_IGNORE;
+		channel_site(sites->modules.channel, rule->first_site)->key |= SITE_MUTED;
+	}
+}

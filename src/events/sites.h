@@ -1,0 +1,63 @@
+// What each site's events mean, and what the user's options say of each function.
+#pragma once
+
+#include "base/names.h"
+#include "events/config.h"
+#include "events/modules.h"
+#include "symbols/pattern.h"
+
+enum site_action {
+	ACTION_UNKNOWN,
+	ACTION_IGNORE,
+	ACTION_ENTER,
+	ACTION_ENTER_PART, // Of a function that the compiler has split.
+	ACTION_ENTER_TAIL,
+	ACTION_ENTER_INLINED,
+	ACTION_EXIT,	  // Ends the call at its position.
+	ACTION_EXIT_HOOK, // Ends a call of its function.
+};
+
+struct site_meaning {
+	enum site_action action;
+	uint32_t function;
+	uint32_t frame_size; // What an event's value lacks of the position.
+	uint32_t next;	     // Another site of the function; or 0.
+};
+
+#define NO_ALARM UINT64_MAX
+
+struct function_rule {
+	uint64_t alarm; // A longer call triggers a snapshot.
+	bool is_recorded, may_be_muted;
+	bool has_original; // Not only clones of it have run.
+	uint32_t first_site;
+
+	// Its latest calls, for --mute-hot.
+	uint32_t calls, tiny_calls;
+	uint64_t counted_since;
+};
+
+struct sites {
+	const struct trace_config *config;
+	struct modules modules;
+	ARRAY_OF(struct site_meaning) meanings; // By a site's number.
+	ARRAY_OF(struct function_rule) rules;	// By a function's.
+
+	struct pattern *only, *skip, *triggers;
+	struct names function_keys; // Numbered as the functions are.
+	struct names places;
+	ARRAY_OF(struct known_place) known_places;
+	uint32_t block_count;
+};
+
+void sites_init(struct sites *sites, const struct trace_config *config,
+		struct trace_channel *channel, struct catalog *catalog);
+void sites_report_patterns(struct sites *sites); // Warns of those that matched nothing, at the end.
+
+// For a site whose action is not known yet.
+void sites_resolve(struct sites *sites, uint32_t number);
+
+uint32_t sites_block_function(struct sites *sites, const char *name);
+
+// Its events are ignored from now on, and the hooks stop making them.
+void sites_mute(struct sites *sites, uint32_t function);

@@ -1,0 +1,402 @@
+#include "events/thread.h"
+
+#include "runtime/lock.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define SLICE_EVENTS 2048
+#define HEAD_ATTEMPTS 100
+
+// The next thread may have the memory of so many events.
+#define KEPT_EVENTS 4096
+
+struct traced_thread *thread_new(struct recording *recording, struct traced_process *process,
+				 struct ring *ring)
+{
+	struct traced_thread *thread = allocate(1, sizeof(*thread));
+	uint64_t began = clock_time(&recording->clock, ring->claimed_at);
+	*thread = (struct traced_thread){
+		recording,
+		process,
+		ring,
+		channel_events(recording->channel, ring - recording->channel->rings),
+		.pid = ring->pid,
+		.tid = ring->tid,
+		.fork = ring->fork,
+		.began = began,
+		.last_seen = began,
+		.history = archive_new_history(&recording->lanes.archive),
+		.own_stack = { ring->stack_low, ring->stack_high },
+	};
+	memcpy(thread->name, ring->name, THREAD_NAME_SIZE);
+	return thread;
+}
+
+static void leave_lane(struct traced_thread *thread)
+{
+	if (thread->lane)
+		thread->lane->runner = NULL;
+	thread->lane = NULL;
+	thread->around = (struct address_range){ 0 };
+}
+
+void thread_end_lane(struct lane *lane)
+{
+	if (lane->runner)
+		leave_lane(lane->runner);
+	lane_end(lane);
+}
+
+void thread_end(struct traced_thread *thread)
+{
+	thread_catch_up(thread, thread->last_seen, true);
+	leave_lane(thread);
+	if (thread->own_lane)
+		lane_end(thread->own_lane);
+	stacks_remove(&thread->process->stacks, thread->own_stack);
+	archive_release_history(&thread->recording->lanes.archive, thread->history);
+	if (thread->has_ended) {
+		if (thread->cursor > KEPT_EVENTS)
+			madvise((void *)thread->events, RING_BYTES, MADV_REMOVE);
+		thread->ring->state = RING_FREE;
+	}
+	free(thread->waits.items);
+	free(thread->text_pieces.items);
+	free(thread);
+}
+
+void thread_rename(struct traced_thread *thread, const char *name)
+{
+	if (strcmp(thread->name, name) == 0)
+		return;
+	snprintf(thread->name, sizeof(thread->name), "%s", name);
+	if (!thread->own_lane)
+		return;
+	struct catalog *catalog = thread->recording->lanes.sites.modules.catalog;
+	struct trace_track *track = &catalog->tracks.items[thread->own_lane->track];
+	free(track->name);
+	track->name = format_text("%s", thread->name);
+}
+
+void thread_look(struct traced_thread *thread)
+{
+	const struct ring *ring = thread->ring;
+	uint64_t dropped = ring->dropped;
+	thread->recording->lost_events += dropped - thread->dropped;
+	thread->dropped = dropped;
+	for (int attempt = 0; attempt < HEAD_ATTEMPTS; attempt++) {
+		uint64_t laps = ring->laps, index = ring->next - ring->events;
+		uint64_t head = laps / 2 * RING_EVENTS + (laps % 2 ? RING_EVENTS : index);
+		// The program can scribble on all of this.
+		if (ring->laps == laps && head - thread->cursor <= RING_EVENTS) {
+			thread->head = head;
+			return;
+		}
+	}
+}
+
+static inline uint64_t time_of(const struct trace_clock *clock, const struct raw_event *event)
+{
+	return clock_time(clock, (uint64_t)event->time_high << 32 | event->time_low);
+}
+
+uint64_t thread_next_time(const struct traced_thread *thread)
+{
+	const struct raw_event *event = &thread->events[thread->cursor % RING_EVENTS];
+	if (thread->cursor == thread->head)
+		return UINT64_MAX;
+	return event->tag == RECORD_TEXT ? 0 : time_of(&thread->recording->clock, event);
+}
+
+static uint64_t next_wait(const struct traced_thread *thread)
+{
+	return thread->first_wait < thread->waits.count
+		       ? thread->waits.items[thread->first_wait].start
+		       : UINT64_MAX;
+}
+
+// A wait that has not ended by that time stays, unless `is_running`.
+static void book_waits(struct traced_thread *thread, uint64_t time, bool is_running)
+{
+	for (; next_wait(thread) < time; thread->first_wait++) {
+		const struct wait *wait = &thread->waits.items[thread->first_wait];
+		if (thread->lane && !thread->overhead_depth) {
+			lane_advance(thread->lane, wait->start);
+			lane_pause(thread->lane, wait->kind, MIN(wait->end, time));
+		}
+		if (wait->end > time && !is_running)
+			break;
+	}
+	if (thread->first_wait > thread->waits.count / 2) {
+		thread->waits.count -= thread->first_wait;
+		memmove(thread->waits.items, thread->waits.items + thread->first_wait,
+			thread->waits.count * sizeof(struct wait));
+		thread->first_wait = 0;
+	}
+}
+
+static void book_overhead(struct traced_thread *thread, uint64_t time)
+{
+	if (thread->lane && thread->overhead_depth)
+		lane_pause(thread->lane, thread->overhead, time);
+}
+
+void thread_catch_up(struct traced_thread *thread, uint64_t time, bool extend)
+{
+	time = MIN(time, thread_next_time(thread));
+	// A wait that goes on is booked in one piece, later.
+	if (!extend && thread->first_wait < thread->waits.count) {
+		const struct wait *last = &thread->waits.items[thread->waits.count - 1];
+		time = last->end > time ? MIN(time, last->start) : time;
+	}
+	book_waits(thread, time, false);
+	if (extend && thread->lane && thread->lane->frames.count) {
+		book_overhead(thread, time);
+		lane_advance(thread->lane, time);
+	}
+	if (thread->lane)
+		lane_cut_if_full(thread->lane);
+}
+
+static struct lane *new_lane(struct traced_thread *thread, uint32_t fiber, uint64_t time)
+{
+	struct recording *recording = thread->recording;
+	struct trace_track track = { thread->pid, thread->tid, fiber,
+				     .name = format_text("%s", thread->name),
+				     .command = format_text("%s", thread->process->command) };
+	struct lane *lane = lane_new(&recording->lanes, thread->history, track, time);
+	const struct kept_fork *fork = &recording->forks[thread->fork % KEPT_FORKS];
+	if (thread->fork && fork->number == thread->fork)
+		lane_inherit(lane, &fork->frames);
+	thread->fork = 0;
+	return lane;
+}
+
+static void change_stacks(struct traced_thread *thread, uint64_t position, uint64_t time)
+{
+	struct traced_process *process = thread->process;
+	struct address_range around;
+	struct fiber_stack *stack =
+		stacks_find(&process->stacks, thread->own_stack, position, &around);
+	struct lane **place = stack ? &stack->lane : &thread->own_lane;
+	struct lane *lane =
+		*place ?: (*place = new_lane(thread, stack ? ++process->fiber_count : 0, time));
+	if (lane != thread->lane) {
+		if (thread->lane)
+			lane_advance(thread->lane, time);
+		leave_lane(thread);
+		if (lane->runner)
+			leave_lane(lane->runner);
+		lane_pause(lane, PAUSE_SUSPENDED, time);
+		lane_cut_if_full(lane);
+		lane->runner = thread;
+		thread->lane = lane;
+	}
+	// Fibers whose stacks were arrays in functions that have returned are gone.
+	if (!stack) {
+		stacks_remove(&process->stacks,
+			      (struct address_range){ thread->own_stack.low, position });
+		around.low = thread->own_stack.low;
+	}
+	thread->around = around;
+}
+
+// Returns false if pieces of it were dropped.
+static bool take_text(struct traced_thread *thread, char text[MOST_TEXT + TEXT_PIECE_SIZE])
+{
+	for (size_t size = 0; thread->text_pieces.count && size <= MOST_TEXT;
+	     size += TEXT_PIECE_SIZE) {
+		memcpy(text + size, &thread->text_pieces.items[--thread->text_pieces.count],
+		       TEXT_PIECE_SIZE);
+		if (memchr(text + size, 0, TEXT_PIECE_SIZE))
+			return true;
+	}
+	return false;
+}
+
+static void take_named_record(struct traced_thread *thread, enum record_tag tag, uint64_t position)
+{
+	char text[MOST_TEXT + TEXT_PIECE_SIZE];
+	if (!take_text(thread, text))
+		thread->recording->lost_events++;
+	else if (tag == RECORD_MARK)
+		lane_mark(thread->lane, text, position);
+	else
+		lane_begin_block(
+			thread->lane, tag == RECORD_BEGIN ? FRAME_BLOCK : FRAME_SCOPED_BLOCK,
+			sites_block_function(&thread->recording->lanes.sites, text), position);
+}
+
+static void keep_fork(struct traced_thread *thread, uint32_t number)
+{
+	struct kept_fork *fork = &thread->recording->forks[number % KEPT_FORKS];
+	fork->number = number;
+	fork->frames.count = 0;
+	for (size_t i = 0; thread->lane && i < thread->lane->frames.count; i++)
+		ARRAY_ADD(fork->frames, thread->lane->frames.items[i]);
+}
+
+static void begin_overhead(struct traced_thread *thread, enum pause_kind kind)
+{
+	thread->overhead = kind;
+	thread->overhead_depth++;
+	if (kind == PAUSE_DROPPED)
+		thread->text_pieces.count = 0;
+}
+
+static void take_record(struct traced_thread *thread, const struct raw_event *event, uint64_t time)
+{
+	struct recording *recording = thread->recording;
+	switch (event->tag) {
+	case RECORD_BLOCK:
+	case RECORD_BEGIN:
+	case RECORD_MARK:
+		take_named_record(thread, event->tag, event->value);
+		break;
+	case RECORD_BLOCK_END:
+	case RECORD_END:
+		lane_end_block(thread->lane,
+			       event->tag == RECORD_END ? FRAME_BLOCK : FRAME_SCOPED_BLOCK,
+			       event->value);
+		break;
+	case RECORD_SNAPSHOT:
+		if (archive_allows_snapshot(&recording->lanes.archive, 0))
+			recording->wanted_snapshot =
+				(struct trace_snapshot){ time,
+							 format_text("everycall_snapshot()") };
+		break;
+	case RECORD_WAITING:
+		begin_overhead(thread, thread->overhead_depth ? thread->overhead : PAUSE_RECORDER);
+		break;
+	case RECORD_TRANSLATING:
+	case RECORD_DROPPING:
+		begin_overhead(thread,
+			       event->tag == RECORD_DROPPING ? PAUSE_DROPPED : PAUSE_TRANSLATING);
+		break;
+	case RECORD_RESUME:
+		thread->overhead_depth -= thread->overhead_depth > 0;
+		break;
+	case RECORD_FORK:
+		keep_fork(thread, event->value);
+		break;
+	case RECORD_STACK_LOW:
+		thread->stack_low = event->value;
+		break;
+	case RECORD_STACK_HIGH:
+		if (thread->stack_low)
+			stacks_declare(&thread->process->stacks,
+				       (struct address_range){ thread->stack_low, event->value });
+		thread->stack_low = 0;
+		thread->around = (struct address_range){ 0 };
+		break;
+	default:
+		recording->lost_events++;
+	}
+}
+
+static inline bool is_around(const struct traced_thread *thread, uint64_t position)
+{
+	return position - thread->around.low < thread->around.high - thread->around.low;
+}
+
+// NULL if the tag is not that of a site.
+static const struct site_meaning *meaning_of(struct recording *recording, uint32_t tag)
+{
+	struct sites *sites = &recording->lanes.sites;
+	if (tag < FIRST_SITE ||
+	    tag >= MIN(recording->channel->site_count, recording->site_capacity))
+		return NULL;
+	if (tag >= sites->meanings.count || sites->meanings.items[tag].action == ACTION_UNKNOWN)
+		sites_resolve(sites, tag);
+	return &sites->meanings.items[tag];
+}
+
+// Takes any event. Returns false, with the event untouched, if the slice must end before it.
+static bool take_event(struct traced_thread *thread, const struct raw_event *event, uint64_t until,
+		       bool may_change_stacks)
+{
+	if (event->tag == RECORD_TEXT) {
+		// A handler that jumps away may leave pieces behind.
+		thread->text_pieces.count %= MOST_TEXT_PIECES;
+		ARRAY_ADD(thread->text_pieces, *event);
+		return true;
+	}
+	uint64_t time = time_of(&thread->recording->clock, event);
+	const struct site_meaning *meaning = meaning_of(thread->recording, event->tag);
+	uint64_t position = event->value + (meaning ? meaning->frame_size : 0);
+	bool has_position = meaning ? meaning->action != ACTION_IGNORE
+				    : event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK;
+	bool changes_stacks = has_position && !is_around(thread, position);
+	if (time > until || (changes_stacks && !may_change_stacks))
+		return false;
+
+	book_waits(thread, time, true);
+	book_overhead(thread, time);
+	if (has_position)
+		thread->overhead_depth = 0;
+	if (changes_stacks)
+		change_stacks(thread, position, time);
+	if (thread->lane)
+		lane_advance(thread->lane, time);
+	if (!meaning)
+		take_record(thread, event, time);
+	else if (has_position)
+		lane_call_event(thread->lane, event->tag, meaning, position);
+	return true;
+}
+
+static inline bool needs_attention(const struct recording *recording)
+{
+	return recording->wanted_snapshot.reason || recording->hot_functions.count;
+}
+
+// Takes entries and exits for as long as nothing else happens. Nearly all events pass through here.
+static const struct raw_event *take_calls(struct traced_thread *thread,
+					  const struct raw_event *event,
+					  const struct raw_event *end, uint64_t until)
+{
+	const struct recording *recording = thread->recording;
+	const struct trace_clock clock = recording->clock;
+	const struct site_meaning *meanings = recording->lanes.sites.meanings.items;
+	size_t site_count = recording->lanes.sites.meanings.count;
+	struct lane *lane = thread->lane;
+	until = MIN(until, next_wait(thread));
+	for (; event < end && event->tag < site_count && !needs_attention(recording); event++) {
+		const struct site_meaning *meaning = &meanings[event->tag];
+		if (meaning->action == ACTION_IGNORE)
+			continue;
+		uint64_t time = time_of(&clock, event),
+			 position = event->value + meaning->frame_size;
+		if (meaning->action == ACTION_UNKNOWN || time > until ||
+		    !is_around(thread, position))
+			break;
+		lane_advance(lane, time);
+		lane_call_event(lane, event->tag, meaning, position);
+	}
+	return event;
+}
+
+void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
+{
+	uint64_t index = thread->cursor % RING_EVENTS;
+	const struct raw_event *first = thread->events + index, *event = first;
+	const struct raw_event *end =
+		first + MIN(MIN(thread->head - thread->cursor, RING_EVENTS - index), SLICE_EVENTS);
+	while (event < end && !needs_attention(thread->recording) &&
+	       take_event(thread, event, until, is_alone || event == first)) {
+		event++;
+		if (!thread->overhead_depth)
+			event = take_calls(thread, event, end, until);
+		if (thread->lane)
+			lane_cut_if_full(thread->lane);
+	}
+	thread->cursor += event - first;
+
+	struct ring *ring = thread->ring;
+	ring->drained = thread->cursor;
+	if (ring->is_waiting && thread->head - thread->cursor <= RING_EVENTS / 2) {
+		ring->is_waiting = false;
+		futex_wake_all(&ring->is_waiting);
+	}
+}

@@ -1,0 +1,152 @@
+#include "launch/hooks.h"
+
+#include "base/memory.h"
+#include "base/own_file.h"
+#include "base/text.h"
+#include "channel/session.h"
+#include "channel/trace.h"
+#include "symbols/sections.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define RECORDER_NAME "libeverycall.so.1"
+#define HOOK_NAMES \
+	"__cyg_profile_func_enter,__return__,everycall_begin,everycall_scope_begin,everycall_mark"
+
+static bool imports_hooks(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *table = elf_getdata(section_of_type(elf, SHT_DYNSYM, &header), NULL);
+	GElf_Sym symbol;
+	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+		const char *name = symbol.st_shndx == SHN_UNDEF
+					   ? elf_strptr(elf, header.sh_link, symbol.st_name)
+					   : NULL;
+		if (name && text_matches_any(HOOK_NAMES, name))
+			return true;
+	}
+	return false;
+}
+
+// The static library leaves this text even in a stripped program.
+static bool holds_recorder(Elf *elf)
+{
+	static const char text[] = TRACE_CHANNEL_VARIABLE "=";
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(section_named(elf, ".rodata", &header), NULL);
+	return data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text));
+}
+
+static char *interpreter_of(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(section_named(elf, ".interp", &header), NULL);
+	return data && data->d_buf ? copy_bytes(data->d_buf, data->d_size) : NULL;
+}
+
+// Gives a program's interpreter too, if that is asked for.
+static bool file_has_hooks(const char *path, char **interpreter)
+{
+	elf_version(EV_CURRENT);
+	CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	bool has_hooks = elf && (imports_hooks(elf) || (interpreter && holds_recorder(elf)));
+	if (elf && interpreter)
+		*interpreter = interpreter_of(elf);
+	elf_end(elf);
+	return has_hooks;
+}
+
+// The loader's lines are like "libz.so.1 => /lib/libz.so.1 (0x7f00)".
+static bool listing_has_hooks(FILE *listing)
+{
+	bool has_hooks = false;
+	CLEANUP(free_memory) char *line = NULL;
+	for (size_t size = 0; getline(&line, &size, listing) > 0;) {
+		char *arrow = strstr(line, " => "), *end = strrchr(line, '(');
+		char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
+		if (!has_hooks && end && end > path) {
+			end[-1] = 0;
+			has_hooks = file_has_hooks(path, NULL);
+		}
+	}
+	return has_hooks;
+}
+
+// The program's own loader knows best where its libraries are. It runs none of their code.
+static bool libraries_have_hooks(const char *interpreter, const char *program)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return false;
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+	pid_t loader;
+	const char *arguments[] = { interpreter, "--list", program, NULL };
+	bool has_started =
+		posix_spawn(&loader, interpreter, &actions, NULL, (char **)arguments, environ) == 0;
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[1]);
+	FILE *listing = fdopen(ends[0], "r");
+	bool has_hooks = listing && listing_has_hooks(listing);
+	if (listing)
+		fclose(listing);
+	if (has_started)
+		waitpid(loader, NULL, 0);
+	return has_hooks;
+}
+
+bool hooks_are_in(const char *program)
+{
+	CLEANUP(free_memory) char *interpreter = NULL;
+	return file_has_hooks(program, &interpreter) ||
+	       (interpreter && text_matches("ld-*", text_base_name(interpreter)) &&
+		libraries_have_hooks(interpreter, program));
+}
+
+static void append_to_variable(const char *name, const char *item)
+{
+	const char *old = getenv(name) ?: "";
+	CLEANUP(free_memory) char *value = format_text("%s%s%s", old, *old ? ":" : "", item);
+	setenv(name, value, true);
+}
+
+struct error *hooks_set_environment(int segment)
+{
+	char path[PATH_MAX], number[16];
+	struct error *error = own_file_find(RECORDER_NAME, "lib", path);
+	if (error)
+		return error;
+	if (strchr(path, ':'))
+		return error_new("the loader cannot preload %s, since its path has a colon", path);
+	// LD_PRELOAD is split at spaces too.
+	bool has_space = strchr(path, ' ');
+	append_to_variable("LD_PRELOAD", has_space ? RECORDER_NAME : path);
+	path[text_base_name(path) - path] = 0;
+	if (has_space)
+		append_to_variable("LD_LIBRARY_PATH", path);
+	// AddressSanitizer would refuse to start after any other library.
+	append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+	snprintf(number, sizeof(number), "%d", segment);
+	setenv(TRACE_CHANNEL_VARIABLE, number, true);
+	return NULL;
+}
+
+struct error *hooks_exec(int segment, const char *program, char *const *command, int *status)
+{
+	*status = STATUS_OWN_FAILURE;
+	struct error *error = hooks_set_environment(segment);
+	if (error)
+		return error;
+	execvp(program, command);
+	*status = STATUS_CANNOT_RUN;
+	return errno == ENOENT ? error_new("cannot run %s: its interpreter is missing", program)
+			       : error_from_errno("cannot run %s", program);
+}

@@ -1,0 +1,202 @@
+#include "launch/trace_launch.h"
+
+#include "base/log.h"
+#include "channel/session.h"
+#include "events/channel.h"
+#include "launch/companion.h"
+#include "launch/trace_collector.h"
+#include "launch/trace_output.h"
+#include "runtime/lock.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const struct timespec moment = { .tv_nsec = 2000000 };
+
+// How the user's shell left the signals, which is how the program must find them.
+struct signal_state {
+	sigset_t mask;
+	struct sigaction on_child;
+};
+
+// Stopping and continuing work by themselves, on the whole process group.
+static sigset_t awaited_signals(void)
+{
+	sigset_t signals;
+	sigfillset(&signals);
+	sigdelset(&signals, SIGTSTP);
+	sigdelset(&signals, SIGTTIN);
+	sigdelset(&signals, SIGTTOU);
+	return signals;
+}
+
+static struct signal_state take_over_signals(void)
+{
+	struct signal_state old;
+	sigset_t signals = awaited_signals();
+	sigprocmask(SIG_BLOCK, &signals, &old.mask);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &old.on_child);
+	return old;
+}
+
+// Returns when the collector is ready.
+static void prepare_to_be_program(const struct trace_job *job, const struct signal_state *signals)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (job->link->stage == COLLECTOR_STARTING && getppid() == job->waiter)
+		futex_wait(&job->link->stage, COLLECTOR_STARTING, &moment);
+	if (job->link->stage != COLLECTOR_RECORDING)
+		_exit(STATUS_OWN_FAILURE);
+	sigaction(SIGCHLD, &signals->on_child, NULL);
+	sigprocmask(SIG_SETMASK, &signals->mask, NULL);
+}
+
+// Reaps the program and its orphans. The collector is no child that wait() sees.
+static void reap(const struct trace_job *job)
+{
+	bool has_ended = job->link->has_ended;
+	int status, child;
+	while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (child == job->program) {
+			job->link->wait_status = status;
+			has_ended = true;
+		}
+	}
+	job->link->has_descendants = child == 0;
+	job->link->has_ended = has_ended;
+	job->channel->doorbell++;
+	futex_wake_all(&job->channel->doorbell);
+}
+
+// The terminal's signals reach the program by themselves, and so do its own.
+static void wait_for_program(const struct trace_job *job)
+{
+	sigset_t signals = awaited_signals();
+	while (!job->link->has_ended) {
+		siginfo_t signal;
+		if (sigwaitinfo(&signals, &signal) < 0)
+			continue;
+		if (signal.si_signo == SIGCHLD)
+			reap(job);
+		else if (signal.si_code <= SI_USER
+				 ? signal.si_pid != job->program
+				 : signal.si_signo == SIGHUP || signal.si_signo == SIGALRM)
+			kill(job->program, signal.si_signo);
+	}
+}
+
+// Returns the last stage that the collector came to.
+static enum collector_stage wait_past(const struct trace_job *job, int collector,
+				      enum collector_stage stage)
+{
+	while (job->link->stage == stage && waitpid(collector, NULL, WNOHANG | __WCLONE) == 0) {
+		futex_wait(&job->link->stage, stage, &moment);
+		if (job->link->has_ended && job->link->has_descendants)
+			reap(job);
+	}
+	return job->link->stage;
+}
+
+static _Noreturn void die_by_signal(int number)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	// Only the program's core is of interest.
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	_exit(128 + number);
+}
+
+static struct error *see_through(const struct trace_job *job, int collector,
+				 const struct trace_output *output, int *status)
+{
+	// Whoever waits for the program to close these must not wait for this process too.
+	companion_release(STDIN_FILENO);
+	companion_release(STDOUT_FILENO);
+	if (wait_past(job, collector, COLLECTOR_STARTING) == COLLECTOR_STARTING)
+		kill(job->program, SIGKILL);
+	wait_for_program(job);
+	enum collector_stage stage = wait_past(job, collector, COLLECTOR_RECORDING);
+	if (stage == COLLECTOR_FAILED)
+		return NULL;
+	if (stage < COLLECTOR_LINGERING)
+		return error_new("the collector was killed, so %s is truncated", output->path);
+	if (stage == COLLECTOR_LINGERING) {
+		log_note("processes that the program left running are still being recorded in %s",
+			 output->path);
+	} else {
+		waitpid(collector, NULL, __WCLONE);
+		if (!job->link->has_failed_to_start)
+			trace_output_describe(output);
+	}
+	struct error *error = trace_output_deliver(output);
+	if (error)
+		return error;
+	if (WIFSIGNALED(job->link->wait_status))
+		die_by_signal(WTERMSIG(job->link->wait_status));
+	*status = WEXITSTATUS(job->link->wait_status);
+	return NULL;
+}
+
+static struct error *check_program(const char *program, int *status)
+{
+	struct stat file;
+	bool exists = stat(program, &file) == 0;
+	if (exists && S_ISREG(file.st_mode) && eaccess(program, X_OK) == 0)
+		return NULL;
+	*status = !exists && errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	if (exists)
+		errno = S_ISDIR(file.st_mode) ? EISDIR : EACCES;
+	return error_from_errno("cannot run %s", program);
+}
+
+static char *join_words(char *const *words)
+{
+	struct text_stream line;
+	FILE *out = text_stream_open(&line);
+	for (char *const *word = words; *word; word++)
+		fprintf(out, "%s%s", word == words ? "" : " ", *word);
+	return text_stream_close(&line);
+}
+
+struct error *launch_trace(const struct trace_config *config, program_starter *start_program,
+			   const char *program, char *const *command, int *status)
+{
+	CLEANUP(free_memory) char *command_line = join_words(command);
+	CLEANUP(trace_output_close) struct trace_output output = { .fd = -1, .stream = -1 };
+	struct trace_job job = { config, command_line, .waiter = getpid() };
+	int segment = -1;
+	*status = STATUS_OWN_FAILURE;
+	job.link = mmap(NULL, sizeof(*job.link), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			-1, 0);
+	if (job.link == MAP_FAILED)
+		return error_from_errno("cannot map memory");
+	struct error *error = check_program(program, status) ?: channel_create(config, &segment, &job.channel)
+				      ?: trace_output_open(config->output, &output);
+	if (error)
+		return error;
+
+	struct signal_state signals = take_over_signals();
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	job.output_fd = output.fd;
+	job.program = fork();
+	if (job.program == 0) {
+		prepare_to_be_program(&job, &signals);
+		log_error(start_program(config, segment, program, command, status));
+		job.link->has_failed_to_start = true;
+		_exit(*status);
+	}
+	int collector = job.program < 0 ? -1 : companion_fork();
+	if (collector == 0)
+		trace_collector_run(&job);
+	return collector < 0 ? error_from_errno("cannot start a process")
+			     : see_through(&job, collector, &output, status);
+}

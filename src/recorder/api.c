@@ -1,0 +1,70 @@
+// The functions of <everycall.h>.
+#include "recorder/state.h"
+
+#pragma GCC visibility push(default)
+#include <everycall.h>
+#pragma GCC visibility pop
+
+// Where the return address of the running function lies.
+#define POSITION() ((uint64_t)__builtin_dwarf_cfa() - sizeof(void *))
+
+static uint64_t pack_bytes(const char *text, size_t length, size_t from, size_t count)
+{
+	uint64_t packed = 0;
+	for (size_t i = 0; i < count && from + i < length; i++)
+		packed |= (uint64_t)(uint8_t)text[from + i] << 8 * i;
+	return packed;
+}
+
+static void append_named(enum record_tag tag, const char *name, uint64_t position)
+{
+	if (recorder_is_off)
+		return;
+	size_t length = 0;
+	while (name && length < MOST_TEXT && name[length])
+		length++;
+	for (size_t piece = length / TEXT_PIECE_SIZE + 1; piece-- > 0;) {
+		size_t from = piece * TEXT_PIECE_SIZE;
+		recorder_append_text(RECORD_TEXT, pack_bytes(name, length, from, 8),
+				     pack_bytes(name, length, from + 8, TEXT_PIECE_SIZE - 8));
+	}
+	recorder_append(tag, position);
+}
+
+static void append(enum record_tag tag, uint64_t position)
+{
+	if (!recorder_is_off)
+		recorder_append(tag, position);
+}
+
+void everycall_begin(const char *name)
+{
+	append_named(RECORD_BEGIN, name, POSITION());
+}
+
+void everycall_end(void)
+{
+	append(RECORD_END, POSITION());
+}
+
+void everycall_mark(const char *name)
+{
+	append_named(RECORD_MARK, name, POSITION());
+}
+
+void everycall_snapshot(void)
+{
+	append(RECORD_SNAPSHOT, 0);
+}
+
+char everycall_scope_begin(const char *name)
+{
+	append_named(RECORD_BLOCK, name, POSITION());
+	return 0;
+}
+
+void everycall_scope_end(const char *scope)
+{
+	(void)scope;
+	append(RECORD_BLOCK_END, POSITION());
+}

@@ -1,0 +1,202 @@
+// The hooks that compilers call. Each looks up its site, and appends one event to the thread's ring.
+//
+// The append is a restartable sequence: if a signal or a preemption interrupts it, the kernel starts
+// it again, so a handler's own events never mix with it. Storing the ring's `next` commits it.
+#include "recorder/state.h"
+
+// clang-format off
+
+.macro FUNCTION name
+	.globl	\name
+	.type	\name, @function
+	.p2align 6
+\name:
+	.cfi_startproc
+.endm
+
+.macro END name
+	.cfi_endproc
+	.size	\name, . - \name
+.endm
+
+.macro SAVE registers:vararg
+	.irp	register, \registers
+	push	\register
+	.cfi_adjust_cfa_offset 8
+	.endr
+.endm
+
+.macro RESTORE registers:vararg
+	.irp	register, \registers
+	pop	\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+.endm
+
+// Calls C code, whatever the stack's alignment. Of the registers that C may change, the hooks do
+// not use these three, so only here do they need saving.
+.macro CALL_C function
+	SAVE	%r9, %r10, %r11, %rbp
+	.cfi_rel_offset %rbp, 0
+	mov	%rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	and	$-16, %rsp
+	call	\function
+	mov	%rbp, %rsp
+	.cfi_def_cfa_register %rsp
+	RESTORE	%rbp, %r11, %r10, %r9
+	.cfi_restore %rbp
+.endm
+
+// Looks in the first slot for the key in \key. Leaves the site's number in ecx and its address in
+// rax, and in rdx how its key differs, with the flags set by that.
+.macro FIND_SITE key
+	mov	\key, %rax
+	and	$SITE_TABLE_BYTES - 4, %eax
+	lea	recorder_site_table(%rip), %rcx
+	mov	(%rcx,%rax), %ecx
+	mov	%ecx, %eax
+	shl	$SITE_SHIFT, %rax
+	add	recorder_sites(%rip), %rax
+	mov	SITE_KEY(%rax), %rdx
+	xor	\key, %rdx
+.endm
+
+// After FIND_SITE has failed. Goes to \found with the site in ecx, or to \done. For the compiler's
+// two arguments, rdi and rsi survive. \position is where the hook's return address lies.
+.macro FIND_SITE_SLOWLY kind, position, found, done
+	rol	$2, %rdx
+	cmp	$3, %rdx			// SITE_MUTED and SITE_UNPATCHED
+	je	\done
+	cmpb	$0, recorder_is_off(%rip)
+	jne	\done
+	mov	%rdi, %rdx
+	mov	%rsi, %rcx
+	lea	\position, %rax
+	SAVE	%rdi, %rsi
+	mov	$\kind, %edi
+	mov	%rax, %rsi
+	CALL_C	recorder_find_site
+	RESTORE	%rsi, %rdi
+	mov	%eax, %ecx
+	test	%eax, %eax
+	jnz	\found
+	jmp	\done
+.endm
+
+// Appends the tag in ecx with the value in rsi; a piece of text has r9d in place of a time. Changes
+// rax, rdx, rdi and r8, and on the slow way rcx and rsi too.
+.macro APPEND name, is_text=0
+.L\name\()_retry:
+	mov	recorder_thread@gottpoff(%rip), %rax
+	mov	recorder_process(%rip), %edx
+	cmp	%fs:THREAD_TICKET(%rax), %edx
+	jne	.L\name\()_slow
+	mov	%fs:THREAD_RSEQ(%rax), %rdx
+	mov	%fs:THREAD_RING(%rax), %r8
+	lea	.L\name\()_sequence(%rip), %rax
+	mov	%rax, (%rdx)
+.L\name\()_start:
+	mov	RING_NEXT(%r8), %rdi
+	cmp	RING_LIMIT(%r8), %rdi
+	jae	.L\name\()_slow
+	mov	%rsi, (%rdi)
+.if \is_text
+	mov	%r9d, EVENT_TIME_LOW(%rdi)
+.else
+	rdtsc
+	mov	%dx, EVENT_TIME_HIGH(%rdi)
+	mov	%eax, EVENT_TIME_LOW(%rdi)
+.endif
+	mov	%ecx, EVENT_TAG(%rdi)
+	add	$EVENT_SIZE, %rdi
+	mov	%rdi, RING_NEXT(%r8)
+.L\name\()_done:
+.endm
+
+// The rest of APPEND, which lies after the function's return.
+.macro APPEND_SLOWLY name
+	.pushsection .data.rel.ro
+	.p2align 5
+.L\name\()_sequence:				// struct rseq_cs
+	.long	0, 0
+	.quad	.L\name\()_start, .L\name\()_done - .L\name\()_start, .L\name\()_restart
+	.popsection
+
+	.byte	0x0f, 0xb9, 0x3d		// ud1, which makes an instruction of the signature
+	.long	RSEQ_SIGNATURE
+.L\name\()_restart:
+	jmp	.L\name\()_retry
+.L\name\()_slow:
+	mov	%ecx, %edi
+	mov	%r9d, %edx
+	CALL_C	recorder_append_slowly
+	jmp	.L\name\()_done
+.endm
+
+	.text
+
+// void __cyg_profile_func_enter(void *function, void *call_site), keyed by its return address.
+FUNCTION __cyg_profile_func_enter
+	mov	(%rsp), %r8
+	FIND_SITE %r8
+	jnz	2f
+	cmp	SITE_FUNCTION(%rax), %rdi
+	jne	2f
+1:	mov	%rsp, %rsi
+	APPEND	enter
+	ret
+2:	FIND_SITE_SLOWLY SITE_HOOK_ENTER_KIND, (%rsp), 1b, .Lenter_done
+	APPEND_SLOWLY enter
+END __cyg_profile_func_enter
+
+// Its counterpart is keyed by the function, since compilers also jump to it.
+FUNCTION __cyg_profile_func_exit
+	FIND_SITE %rdi
+	jnz	2f
+1:	xor	%eax, %eax
+	cmp	%rsi, (%rsp)			// After a jump, the return address is the call site.
+	setne	%al
+	lea	(%rsp,%rax), %rsi
+	APPEND	exit
+	ret
+2:	FIND_SITE_SLOWLY SITE_HOOK_EXIT_KIND, (%rsp), 1b, .Lexit_done
+	APPEND_SLOWLY exit
+END __cyg_profile_func_exit
+
+// These run before the prologue and after the epilogue, with arguments or results in registers.
+.macro BARE_HOOK name, kind
+FUNCTION \name
+	SAVE	%rax, %rcx, %rdx, %rsi, %rdi, %r8
+	mov	48(%rsp), %r8
+	FIND_SITE %r8
+	jnz	2f
+1:	lea	56(%rsp), %rsi
+	APPEND	\name
+	.cfi_remember_state
+	RESTORE	%r8, %rdi, %rsi, %rdx, %rcx, %rax
+	ret
+	.cfi_restore_state
+2:	FIND_SITE_SLOWLY \kind, 48(%rsp), 1b, .L\name\()_done
+	APPEND_SLOWLY \name
+END \name
+.endm
+
+BARE_HOOK __fentry__, SITE_ENTER_KIND
+BARE_HOOK __return__, SITE_EXIT_KIND
+
+.macro APPEND_FUNCTION name, is_text
+	.hidden	\name
+FUNCTION \name
+	mov	%edi, %ecx
+	mov	%edx, %r9d
+	APPEND	\name, \is_text
+	ret
+	APPEND_SLOWLY \name
+END \name
+.endm
+
+APPEND_FUNCTION recorder_append, 0
+APPEND_FUNCTION recorder_append_text, 1
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,84 @@
+// What the hooks in hooks.S share with the recorder's C code.
+//
+// That code runs in the middle of the program's functions, even of malloc() and before the C
+// library is ready. So it uses the general registers alone, and makes its own system calls.
+#pragma once
+
+#include "channel/trace.h"
+
+// A slot for each four bytes of code, so that neighbours share cache lines.
+#define SITE_TABLE_BYTES (1 << 24)
+
+#define THREAD_TICKET 0
+#define THREAD_RSEQ 8
+#define THREAD_RING 16
+
+// Of enum site_kind.
+#define SITE_ENTER_KIND 0
+#define SITE_EXIT_KIND 1
+#define SITE_HOOK_ENTER_KIND 3
+#define SITE_HOOK_EXIT_KIND 4
+
+// The kernel looks for it before the place where a restartable sequence is restarted.
+#define RSEQ_SIGNATURE 0x53053053
+
+#ifndef __ASSEMBLER__
+
+#include <linux/rseq.h>
+
+#define NO_TICKET UINT32_MAX
+
+struct recorder_thread {
+	uint32_t ticket;  // While it is the process's number, the hooks use the ring themselves.
+	uint32_t process; // The one that claimed the ring.
+	void *rseq;	  // Where the kernel looks for the running sequence.
+	struct ring *ring;
+	uint32_t fork;
+	uint64_t stack_low, stack_high;
+	struct rseq own_rseq; // If the C library has registered none.
+};
+
+// A page that the kernel clears in a forked child.
+struct recorder_process {
+	_Alignas(4096) _Atomic uint32_t number;
+	_Atomic int32_t pid;
+};
+
+#pragma GCC visibility push(hidden)
+
+extern __thread struct recorder_thread recorder_thread __attribute__((tls_model("initial-exec")));
+extern struct recorder_process recorder_process;
+extern struct trace_channel *recorder_channel;
+extern _Atomic bool recorder_is_off;
+
+extern _Atomic uint32_t recorder_site_table[SITE_TABLE_BYTES / sizeof(uint32_t)];
+extern struct site *recorder_sites;
+
+// In hooks.S. Neither needs any preparation.
+void recorder_append(uint32_t tag, uint64_t value);
+void recorder_append_text(uint32_t tag, uint64_t first_bytes, uint32_t last_bytes);
+
+// What the hooks call when they cannot go on alone. The second returns 0 if there is no event.
+void recorder_append_slowly(uint32_t tag, uint64_t value, uint32_t last_bytes);
+uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint64_t function,
+			    uint64_t call_site);
+
+// Between these, signals are blocked and the thread has a ring. The first returns NULL, and then
+// needs no second, if the program is not traced or the event is lost.
+struct ring *recorder_lock_thread(uint64_t *signal_mask);
+void recorder_unlock_thread(const uint64_t *signal_mask);
+
+// Forgets the sites of files that are no longer mapped.
+void recorder_forget_unloaded(void);
+
+#pragma GCC visibility pop
+
+_Static_assert(offsetof(struct recorder_thread, ticket) == THREAD_TICKET &&
+		       offsetof(struct recorder_thread, rseq) == THREAD_RSEQ &&
+		       offsetof(struct recorder_thread, ring) == THREAD_RING &&
+		       SITE_ENTER == SITE_ENTER_KIND && SITE_EXIT == SITE_EXIT_KIND &&
+		       SITE_HOOK_ENTER == SITE_HOOK_ENTER_KIND &&
+		       SITE_HOOK_EXIT == SITE_HOOK_EXIT_KIND,
+	       "hooks.S relies on these");
+
+#endif
