@@ -82,6 +82,12 @@ bool output_names_descriptor(const char *path)
 	return text_matches_any("/dev/stdout,/dev/stderr,/dev/fd/*,/proc/self/fd/*", path);
 }
 
+void output_abandon(struct output_file *file)
+{
+	fclose(file->stream);
+	release(file);
+}
+
 struct error *output_check(const char *path)
 {
 	struct stat status;
@@ -90,10 +96,8 @@ struct error *output_check(const char *path)
 		return access(path, W_OK) == 0 ? NULL : error_from_errno("cannot write %s", path);
 	struct output_file file;
 	struct error *error = output_open(path, &file);
-	if (!error) {
-		fclose(file.stream);
-		release(&file);
-	}
+	if (!error)
+		output_abandon(&file);
 	return error;
 }
 

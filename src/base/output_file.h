@@ -24,3 +24,4 @@ struct error *output_open_to_append(const char *path, struct output_file *out);
 struct error *output_open_descriptor(int fd, const char *name,
 				     struct output_file *out); // In place.
 struct error *output_close(struct output_file *file);	       // Frees it, whatever the result.
+void output_abandon(struct output_file *file);		       // Frees it; an older file stays.

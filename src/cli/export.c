@@ -1,8 +1,210 @@
 #include "cli/commands.h"
 
+#include "base/duration.h"
+#include "base/log.h"
+#include "base/output_file.h"
+#include "cli/profile_options.h"
+#include "formats/callgrind.h"
+#include "formats/chrome.h"
+#include "formats/ctf.h"
+#include "formats/flame_graph.h"
+#include "formats/folded.h"
+#include "formats/perfetto.h"
+#include "formats/pprof.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct export_options {
+	struct profile_options input;
+	const char *format, *output;
+	uint64_t min_time, most_calls;
+};
+
+// A format has one of the writers.
+struct export_format {
+	const char *name;
+	bool is_binary;
+	void (*write_profile)(FILE *out, struct profile *profile);
+	struct error *(*write_tree)(FILE *out, const struct tree *tree, size_t event);
+	struct error *(*write_excerpt)(FILE *out, struct excerpt *excerpt);
+	struct error *(*write_directory)(const char *path, struct excerpt *excerpt);
+};
+
+static const struct export_format formats[] = {
+	{ "callgrind", .write_profile = callgrind_export },
+	{ "pprof", .is_binary = true, .write_tree = pprof_write },
+	{ "folded", .write_tree = folded_write },
+	{ "svg", .write_tree = flame_graph_write },
+	{ "perfetto", .is_binary = true, .write_excerpt = perfetto_write },
+	{ "chrome", .write_excerpt = chrome_write },
+	{ "ctf", .write_directory = ctf_write },
+};
+
+#define FORMAT_NAMES "callgrind, pprof, folded, svg; for traces also perfetto, chrome, ctf"
+
+static struct error *parse_time(const char *name, const char *value, void *field)
+{
+	return duration_parse(value, field)
+		       ? NULL
+		       : error_new("--%s takes a time, such as 20us or 1.5ms; not '%s'", name,
+				   value);
+}
+
+#define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct export_options, field)
+
+// clang-format off
+static const struct option_spec export_options[] = {
+	{ "format", FIELD(TEXT, format), .letter = 'f', .argument = "FORMAT", .help = FORMAT_NAMES "." },
+	{ "output", FIELD(TEXT, output), .letter = 'o', .argument = "FILE", .initial = "-",
+	  .help = "Where to write; a directory for ctf." },
+	{ "min-time", FIELD(PARSED, min_time), .parse = parse_time, .argument = "TIME",
+	  .help = "Timelines: leave out shorter calls." },
+	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
+	  .help = "Timelines: keep the N longest calls; 0 for all." },
+	PROFILE_OPTIONS(struct export_options),
+	{ 0 },
+};
+// clang-format on
+
+static void print_help(void)
+{
+	puts("Usage: everycall export --format=FORMAT [-o FILE] [OPTIONS] FILE...\n\n"
+	     "Writes profiles or traces in another tool's format, and merges them.\n");
+	options_print_help(stdout, export_options);
+	puts("\nExample: everycall export --format=svg -o flame.svg callgrind.out.4711");
+}
+
+static bool is_standard_output(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+static struct error *open_output(const char *path, struct output_file *file)
+{
+	return is_standard_output(path) ? output_open_descriptor(STDOUT_FILENO, "the output", file)
+					: output_open(path, file);
+}
+
+// `error` is the writer's.
+static struct error *close_output(struct output_file *file, struct error *error)
+{
+	if (!error)
+		return output_close(file);
+	output_abandon(file);
+	return error;
+}
+
+static struct error *write_tree(const struct export_format *format, FILE *out,
+				const struct profile *profile, size_t event)
+{
+	CLEANUP(graph_free) struct graph *graph = graph_new(profile, BY_FUNCTION);
+	CLEANUP(tree_free) struct tree *tree = tree_new(graph, event);
+	if (tree->is_estimated)
+		log_note(ESTIMATE_NOTE);
+	return format->write_tree(out, tree, event);
+}
+
+static struct error *export_profile(const struct export_options *options,
+				    const struct export_format *format)
+{
+	const struct profile_options *input = &options->input;
+	if (options->min_time)
+		return error_new("--min-time is for timelines, not for %s", format->name);
+	bool has_positions = format->write_profile;
+	CLEANUP(free_profile) struct profile *profile = NULL;
+	size_t event;
+	struct output_file file;
+	struct error *error = profile_options_load(input, input->files.items, input->files.count,
+						   (struct detail){ has_positions, has_positions }, &profile)
+		?: load_choose_event(profile, input->event, &event) ?: open_output(options->output, &file);
+	if (error)
+		return error;
+	ARRAY_FOR_EACH(note, profile->notes)
+		log_note("%s", profile_text(profile, *note));
+	if (format->write_profile)
+		format->write_profile(file.stream, profile);
+	else
+		error = write_tree(format, file.stream, profile, event);
+	return close_output(&file, error);
+}
+
+static struct error *write_excerpt(const struct export_format *format, const char *path,
+				   struct excerpt *excerpt)
+{
+	if (format->write_directory)
+		return format->write_directory(path, excerpt);
+	struct output_file file;
+	return open_output(path, &file)
+		       ?: close_output(&file, format->write_excerpt(file.stream, excerpt));
+}
+
+static struct error *export_timelines(const struct export_options *options,
+				      const struct export_format *format)
+{
+	const struct profile_options *input = &options->input;
+	const struct filter *filter = &input->filter;
+	if (filter->parts.count || filter->threads.count || filter->hidden_objects.count ||
+	    input->subtract_hooks)
+		return error_new("%s takes no filter but --window, --focus, --hide and --min-time",
+				 format->name);
+	CLEANUP(free_memory) char *purpose = format_text("--format=%s", format->name);
+	CLEANUP(free_memory)
+	struct timeline **timelines = allocate(input->files.count, sizeof(*timelines));
+	struct error *error = NULL;
+	for (size_t i = 0; i < input->files.count && !error; i++)
+		error = load_trace(input->files.items[i], purpose, &timelines[i]);
+
+	struct excerpt excerpt = { 0 };
+	struct excerpt_options wanted = { profile_options_window(input), options->min_time,
+					  options->most_calls, filter->focus, filter->hide };
+	error = error ?: excerpt_make(timelines, input->files.count, wanted, &excerpt)
+		?: write_excerpt(format, options->output, &excerpt);
+	if (!error)
+		excerpt_report(&excerpt);
+	excerpt_free(&excerpt);
+	for (size_t i = 0; i < input->files.count; i++)
+		timeline_close(timelines[i]);
+	return error;
+}
+
+static struct error *check_output(const char *path, const struct export_format *format)
+{
+	if (!is_standard_output(path))
+		return format->write_directory ? NULL : output_check(path);
+	if (format->write_directory)
+		return error_new("%s is a directory of files; name it with -o", format->name);
+	return format->is_binary && isatty(STDOUT_FILENO)
+		       ? error_new("%s is a binary format; name a file with -o", format->name)
+		       : NULL;
+}
+
+static struct error *run(const struct export_options *options)
+{
+	if (options->input.help) {
+		print_help();
+		return NULL;
+	}
+	const struct export_format *format = formats, *end = formats + COUNT_OF(formats);
+	while (format < end && strcmp(format->name, options->format ?: "") != 0)
+		format++;
+	if (format == end)
+		return error_new("%s%s--format takes " FORMAT_NAMES, options->format ?: "",
+				 options->format ? " is no format; " : "");
+	if (!options->input.files.count)
+		return error_new(
+			"name a file to read: everycall export --format=FORMAT [-o FILE] FILE...");
+	bool is_timeline = format->write_excerpt || format->write_directory;
+	return check_output(options->output, format)
+		       ?: (is_timeline ? export_timelines : export_profile)(options, format);
+}
+
 struct error *command_export(char **words, int *status)
 {
-	(void)words;
-	(void)status;
-	return error_new("export is not implemented yet");
+	struct export_options options = { 0 };
+	struct error *error = profile_options_parse(export_options, words, &options, &options.input)
+				      ?: run(&options);
+	profile_options_free(&options.input);
+	*status = error ? *status : 0;
+	return error;
 }

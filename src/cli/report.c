@@ -1,8 +1,171 @@
 #include "cli/commands.h"
 
+#include "base/log.h"
+#include "cli/profile_options.h"
+#include "report/difference.h"
+#include "report/report.h"
+
+#define NOT_GIVEN UINT64_MAX
+#define USUAL_THRESHOLD (PERCENT / 2)
+#define USUAL_ANNOTATED 5
+
+struct report_options {
+	struct profile_options input;
+	struct table_options table;
+	bool tree, by_instruction, shows_startup;
+	uint64_t threshold;
+	const char *callers, *annotate;
+	text_list source_directories;
+};
+
+#define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct report_options, field)
+
+// clang-format off
+static const struct option_spec report_options[] = {
+	TABLE_OPTIONS(struct report_options),
+	{ "tree", FIELD(FLAG, tree), .help = "Show the call tree." },
+	{ "threshold", FIELD(PARSED, threshold), .parse = parse_percent, .argument = "PERCENT",
+	  .help = "Leave cheaper calls out of the tree. Otherwise 0.5, or 0 in CSV and JSON." },
+	{ "callers", FIELD(TEXT, callers), .argument = "PATTERN",
+	  .help = "Show the callers and callees of matching functions." },
+	{ "annotate", FIELD(TEXT, annotate), .argument = "PATTERN",
+	  .help = "Show their source, with the cost of each line." },
+	{ "asm", FIELD(FLAG, by_instruction), .help = "With --annotate: their instructions." },
+	{ "source-dir", FIELD(LIST, source_directories), .argument = "DIRECTORY",
+	  .help = "Look there for source that has moved; repeatable." },
+	{ "startup", FIELD(FLAG, shows_startup), .help = "Show the frames above main too." },
+	PROFILE_OPTIONS(struct report_options),
+	{ 0 },
+};
+// clang-format on
+
+static void print_help(void)
+{
+	puts("Usage: everycall report [OPTIONS] [FILE...]\n\n"
+	     "Shows what is slow. Reads Callgrind and Cachegrind profiles, traces, folded stacks "
+	     "and\n"
+	     "perf script's output, and adds the files up. With no file, it takes the newest one "
+	     "here.\n");
+	options_print_help(stdout, report_options);
+	puts("\nExample: everycall report --callers='malloc' callgrind.out.4711");
+}
+
+static struct error *check(const struct report_options *options)
+{
+	int views = options->tree + !!options->callers + !!options->annotate;
+	if (views > 1)
+		return error_new("choose one of --tree, --callers and --annotate");
+	if (views && options->table.grouping != BY_FUNCTION)
+		return error_new(
+			"--by is for the plain table, not for --tree, --callers or --annotate");
+	if (options->by_instruction && !options->annotate)
+		return error_new("--asm goes with --annotate=PATTERN");
+	if (options->threshold != NOT_GIVEN && !options->tree)
+		return error_new("--threshold goes with --tree");
+	return NULL;
+}
+
+// Says so if the profile lacks what the options ask about.
+static struct error *check_detail(const struct report_options *options,
+				  const struct profile *profile)
+{
+	bool has_addresses = false, has_inlined = false;
+	ARRAY_FOR_EACH(cost, profile->costs) {
+		has_addresses |= cost->place.location.address != 0;
+		has_inlined |= cost->place.location.inlined != 0;
+	}
+	if (profile->stacks.count && (options->annotate || options->table.grouping == BY_LINE))
+		return error_new("traces and stacks have no cost by line; use a profile from "
+				 "everycall count");
+	if (options->by_instruction && profile->costs.count && !has_addresses)
+		return error_new(
+			"the profile has no cost by instruction; make one with --dump-instr=yes");
+	if (options->table.grouping == BY_INLINED && !has_inlined)
+		log_warning("the profile marks no inlined function; make one with "
+			    "--read-inline-info=yes");
+	return NULL;
+}
+
+static void print_chosen(const struct report_options *options, struct report *report)
+{
+	const struct graph *graph = report->graph;
+	CLEANUP(free_memory) bool *is_chosen = allocate(graph->rows.count, sizeof(*is_chosen));
+	if (options->callers) {
+		folding_choose(&graph->folding, "--callers", options->callers, is_chosen);
+		report_callers(report, is_chosen);
+		return;
+	}
+	folding_choose(&graph->folding, "--annotate", options->annotate, is_chosen);
+	report->top = table_options_top(&options->table, USUAL_ANNOTATED);
+	report_annotated(
+		report, is_chosen,
+		&(struct annotation){ options->by_instruction, &options->source_directories });
+}
+
+static void print_view(const struct report_options *options, const struct graph *graph,
+		       size_t event)
+{
+	struct style style = table_options_style(&options->table);
+	bool is_for_people = style_is_for_people(&style);
+	struct report report = { graph,
+				 &style,
+				 event,
+				 options->table.ranking,
+				 table_options_top(&options->table,
+						   options->tree ? SIZE_MAX : USUAL_ROWS),
+				 options->shows_startup || !is_for_people };
+	uint64_t threshold = options->threshold != NOT_GIVEN	    ? options->threshold
+			     : is_for_people && !options->table.top ? USUAL_THRESHOLD
+								    : 0;
+	if (options->tree)
+		report_tree(&report, (double)threshold / (100.0 * PERCENT));
+	else if (options->callers || options->annotate)
+		print_chosen(options, &report);
+	else
+		report_rows(&report);
+}
+
+static struct error *report_files(const struct report_options *options)
+{
+	struct detail detail = table_options_detail(&options->table);
+	detail.lines |= options->annotate != NULL;
+	detail.addresses = options->by_instruction;
+	const text_list *files = &options->input.files;
+	CLEANUP(free_profile) struct profile *profile = NULL;
+	size_t event;
+	struct error *error = profile_options_load(&options->input, files->items, files->count, detail, &profile)
+		?: load_choose_event(profile, options->input.event, &event) ?: check_detail(options, profile);
+	if (error)
+		return error;
+	CLEANUP(graph_free) struct graph *graph = graph_new(profile, options->table.grouping);
+	print_view(options, graph, event);
+	return NULL;
+}
+
+static struct error *run(struct report_options *options)
+{
+	if (options->input.help) {
+		print_help();
+		return NULL;
+	}
+	CLEANUP(free_memory) char *newest = NULL;
+	struct error *error = check(options)
+				      ?: options->input.files.count ? NULL
+								    : load_find_newest(&newest);
+	if (newest) {
+		log_note("reading %s", newest);
+		ARRAY_ADD(options->input.files, newest);
+	}
+	return error ?: report_files(options);
+}
+
 struct error *command_report(char **words, int *status)
 {
-	(void)words;
-	(void)status;
-	return error_new("report is not implemented yet");
+	struct report_options options = { .threshold = NOT_GIVEN };
+	struct error *error = profile_options_parse(report_options, words, &options, &options.input)
+				      ?: run(&options) ?: finish_standard_output();
+	profile_options_free(&options.input);
+	free(options.source_directories.items);
+	*status = error ? *status : 0;
+	return error;
 }

@@ -33,3 +33,6 @@ struct callgrind_header {
 uint64_t callgrind_write(FILE *out, const struct profile *profile,
 			 const struct callgrind_header *header,
 			 const struct callgrind_style *style);
+
+// Writes any profile that was read, as one part. It changes the profile to that end.
+void callgrind_export(FILE *out, struct profile *profile);

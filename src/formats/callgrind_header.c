@@ -10,8 +10,7 @@
 
 static const char *column_name(const struct callgrind_reader *reader, size_t column)
 {
-	const struct profile *profile = reader->profile;
-	return profile_text(profile, profile->events.items[reader->header.columns[column]].name);
+	return profile_event_name(reader->profile, reader->header.columns[column]);
 }
 
 // Terms like "10 * Dr", "10 Dr" or "Dr", with plus signs between them.

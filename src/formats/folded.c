@@ -37,10 +37,11 @@ static bool put_node(void *context, uint32_t node, size_t depth)
 	return true;
 }
 
-void folded_write(FILE *out, const struct tree *tree, size_t event)
+struct error *folded_write(FILE *out, const struct tree *tree, size_t event)
 {
 	struct writer writer = { out, tree, event };
 	tree_walk(tree, put_node, &writer);
 	free(writer.line.items);
 	free(writer.ends.items);
+	return NULL;
 }

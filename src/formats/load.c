@@ -86,6 +86,8 @@ static struct error *add_trace(struct reading *reading, const struct load_option
 		size_t event = profile_find_event(reading->profile, "ns");
 		reading->totals[event] = profile_total(reading->profile, event);
 	}
+	if (!error && options->kept_timeline && !*options->kept_timeline)
+		*options->kept_timeline = take(timeline);
 	return error;
 }
 

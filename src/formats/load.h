@@ -11,6 +11,7 @@ struct load_options {
 	// For traces.
 	const struct window *window; // Or NULL.
 	bool subtract_hooks;
+	struct timeline **kept_timeline; // If set, it takes the first trace, still open.
 };
 
 // The profile is normalized, has at least one event and one part, and has stacks only if all the

@@ -16,9 +16,8 @@ struct error *reading_event(struct reading *reading, const char *name, size_t *e
 
 struct error *reading_too_large(const struct reading *reading, size_t event)
 {
-	const struct profile *profile = reading->profile;
 	return input_fault(reading->input, "the total of %s does not fit in 64 bits",
-			   profile_text(profile, profile->events.items[event].name));
+			   profile_event_name(reading->profile, event));
 }
 
 struct error *reading_too_deep(const struct reading *reading)

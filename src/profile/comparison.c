@@ -168,11 +168,17 @@ static int largest_first(const void *left, const void *right, void *context)
 	       ?: strcmp(a->match->object, b->match->object) ?: strcmp(a->match->file, b->match->file);
 }
 
+static bool has_changed(const struct change *change, enum ranking ranking)
+{
+	return size_of(change, ranking) || difference(change->self) || difference(change->calls);
+}
+
 static void explain(struct change_set *set, enum ranking ranking)
 {
-	ARRAY_KEEP(change, set->changes,
-		   size_of(change, ranking) || difference(change->self) ||
-			   difference(change->calls));
+	ARRAY_FOR_EACH(change, set->changes)
+		if (!has_changed(change, ranking))
+			ARRAY_ADD(set->unchanged, *change);
+	ARRAY_KEEP(change, set->changes, has_changed(change, ranking));
 	ARRAY_FOR_EACH(change, set->changes) {
 		change->from_calls = share_of_calls(change);
 		change->from_cost_per_call = difference(change->self) - change->from_calls;
@@ -206,15 +212,21 @@ struct comparison *comparison_new(const struct graph *const graphs[SIDES],
 	return comparison;
 }
 
+static void free_set(struct change_set *set)
+{
+	free(set->changes.items);
+	free(set->unchanged.items);
+}
+
 void comparison_free(struct comparison **comparison)
 {
 	struct comparison *self = take(*comparison);
 	if (!self)
 		return;
 	ARRAY_FOR_EACH(part, self->parts)
-		free(part->changes.items);
+		free_set(part);
 	free(self->parts.items);
-	free(self->whole.changes.items);
+	free_set(&self->whole);
 	matching_free(&self->matching);
 	free(self);
 }

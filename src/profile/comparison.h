@@ -19,6 +19,7 @@ struct change_set {
 	uint64_t totals[SIDES];
 	bool is_in[SIDES];
 	ARRAY_OF(struct change) changes; // Of the rows that changed, the largest change first.
+	ARRAY_OF(struct change) unchanged;
 };
 
 // It borrows from the graphs.

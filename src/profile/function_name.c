@@ -15,7 +15,8 @@ static bool is_word(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-size_t function_name_operator(const char *name, const char *at)
+// The length of a name like "operator<<", if one begins here; or 0.
+static size_t operator_length(const char *name, const char *at)
 {
 	const char *sign = *at == 'o' ? text_after(at, "operator") : NULL;
 	if (!sign || is_word(*sign) || (at > name && is_word(at[-1])))
@@ -38,11 +39,9 @@ static size_t bucket_opening(const char *name, const char *c)
 	return digits && *sign && strchr("=<>", *sign) ? sign + 1 - c : 0;
 }
 
-// Steps over one character, or over what only looks like a bracket: in an operator's name, an
-// arrow, a bucket or a quoted value.
-static const char *step(const char *name, const char *c, int *depth)
+const char *function_name_step(const char *name, const char *c, int *depth)
 {
-	size_t length = function_name_operator(name, c);
+	size_t length = operator_length(name, c);
 	if (length)
 		return c + length;
 	if (c[0] == '-' && c[1] == '>')
@@ -68,7 +67,7 @@ static const char *find_context(const char *name)
 		else if (*c == '\'' && !depth && c > name && c[1] && c[1] != '\'')
 			return c;
 		else
-			c = step(name, c, &depth);
+			c = function_name_step(name, c, &depth);
 	}
 	return NULL;
 }
@@ -93,10 +92,10 @@ const char *function_name_after_return_type(const char *name)
 {
 	const char *start = name;
 	int depth = 0;
-	for (const char *c = name; *c; c = step(name, c, &depth)) {
+	for (const char *c = name; *c; c = function_name_step(name, c, &depth)) {
 		if (depth)
 			continue;
-		if (function_name_operator(name, c))
+		if (operator_length(name, c))
 			return start;
 		if (*c == '(' && c > name && (c[-1] == '>' || is_word(c[-1])))
 			return c[-1] == '>' ? start : name;

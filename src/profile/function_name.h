@@ -17,8 +17,9 @@ const char *function_name_buckets(const char *name);
 // Where the name proper begins, after the return type that a C++ template's name has.
 const char *function_name_after_return_type(const char *name);
 
-// How many bytes an operator's name takes, such as "operator<<", if one begins at `at`; or 0.
-size_t function_name_operator(const char *name, const char *at);
+// Steps from `c` over one character, and keeps count of the open brackets. It takes in one step
+// what only looks like a bracket: an operator's name, an arrow, a bucket or a quoted value.
+const char *function_name_step(const char *name, const char *c, int *depth);
 
 bool function_name_is_address(const char *name);
 

@@ -96,7 +96,7 @@ void profile_note(struct profile *profile, const char *sentence)
 size_t profile_find_event(const struct profile *profile, const char *name)
 {
 	for (size_t event = 0; event < profile->events.count; event++)
-		if (strcmp(profile_text(profile, profile->events.items[event].name), name) == 0)
+		if (strcmp(profile_event_name(profile, event), name) == 0)
 			return event;
 	return NO_EVENT;
 }

@@ -132,6 +132,11 @@ static inline const char *profile_text(const struct profile *profile, uint32_t n
 size_t profile_event(struct profile *profile, const char *name, const char *long_name);
 size_t profile_find_event(const struct profile *profile, const char *name); // Or NO_EVENT.
 
+static inline const char *profile_event_name(const struct profile *profile, size_t event)
+{
+	return profile_text(profile, profile->events.items[event].name);
+}
+
 // One amount for each event. Adding anything to the profile ends the life of such a pointer.
 static inline uint64_t *profile_amounts(const struct profile *profile, uint32_t row)
 {
@@ -162,6 +167,11 @@ int place_order(const struct place *a, const struct place *b);
 static inline uint64_t saturated_sum(uint64_t a, uint64_t b)
 {
 	return a + b < a ? UINT64_MAX : a + b;
+}
+
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
 static inline bool amounts_are_zero(const uint64_t *amounts, size_t event_count)

@@ -8,6 +8,9 @@
 
 #define TREE_ROOT 0
 
+#define ESTIMATE_NOTE \
+	"Stacks are estimated: the profile has the cost of each call, but not of each path."
+
 // A node's parent has a lower index.
 struct tree_node {
 	uint32_t parent, row; // The root has NO_ROW.

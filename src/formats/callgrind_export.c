@@ -1,0 +1,57 @@
+#include "formats/callgrind.h"
+
+#include "profile/stacks.h"
+
+static void join_parts(struct profile *profile)
+{
+	ARRAY_FOR_EACH(cost, profile->costs)
+		cost->place.part = 0;
+	ARRAY_FOR_EACH(call, profile->calls)
+		call->from.part = 0;
+	ARRAY_FOR_EACH(jump, profile->jumps)
+		jump->from.part = 0;
+	profile_normalize(profile);
+}
+
+// Returns whether it had to.
+static bool invent_call_counts(struct profile *profile)
+{
+	ARRAY_FOR_EACH(call, profile->calls)
+		if (call->count)
+			return false;
+	ARRAY_FOR_EACH(call, profile->calls)
+		call->count = 1;
+	return profile->calls.count;
+}
+
+void callgrind_export(FILE *out, struct profile *profile)
+{
+	stacks_flatten(profile);
+	join_parts(profile);
+	ARRAY_OF(char *) descriptions = { 0 };
+	if (invent_call_counts(profile))
+		ARRAY_ADD(descriptions, format_text(CALLS_NOT_COUNTED));
+	ARRAY_FOR_EACH(note, profile->notes)
+		ARRAY_ADD(descriptions, format_text("Note: %s", profile_text(profile, *note)));
+
+	struct callgrind_style style = { .lines = true,
+					 .compress_names = true,
+					 .compress_positions = true };
+	ARRAY_FOR_EACH(cost, profile->costs)
+		style.addresses |= cost->place.location.address != 0;
+	const struct part *first = profile->parts.items;
+	bool is_whole = profile->parts.count == 1;
+	struct callgrind_header header = {
+		.pid = is_whole ? (int)first->pid : 0,
+		.part = 1,
+		.command = profile_text(profile, first->command),
+		.trigger = is_whole && first->trigger ? profile_text(profile, first->trigger)
+						      : "Export",
+		.descriptions = descriptions.items,
+		.description_count = descriptions.count,
+	};
+	callgrind_write(out, profile, &header, &style);
+	ARRAY_FOR_EACH(description, descriptions)
+		free(*description);
+	free(descriptions.items);
+}

@@ -1,0 +1,13 @@
+// Fits printable text into a number of columns. Each shortener returns new text.
+#pragma once
+
+#include <stddef.h>
+
+size_t columns_of(const char *text);
+
+// Gives up a function's least telling parts first: the return type, the deepest template arguments,
+// the parameters, the outer scopes.
+char *short_name(const char *name, size_t columns);
+
+char *short_text(const char *text, size_t columns); // Keeps the beginning.
+char *short_path(const char *path, size_t columns); // Keeps the end.

@@ -1,0 +1,175 @@
+#include "report/report.h"
+
+#include "base/log.h"
+#include "profile/tree.h"
+#include "report/document.h"
+
+#include <math.h>
+
+#define INDENT 2
+
+struct line {
+	uint32_t node, depth;
+};
+
+struct lister {
+	const struct report *report;
+	const struct tree *tree;
+	const bool *is_startup;
+	uint64_t least_cost;
+	uint32_t *depth_below; // For each node: that of its children. Start-up frames add none.
+	ARRAY_OF(struct line) lines;
+};
+
+static bool list_node(void *context, uint32_t node, size_t depth)
+{
+	struct lister *lister = context;
+	const struct tree_node *found = &lister->tree->nodes.items[node];
+	if (tree_inclusive(lister->tree, node)[lister->report->event] < lister->least_cost)
+		return false;
+	depth = lister->depth_below[found->parent];
+	lister->depth_below[node] = depth + !lister->is_startup[found->row];
+	if (!lister->is_startup[found->row])
+		ARRAY_ADD(lister->lines, { node, depth });
+	return true;
+}
+
+static uint64_t cost_of(const struct lister *lister, const struct line *line)
+{
+	return tree_inclusive(lister->tree, line->node)[lister->report->event];
+}
+
+static int greatest_first(const void *left, const void *right)
+{
+	return ORDER(*(const uint64_t *)right, *(const uint64_t *)left);
+}
+
+// A parent costs no less than its child and comes before it, so what is kept is still a tree.
+static void keep_costliest(struct lister *lister, size_t count)
+{
+	CLEANUP(free_memory) uint64_t *costs = allocate(lister->lines.count, sizeof(*costs));
+	for (size_t i = 0; i < lister->lines.count; i++)
+		costs[i] = cost_of(lister, &lister->lines.items[i]);
+	qsort(costs, lister->lines.count, sizeof(*costs), greatest_first);
+	uint64_t least = costs[count - 1];
+	size_t ties = 0;
+	while (ties < count && costs[count - 1 - ties] == least)
+		ties++;
+	ARRAY_KEEP(line, lister->lines,
+		   cost_of(lister, line) > least ||
+			   (cost_of(lister, line) == least && ties && ties--));
+}
+
+static void print_json(const struct lister *lister)
+{
+	const struct report *report = lister->report;
+	FILE *out = report->style->out;
+	row_list rows = report_rank(report, NULL, SIZE_MAX);
+	CLEANUP(free_memory) uint32_t *ids = document_begin(report, &rows, NULL);
+	free(rows.items);
+	fprintf(out, ",\n \"tree_is_estimated\": %s, \"tree\": [",
+		lister->tree->is_estimated ? "true" : "false");
+	ARRAY_FOR_EACH(line, lister->lines) {
+		const struct tree_node *node = &lister->tree->nodes.items[line->node];
+		fprintf(out, "%s{\"depth\": %u", document_separator(line == lister->lines.items),
+			line->depth);
+		document_text(out, "name", report->graph->rows.items[node->row].name);
+		document_number(out, "function_id", ids[node->row]);
+		document_number(out, "calls", node->calls);
+		document_amounts(report, "self", tree_self(lister->tree, line->node));
+		document_amounts(report, "inclusive", tree_inclusive(lister->tree, line->node));
+		fputc('}', out);
+	}
+	fputc(']', out);
+	document_end(report);
+}
+
+static void print_csv(const struct lister *lister)
+{
+	static const char *const titles[] = { "depth", "calls", "self", "inclusive" };
+	struct table table = { lister->report->style };
+	table_column(&table, "name", COLUMN_TEXT, 0);
+	for (size_t i = 0; i < COUNT_OF(titles); i++)
+		table_column(&table, titles[i], COLUMN_NUMBER, 0);
+	ARRAY_FOR_EACH(line, lister->lines) {
+		const struct tree_node *node = &lister->tree->nodes.items[line->node];
+		table_text(&table, lister->report->graph->rows.items[node->row].name);
+		table_amount(&table, line->depth, false);
+		table_amount(&table, node->calls, false);
+		table_amount(&table, tree_self(lister->tree, line->node)[lister->report->event],
+			     false);
+		table_amount(&table, cost_of(lister, line), false);
+	}
+	table_print(&table);
+}
+
+static void print_table(const struct lister *lister)
+{
+	const struct report *report = lister->report;
+	const struct graph *graph = report->graph;
+	struct table table = { report->style };
+	table_column(&table, "Inclusive", COLUMN_NUMBER, 1);
+	table_column(&table, "%", COLUMN_NUMBER, 0);
+	table_column(&table, "", COLUMN_BAR, 2);
+	table_column(&table, "Self", COLUMN_NUMBER, 4);
+	table_column(&table, "%", COLUMN_NUMBER, 3);
+	table_column(&table, graph->has_calls ? "Calls" : "", COLUMN_NUMBER, 3);
+	table_column(&table, "Function", COLUMN_FUNCTION, 0);
+	ARRAY_FOR_EACH(line, lister->lines) {
+		const struct tree_node *node = &lister->tree->nodes.items[line->node];
+		report_add_cost(report, &table, cost_of(lister, line));
+		table_bar(&table, cost_of(lister, line), graph->totals[report->event]);
+		report_add_cost(report, &table, tree_self(lister->tree, line->node)[report->event]);
+		if (graph->has_calls)
+			table_amount(&table, node->calls, false);
+		else
+			table_text(&table, "");
+		table_text(&table, graph->rows.items[node->row].name)->indent =
+			INDENT * line->depth;
+	}
+	table_print(&table);
+}
+
+static void print_for_people(const struct lister *lister, double least_share)
+{
+	const struct style *style = lister->report->style;
+	print_table(lister);
+	if (least_share > 0 || lister->tree->is_estimated)
+		style_blank_line(style);
+	if (least_share > 0)
+		style_paragraph(style,
+				"Calls under %g%% of the total are left out; see --threshold.",
+				100 * least_share);
+	if (lister->tree->is_estimated)
+		style_paragraph(style, ESTIMATE_NOTE);
+}
+
+void report_tree(const struct report *report, double least_share)
+{
+	CLEANUP(tree_free) struct tree *tree = tree_new(report->graph, report->event);
+	CLEANUP(free_memory) bool *is_startup = report_find_startup(report);
+	CLEANUP(free_memory)
+	uint32_t *depth_below = allocate(tree->nodes.count, sizeof(*depth_below));
+	struct lister lister = {
+		report, tree, is_startup,
+		ceill((long double)least_share * report->graph->totals[report->event] - 1e-6L),
+		depth_below
+	};
+	tree_walk(tree, list_node, &lister);
+	if (lister.lines.count > report->top)
+		keep_costliest(&lister, report->top);
+
+	if (report->style->format == OUTPUT_JSON) {
+		print_json(&lister);
+	} else {
+		report_begin(report);
+		if (report->style->format == OUTPUT_CSV)
+			print_csv(&lister);
+		else
+			print_for_people(&lister, least_share);
+		if (report->style->format == OUTPUT_CSV && tree->is_estimated)
+			log_note(ESTIMATE_NOTE);
+		report_end(report);
+	}
+	free(lister.lines.items);
+}

@@ -1,0 +1,134 @@
+#include "report/report.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "profile/function_name.h"
+#include "profile/short_name.h"
+
+#include <string.h>
+
+// A start-up frame whose own cost is above this share of the total is shown all the same.
+#define NOTABLE_SHARE 50
+
+bool event_is_time(const struct profile *profile, size_t event)
+{
+	return strcmp(profile_event_name(profile, event), "ns") == 0;
+}
+
+const char *short_origin(const char *object, const char *file)
+{
+	const char *known = strcmp(object, UNKNOWN_NAME) != 0 ? object : file;
+	return strcmp(known, UNKNOWN_NAME) != 0 ? text_base_name(known) : "";
+}
+
+row_list report_rank(const struct report *report, const bool *is_chosen, size_t most)
+{
+	size_t count = report->graph->rows.count;
+	row_list rows = { graph_rank(report->graph, report->ranking, report->event), count, count };
+	ARRAY_KEEP(row, rows, !is_chosen || is_chosen[*row]);
+	rows.count = MIN(rows.count, most);
+	return rows;
+}
+
+bool *report_find_startup(const struct report *report)
+{
+	const struct graph *graph = report->graph;
+	const struct row *rows = graph->rows.items;
+	bool *is_startup = allocate(graph->rows.count, sizeof(*is_startup));
+	if (report->shows_startup || graph->grouping > BY_INLINED)
+		return is_startup;
+	for (size_t i = 0; i < graph->rows.count; i++)
+		is_startup[i] = function_name_is_startup(rows[i].name);
+	// The loader's entry point has no symbol.
+	ARRAY_FOR_EACH(arc, graph->arcs)
+		is_startup[arc->caller] |= function_name_is_startup(rows[arc->callee].name) &&
+					   function_name_is_address(rows[arc->caller].name) &&
+					   !rows[arc->caller].calls;
+	for (size_t i = 0; i < graph->rows.count; i++)
+		is_startup[i] &=
+			rows[i].self[report->event] <= graph->totals[report->event] / NOTABLE_SHARE;
+	return is_startup;
+}
+
+void report_add_cost(const struct report *report, struct table *table, uint64_t amount)
+{
+	table_amount(table, amount, event_is_time(report->graph->profile, report->event));
+	table_percent(table, amount, report->graph->totals[report->event]);
+}
+
+static void print_subject(const struct style *style, const struct profile *profile)
+{
+	CLEANUP(names_free) struct names commands = { 0 };
+	ARRAY_FOR_EACH(part, profile->parts)
+		if (part->command)
+			names_add(&commands, profile_text(profile, part->command));
+	if (commands.all.count == 1)
+		style_heading(style, "%s", names_text(&commands, 0));
+	else if (commands.all.count)
+		style_heading(style, "%s, and %zu more", names_text(&commands, 0),
+			      commands.all.count - 1);
+}
+
+void report_begin(const struct report *report)
+{
+	const struct profile *profile = report->graph->profile;
+	print_subject(report->style, profile);
+	struct text_stream stream;
+	FILE *totals = text_stream_open(&stream);
+	for (size_t i = 0; i < profile->events.count; i++) {
+		size_t event = i == 0 ? report->event : i - (i <= report->event);
+		bool is_time = event_is_time(profile, event);
+		char amount[AMOUNT_SIZE];
+		fprintf(totals, "%s%s%s%s",
+			i == 0	 ? "Total: "
+			: i == 1 ? ". Other events: "
+				 : ", ",
+			amount_format(report->graph->totals[event], is_time, amount),
+			is_time ? "" : " ", is_time ? "" : profile_event_name(profile, event));
+	}
+	CLEANUP(free_memory) char *line = text_stream_close(&stream);
+	style_paragraph(report->style, "%s", line);
+	style_blank_line(report->style);
+}
+
+void print_notes(const struct style *style, const char *prefix, const struct profile *profile)
+{
+	if (profile->notes.count)
+		style_blank_line(style);
+	ARRAY_FOR_EACH(note, profile->notes) {
+		const char *text = profile_text(profile, *note);
+		if (style->format == OUTPUT_CSV)
+			log_warning("%s%s", prefix, text);
+		else if (style->format == OUTPUT_JSON)
+			log_note("%s%s", prefix, text);
+		else
+			style_paragraph(style, "%s%s", prefix, text);
+	}
+}
+
+void report_end(const struct report *report)
+{
+	print_notes(report->style, "", report->graph->profile);
+}
+
+void report_introduce(const struct report *report, uint32_t index)
+{
+	const struct graph *graph = report->graph;
+	const struct row *row = &graph->rows.items[index];
+	bool is_time = event_is_time(graph->profile, report->event);
+	uint64_t self = row->self[report->event], inclusive = row->inclusive[report->event];
+	char self_text[AMOUNT_SIZE], inclusive_text[AMOUNT_SIZE], calls[GROUPED_SIZE];
+	CLEANUP(free_memory) char *whole = text_printable(row->name);
+	CLEANUP(free_memory) char *name = short_name(whole, report->style->width);
+	const char *origin = short_origin(row->object, row->file);
+	style_heading(report->style, "%s", name);
+	style_paragraph(report->style, "Self %s (%.1f%%), inclusive %s%s (%.1f%%)%s%s%s%s",
+			amount_format(self, is_time, self_text),
+			percent_of(self, graph->totals[report->event]),
+			row->is_bound ? "at most " : "",
+			amount_format(inclusive, is_time, inclusive_text),
+			percent_of(inclusive, graph->totals[report->event]),
+			graph->has_calls ? ", calls " : "",
+			graph->has_calls ? text_grouped(row->calls, calls) : "",
+			*origin ? ", in " : "", origin);
+}

@@ -1,0 +1,200 @@
+#include "report/report.h"
+
+#include "base/text.h"
+#include "report/document.h"
+
+static const struct {
+	const char *title, *key;
+	unsigned percent, spare;
+} statistics[] = {
+	{ "Min", "min", 0, 6 },
+	{ "Median", "median", 50, 2 },
+	{ "p99", "p99", 99, 4 },
+	{ "Max", "max", 100, 1 },
+};
+
+static size_t statistic_count(const struct graph *graph)
+{
+	return graph->profile->is_trace && graph->grouping == BY_FUNCTION ? COUNT_OF(statistics)
+									  : 0;
+}
+
+static void add_durations(const struct graph *graph, const struct row *row, struct table *table)
+{
+	for (size_t i = 0; i < statistic_count(graph); i++) {
+		if (row->durations.count)
+			table_amount(table,
+				     histogram_percentile(&row->durations, statistics[i].percent),
+				     true);
+		else
+			table_text(table, "");
+	}
+}
+
+static void add_csv_columns(const struct graph *graph, struct table *table)
+{
+	const struct profile *profile = graph->profile;
+	table_column(table, "name", COLUMN_TEXT, 0);
+	table_column(table, "object", COLUMN_TEXT, 0);
+	table_column(table, "file", COLUMN_TEXT, 0);
+	if (graph->grouping == BY_LINE) {
+		table_column(table, "line", COLUMN_NUMBER, 0);
+		table_column(table, "function", COLUMN_TEXT, 0);
+	}
+	table_column(table, "calls", COLUMN_NUMBER, 0);
+	for (size_t i = 0; i < 2 * profile->events.count; i++) {
+		CLEANUP(free_memory)
+		char *title = format_text("%s_%s", i % 2 ? "inclusive" : "self",
+					  profile_event_name(profile, i / 2));
+		table_column(table, title, COLUMN_NUMBER, 0);
+	}
+	for (size_t i = 0; i < statistic_count(graph); i++)
+		table_column(table, statistics[i].key, COLUMN_NUMBER, 0);
+}
+
+static void print_csv(const struct report *report, const row_list *rows)
+{
+	const struct graph *graph = report->graph;
+	struct table table = { report->style };
+	add_csv_columns(graph, &table);
+	ARRAY_FOR_EACH(index, *rows) {
+		const struct row *row = &graph->rows.items[*index];
+		table_text(&table, row->name);
+		table_text(&table, row->object);
+		table_text(&table, row->file);
+		if (row->function) {
+			table_amount(&table, row->line, false);
+			table_text(&table, row->function);
+		}
+		table_amount(&table, row->calls, false);
+		for (size_t event = 0; event < graph->profile->events.count; event++) {
+			table_amount(&table, row->self[event], false);
+			table_amount(&table, row->inclusive[event], false);
+		}
+		add_durations(graph, row, &table);
+	}
+	table_print(&table);
+}
+
+static bool shows_inclusive(const struct graph *graph)
+{
+	return graph->grouping < BY_THREAD &&
+	       (graph->profile->calls.count || graph->profile->stacks.count);
+}
+
+static void add_columns(const struct report *report, struct table *table)
+{
+	static const struct {
+		const char *title;
+		enum column_kind kind;
+	} subjects[] = {
+		[BY_FUNCTION] = { "Function", COLUMN_FUNCTION },
+		[BY_INLINED] = { "Function", COLUMN_FUNCTION },
+		[BY_LINE] = { "Line", COLUMN_LABEL },
+		[BY_FILE] = { "File", COLUMN_PATH },
+		[BY_OBJECT] = { "Object", COLUMN_PATH },
+		[BY_THREAD] = { "Thread", COLUMN_TEXT },
+		[BY_PART] = { "Part", COLUMN_TEXT },
+	};
+	const struct graph *graph = report->graph;
+	bool is_by_inclusive = report->ranking == RANK_INCLUSIVE;
+	table_column(table, "Self", COLUMN_NUMBER, is_by_inclusive ? 5 : 0);
+	table_column(table, "%", COLUMN_NUMBER, is_by_inclusive ? 1 : 0);
+	table_column(table, "", COLUMN_BAR, 1);
+	if (shows_inclusive(graph)) {
+		table_column(table, "Inclusive", COLUMN_NUMBER, is_by_inclusive ? 0 : 5);
+		table_column(table, "%", COLUMN_NUMBER, is_by_inclusive ? 0 : 3);
+	}
+	if (graph->has_calls)
+		table_column(table, "Calls", COLUMN_NUMBER, report->ranking == RANK_CALLS ? 0 : 2);
+	for (size_t i = 0; i < statistic_count(graph); i++)
+		table_column(table, statistics[i].title, COLUMN_NUMBER, statistics[i].spare);
+	table_column(table, subjects[graph->grouping].title, subjects[graph->grouping].kind, 0);
+	if (graph->grouping == BY_LINE)
+		table_column(table, "Function", COLUMN_FUNCTION, 0);
+	else if (graph->grouping < BY_LINE)
+		table_column(table, "", COLUMN_LABEL, 7);
+}
+
+// Namesakes in one object are told apart by their files.
+static const char *origin_among(const struct graph *graph, const row_list *rows,
+				const struct row *row)
+{
+	const size_t within_sight = 100;
+	for (size_t i = 0; i < MIN(rows->count, within_sight); i++) {
+		const struct row *other = &graph->rows.items[rows->items[i]];
+		if (other != row && other->name == row->name && other->object == row->object)
+			return text_base_name(row->file);
+	}
+	return short_origin(row->object, row->file);
+}
+
+static void add_numbers(const struct report *report, const struct row *row, struct table *table)
+{
+	const struct graph *graph = report->graph;
+	uint64_t self = row->self[report->event], inclusive = row->inclusive[report->event];
+	uint64_t total = graph->totals[report->event];
+	report_add_cost(report, table, self);
+	table_bar(table, report->ranking == RANK_INCLUSIVE ? inclusive : self, total);
+	if (shows_inclusive(graph)) {
+		table_amount(table, inclusive, event_is_time(graph->profile, report->event));
+		table_cell(table, "%s%.1f%%",
+			   !row->is_bound		? ""
+			   : report->style->has_unicode ? "≤"
+							: "<=",
+			   percent_of(inclusive, total));
+	}
+	if (graph->has_calls)
+		table_amount(table, row->calls, false);
+	add_durations(graph, row, table);
+}
+
+static void print_table(const struct report *report, const row_list *rows)
+{
+	const struct graph *graph = report->graph;
+	struct table table = { report->style };
+	add_columns(report, &table);
+	bool has_bounds = false;
+	uint64_t shown = 0;
+	ARRAY_FOR_EACH(index, *rows) {
+		const struct row *row = &graph->rows.items[*index];
+		add_numbers(report, row, &table);
+		table_text(&table, row->function ? text_base_name(row->name) : row->name);
+		if (row->function)
+			table_text(&table, row->function);
+		else if (graph->grouping < BY_LINE)
+			table_text(&table, origin_among(graph, rows, row))->tint = TINT_FAINT;
+		has_bounds |= row->is_bound;
+		shown += row->self[report->event];
+	}
+	table_print(&table);
+
+	uint64_t total = graph->totals[report->event];
+	if (rows->count == report->top && rows->count < graph->rows.count) {
+		style_blank_line(report->style);
+		style_paragraph(report->style,
+				"%zu more rows have %.1f%% of the cost; --top=N shows more.",
+				graph->rows.count - rows->count, percent_of(total - shown, total));
+	}
+	if (has_bounds)
+		style_paragraph(report->style,
+				"A marked inclusive cost is an upper bound: calls may lead "
+				"back to the row, and the profile does not say which do.");
+}
+
+void report_rows(const struct report *report)
+{
+	CLEANUP(free_memory) bool *is_shown = report_find_startup(report);
+	for (size_t i = 0; i < report->graph->rows.count; i++)
+		is_shown[i] = !is_shown[i];
+	row_list rows = report_rank(report, is_shown, report->top);
+	if (report->style->format == OUTPUT_JSON) {
+		free(document_begin(report, &rows, NULL));
+		document_end(report);
+	} else {
+		report_begin(report);
+		(report->style->format == OUTPUT_CSV ? print_csv : print_table)(report, &rows);
+		report_end(report);
+	}
+	free(rows.items);
+}

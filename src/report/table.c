@@ -1,0 +1,259 @@
+#include "report/table.h"
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "profile/profile.h"
+#include "profile/short_name.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define GAP 2
+#define BAR_WIDTH 8
+#define WIDEST_LABEL 24
+#define WANTED_NAME_WIDTH 34
+#define LEAST_NAME_WIDTH 12
+
+void table_column(struct table *table, const char *title, enum column_kind kind, unsigned spare)
+{
+	ARRAY_ADD(table->columns, { text_printable(title), kind, spare });
+}
+
+struct cell *table_text(struct table *table, const char *text)
+{
+	ARRAY_ADD(table->cells, { text_printable(text) });
+	return &table->cells.items[table->cells.count - 1];
+}
+
+struct cell *table_cell(struct table *table, const char *format, ...)
+{
+	struct text_stream stream;
+	va_list arguments;
+	va_start(arguments, format);
+	vfprintf(text_stream_open(&stream), format, arguments);
+	va_end(arguments);
+	CLEANUP(free_memory) char *text = text_stream_close(&stream);
+	return table_text(table, text);
+}
+
+const char *amount_format(uint64_t amount, bool is_time, char buffer[AMOUNT_SIZE])
+{
+	return is_time ? duration_format(amount, buffer) : text_grouped(amount, buffer);
+}
+
+static struct cell *add_number(struct table *table, const char *sign, uint64_t amount, bool is_time)
+{
+	char digits[AMOUNT_SIZE], text[AMOUNT_SIZE + 1];
+	if (style_is_for_people(table->style))
+		snprintf(text, sizeof(text), "%s%s", sign, amount_format(amount, is_time, digits));
+	else
+		snprintf(text, sizeof(text), "%s%" PRIu64, *sign == '-' ? sign : "", amount);
+	return table_text(table, text);
+}
+
+struct cell *table_amount(struct table *table, uint64_t amount, bool is_time)
+{
+	return add_number(table, "", amount, is_time);
+}
+
+struct cell *table_change(struct table *table, __int128 change, bool is_time)
+{
+	unsigned __int128 size = change < 0 ? -change : change;
+	return add_number(table,
+			  change < 0 ? "-"
+			  : change   ? "+"
+				     : "",
+			  MIN(size, UINT64_MAX), is_time);
+}
+
+struct cell *table_percent(struct table *table, uint64_t part, uint64_t whole)
+{
+	return table_cell(table, "%.1f%%", percent_of(part, whole));
+}
+
+struct cell *table_bar(struct table *table, uint64_t part, uint64_t whole)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" };
+	double share = whole ? (double)MIN(part, whole) / (double)whole : 0;
+	char bar[BAR_WIDTH * sizeof("█")] = "", *end = bar;
+	for (int left = (int)(share * BAR_WIDTH * 8 + 0.5); left > 0; left -= 8)
+		end = stpcpy(end, table->style->has_unicode ? eighths[MIN(left, 8)]
+				  : left >= 4		    ? "#"
+							    : "");
+	return table_text(table, bar);
+}
+
+static bool is_flexible(const struct column *column)
+{
+	return column->kind > COLUMN_LABEL;
+}
+
+static void measure(struct table *table)
+{
+	ARRAY_FOR_EACH(column, table->columns)
+		column->width = columns_of(column->title);
+	for (size_t i = 0; i < table->cells.count; i++) {
+		struct column *column = &table->columns.items[i % table->columns.count];
+		const struct cell *cell = &table->cells.items[i];
+		size_t width = cell->indent + columns_of(cell->text);
+		if (column->kind == COLUMN_LABEL && table->style->width != SIZE_MAX)
+			width = MIN(width, WIDEST_LABEL);
+		column->width = MAX(column->width, width);
+	}
+	ARRAY_FOR_EACH(column, table->columns)
+		column->is_dropped = !column->width;
+}
+
+static size_t width_with(const struct table *table, size_t widest_flexible)
+{
+	size_t width = 0;
+	ARRAY_FOR_EACH(column, table->columns)
+		if (!column->is_dropped)
+			width += (width ? GAP : 0) + (is_flexible(column)
+							      ? MIN(column->width, widest_flexible)
+							      : column->width);
+	return width;
+}
+
+static void fit(struct table *table)
+{
+	size_t room = table->style->width;
+	while (width_with(table, WANTED_NAME_WIDTH) > room) {
+		struct column *sparest = NULL;
+		ARRAY_FOR_EACH(column, table->columns)
+			if (!column->is_dropped && column->spare > (sparest ? sparest->spare : 0))
+				sparest = column;
+		if (!sparest)
+			break;
+		sparest->is_dropped = true;
+	}
+	if (width_with(table, SIZE_MAX) <= room)
+		return;
+	size_t widest = LEAST_NAME_WIDTH;
+	while (width_with(table, widest + 1) <= room)
+		widest++;
+	ARRAY_FOR_EACH(column, table->columns)
+		column->width = is_flexible(column) ? MIN(column->width, widest) : column->width;
+}
+
+// Deep indentation gives way to the name.
+static size_t fit_indent(const struct column *column, const struct cell *cell)
+{
+	size_t needed = MIN(columns_of(cell->text), MIN(column->width, 2 * LEAST_NAME_WIDTH));
+	return MIN(cell->indent, column->width - needed);
+}
+
+static char *fit_text(const struct column *column, const char *text, size_t indent)
+{
+	size_t room = column->width - indent;
+	return column->kind == COLUMN_FUNCTION ? short_name(text, room)
+	       : column->kind == COLUMN_PATH   ? short_path(text, room)
+					       : short_text(text, room);
+}
+
+static void put_text_row(const struct table *table, const struct cell *cells)
+{
+	size_t blanks = 0; // Held back, so that no line ends in them.
+	ARRAY_FOR_EACH(column, table->columns) {
+		const struct cell *cell = cells++;
+		if (column->is_dropped)
+			continue;
+		size_t indent = fit_indent(column, cell);
+		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
+		size_t used = columns_of(text), slack = column->width - MIN(used, column->width);
+		size_t before = column->kind == COLUMN_NUMBER ? slack : MIN(indent, slack);
+		blanks += before;
+		if (*text) {
+			fprintf(table->style->out, "%*s", (int)blanks, "");
+			style_put(table->style, cell->tint, text);
+			blanks = 0;
+		}
+		blanks += slack - before + GAP;
+	}
+	fputc('\n', table->style->out);
+}
+
+static void put_markdown_row(const struct table *table, const struct cell *cells)
+{
+	FILE *out = table->style->out;
+	ARRAY_FOR_EACH(column, table->columns) {
+		const struct cell *cell = cells++;
+		if (column->is_dropped)
+			continue;
+		size_t indent = fit_indent(column, cell);
+		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
+		fputs("| ", out);
+		for (size_t i = 0; i < indent; i++)
+			fputs("&nbsp;", out);
+		// A title may name an event, which is users' text too.
+		bool is_title = cell->text == column->title;
+		if (*text && (is_title ? strpbrk(text, "\\`*_[]<>&|") != NULL
+				       : column->kind >= COLUMN_LABEL))
+			style_put_code(table->style, text);
+		else
+			fputs(text, out);
+		fputc(' ', out);
+	}
+	fputs("|\n", out);
+}
+
+static void put_csv_row(const struct table *table, const struct cell *cells)
+{
+	FILE *out = table->style->out;
+	ARRAY_FOR_EACH(column, table->columns) {
+		const char *text = cells++->text, *start = text + strspn(text, " ");
+		bool is_number = column->kind == COLUMN_NUMBER && text != column->title;
+		// Spreadsheets run what starts like this, and split at a semicolon in some
+		// countries.
+		bool is_formula = !is_number && *start && strchr("=+-@", *start);
+		const char *quote = is_formula || strpbrk(text, ",;\"") ? "\"" : "";
+		fprintf(out, "%s%s%s", column == table->columns.items ? "" : ",", quote,
+			is_formula ? "'" : "");
+		for (const char *c = text; *c; c++) {
+			if (*c == '"')
+				putc_unlocked('"', out);
+			putc_unlocked(*c, out);
+		}
+		fputs(quote, out);
+	}
+	fputc('\n', out);
+}
+
+static void put_markdown_rule(const struct table *table)
+{
+	ARRAY_FOR_EACH(column, table->columns)
+		if (!column->is_dropped)
+			fputs(column->kind == COLUMN_NUMBER ? "|--:" : "|:--", table->style->out);
+	fputs("|\n", table->style->out);
+}
+
+void table_print(struct table *table)
+{
+	enum output_format format = table->style->format;
+	void (*put_row)(const struct table *, const struct cell *) =
+		format == OUTPUT_TEXT	    ? put_text_row
+		: format == OUTPUT_MARKDOWN ? put_markdown_row
+					    : put_csv_row;
+	if (format != OUTPUT_CSV) {
+		measure(table);
+		fit(table);
+	}
+	CLEANUP(free_memory) struct cell *titles = allocate(table->columns.count, sizeof(*titles));
+	for (size_t i = 0; i < table->columns.count; i++)
+		titles[i] = (struct cell){ table->columns.items[i].title, .tint = TINT_BOLD };
+	put_row(table, titles);
+	if (format == OUTPUT_MARKDOWN)
+		put_markdown_rule(table);
+	for (size_t i = 0; i < table->cells.count; i += table->columns.count)
+		put_row(table, &table->cells.items[i]);
+	if (format == OUTPUT_MARKDOWN)
+		fputc('\n', table->style->out);
+
+	ARRAY_FOR_EACH(cell, table->cells)
+		free(cell->text);
+	ARRAY_FOR_EACH(column, table->columns)
+		free(column->title);
+	free(table->cells.items);
+	free(table->columns.items);
+}

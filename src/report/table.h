@@ -1,0 +1,56 @@
+// A table in text, Markdown or CSV. Whatever its cells hold stays text.
+#pragma once
+
+#include "base/array.h"
+#include "report/style.h"
+
+enum column_kind {
+	COLUMN_NUMBER,
+	COLUMN_BAR,
+	// The rest hold users' text. A table has one or two of the kinds that take the width left
+	// over.
+	COLUMN_LABEL, // Short, with a width of its own.
+	COLUMN_FUNCTION,
+	COLUMN_PATH,
+	COLUMN_TEXT,
+};
+
+struct column {
+	char *title;
+	enum column_kind kind;
+	unsigned spare; // Where room is short, the column with the highest goes first; with 0,
+			// never.
+	size_t width;
+	bool is_dropped;
+};
+
+struct cell {
+	char *text;
+	unsigned indent;
+	enum tint tint;
+};
+
+// Only the style need be set.
+struct table {
+	const struct style *style;
+	ARRAY_OF(struct column) columns;
+	ARRAY_OF(struct cell) cells; // Row by row.
+};
+
+void table_column(struct table *table, const char *title, enum column_kind kind, unsigned spare);
+
+// Each adds the next cell, which lives until the one after it is added.
+struct cell *table_cell(struct table *table, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+struct cell *table_text(struct table *table, const char *text);
+struct cell *table_amount(struct table *table, uint64_t amount, bool is_time);
+struct cell *table_change(struct table *table, __int128 change, bool is_time); // With its sign.
+struct cell *table_percent(struct table *table, uint64_t part, uint64_t whole);
+struct cell *table_bar(struct table *table, uint64_t part, uint64_t whole);
+
+// Prints the table, and frees it.
+void table_print(struct table *table);
+
+// For people: "1,234", or with `is_time` "1.23 us".
+#define AMOUNT_SIZE 32
+const char *amount_format(uint64_t amount, bool is_time, char buffer[AMOUNT_SIZE]);
