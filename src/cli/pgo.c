@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "channel/session.h"
 #include "cli/options.h"
-#include "pgo/perf_script.h"
+#include "pgo/branch_samples.h"
 #include "pgo/training.h"
 
 #include <string.h>
@@ -107,7 +107,7 @@ static struct error *convert(const struct pgo_options *options, struct binary *b
 	uint64_t samples = 0;
 	struct error *error = fd < 0 ? output_check(options->output.path) : NULL;
 	error = error ?: input_open(options->perf_script, &input);
-	error = error ?: perf_script_read(input, binary, options->mapped_as, &traffic, &samples);
+	error = error ?: branch_samples_read(input, binary, options->mapped_as, &traffic, &samples);
 	if (error)
 		return error;
 	input_close(&input);

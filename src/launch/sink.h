@@ -19,14 +19,14 @@ struct count_sink {
 
 	// A process with no image that is wanted gives no batches.
 	bool (*wants)(struct count_sink *sink, const struct image *image);
-	// Does ahead of time what code that ran at the address will need. Returns false to be asked
-	// again.
+
+	// Gets ready for code that ran at the address. Returns false to be asked again later.
 	bool (*prepare)(struct count_sink *sink, const struct image *image, uint64_t address);
+
 	void (*add)(struct count_sink *sink, const struct count_batch *batch);
 
-	// Writes all that was added so far. Called when the first process ends, and again after
-	// each later process that brings more. `output_fd` stands in for the file's name; or it is
-	// -1.
+	// Writes all that was added so far: when the first process ends, and after each later one
+	// that brings more. `output_fd` stands in for the file's name; or it is -1.
 	struct error *(*write)(struct count_sink *sink, int output_fd, bool others_live);
 };
 

@@ -7,8 +7,8 @@ struct picker {
 	const struct session *session;
 	const struct tally *tally;
 	int64_t sign;
-	struct exact_counts *counts;
 	const bool *is_binary; // For each object.
+	struct exact_counts *counts;
 	int64_t *left_for; // For each position: how often control left there, for another fragment.
 };
 
@@ -92,8 +92,8 @@ void batch_add_counts(const struct count_batch *batch, struct exact_counts *coun
 	const struct session *session = batch->session;
 	CLEANUP(free_memory)
 	int64_t *left_for = allocate(session->count.positions, sizeof(*left_for));
-	struct picker self = { session, batch->tally,	  batch->sign,
-			       counts,	batch->is_wanted, left_for };
+	struct picker self = { session,		 batch->tally, batch->sign,
+			       batch->is_wanted, counts,       left_for };
 	for (uint32_t i = 1; i < session->count.edges; i++)
 		add_edge(&self, i);
 	for (uint32_t i = 1; i < session->count.fragments; i++)

@@ -123,11 +123,3 @@ void exact_counts_to_traffic(const struct exact_counts *counts, struct code *cod
 	free(stretches.items);
 	free(runs.items);
 }
-
-void exact_counts_free(struct exact_counts *counts)
-{
-	pair_counts_free(&counts->runs);
-	pair_counts_free(&counts->calls);
-	pair_counts_free(&counts->steps);
-	pair_counts_free(&counts->jumps);
-}

@@ -22,4 +22,3 @@ struct exact_counts {
 
 void exact_counts_to_traffic(const struct exact_counts *counts, struct code *code,
 			     struct traffic *out);
-void exact_counts_free(struct exact_counts *counts);

@@ -19,11 +19,10 @@ struct training {
 	bool is_reading;
 	struct exact_counts counts;
 
-	struct names images; // The addresses of those that were mapped, which last as long as the
-			     // collector.
+	// The addresses of the images that were mapped, which last as long as the collector.
+	struct names images;
 	ARRAY_OF(bool) is_binary;
-	const char *namesake; // The path of another file with the binary's name that was mapped; or
-			      // NULL.
+	const char *namesake; // The path of one that has only the binary's name; or NULL.
 };
 
 static struct training *training_of(struct count_sink *sink)
@@ -37,8 +36,7 @@ static void *read_functions(void *binary)
 	return NULL;
 }
 
-// The collector has closed the descriptors that it was born with, so it opens the binary for
-// itself.
+// The collector has closed the descriptors that it was born with, so it opens the binary again.
 static struct error *start(struct count_sink *sink)
 {
 	struct training *training = training_of(sink);
@@ -136,9 +134,11 @@ static char *as_name_pattern(const char *path)
 struct error *training_run(const char *binary_path, const struct pgo_output *output,
 			   uint64_t code_cache_size, char *const *command, int *status)
 {
-	struct training training = { { start, wants, prepare, add, write_profile },
-				     binary_path,
-				     output };
+	struct training training = {
+		.sink = { start, wants, prepare, add, write_profile },
+		.binary_path = binary_path,
+		.output = output,
+	};
 	CLEANUP(free_memory) char *pattern = as_name_pattern(output->path);
 	struct count_config config = {
 		.output = pattern,

@@ -2,8 +2,8 @@
 // format from it.
 #include "fuzz.h"
 
+#include "pgo/branch_samples.h"
 #include "pgo/output.h"
-#include "pgo/perf_script.h"
 
 static void check(struct code *code, const struct traffic *traffic)
 {
@@ -25,8 +25,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	CLEANUP(input_close) struct input *input = NULL;
 	CLEANUP(traffic_free) struct traffic traffic = { 0 };
 	uint64_t samples;
-	struct error *error = input_open(fuzz_file(bytes, size), &input)
-				      ?: perf_script_read(input, binary, NULL, &traffic, &samples);
+	struct error *error =
+		input_open(fuzz_file(bytes, size), &input)
+			?: branch_samples_read(input, binary, NULL, &traffic, &samples);
 	check(&binary->code, &traffic);
 	for (enum pgo_format format = FORMAT_LLVM; !error && format <= FORMAT_GCC; format++)
 		error_free(pgo_output_write(&(struct pgo_output){ "/dev/null", format }, -1, binary,

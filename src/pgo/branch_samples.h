@@ -10,5 +10,5 @@
 
 // `mapped_as` is the binary's name or path in the recording, or NULL to go by its build id and its
 // own name. Fails unless some sample is in the binary; *samples is how many are.
-struct error *perf_script_read(struct input *input, struct binary *binary, const char *mapped_as,
-			       struct traffic *out, uint64_t *samples);
+struct error *branch_samples_read(struct input *input, struct binary *binary, const char *mapped_as,
+				  struct traffic *out, uint64_t *samples);

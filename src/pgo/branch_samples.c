@@ -1,7 +1,7 @@
 // A sample is one line: any columns, then entries 0xFROM/0xTO/..., the newest first. With call
 // stacks, the columns have a line of their own, and so has each frame. A number alone on a line
 // multiplies the next sample.
-#include "pgo/perf_script.h"
+#include "pgo/branch_samples.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -191,8 +191,8 @@ static void warn_of_doubts(const struct reader *reader, double impossible_share)
 			100 * impossible_share, name, path);
 	if (reader->samples_of_unknown_process && recorded_maps_collide(&reader->maps))
 		log_warning("other code was mapped at the addresses of %s, and its samples may be "
-			    "mixed "
-			    "in; tell the processes apart with " HOW_TO_PRINT " --show-task-events",
+			    "mixed in; tell the processes apart with " HOW_TO_PRINT
+			    " --show-task-events",
 			    path);
 }
 
@@ -223,8 +223,8 @@ static struct error *conclude(struct reader *reader, struct traffic *out)
 	return NULL;
 }
 
-struct error *perf_script_read(struct input *input, struct binary *binary, const char *mapped_as,
-			       struct traffic *out, uint64_t *samples)
+struct error *branch_samples_read(struct input *input, struct binary *binary, const char *mapped_as,
+				  struct traffic *out, uint64_t *samples)
 {
 	struct reader reader = { input, &binary->code, .repeats = 1 };
 	recorded_maps_start(&reader.maps, binary, mapped_as);
