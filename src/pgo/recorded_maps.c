@@ -124,7 +124,10 @@ void recorded_maps_add(struct recorded_maps *maps, const struct mmap_event *even
 	uint32_t process = process_number(maps, event->pid);
 	assign_task(maps, event->tid, process);
 	address_space_map(&maps->processes.items[process], mapping);
-	address_space_map(is_of_binary ? &maps->of_binary : &maps->of_other_files, mapping);
+	if (is_of_binary)
+		address_space_map(&maps->of_binary, mapping);
+	else
+		ARRAY_ADD(maps->of_other_files, mapping);
 	maps->has_binary |= is_of_binary;
 }
 

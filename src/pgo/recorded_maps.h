@@ -21,7 +21,7 @@ struct recorded_maps {
 	// The binary's mappings in all processes. They serve where a sample's own process is not
 	// known, or has no known mapping at an address, as after a fork that was not recorded.
 	address_space of_binary;
-	address_space of_other_files;
+	ARRAY_OF(struct mapping) of_other_files;
 
 	struct names task_ids;
 	ARRAY_OF(uint32_t) process_of_task;
