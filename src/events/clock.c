@@ -58,7 +58,7 @@ static void anchor(struct trace_clock *clock)
 {
 	uint64_t ticks, time = read_both(clock, &ticks) - clock->monotonic_start;
 	if (ticks > clock->anchor_ticks)
-		clock->scale = (int64_t)(((__int128)(time - clock->anchor_time) << 32) /
+		clock->scale = (int64_t)(((__int128)(time - clock->anchor_time) << CLOCK_SHIFT) /
 					 (ticks - clock->anchor_ticks));
 	clock->anchor_ticks = ticks;
 	clock->anchor_time = time;

@@ -1,9 +1,5 @@
 #include "events/lane.h"
 
-// Within one machine frame, the stack pointer may be this much higher at a later call.
-#define POSITION_SLACK 128
-
-#define MOST_SEARCHED_FRAMES 256
 #define MOST_CARRIED_BLOCKS 16
 #define NO_FRAME SIZE_MAX
 
@@ -21,7 +17,6 @@ struct lane *lane_new(struct lane_context *context, struct history *history,
 	struct lane *lane = allocate(1, sizeof(*lane));
 	*lane = (struct lane){ context,
 			       time,
-			       .is_plain = !min_time && !context->watch,
 			       .chunk_size = archive_chunk_size(&context->archive),
 			       .sieve = { min_time, pass_to_builder, &lane->builder },
 			       .history = history,
@@ -60,6 +55,7 @@ static uint64_t ceiling(const struct lane *lane)
 static void push(struct lane *lane, struct lane_frame frame)
 {
 	frame.position = MIN(frame.position, ceiling(lane));
+	frame.is_ordinary = frame.call.function && !frame.call.flags && frame.kind <= FRAME_INLINED;
 	ARRAY_ADD(lane->frames, frame);
 	if (frame.call.function) {
 		struct trace_event entry = event_of(lane, TRACE_ENTER, &frame.call);
@@ -143,7 +139,7 @@ static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function, u
 					FRAME_INLINED, site });
 }
 
-void lane_enter_slowly(struct lane *lane, uint32_t site, uint64_t position)
+void lane_enter(struct lane *lane, uint32_t site, uint64_t position)
 {
 	struct site_meaning meaning = lane->context->sites.meanings.items[site];
 	unwind_for_call(lane, position - (meaning.action == ACTION_ENTER_TAIL));
@@ -218,7 +214,7 @@ static size_t frame_of_function(const struct lane *lane, uint32_t function, uint
 	return NO_FRAME;
 }
 
-void lane_exit_slowly(struct lane *lane, const struct site_meaning *meaning, uint64_t position)
+void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t position)
 {
 	size_t index = meaning->action == ACTION_EXIT
 			       ? frame_at(lane, position)
@@ -247,11 +243,12 @@ void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position)
 	for (size_t i = count; i-- > first;) {
 		if (lane->frames.items[i].kind != kind)
 			continue;
-		if (kind == FRAME_SCOPED_BLOCK)
+		if (kind == FRAME_SCOPED_BLOCK || i + 1 == count) {
 			return_from(lane, i);
-		else
+		} else {
 			lane->frames.items[i].kind = FRAME_ENDED_BLOCK;
-		pop_ended_blocks(lane);
+			lane->frames.items[i + 1].is_ordinary = false;
+		}
 		return;
 	}
 }

@@ -9,6 +9,11 @@
 #include "timeline/chunk_builder.h"
 #include "timeline/sieve.h"
 
+// Within one machine frame, the stack pointer may be this much higher at a later call.
+#define POSITION_SLACK 128
+
+#define MOST_SEARCHED_FRAMES 256
+
 enum frame_kind {
 	// These have a return address of their own, whose place is their position.
 	FRAME_CALL,
@@ -27,6 +32,7 @@ struct lane_frame {
 	struct open_call call; // Its function is 0 if it is not recorded.
 	enum frame_kind kind;
 	uint32_t site;
+	bool is_ordinary; // Its end is a plain exit, and nothing more.
 };
 
 typedef ARRAY_OF(struct lane_frame) frame_list;
@@ -46,7 +52,6 @@ struct lane {
 	struct lane_context *context;
 	uint64_t time, overhead;
 	frame_list frames;
-	bool is_plain; // Nothing but the builder need hear of a call.
 	size_t chunk_size;
 	struct chunk_builder builder;
 	struct sieve sieve;
@@ -66,8 +71,8 @@ static inline void lane_advance(struct lane *lane, uint64_t time)
 	lane->time = MAX(lane->time, time);
 }
 
-void lane_enter_slowly(struct lane *lane, uint32_t site, uint64_t position);
-void lane_exit_slowly(struct lane *lane, const struct site_meaning *meaning, uint64_t position);
+void lane_enter(struct lane *lane, uint32_t site, uint64_t position);
+void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t position);
 void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
 		      uint64_t position);
 void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position);
@@ -86,35 +91,4 @@ static inline void lane_cut_if_full(struct lane *lane)
 	// Each chunk repeats the open calls, which must not outweigh its events.
 	if (builder_size(&lane->builder) >= MAX(lane->chunk_size, lane->builder.open_calls.count))
 		lane_cut(lane);
-}
-
-// The common cases are inline.
-static inline void lane_call_event(struct lane *lane, uint32_t site,
-				   const struct site_meaning *meaning, uint64_t position)
-{
-	const struct lane_frame *top =
-		lane->frames.count ? &lane->frames.items[lane->frames.count - 1] : NULL;
-	bool is_plain = lane->is_plain && top;
-	if (meaning->action < ACTION_EXIT) {
-		if (!is_plain || meaning->action != ACTION_ENTER || position >= top->position) {
-			lane_enter_slowly(lane, site, position);
-			return;
-		}
-		ARRAY_ADD(lane->frames,
-			  { position,
-			    { meaning->function, 0, lane->time, lane->time - lane->overhead },
-			    FRAME_CALL });
-		builder_enter(&lane->builder, meaning->function, lane->time);
-		return;
-	}
-	if (!is_plain || !top->call.function ||
-	    (top > lane->frames.items && top[-1].kind == FRAME_ENDED_BLOCK) ||
-	    (meaning->action == ACTION_EXIT
-		     ? top->position != position || top->kind > FRAME_PART
-		     : top->position < position || top->call.function != meaning->function)) {
-		lane_exit_slowly(lane, meaning, position);
-		return;
-	}
-	lane->frames.count--;
-	builder_exit(&lane->builder, lane->time);
 }

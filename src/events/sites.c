@@ -1,6 +1,7 @@
 #include "events/sites.h"
 
 #include "base/text.h"
+#include "events/watch.h"
 #include "symbols/demangle.h"
 
 #include <string.h>
@@ -61,7 +62,8 @@ static bool try_all(struct pattern *patterns, const char *name)
 static struct function_rule rule_for(struct sites *sites, const char *name)
 {
 	const struct trace_config *config = sites->config;
-	struct function_rule rule = { NO_ALARM };
+	// Its first call starts the count.
+	struct function_rule rule = { NO_ALARM, .calls = JUDGED_CALLS };
 	for (size_t i = 0; i < config->triggers.count; i++)
 		if (pattern_try(&sites->triggers[i], name))
 			rule.alarm = MIN(rule.alarm, config->triggers.items[i].time);

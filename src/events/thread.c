@@ -1,5 +1,6 @@
 #include "events/thread.h"
 
+#include "events/burst.h"
 #include "runtime/lock.h"
 
 #include <string.h>
@@ -96,17 +97,12 @@ void thread_look(struct traced_thread *thread)
 	}
 }
 
-static inline uint64_t time_of(const struct trace_clock *clock, const struct raw_event *event)
-{
-	return clock_time(clock, (uint64_t)event->time_high << 32 | event->time_low);
-}
-
 uint64_t thread_next_time(const struct traced_thread *thread)
 {
 	const struct raw_event *event = &thread->events[thread->cursor % RING_EVENTS];
 	if (thread->cursor == thread->head)
 		return UINT64_MAX;
-	return event->tag == RECORD_TEXT ? 0 : time_of(&thread->recording->clock, event);
+	return event->tag == RECORD_TEXT ? 0 : clock_event_time(&thread->recording->clock, event);
 }
 
 static uint64_t next_wait(const struct traced_thread *thread)
@@ -322,7 +318,7 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		ARRAY_ADD(thread->text_pieces, *event);
 		return true;
 	}
-	uint64_t time = time_of(&thread->recording->clock, event);
+	uint64_t time = clock_event_time(&thread->recording->clock, event);
 	const struct site_meaning *meaning = meaning_of(thread->recording, event->tag);
 	uint64_t position = event->value + (meaning ? meaning->frame_size : 0);
 	bool has_position = meaning ? meaning->action != ACTION_IGNORE
@@ -341,40 +337,16 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		lane_advance(thread->lane, time);
 	if (!meaning)
 		take_record(thread, event, time);
-	else if (has_position)
-		lane_call_event(thread->lane, event->tag, meaning, position);
+	else if (meaning->action >= ACTION_EXIT)
+		lane_exit(thread->lane, meaning, position);
+	else if (meaning->action != ACTION_IGNORE)
+		lane_enter(thread->lane, event->tag, position);
 	return true;
 }
 
 static inline bool needs_attention(const struct recording *recording)
 {
 	return recording->wanted_snapshot.reason || recording->hot_functions.count;
-}
-
-// Takes entries and exits for as long as nothing else happens. Nearly all events pass through here.
-static const struct raw_event *take_calls(struct traced_thread *thread,
-					  const struct raw_event *event,
-					  const struct raw_event *end, uint64_t until)
-{
-	const struct recording *recording = thread->recording;
-	const struct trace_clock clock = recording->clock;
-	const struct site_meaning *meanings = recording->lanes.sites.meanings.items;
-	size_t site_count = recording->lanes.sites.meanings.count;
-	struct lane *lane = thread->lane;
-	until = MIN(until, next_wait(thread));
-	for (; event < end && event->tag < site_count && !needs_attention(recording); event++) {
-		const struct site_meaning *meaning = &meanings[event->tag];
-		if (meaning->action == ACTION_IGNORE)
-			continue;
-		uint64_t time = time_of(&clock, event),
-			 position = event->value + meaning->frame_size;
-		if (meaning->action == ACTION_UNKNOWN || time > until ||
-		    !is_around(thread, position))
-			break;
-		lane_advance(lane, time);
-		lane_call_event(lane, event->tag, meaning, position);
-	}
-	return event;
 }
 
 void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
@@ -386,10 +358,12 @@ void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
 	while (event < end && !needs_attention(thread->recording) &&
 	       take_event(thread, event, until, is_alone || event == first)) {
 		event++;
-		if (!thread->overhead_depth)
-			event = take_calls(thread, event, end, until);
-		if (thread->lane)
-			lane_cut_if_full(thread->lane);
+		if (!thread->lane)
+			continue;
+		if (!thread->overhead_depth && !needs_attention(thread->recording))
+			event = burst_take(thread->lane, &thread->recording->clock, thread->around,
+					   MIN(until, next_wait(thread)), event, end);
+		lane_cut_if_full(thread->lane);
 	}
 	thread->cursor += event - first;
 

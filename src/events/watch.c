@@ -3,10 +3,8 @@
 #include "base/duration.h"
 #include "events/thread.h"
 
-// A function is judged by so many calls at a time. It is muted if they came fast and nearly all
-// were tiny; or if they came so fast that recording them weighs on the run, and most were tiny.
-#define JUDGED_CALLS 2048
-#define TINY_DURATION 500
+// A function is muted if its calls came fast and nearly all were tiny; or if they came so fast that
+// recording them weighs on the run, and most were tiny.
 #define FREQUENT_INTERVAL 20000
 #define BURDENSOME_INTERVAL 1000
 
@@ -39,16 +37,14 @@ void watch_call(struct lane_context *context, struct lane *lane, const struct tr
 {
 	struct recording *recording = (struct recording *)context;
 	struct function_rule *rule = &context->sites.rules.items[exit->function];
-	if (exit->duration > rule->alarm)
+	if (watch_quietly(rule, exit->duration))
+		return;
+	if (exit->duration > rule->alarm) {
 		trigger(recording, lane, exit);
-	if (!rule->may_be_muted)
 		return;
-	if (!rule->calls++)
-		rule->counted_since = exit->time;
-	rule->tiny_calls += exit->duration < TINY_DURATION;
-	if (rule->calls < JUDGED_CALLS)
-		return;
-	if (is_hot(rule, exit->time))
+	}
+	if (rule->may_be_muted && is_hot(rule, exit->time))
 		ARRAY_ADD(recording->hot_functions, exit->function);
 	rule->calls = rule->tiny_calls = 0;
+	rule->counted_since = exit->time;
 }

@@ -3,5 +3,19 @@
 
 #include "events/lane.h"
 
+// A function is judged by so many calls at a time.
+#define JUDGED_CALLS 2048
+#define TINY_DURATION 500
+
+// Counts the call, unless there is more to do about it.
+static inline bool watch_quietly(struct function_rule *rule, uint64_t duration)
+{
+	if (duration > rule->alarm || rule->calls == JUDGED_CALLS)
+		return false;
+	rule->calls++;
+	rule->tiny_calls += duration < TINY_DURATION;
+	return true;
+}
+
 // The context is that of a struct recording, where it leaves what has to be done.
 void watch_call(struct lane_context *context, struct lane *lane, const struct trace_event *exit);

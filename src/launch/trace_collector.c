@@ -88,7 +88,8 @@ static void tick(struct collector *collector)
 	struct archive *archive = collector->archive;
 	collector->last_tick = drain->time;
 	collector->catalog->run.call_cost =
-		(__int128)collector->job->channel->call_cost * drain->recording.clock.scale >> 32;
+		(__int128)collector->job->channel->call_cost * drain->recording.clock.scale >>
+		CLOCK_SHIFT;
 	drain_check_threads(drain, false);
 	trace_steering_poll(&collector->steering);
 	if (drain->time - collector->last_cut < CUT_INTERVAL)

@@ -7,6 +7,8 @@
 
 #define MOST_NUMBER_SIZE 10ul
 
+#define UNLIKELY(condition) __builtin_expect(condition, 0)
+
 // A zeroed one is empty.
 struct bytes {
 	uint8_t *items;
@@ -24,7 +26,7 @@ void bytes_add_part(struct bytes *bytes, unsigned kind, struct bytes *part);
 // Seven bits to a byte, the lowest first. Returns the end.
 static inline uint8_t *put_number(uint8_t *at, uint64_t number)
 {
-	for (; __builtin_expect(number >= 0x80, 0); number >>= 7)
+	for (; UNLIKELY(number >= 0x80); number >>= 7)
 		*at++ = number | 0x80;
 	*at = number;
 	return at + 1;

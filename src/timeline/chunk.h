@@ -47,11 +47,6 @@ static inline struct trace_event event_of_call(const struct track_state *state,
 				     .duration = time - state->overhead - call->origin };
 }
 
-static inline void state_enter(struct track_state *state, uint32_t function)
-{
-	ARRAY_ADD(state->calls, { function, 0, state->time, state->time - state->overhead });
-}
-
 void state_apply(struct track_state *state, const struct trace_event *event);
 
 // Any event but a plain entry or exit, as a part.

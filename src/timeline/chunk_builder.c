@@ -37,29 +37,40 @@ void builder_free(struct chunk_builder *builder)
 	bytes_free(&builder->times);
 }
 
-void builder_grow(struct chunk_builder *builder)
+static void note_depths(struct chunk_header *header, uint32_t least, uint32_t greatest)
 {
-	// A quiet track keeps small buffers.
-	builder->room = 16 + MIN(builder->times.count / 8, 1024);
-	bytes_reserve(&builder->operations, builder->room * MOST_NUMBER_SIZE);
-	bytes_reserve(&builder->times, builder->room * MOST_NUMBER_SIZE);
+	header->least_depth = MIN(header->least_depth, least);
+	header->greatest_depth = MAX(header->greatest_depth, greatest);
 }
 
 void builder_add(struct chunk_builder *builder, const struct trace_event *event)
 {
-	struct chunk_header *header = &builder->header;
+	bytes_add_number(&builder->times, event->time - builder->state.time);
 	if (event->kind == TRACE_ENTER && !event->flags && event->start == event->time) {
-		builder_enter(builder, event->function, event->time);
+		bytes_add_number(&builder->operations, event->function + FUNCTION_BIAS);
 	} else if (event->kind == TRACE_EXIT && !event->flags) {
-		builder_exit(builder, event->time);
+		bytes_add_number(&builder->operations, OPERATION_EXIT);
 	} else {
-		builder_put(builder, OPERATION_EXTENDED, event->time);
+		bytes_add_number(&builder->operations, OPERATION_EXTENDED);
 		event_encode(event, &builder->operations);
-		builder->room = 0;
-		state_apply(&builder->state, event);
-		header->least_depth = MIN(header->least_depth, builder->state.calls.count);
-		header->greatest_depth = MAX(header->greatest_depth, builder->state.calls.count);
 	}
+	state_apply(&builder->state, event);
+	note_depths(&builder->header, builder->state.calls.count, builder->state.calls.count);
+}
+
+void builder_reserve(struct chunk_builder *builder, size_t event_count)
+{
+	bytes_reserve(&builder->operations, event_count * MOST_NUMBER_SIZE);
+	bytes_reserve(&builder->times, event_count * MOST_NUMBER_SIZE);
+}
+
+void builder_commit(struct chunk_builder *builder, const uint8_t *operations, const uint8_t *times,
+		    uint32_t least_depth, uint32_t greatest_depth)
+{
+	builder->operations.count = operations - builder->operations.items;
+	builder->times.count = times - builder->times.items;
+	builder->state.calls.count = least_depth;
+	note_depths(&builder->header, least_depth, greatest_depth);
 }
 
 struct bytes builder_take(struct chunk_builder *builder, uint64_t end)

@@ -7,44 +7,19 @@ struct chunk_builder {
 	struct track_state state;
 	struct chunk_header header;
 	struct bytes open_calls, operations, times;
-	size_t room; // How many more plain events the streams have room for.
 };
 
 void builder_init(struct chunk_builder *builder, uint32_t track, uint64_t start);
 void builder_resume(struct chunk_builder *builder, uint32_t track, const struct track_state *state);
 void builder_free(struct chunk_builder *builder);
 
-void builder_grow(struct chunk_builder *builder);
-
-static inline void builder_put(struct chunk_builder *builder, uint32_t operation, uint64_t time)
-{
-	if (!builder->room)
-		builder_grow(builder);
-	builder->room--;
-	struct bytes *operations = &builder->operations, *times = &builder->times;
-	uint64_t step = time - builder->state.time;
-	builder->state.time = time;
-	operations->count =
-		put_number(operations->items + operations->count, operation) - operations->items;
-	times->count = put_number(times->items + times->count, step) - times->items;
-}
-
-static inline void builder_enter(struct chunk_builder *builder, uint32_t function, uint64_t time)
-{
-	builder_put(builder, function + FUNCTION_BIAS, time);
-	state_enter(&builder->state, function);
-	builder->header.greatest_depth =
-		MAX(builder->header.greatest_depth, builder->state.calls.count);
-}
-
-static inline void builder_exit(struct chunk_builder *builder, uint64_t time)
-{
-	builder_put(builder, OPERATION_EXIT, time);
-	builder->state.calls.count--;
-	builder->header.least_depth = MIN(builder->header.least_depth, builder->state.calls.count);
-}
-
 void builder_add(struct chunk_builder *builder, const struct trace_event *event);
+
+// For a caller that puts plain entries and exits at the ends of the streams itself. It commits the
+// new ends and how the depth varied, and then adds the calls above the least depth to the state.
+void builder_reserve(struct chunk_builder *builder, size_t event_count);
+void builder_commit(struct chunk_builder *builder, const uint8_t *operations, const uint8_t *times,
+		    uint32_t least_depth, uint32_t greatest_depth);
 
 // The bytes that the events since the last chunk take.
 static inline size_t builder_size(const struct chunk_builder *builder)

@@ -44,7 +44,7 @@ bool cursor_failed(const struct chunk_cursor *cursor)
 					     cursor->state.calls.count != cursor->header.end_depth);
 }
 
-bool cursor_next_extended(struct chunk_cursor *cursor, struct trace_event *out)
+static bool next_extended(struct chunk_cursor *cursor, struct trace_event *out)
 {
 	if (!event_decode(&cursor->operations, &cursor->state, cursor->function_count, out) ||
 	    !reader_require(&cursor->operations,
@@ -53,6 +53,42 @@ bool cursor_next_extended(struct chunk_cursor *cursor, struct trace_event *out)
 		return false;
 	state_apply(&cursor->state, out);
 	return true;
+}
+
+bool cursor_next(struct chunk_cursor *cursor, uint64_t until, struct trace_event *out)
+{
+	struct track_state *state = &cursor->state;
+	while (cursor->operations.at < cursor->operations.end) {
+		struct byte_reader times = cursor->times;
+		uint64_t step = read_number(&times), time = state->time + step;
+		if (!reader_require(&cursor->operations,
+				    !times.failed && step <= cursor->header.end - state->time) ||
+		    time > until)
+			return false;
+		cursor->times.at = times.at;
+		state->time = time;
+		uint64_t operation = read_number(&cursor->operations);
+		if (operation == OPERATION_EXIT) {
+			if (!reader_require(&cursor->operations, state->calls.count > 0))
+				return false;
+			*out = event_of_call(state, TRACE_EXIT, --state->calls.count, time);
+			return true;
+		}
+		if (operation != OPERATION_EXTENDED) {
+			if (!reader_require(&cursor->operations,
+					    operation - FUNCTION_BIAS < cursor->function_count))
+				return false;
+			*out = (struct trace_event){
+				TRACE_ENTER,	    0,	  operation - FUNCTION_BIAS,
+				state->calls.count, time, time
+			};
+			state_apply(state, out);
+			return true;
+		}
+		if (next_extended(cursor, out))
+			return true;
+	}
+	return false;
 }
 
 bool cursor_seek(struct chunk_cursor *cursor, uint64_t time, struct trace_event *pause)

@@ -26,7 +26,8 @@ uint32_t durations_percentile(const struct durations *durations, unsigned percen
 	return durations->first + index;
 }
 
-uint32_t durations_make_room(struct durations *durations, uint32_t bucket)
+// Returns the index of the bucket.
+static uint32_t make_room(struct durations *durations, uint32_t bucket)
 {
 	if (bucket - durations->first < durations->length)
 		return bucket - durations->first;
@@ -65,9 +66,12 @@ static void note_least(struct durations *durations, uint64_t duration)
 	durations->least = durations->count ? MIN(durations->least, duration) : duration;
 }
 
-void durations_note_rare(struct durations *durations, struct timed_call call)
+void durations_add(struct durations *durations, struct timed_call call)
 {
+	uint32_t index = make_room(durations, duration_bucket(call.duration));
+	durations->buckets[index]++;
 	note_least(durations, call.duration);
+	durations->count++;
 	durations->unwound += !!(call.flags & CALL_UNWOUND);
 	durations->unfinished += !!(call.flags & CALL_UNFINISHED);
 	rank_call(durations, call);
@@ -98,7 +102,7 @@ void durations_decode(struct byte_reader *reader, struct timed_call like, struct
 	sum->unfinished += read_number(reader);
 	for (uint32_t bucket = 0; (count = read_below(reader, UINT64_MAX - sum->count));) {
 		bucket += read_below(reader, DURATION_BUCKETS - bucket);
-		uint32_t index = durations_make_room(sum, bucket);
+		uint32_t index = make_room(sum, bucket);
 		sum->buckets[index] += count;
 		note_least(sum, least);
 		sum->count += count;

@@ -23,8 +23,14 @@ struct durations {
 
 static inline uint32_t duration_bucket(uint64_t duration)
 {
-	int shift = 63 - __builtin_clzll(duration | 1ul << DURATION_PRECISION) - DURATION_PRECISION;
-	return (shift << DURATION_PRECISION) + (duration >> shift);
+	// The top of a double is its logarithm, and is had faster than by a bit scan.
+	union {
+		double number;
+		uint64_t bits;
+	} value = { (double)(int64_t)duration };
+	uint32_t bucket = (value.bits >> (52 - DURATION_PRECISION)) -
+			  ((1022 + DURATION_PRECISION) << DURATION_PRECISION);
+	return duration < 1u << DURATION_PRECISION ? duration : bucket;
 }
 
 // The least and the greatest duration in a bucket.
@@ -35,19 +41,7 @@ void durations_free(struct durations *durations);
 // The bucket of the least duration that `percent` of the calls do not exceed. There must be calls.
 uint32_t durations_percentile(const struct durations *durations, unsigned percent);
 
-uint32_t durations_make_room(struct durations *durations, uint32_t bucket); // Returns its index.
-void durations_note_rare(struct durations *durations, struct timed_call call);
-
-static inline void durations_add(struct durations *durations, struct timed_call call)
-{
-	uint32_t bucket = duration_bucket(call.duration), index = bucket - durations->first;
-	if (index >= durations->length)
-		index = durations_make_room(durations, bucket);
-	durations->buckets[index]++;
-	if (call.duration >= durations->bar || call.duration < durations->least || call.flags)
-		durations_note_rare(durations, call);
-	durations->count++;
-}
+void durations_add(struct durations *durations, struct timed_call call);
 
 // The calls are of one track. Decoding adds to what is there; `like` has their track and function.
 void durations_encode(const struct durations *durations, struct bytes *out);

@@ -92,8 +92,12 @@ static struct error *add_leaf(struct indexer *indexer, const struct bytes *chunk
 	struct byte_reader reader = reader_of(chunk);
 	struct chunk_header header;
 	chunk_read_header(&reader, &header);
+	read_sized(&reader);
+	read_sized(&reader);
+	size_t times_size = read_count(&reader);
 	struct error *error =
-		offset ? NULL : records_append(&indexer->source->file, FILE_CHUNK, chunk, &offset);
+		offset ? NULL
+		       : records_append_chunk(&indexer->source->file, chunk, times_size, &offset);
 	struct trace_track *track = &indexer->source->catalog.tracks.items[header.track];
 	track->depth = MAX(track->depth, header.greatest_depth);
 

@@ -8,17 +8,42 @@ void outline_free(struct outline *outline)
 	*outline = (struct outline){ 0 };
 }
 
-void outline_append(struct outline *outline, uint32_t row, struct span span)
+static struct span *add_span(struct outline *outline, uint32_t row, struct span span)
 {
 	if (row >= MOST_ROWS)
-		return;
+		return NULL;
 	while (outline->rows.count <= row)
 		ARRAY_ADD(outline->rows, { 0 });
 	span_row *spans = &outline->rows.items[row];
+	struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
+	if (last && span.end - last->start <= outline->resolution) {
+		last->end = span.end;
+		last->count += span.count;
+		last->busy += span.busy;
+		if (span.longest.duration > last->longest.duration)
+			last->longest = span.longest;
+		return last;
+	}
 	// A block that outlives its function goes on in the function's row.
-	if (spans->count)
-		span.start = MIN(MAX(span.start, spans->items[spans->count - 1].end), span.end);
+	if (last)
+		span.start = MIN(MAX(span.start, last->end), span.end);
 	ARRAY_ADD(*spans, span);
+	return &spans->items[spans->count - 1];
+}
+
+struct span *outline_add_event(struct outline *outline, const struct trace_event *event)
+{
+	uint32_t row = event->kind == TRACE_EXIT    ? FIRST_CALL_ROW + event->depth
+		       : event->kind == TRACE_PAUSE ? FIRST_PAUSE_ROW + event->pause
+						    : MARK_ROW;
+	uint64_t end = event->time + (event->kind == TRACE_PAUSE ? event->duration : 0);
+	return add_span(outline, row,
+			(struct span){ event->start,
+				       end,
+				       1,
+				       end - event->start,
+				       { event->start, end, event->duration, event->function,
+					 event->flags } });
 }
 
 void outline_encode(const struct outline *outline, struct bytes *out)
@@ -65,7 +90,7 @@ void outline_decode(struct byte_reader *reader, struct window window, uint32_t f
 		for (size_t count = read_count(reader); count > 0 && !reader->failed; count--) {
 			span = decode_span(reader, span.end, function_count);
 			if (span.end >= window.from && span.start <= window.to)
-				outline_add(sum, row, span);
+				add_span(sum, row, span);
 		}
 	}
 }

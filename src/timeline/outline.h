@@ -36,41 +36,9 @@ struct outline {
 
 void outline_free(struct outline *outline);
 
-void outline_append(struct outline *outline, uint32_t row, struct span span);
-
-// In each row, spans must come in the order of time.
-static inline __attribute__((always_inline)) void outline_add(struct outline *outline, uint32_t row,
-							      struct span span)
-{
-	span_row *spans = row < outline->rows.count ? &outline->rows.items[row] : NULL;
-	struct span *last = spans && spans->count ? &spans->items[spans->count - 1] : NULL;
-	if (!last || span.end - last->start > outline->resolution) {
-		outline_append(outline, row, span);
-		return;
-	}
-	last->end = span.end;
-	last->count += span.count;
-	last->busy += span.busy;
-	if (span.longest.duration > last->longest.duration)
-		last->longest = span.longest;
-}
-
-// Takes any event but an entry: a call is added when it ends.
-static inline __attribute__((always_inline)) void outline_add_event(struct outline *outline,
-								    const struct trace_event *event)
-{
-	uint32_t row = event->kind == TRACE_EXIT    ? FIRST_CALL_ROW + event->depth
-		       : event->kind == TRACE_PAUSE ? FIRST_PAUSE_ROW + event->pause
-						    : MARK_ROW;
-	uint64_t end = event->time + (event->kind == TRACE_PAUSE ? event->duration : 0);
-	outline_add(outline, row,
-		    (struct span){ event->start,
-				   end,
-				   1,
-				   end - event->start,
-				   { event->start, end, event->duration, event->function,
-				     event->flags } });
-}
+// Takes any event but an entry: a call is added when it ends. In each row, they must come in order.
+// Returns the span that holds it, which lasts until the next in its row; or NULL if it is left out.
+struct span *outline_add_event(struct outline *outline, const struct trace_event *event);
 
 // Decoding adds the spans that touch the window.
 void outline_encode(const struct outline *outline, struct bytes *out);

@@ -29,7 +29,14 @@ struct record_header {
 	uint32_t checksum; // Of the rest of the header, and the stored bytes.
 	uint32_t kind;
 	uint32_t stored_size;
-	uint32_t size; // If it differs from that, the bytes are a zstd frame.
+	uint32_t size; // If it differs from that, the bytes are zstd frames.
+};
+
+#define RECENT_CHUNKS 32
+
+struct recent_chunk {
+	uint64_t offset;
+	struct bytes content;
 };
 
 // The records before `appended_from` are in one file and the others in a second, at their own
@@ -40,6 +47,10 @@ struct record_file {
 	uint64_t appended_from, size;
 	struct ZSTD_CCtx_s *compressor;
 	struct bytes packed;
+
+	// The index reads chunks soon after they are written, which this saves from unpacking.
+	struct recent_chunk recent[RECENT_CHUNKS];
+	size_t chunk_count;
 };
 
 struct error *records_start(struct record_file *file); // Writes the header.
@@ -48,6 +59,10 @@ void records_free(struct record_file *file); // Closes nothing.
 
 struct error *records_append(struct record_file *file, enum file_record_kind kind,
 			     const struct bytes *content, uint64_t *offset);
+
+// A chunk ends with its times, which are packed apart.
+struct error *records_append_chunk(struct record_file *file, const struct bytes *chunk,
+				   size_t times_size, uint64_t *offset);
 
 // The header is followed by the stored bytes.
 uint32_t record_checksum(const struct record_header *header);

@@ -10,11 +10,6 @@
 // In place of a parent, for the slot of a function's timing.
 #define TIMING_KEY (NO_NODE - 1)
 
-struct summary_slot {
-	uint64_t key; // 0 if it is free.
-	uint32_t index;
-};
-
 void summary_free(struct summary *summary)
 {
 	ARRAY_FOR_EACH(timing, summary->timings)
@@ -23,20 +18,6 @@ void summary_free(struct summary *summary)
 	free(summary->nodes.items);
 	free(summary->slots);
 	*summary = (struct summary){ 0 };
-}
-
-static uint64_t key_of(uint32_t parent, uint32_t function)
-{
-	return (uint64_t)parent << 32 | (function + 1);
-}
-
-static inline struct summary_slot *slot_for(const struct summary *summary, uint64_t key)
-{
-	for (size_t i = (key ^ key >> 21) * 0x9e3779b97f4a7c15ul >> 32;; i++) {
-		struct summary_slot *slot = &summary->slots[i & (summary->slot_count - 1)];
-		if (slot->key == key || !slot->key)
-			return slot;
-	}
 }
 
 static void make_room(struct summary *summary)
@@ -49,36 +30,37 @@ static void make_room(struct summary *summary)
 	summary->slots = allocate(summary->slot_count, sizeof(*old));
 	for (size_t i = 0; i < old_count; i++)
 		if (old[i].key)
-			*slot_for(summary, old[i].key) = old[i];
+			*summary_slot(summary, old[i].key) = old[i];
 	free(old);
 }
 
 static uint32_t timing_of(struct summary *summary, uint32_t function)
 {
-	struct summary_slot *slot = slot_for(summary, key_of(TIMING_KEY, function));
+	struct summary_slot *slot = summary_slot(summary, summary_key(TIMING_KEY, function));
 	if (!slot->key) {
-		*slot = (struct summary_slot){ key_of(TIMING_KEY, function),
+		*slot = (struct summary_slot){ summary_key(TIMING_KEY, function),
 					       summary->timings.count };
 		ARRAY_ADD(summary->timings, { function });
 		make_room(summary);
 	}
-	return slot_for(summary, key_of(TIMING_KEY, function))->index;
+	return summary_slot(summary, summary_key(TIMING_KEY, function))->index;
 }
 
 const struct durations *summary_durations(const struct summary *summary, uint32_t function)
 {
 	const struct summary_slot *slot =
-		summary->slots ? slot_for(summary, key_of(TIMING_KEY, function)) : NULL;
+		summary->slots ? summary_slot(summary, summary_key(TIMING_KEY, function)) : NULL;
 	return slot && slot->key ? &summary->timings.items[slot->index].durations : NULL;
 }
 
 static uint32_t exact_child(struct summary *summary, uint32_t parent, uint32_t function)
 {
 	uint32_t timing = timing_of(summary, function);
-	struct summary_slot *slot = slot_for(summary, key_of(parent, function));
+	struct summary_slot *slot = summary_slot(summary, summary_key(parent, function));
 	if (slot->key)
 		return slot->index;
-	*slot = (struct summary_slot){ key_of(parent, function), summary->nodes.count };
+	*slot = (struct summary_slot){ summary_key(parent, function), summary->nodes.count,
+				       timing };
 	ARRAY_ADD(summary->nodes,
 		  { parent, function, timing,
 		    parent == NO_NODE ? 0 : summary->nodes.items[parent].depth + 1 });
@@ -98,78 +80,14 @@ static uint32_t elided_child(struct summary *summary, uint32_t parent, uint32_t 
 	return function == ELIDED_CALLERS ? elision : exact_child(summary, elision, function);
 }
 
-static inline uint32_t child_of(struct summary *summary, uint32_t parent, uint32_t function)
+uint32_t summary_child(struct summary *summary, uint32_t parent, uint32_t function)
 {
-	const struct summary_slot *slot = slot_for(summary, key_of(parent, function));
+	make_room(summary);
+	const struct summary_slot *slot = summary_slot(summary, summary_key(parent, function));
 	if (slot->key)
 		return slot->index;
 	return summary->nodes.count < MOST_NODES ? exact_child(summary, parent, function)
 						 : elided_child(summary, parent, function);
-}
-
-typedef ARRAY_OF(uint32_t) node_list;
-
-static void add_pause(struct summary *summary, uint32_t index, enum pause_kind kind,
-		      uint64_t length)
-{
-	summary->paused[kind] += length;
-	if (index == NO_NODE || !pause_is_cost(kind))
-		return;
-	struct summary_node *node = &summary->nodes.items[index];
-	node->self += length;
-	*(kind == PAUSE_BLOCKED ? &node->blocked : &node->preempted) += length;
-}
-
-static inline uint32_t enter(struct summary *summary, node_list *callers, uint32_t caller,
-			     uint32_t function, bool counts)
-{
-	ARRAY_ADD(*callers, caller);
-	uint32_t node = child_of(summary, caller, function);
-	summary->nodes.items[node].calls += counts;
-	return node;
-}
-
-void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, struct window window,
-		       struct outline *outline)
-{
-	struct trace_event event;
-	bool starts_inside = window.from > cursor->header.start;
-	bool starts_paused = cursor_seek(cursor, window.from, &event);
-	node_list callers = { 0 };
-	uint32_t node = NO_NODE;
-	make_room(summary);
-	ARRAY_FOR_EACH(call, cursor->state.calls)
-		node = enter(summary, &callers, node, call->function,
-			     starts_inside && !(call->flags & CALL_UNCOUNTED));
-	if (starts_paused)
-		add_pause(summary, node, event.pause, MIN(event.duration, window.to - event.time));
-
-	uint64_t booked = MAX(window.from, cursor->state.time);
-	for (struct trace_event next; cursor_next(cursor, window.to, &next);) {
-		struct summary_node *current = node == NO_NODE ? NULL : &summary->nodes.items[node];
-		if (current)
-			current->self += next.time - booked;
-		booked = next.time;
-		if (outline && next.kind != TRACE_ENTER)
-			outline_add_event(outline, &next);
-		if (next.kind == TRACE_ENTER) {
-			node = enter(summary, &callers, node, next.function,
-				     !(next.flags & CALL_UNCOUNTED));
-		} else if (next.kind == TRACE_EXIT && current) {
-			if (!(next.flags & CALL_UNTIMED))
-				durations_add(&summary->timings.items[current->timing].durations,
-					      call_of_exit(&next, cursor->header.track));
-			node = callers.items[--callers.count];
-		} else if (next.kind == TRACE_PAUSE) {
-			add_pause(summary, node, next.pause,
-				  MIN(next.duration, window.to - booked));
-			booked += next.duration;
-		}
-	}
-	uint64_t end = MIN(window.to, cursor->header.end);
-	if (node != NO_NODE && end > booked)
-		summary->nodes.items[node].self += end - booked;
-	free(callers.items);
 }
 
 void summary_encode(const struct summary *summary, struct bytes *out)
@@ -200,8 +118,8 @@ void summary_decode(struct byte_reader *reader, uint32_t track, uint32_t functio
 	CLEANUP(free_memory) uint32_t *indexes = allocate(count + 1, sizeof(*indexes));
 	for (size_t i = 0; i < count && !reader->failed; i++) {
 		size_t back = read_below(reader, i + 1);
-		indexes[i] = child_of(sum, back ? indexes[i - back] : NO_NODE,
-				      read_below(reader, function_count));
+		indexes[i] = summary_child(sum, back ? indexes[i - back] : NO_NODE,
+					   read_below(reader, function_count));
 		struct summary_node *node = &sum->nodes.items[indexes[i]];
 		node->calls += read_number(reader);
 		node->self += read_number(reader);

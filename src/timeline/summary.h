@@ -28,6 +28,12 @@ struct summary_timing {
 	struct durations durations;
 };
 
+// Of a hash table from a parent and a function to a node.
+struct summary_slot {
+	uint64_t key; // 0 if it is free.
+	uint32_t index, timing;
+};
+
 struct summary {
 	ARRAY_OF(struct summary_node) nodes;
 	ARRAY_OF(struct summary_timing) timings;
@@ -40,6 +46,24 @@ void summary_free(struct summary *summary); // Leaves it empty.
 
 // NULL if the function has no node.
 const struct durations *summary_durations(const struct summary *summary, uint32_t function);
+
+static inline uint64_t summary_key(uint32_t parent, uint32_t function)
+{
+	return (uint64_t)parent << 32 | (function + 1);
+}
+
+// The slot that has the key, or else a free one.
+static inline struct summary_slot *summary_slot(const struct summary *summary, uint64_t key)
+{
+	for (size_t i = key * 0x9e3779b97f4a7c15ul >> 38;; i++) {
+		struct summary_slot *slot = &summary->slots[i & (summary->slot_count - 1)];
+		if (slot->key == key || !slot->key)
+			return slot;
+	}
+}
+
+uint32_t summary_child(struct summary *summary, uint32_t parent,
+		       uint32_t function); // Adds a new one.
 
 // Adds the part of a freshly opened chunk that lies in the window. If there is an outline, the same
 // pass adds to that too.

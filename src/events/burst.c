@@ -1,0 +1,153 @@
+#include "events/burst.h"
+
+#include "events/watch.h"
+
+struct burst {
+	struct lane_frame *top; // Just past the innermost frame, as are the next two.
+	struct lane_frame *lowest, *highest;
+	uint8_t *operations, *times;
+	uint64_t time;
+};
+
+static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t site,
+			 const struct site_meaning *meaning, uint64_t position, uint64_t time)
+{
+	struct lane_frame *frame = burst->top;
+	uint64_t ceiling = frame > lane->frames.items ? frame[-1].position : UINT64_MAX;
+	if (UNLIKELY(position >= ceiling || frame == lane->frames.items + lane->frames.capacity))
+		return false;
+	frame->kind = FRAME_CALL;
+	if (meaning->action != ACTION_ENTER) {
+		if (meaning->action != ACTION_ENTER_INLINED)
+			return false;
+		for (const struct lane_frame *host = frame;
+		     host > lane->frames.items && (--host)->kind > FRAME_TAIL;)
+			if (UNLIKELY(host->site == site || frame - host > MOST_SEARCHED_FRAMES))
+				return false;
+		position = MIN(position + POSITION_SLACK, ceiling);
+		frame->kind = FRAME_INLINED;
+	}
+	frame->position = position;
+	frame->call.function = meaning->function;
+	frame->call.flags = 0;
+	frame->call.start = time;
+	frame->call.origin = time - lane->overhead;
+	frame->site = site;
+	frame->is_ordinary = true;
+	burst->top++;
+	burst->highest = MAX(burst->highest, burst->top);
+	return true;
+}
+
+static inline bool leave(const struct lane *lane, struct burst *burst,
+			 const struct site_meaning *meaning, uint64_t position, uint64_t time,
+			 bool is_sieved)
+{
+	// The sieve has heard of the calls that began before the burst.
+	if (UNLIKELY(burst->top == (is_sieved ? burst->lowest : lane->frames.items)))
+		return false;
+	const struct lane_frame *frame = burst->top - 1;
+	bool is_its_exit =
+		meaning->action == ACTION_EXIT
+			? frame->position == position && frame->kind <= FRAME_PART
+			: frame->position >= position && frame->call.function == meaning->function;
+	if (UNLIKELY(!is_its_exit || !frame->is_ordinary))
+		return false;
+	uint64_t duration = time - lane->overhead - frame->call.origin;
+	if (is_sieved && duration >= lane->sieve.min_time)
+		return false;
+	if (lane->context->watch &&
+	    !watch_quietly(&lane->context->sites.rules.items[frame->call.function], duration))
+		return false;
+	burst->top--;
+	burst->lowest = MIN(burst->lowest, burst->top);
+	return true;
+}
+
+// Tells the builder, or the sieve, of the calls that are still open.
+static void settle(struct lane *lane, struct burst burst, bool is_sieved)
+{
+	struct chunk_builder *builder = &lane->builder;
+	struct lane_frame *frames = lane->frames.items;
+	if (!is_sieved) {
+		size_t kept =
+			builder->state.calls.count - (frames + lane->frames.count - burst.lowest);
+		builder->state.time = burst.time;
+		builder_commit(builder, burst.operations, burst.times, kept,
+			       kept + (burst.highest - burst.lowest));
+	}
+	for (const struct lane_frame *frame = burst.lowest; frame < burst.top; frame++) {
+		struct open_call call = frame->call;
+		if (is_sieved) {
+			sieve_add(&lane->sieve,
+				  &(struct trace_event){ TRACE_ENTER, .function = call.function,
+							 .time = call.start, .start = call.start });
+		} else {
+			call.origin = call.start - builder->state.overhead;
+			ARRAY_ADD(builder->state.calls, call);
+		}
+	}
+	lane->frames.count = burst.top - frames;
+	lane_advance(lane, burst.time);
+}
+
+static inline __attribute__((always_inline)) const struct raw_event *
+take_events(struct lane *lane, const struct trace_clock clock, struct address_range around,
+	    uint64_t until, const struct raw_event *event, const struct raw_event *end,
+	    bool is_sieved)
+{
+	struct chunk_builder *builder = &lane->builder;
+	const struct site_meaning *meanings = lane->context->sites.meanings.items;
+	const size_t site_count = lane->context->sites.meanings.count;
+	struct lane_frame *top = lane->frames.items + lane->frames.count;
+	builder_reserve(builder, end - event);
+	struct burst burst = { top,
+			       top,
+			       top,
+			       builder->operations.items + builder->operations.count,
+			       builder->times.items + builder->times.count,
+			       lane->time };
+	// Stores through the byte pointers could otherwise be to the lane.
+	const struct lane fixed = *lane;
+	for (; event < end && event->tag < site_count; event++) {
+		const struct site_meaning *meaning = &meanings[event->tag];
+		uint64_t time = MAX(clock_event_time(&clock, event), burst.time);
+		uint64_t position = event->value + meaning->frame_size;
+		if (UNLIKELY(meaning->action <= ACTION_IGNORE)) {
+			if (meaning->action == ACTION_IGNORE)
+				continue;
+			break;
+		}
+		if (UNLIKELY(time > until || position - around.low >= around.high - around.low))
+			break;
+		uint32_t operation = OPERATION_EXIT;
+		if (meaning->action < ACTION_EXIT) {
+			if (!enter(&fixed, &burst, event->tag, meaning, position, time))
+				break;
+			operation = meaning->function + FUNCTION_BIAS;
+		} else if (!leave(&fixed, &burst, meaning, position, time, is_sieved)) {
+			break;
+		}
+		if (!is_sieved) {
+			burst.operations = put_number(burst.operations, operation);
+			burst.times = put_number(burst.times, time - burst.time);
+		}
+		burst.time = time;
+	}
+	settle(lane, burst, is_sieved);
+	return event;
+}
+
+const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,
+				   struct address_range around, uint64_t until,
+				   const struct raw_event *event, const struct raw_event *end)
+{
+	if (!lane->frames.items)
+		return event;
+	if (lane->sieve.min_time)
+		return take_events(lane, *clock, around, until, event, end, true);
+	// Steps are counted from the builder's last event.
+	if (lane->time != lane->builder.state.time)
+		return event;
+	return take_events(lane, *clock, around, until, event, end, false);
+}

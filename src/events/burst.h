@@ -1,0 +1,11 @@
+// The collector's inner loop, which nearly all events pass through. It does what lane.c would do
+// for an ordinary entry or exit, with its state in registers, and stops at anything else.
+#pragma once
+
+#include "events/clock.h"
+#include "events/stacks.h"
+
+// Takes events up to that time whose positions are in the range. Returns the first that is left.
+const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,
+				   struct address_range around, uint64_t until,
+				   const struct raw_event *event, const struct raw_event *end);

@@ -1,0 +1,193 @@
+// Sums a chunk's events. Every call of a trace passes through here once, while it is recorded.
+#include "timeline/catalog.h"
+#include "timeline/summary.h"
+
+#define LONG_NUMBER TIME_LIMIT
+
+// What the open call at one depth adds to.
+struct level {
+	uint32_t node, timing;
+	struct span
+		*span; // The last in the outline's row; it takes calls that end up to `span_limit`.
+	uint64_t span_limit;
+};
+
+struct summing {
+	struct summary *summary;
+	struct outline *outline;
+	struct chunk_cursor *cursor;
+	uint64_t until;
+	uint64_t booked; // The time up to which cost is booked.
+	size_t depth;
+	ARRAY_OF(struct level)
+		levels; // The first is for no call. Those past the depth keep their spans.
+	struct span unused_span;
+};
+
+static struct summary_node *current_node(const struct summing *summing)
+{
+	return summing->depth
+		       ? &summing->summary->nodes.items[summing->levels.items[summing->depth].node]
+		       : NULL;
+}
+
+static void book(struct summing *summing, uint64_t time)
+{
+	if (summing->depth && time > summing->booked)
+		current_node(summing)->self += time - summing->booked;
+	summing->booked = MAX(summing->booked, time);
+}
+
+static void enter(struct summing *summing, uint32_t function, bool counts)
+{
+	uint32_t node = summary_child(summing->summary, summing->levels.items[summing->depth].node,
+				      function);
+	if (++summing->depth == summing->levels.count)
+		ARRAY_ADD(summing->levels, { .span = &summing->unused_span });
+	summing->levels.items[summing->depth].node = node;
+	summing->levels.items[summing->depth].timing = current_node(summing)->timing;
+	current_node(summing)->calls += counts;
+}
+
+static void leave(struct summing *summing, const struct trace_event *exit)
+{
+	struct level *level = &summing->levels.items[summing->depth--];
+	if (!(exit->flags & CALL_UNTIMED))
+		durations_add(&summing->summary->timings.items[level->timing].durations,
+			      call_of_exit(exit, summing->cursor->header.track));
+	struct span *span = summing->outline ? outline_add_event(summing->outline, exit) : NULL;
+	level->span = span ?: &summing->unused_span;
+	level->span_limit = span ? span->start + summing->outline->resolution : UINT64_MAX;
+}
+
+static void add_pause(struct summing *summing, const struct trace_event *pause)
+{
+	uint64_t length = MIN(pause->duration, summing->until - pause->time);
+	struct summary_node *node = current_node(summing);
+	summing->summary->paused[pause->pause] += length;
+	if (node && pause_is_cost(pause->pause)) {
+		node->self += length;
+		*(pause->pause == PAUSE_BLOCKED ? &node->blocked : &node->preempted) += length;
+	}
+	summing->booked = pause->time + pause->duration;
+}
+
+static void add_event(struct summing *summing, const struct trace_event *event)
+{
+	book(summing, event->time);
+	if (event->kind == TRACE_ENTER)
+		enter(summing, event->function, !(event->flags & CALL_UNCOUNTED));
+	else if (event->kind == TRACE_EXIT)
+		leave(summing, event);
+	else if (summing->outline)
+		outline_add_event(summing->outline, event);
+	if (event->kind == TRACE_PAUSE)
+		add_pause(summing, event);
+}
+
+// Reads a number of one or two bytes, which must be there. A longer one gives LONG_NUMBER.
+static inline uint64_t read_short_number(const uint8_t **at)
+{
+	uint64_t number = *(*at)++;
+	if (!UNLIKELY(number >= 0x80))
+		return number;
+	return **at < 0x80 ? number - 0x80 + ((uint64_t) * (*at)++ << 7) : LONG_NUMBER;
+}
+
+// Returns false, with nothing done, if the call is in any way new or remarkable.
+static inline bool add_ordinary_call(struct durations *durations, const struct level *level,
+				     const struct open_call *call, uint64_t time, uint64_t duration)
+{
+	struct span *span = level->span;
+	uint32_t index = duration_bucket(duration) - durations->first;
+	if (UNLIKELY(call->flags || index >= durations->length || duration >= durations->bar ||
+		     duration < durations->least || time > level->span_limit ||
+		     duration > span->longest.duration))
+		return false;
+	durations->buckets[index]++;
+	durations->count++;
+	span->end = time;
+	span->count++;
+	span->busy += time - call->start;
+	return true;
+}
+
+// Does the work of cursor_next() and add_event() for as long as events are ordinary. It makes no
+// call, so that its state stays in registers.
+static __attribute__((noinline)) void add_ordinary_events(struct summing *summing)
+{
+	struct chunk_cursor *cursor = summing->cursor;
+	const struct summary summary = *summing->summary;
+	const uint8_t *operations = cursor->operations.at, *times = cursor->times.at;
+	const uint64_t until = MIN(summing->until, cursor->header.end),
+		       overhead = cursor->state.overhead;
+	struct level *const outermost = summing->levels.items, *level = outermost + summing->depth;
+	const struct level *innermost =
+		outermost + MIN(summing->levels.count - 1, cursor->state.calls.capacity);
+	struct open_call *next_call = cursor->state.calls.items + summing->depth;
+	uint64_t time = cursor->state.time;
+
+	for (size_t left = MIN(cursor->operations.end - operations, cursor->times.end - times) / 2;
+	     left > 0; left--) {
+		const uint8_t *next_operation = operations, *next_time = times;
+		uint64_t operation = read_short_number(&next_operation),
+			 step = read_short_number(&next_time);
+		uint64_t now = time + step;
+		uint32_t node = level->node;
+		if (UNLIKELY(now > until))
+			break;
+		if (operation == OPERATION_EXIT) {
+			if (UNLIKELY(level == outermost) ||
+			    !add_ordinary_call(&summary.timings.items[level->timing].durations,
+					       level, next_call - 1, now,
+					       now - overhead - next_call[-1].origin))
+				break;
+			level--;
+			next_call--;
+		} else {
+			uint32_t function = operation - FUNCTION_BIAS;
+			const struct summary_slot *slot =
+				summary_slot(&summary, summary_key(node, function));
+			if (UNLIKELY(operation == OPERATION_EXTENDED || operation == LONG_NUMBER ||
+				     !slot->key || level == innermost))
+				break;
+			summary.nodes.items[slot->index].calls++;
+			*next_call++ = (struct open_call){ function, 0, now, now - overhead };
+			level++;
+			level->node = slot->index;
+			level->timing = slot->timing;
+		}
+		if (node != NO_NODE)
+			summary.nodes.items[node].self += step;
+		time = now;
+		operations = next_operation;
+		times = next_time;
+	}
+	cursor->operations.at = operations;
+	cursor->times.at = times;
+	cursor->state.time = summing->booked = time;
+	cursor->state.calls.count = summing->depth = level - outermost;
+}
+
+void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, struct window window,
+		       struct outline *outline)
+{
+	struct summing summing = { summary, outline, cursor, window.to,
+				   MAX(window.from, cursor->header.start) };
+	struct trace_event event;
+	bool starts_inside = window.from > cursor->header.start;
+	bool starts_paused = cursor_seek(cursor, window.from, &event);
+	summing.unused_span.longest.duration = UINT64_MAX;
+	ARRAY_ADD(summing.levels, { NO_NODE });
+	ARRAY_FOR_EACH(call, cursor->state.calls)
+		enter(&summing, call->function, starts_inside && !(call->flags & CALL_UNCOUNTED));
+	if (starts_paused)
+		add_pause(&summing, &event);
+	while (cursor_next(cursor, window.to, &event)) {
+		add_event(&summing, &event);
+		if (summing.levels.count > 1 && summing.booked == cursor->state.time)
+			add_ordinary_events(&summing);
+	}
+	book(&summing, MIN(window.to, cursor->header.end));
+	free(summing.levels.items);
+}
