@@ -227,6 +227,12 @@ static int64_t answer(struct server *server, enum request request)
 	}
 }
 
+static bool prepare(const struct subject *subject, struct image *image, uint64_t address)
+{
+	struct count_sink *sink = subject->config->sink;
+	return sink ? sink_prepare(sink, image, address) : image_prepare_line(image, address);
+}
+
 // Reads the lines of new code while the program runs, so that it need not wait for them at its end.
 static void read_ahead(struct server *server)
 {
@@ -237,8 +243,8 @@ static void read_ahead(struct server *server)
 	     server->prepared_fragments++) {
 		struct fragment fragment = session->fragments[server->prepared_fragments];
 		if (fragment.object &&
-		    !image_prepare_line(subject->images.items[fragment.object],
-					fragment.address - session->objects[fragment.object].bias))
+		    !prepare(subject, subject->images.items[fragment.object],
+			     fragment.address - session->objects[fragment.object].bias))
 			return;
 	}
 }
@@ -260,13 +266,12 @@ void serve_session(struct subject *subject)
 			finish(&server, request);
 			break;
 		}
-		// A sink takes the whole run, and needs no lines.
-		bool has_sink = subject->config->sink;
-		if (!server.is_leaving && !has_sink)
+		// A sink takes the whole run, so it cannot be steered.
+		if (!server.is_leaving && !subject->config->sink)
 			steering_poll(&server.steering, subject);
 		if (request != REQUEST_NONE)
 			shared_session_answer(&subject->shared, answer(&server, request));
-		else if (!has_sink)
+		else
 			read_ahead(&server);
 	}
 	steering_stop(&server.steering);
