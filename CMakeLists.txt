@@ -59,6 +59,14 @@ add_executable(everycall ${command_sources})
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 
+# Under these names, everycall stands in for Valgrind's programs.
+foreach(name valgrind callgrind_control)
+  file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat ${CMAKE_BINARY_DIR}/installed-compat)
+  file(CREATE_LINK ../everycall ${CMAKE_BINARY_DIR}/compat/${name} SYMBOLIC)
+  file(CREATE_LINK ../../../bin/everycall ${CMAKE_BINARY_DIR}/installed-compat/${name} SYMBOLIC)
+  install(FILES ${CMAKE_BINARY_DIR}/installed-compat/${name} DESTINATION libexec/everycall/compat)
+endforeach()
+
 foreach(part src/recorder src/server plugins)
   add_subdirectory(${part})
 endforeach()

@@ -76,6 +76,10 @@ class Scenario(unittest.TestCase):
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         return self.read()
 
+    def needs_cpu(self, feature):
+        if feature not in Path("/proc/cpuinfo").read_text().split():
+            self.skipTest(f"needs a processor with {feature}")
+
     def files(self, pattern="*"):
         return sorted(path.name for path in self.directory.glob(pattern))
 

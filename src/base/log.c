@@ -7,6 +7,12 @@
 #include <stdio.h>
 
 static bool is_quiet;
+static const char *line_prefix = "everycall: ";
+
+void log_set_prefix(const char *prefix)
+{
+	line_prefix = prefix;
+}
 
 void log_set_quiet(bool quiet)
 {
@@ -21,7 +27,7 @@ bool log_is_quiet(void)
 static void print_line(const char *label, const char *message)
 {
 	CLEANUP(free_memory) char *line = text_printable(message);
-	fprintf(stderr, "everycall: %s%s\n", label, line);
+	fprintf(stderr, "%s%s%s\n", line_prefix, label, line);
 }
 
 static void print_formatted(const char *label, const char *format, va_list arguments)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+void log_set_prefix(const char *prefix); // It is not copied.
 void log_set_quiet(bool quiet);
 bool log_is_quiet(void);
 

@@ -136,7 +136,7 @@ struct session_settings {
 	bool always_needs_levels; // An option acts on them even while instrumentation is off.
 	bool collect_jumps, collect_bus, collect_system_time;
 	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
-	bool ignore_client_requests;
+	bool ignore_client_requests, is_cachegrind; // Cachegrind has requests of its own.
 	bool shows_haswell, repeatable;
 	uint64_t blocks_per_dump; // Or 0.
 	struct simulation simulation;

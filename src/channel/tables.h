@@ -103,7 +103,8 @@ enum position_flag {
 
 // The point before one instruction of a fragment.
 struct position {
-	uint16_t offset : 14;	   // Of the instruction, from the fragment's address.
+	uint16_t offset : 13;	   // Of the instruction, from the fragment's address.
+	uint16_t ends_block : 1;   // It is a jump, a call or a return.
 	uint16_t flags_parked : 1; // The program's flags are in the slot.
 	uint16_t parks_clock : 1;  // So is the probes' r11, while the instruction runs.
 	uint16_t host_offset;	   // Of its translation, from the fragment's.

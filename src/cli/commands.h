@@ -13,3 +13,7 @@ struct error *command_export(char **words, int *status);
 struct error *command_pgo(char **words, int *status);
 struct error *command_config(char **words, int *status);
 struct error *command_control(char **words, int *status);
+
+// The program is one of these if it is started under that name.
+struct error *command_valgrind(char **words, int *status);
+struct error *command_callgrind_control(char **words, int *status);

@@ -1,7 +1,8 @@
-#include "cli/commands.h"
+#include "cli/count.h"
 
 #include "base/log.h"
 #include "channel/session.h"
+#include "cli/commands.h"
 #include "cli/function_options.h"
 #include "cli/machine_options.h"
 #include "launch/launch.h"
@@ -86,14 +87,16 @@ static const struct option_spec count_options[] = {
 	  .help = "Instrument before any request." },
 	{ "collect-atstart", FIELD(SWITCH, config.collect_at_start), .initial = "yes",
 	  .help = "Collect outside toggled regions." },
-	{ "toggle-collect", PARSED(parse_hook, "PATTERN"),
+	{ "toggle-collect", PARSED(parse_toggle_collect, "PATTERN"),
 	  .help = "Collect only inside matching functions; repeatable." },
 	{ "collect-scope", PARSED(parse_scope, "thread|process"), .initial = "thread",
 	  .help = "Whose work a region holds." },
-	{ "dump-before", PARSED(parse_hook, "PATTERN"),
+	{ "dump-before", PARSED(parse_dump_before, "PATTERN"),
 	  .help = "Write a part on entering matching functions." },
-	{ "dump-after", PARSED(parse_hook, "PATTERN"), .help = "Write a part on leaving them." },
-	{ "zero-before", PARSED(parse_hook, "PATTERN"), .help = "Drop all costs on entering them." },
+	{ "dump-after", PARSED(parse_dump_after, "PATTERN"),
+	  .help = "Write a part on leaving them." },
+	{ "zero-before", PARSED(parse_zero_before, "PATTERN"),
+	  .help = "Drop all costs on entering them." },
 	{ "dump-every-bb", FIELD(SIZE, config.blocks_per_dump), .argument = "N", .initial = "0",
 	  .help = "Write a part every N basic blocks." },
 	{ "collect-jumps", FIELD(SWITCH, config.collect_jumps), .initial = "no",
@@ -136,6 +139,8 @@ static const struct option_spec count_options[] = {
 	  .help = "Print only warnings and errors." },
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 
+	{ "child-silent-after-fork", FIELD(SWITCH, config.forks_are_silent) },
+
 	// Older names.
 	{ "L2", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE") },
 	{ "simulate-cache", FIELD(SWITCH, config.columns.simulation.caches) },
@@ -147,7 +152,7 @@ static const struct option_spec count_options[] = {
 	REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),
-	REFUSED("child-silent-after-fork", "no"), REFUSED("extra-debuginfo-path", NULL),
+	REFUSED("extra-debuginfo-path", NULL),
 	REFUSED("enable-debuginfod", "no"), REFUSED("main-stacksize", NULL),
 	REFUSED("time-stamp", "no"), REFUSED("log-socket", NULL), REFUSED("vgdb-prefix", NULL),
 	REFUSED("rep-bulk-cost", "yes"), REFUSED("allow-file-caps", "no"),
@@ -168,12 +173,17 @@ static const struct option_spec count_options[] = {
 };
 // clang-format on
 
+void count_print_options(void)
+{
+	options_print_help(stdout, count_options);
+}
+
 static void print_help(void)
 {
 	puts("Usage: everycall count [OPTIONS] [--] PROGRAM [ARGS]\n\n"
 	     "Runs a program, counts every instruction and call, and writes a Callgrind "
 	     "profile.\n");
-	options_print_help(stdout, count_options);
+	count_print_options();
 	puts("\nExample: everycall count -o gzip.out gzip -k big.txt");
 }
 
@@ -195,13 +205,13 @@ static struct error *run(struct count_options *options, char **words, int *statu
 	if (!*words)
 		return error_new(
 			"name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");
-	log_set_quiet(options->config.quiet);
+	log_set_quiet(options->config.quiet || options->config.dialect != DIALECT_OWN);
 	return launch_count(&options->config, words, status);
 }
 
-struct error *command_count(char **words, int *status)
+struct error *count_run(char **words, enum dialect dialect, int *status)
 {
-	struct count_options options = { 0 };
+	struct count_options options = { .config.dialect = dialect };
 	*status = STATUS_OWN_FAILURE;
 	struct error *error = run(&options, words, status);
 	ARRAY_FOR_EACH(choice, options.config.choices) {
@@ -211,4 +221,9 @@ struct error *command_count(char **words, int *status)
 	free(options.config.choices.items);
 	free(options.config.skipped_objects.items);
 	return error;
+}
+
+struct error *command_count(char **words, int *status)
+{
+	return count_run(words, DIALECT_OWN, status);
 }

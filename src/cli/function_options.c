@@ -25,19 +25,33 @@ struct error *parse_fn_skip(const char *name, const char *value, void *config)
 	return NULL;
 }
 
-struct error *parse_hook(const char *name, const char *value, void *field)
+static struct error *add_hook(const char *name, const char *value, void *config, enum hook hook)
 {
-	struct count_config *config = field;
-	enum hook hook = text_matches("toggle-*", name)	  ? HOOK_TOGGLE
-			 : text_matches("zero-*", name)	  ? HOOK_ZERO_BEFORE
-			 : text_matches("*-before", name) ? HOOK_DUMP_BEFORE
-							  : HOOK_DUMP_AFTER;
-	// A later --collect-atstart=yes makes the function the part that is left out.
-	if (hook == HOOK_TOGGLE)
-		config->collect_at_start = false;
 	add_choice(config, name, value, strlen(value),
 		   (struct function_choice){ CHOICE_HOOK, .number = hook });
 	return NULL;
+}
+
+struct error *parse_toggle_collect(const char *name, const char *value, void *config)
+{
+	// A later --collect-atstart=yes makes the function the part that is left out.
+	((struct count_config *)config)->collect_at_start = false;
+	return add_hook(name, value, config, HOOK_TOGGLE);
+}
+
+struct error *parse_dump_before(const char *name, const char *value, void *config)
+{
+	return add_hook(name, value, config, HOOK_DUMP_BEFORE);
+}
+
+struct error *parse_dump_after(const char *name, const char *value, void *config)
+{
+	return add_hook(name, value, config, HOOK_DUMP_AFTER);
+}
+
+struct error *parse_zero_before(const char *name, const char *value, void *config)
+{
+	return add_hook(name, value, config, HOOK_ZERO_BEFORE);
 }
 
 // --separate-callers3=PATTERN and --separate-recs3=PATTERN.

@@ -3,4 +3,5 @@
 
 #include "cli/options.h"
 
-option_parser parse_fn_skip, parse_hook, parse_separate_for_function, parse_separate_par;
+option_parser parse_fn_skip, parse_toggle_collect, parse_dump_before, parse_dump_after,
+	parse_zero_before, parse_separate_for_function, parse_separate_par;

@@ -40,8 +40,8 @@ static struct error *parse_geometry(const char *name, const char *value, uint64_
 		return error_new("--%s=%s: the number of sets, SIZE / WAYS / LINE_SIZE, must be a "
 				 "power of two",
 				 name, value);
-	if (lines > most_lines)
-		return error_new("--%s=%s: this cache can have at most %lu lines", name, value,
+	if (lines < 2 || lines > most_lines)
+		return error_new("--%s=%s: this cache must have from 2 to %lu lines", name, value,
 				 most_lines);
 	*out = (struct cache_geometry){ size, ways, line_size };
 	simulation->caches = true; // Until a later --cache-sim=no.

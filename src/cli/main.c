@@ -31,8 +31,22 @@ static void print_usage(FILE *out)
 	fputs("\nSee `everycall COMMAND --help` for options, and `everycall --version`.\n", out);
 }
 
+static int run(struct error *(*command)(char **words, int *status), char **words)
+{
+	int status = STATUS_BAD_USAGE;
+	struct error *error = command(words, &status);
+	if (error)
+		log_error(error);
+	return status;
+}
+
 int main(int argc, char **argv)
 {
+	const char *own_name = argc ? text_base_name(argv[0]) : "";
+	if (strcmp(own_name, "valgrind") == 0)
+		return run(command_valgrind, argv + 1);
+	if (strcmp(own_name, "callgrind_control") == 0)
+		return run(command_callgrind_control, argv + 1);
 	if (argc < 2) {
 		print_usage(stderr);
 		return STATUS_BAD_USAGE;
@@ -51,12 +65,8 @@ int main(int argc, char **argv)
 	     command++)
 		if (text_distance(argv[1], command->name) < text_distance(argv[1], nearest->name))
 			nearest = command;
-	int status = STATUS_BAD_USAGE;
-	struct error *error =
-		strcmp(argv[1], nearest->name) == 0
-			? nearest->run(argv + 2, &status)
-			: error_new("unknown command %s; did you mean %s?", argv[1], nearest->name);
-	if (error)
-		log_error(error);
-	return status;
+	if (strcmp(argv[1], nearest->name) == 0)
+		return run(nearest->run, argv + 2);
+	log_error(error_new("unknown command %s; did you mean %s?", argv[1], nearest->name));
+	return STATUS_BAD_USAGE;
 }

@@ -111,6 +111,7 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 			int64_t departures = tally->runs[i];
 			tally->runs[i] = later;
 			tally->total += later * position_cost(&session->positions[i]);
+			tally->blocks += later * session->positions[i].ends_block;
 			later += departures;
 		}
 		const struct edge *edge = &session->edges[derived_by[fragment]];

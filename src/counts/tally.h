@@ -18,7 +18,7 @@ struct tally {
 	int64_t *flows;		  // For each edge of the flow: how often it was taken.
 	struct counter *arcs;	  // Two for each arc, with the open calls included.
 	struct counter *counters; // For each counter of an edge.
-	int64_t total;
+	int64_t total, blocks;
 	struct event_row *arc_events; // As `arcs`; NULL unless something is simulated.
 };
 

@@ -24,6 +24,8 @@ enum client_request {
 	STOP_INSTRUMENTATION,
 	ADD_OBJ_SKIP,
 	ADD_DESC,
+	CACHEGRIND_START = 0x43470000,
+	CACHEGRIND_STOP,
 };
 
 static uint32_t toggled_threads;
@@ -90,7 +92,8 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 
 void collection_end_period(struct thread *thread)
 {
-	thread->slot->blocks_left = session->settings.blocks_per_dump;
+	// The block in hand is the first of the next period.
+	thread->slot->blocks_left = session->settings.blocks_per_dump - 1;
 	dump(thread, DUMP_PERIODIC, 0);
 	thread_leave(thread);
 }
@@ -204,10 +207,15 @@ void collection_client_request(struct thread *thread)
 	if (session->settings.ignore_client_requests)
 		return;
 	guest_read(words, thread->cpu.gpr[RAX], sizeof(words));
-	switch (words[0]) {
-	case RUNNING_ON_VALGRIND:
+	if (words[0] == RUNNING_ON_VALGRIND) {
 		thread->cpu.gpr[RDX] = 1;
 		return;
+	}
+	// Another tool's request keeps its default answer.
+	if (words[0] >> 16 !=
+	    (session->settings.is_cachegrind ? CACHEGRIND_START : DUMP_STATS) >> 16)
+		return;
+	switch (words[0]) {
 	case DUMP_STATS:
 	case DUMP_STATS_AT:
 		take_text(words[0] == DUMP_STATS_AT ? words[1] : 0);
@@ -220,8 +228,12 @@ void collection_client_request(struct thread *thread)
 		set_toggled(thread, !thread->toggled);
 		break;
 	case START_INSTRUMENTATION:
+	case CACHEGRIND_START:
+		set_instrumented(true);
+		break;
 	case STOP_INSTRUMENTATION:
-		set_instrumented(words[0] == START_INSTRUMENTATION);
+	case CACHEGRIND_STOP:
+		set_instrumented(false);
 		break;
 	case ADD_OBJ_SKIP:
 		take_text(words[1]);
@@ -233,7 +245,7 @@ void collection_client_request(struct thread *thread)
 		link_request(REQUEST_DESCRIBE);
 		break;
 	default:
-		return; // Another tool's request keeps its default answer.
+		return;
 	}
 	thread->cpu.gpr[RDX] = 0;
 }

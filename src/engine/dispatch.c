@@ -24,7 +24,6 @@ static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position
 {
 	thread->slot->position = position;
 	thread->slot->fragment = fragment;
-	thread->is_at_exit = false;
 }
 
 // The return has closed its frame, which is still there to read.
@@ -74,7 +73,8 @@ static void arrive_at_exit(struct thread *thread, const struct exit *exit)
 		break;
 	}
 	stand_at(thread, exit->fragment, exit->position);
-	thread->is_at_exit = true;
+	if (exit->kind != EXIT_CONTINUE && exit->kind != EXIT_STALE)
+		thread->probed_address = cache_address_of(exit->fragment, exit->position);
 }
 
 // Counts the branch at the thread's position, and returns its address.
@@ -82,6 +82,7 @@ static uint64_t take_branch(struct thread *thread)
 {
 	struct slot *slot = thread->slot;
 	uint64_t site = cache_address_of(slot->fragment, slot->position++);
+	thread->probed_address = 0;
 	thread_leave(thread);
 	return site;
 }
@@ -150,8 +151,10 @@ static void attend(struct thread *thread)
 		frames_compact(thread);
 	if (attention & ATTENTION_COLLECTION)
 		collection_attend(thread);
-	if (attention & ATTENTION_SIGNAL)
+	if (attention & ATTENTION_SIGNAL) {
+		thread->probed_address = 0;
 		signals_deliver(thread);
+	}
 }
 
 // With the lock held: does what the thread is due, and puts it in a live fragment.
@@ -176,9 +179,12 @@ static const uint8_t *resume_address(const struct thread *thread)
 	const struct translation *translation = &translations[slot->fragment];
 	if (!slot->fragment || slot->attention || translation->dead)
 		return NULL;
-	if (!slot->position && !thread->is_at_exit)
-		return translation->code;
-	return translation->code + cache_position(slot->fragment, slot->position)->host_offset;
+	const struct position *position = cache_position(slot->fragment, slot->position);
+	bool is_probed = position->ends_block &&
+			 thread->probed_address == cache_address_of(slot->fragment, slot->position);
+	// The probes that are passed over would have advanced it.
+	thread->slot->clock++;
+	return translation->code + (slot->position || is_probed ? position->host_offset : 0);
 }
 
 static const uint8_t *resume(struct thread *thread)
@@ -256,6 +262,8 @@ const uint8_t *dispatch_arrival(struct thread *thread)
 {
 	struct slot *slot = thread->slot;
 	uint32_t index = slot->exit == EXIT_MISS ? slot->jump_site : slot->exit;
+	if (index != EXIT_RECHECK)
+		thread->probed_address = 0;
 	if (index == EXIT_LANDING_LOST)
 		arrive_after_return(thread);
 	if (index >= FIRST_EXIT)

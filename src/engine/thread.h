@@ -36,8 +36,10 @@ struct caught_signal {
 struct thread {
 	struct cpu cpu; // First, for glue.S.
 	uint64_t pc;
+	// A branch that has come to the engine runs again, in any fragment, but without the probes
+	// that stand before it.
+	uint64_t probed_address;
 	bool stack_loaded;
-	bool is_at_exit;	 // It has run the probes that stand before its position.
 	bool repeat_interrupted; // It stands at a string instruction that is partly done.
 
 	struct slot *slot;			  // One of the next two.

@@ -253,6 +253,7 @@ static void translate_instruction(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	if (is_branch(instruction)) {
+		builder->position->ends_block = true;
 		branch_translate(builder);
 		return;
 	}

@@ -26,6 +26,7 @@ static void *serve_thread(void *argument)
 	ARRAY_FOR_EACH(profile, subject->absorbed)
 		profile_free(*profile);
 	free(subject->absorbed.items);
+	profile_free(subject->totals);
 	free(subject->images.items);
 	process_free(subject->process);
 	free(subject);
@@ -44,6 +45,7 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 	*subject =
 		(struct subject){ setup->config, setup->output_fd >= 0 ? COMPANION_OUTPUT_FD : -1,
 				  process, shared };
+	subject->totals = columns_new_profile(&setup->config->columns);
 	for (size_t i = 0; parent && i < parent->images.count; i++)
 		ARRAY_ADD(subject->images, parent->images.items[i]);
 
@@ -64,6 +66,7 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 		return NULL;
 	shared_session_detach(&shared);
 	free(subject->images.items);
+	profile_free(subject->totals);
 	free(subject);
 	errno = failure;
 	return error_from_errno("the collector cannot start a thread");
@@ -140,6 +143,10 @@ void collector_run(struct collector_setup *given, struct process *first,
 	setup = given;
 	setup->settings.collector_pid = getpid();
 	companion_detach("everycall-coll", setup->log_fd, setup->output_fd);
+	char prefix[32];
+	snprintf(prefix, sizeof(prefix), "==%d== ", parent);
+	if (setup->config->dialect != DIALECT_OWN)
+		log_set_prefix(prefix);
 	struct count_sink *sink = setup->config->sink;
 	struct error *error =
 		(sink ? sink->start(sink) : NULL) ?: start_serving(first, shared, NULL);

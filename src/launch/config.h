@@ -24,7 +24,15 @@ struct function_choice {
 	bool is_this;
 };
 
+// Whose files and messages a run has.
+enum dialect {
+	DIALECT_OWN,
+	DIALECT_CALLGRIND,
+	DIALECT_CACHEGRIND
+};
+
 struct count_config {
+	enum dialect dialect;
 	const char *output;
 	struct count_sink *sink; // Takes the counts in place of a Callgrind file; or NULL.
 	struct callgrind_style style;
@@ -48,7 +56,7 @@ struct count_config {
 	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.
 
-	bool quiet;
+	bool quiet, forks_are_silent;
 	const char *log_file;
 	uint64_t log_fd;
 	uint64_t code_cache_size;

@@ -10,8 +10,8 @@
 static socklen_t address_of(int pid, struct sockaddr_un *address)
 {
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
-	int length =
-		snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1, "everycall/%d", pid);
+	int length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1,
+			      CONTROL_SOCKET_PREFIX "%d", pid);
 	return offsetof(struct sockaddr_un, sun_path) + 1 + length;
 }
 

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 
+#define CONTROL_SOCKET_PREFIX "everycall/"
 #define CONTROL_TEXT_SIZE 4096
 
 struct control_message {

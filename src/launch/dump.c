@@ -1,11 +1,11 @@
 #include "launch/dump.h"
 
 #include "base/log.h"
-#include "base/output_file.h"
 #include "base/text.h"
 #include "counts/attribute.h"
+#include "formats/event_table.h"
 #include "formats/summary.h"
-#include "launch/file_name.h"
+#include "launch/part_file.h"
 #include "launch/sink.h"
 
 #include <inttypes.h>
@@ -34,7 +34,7 @@ static struct namer namer_for(const struct subject *subject)
 			       subject->process->pid, subject->config->demangle };
 }
 
-static struct error *add_counts(const struct subject *subject, uint32_t only, bool killed,
+static struct error *add_counts(struct subject *subject, uint32_t only, bool killed,
 				struct profile *profile)
 {
 	const struct count_config *config = subject->config;
@@ -45,6 +45,7 @@ static struct error *add_counts(const struct subject *subject, uint32_t only, bo
 		&(struct slot_set){ subject->shared.session, slots, count, killed }, &tally);
 	if (error)
 		return error;
+	subject->blocks += MAX(tally.blocks, 0);
 	CLEANUP(namer_free) struct namer namer = namer_for(subject);
 	attribute_tally(&tally, &namer, config->style.addresses, config->style.lines, profile);
 	return NULL;
@@ -111,50 +112,6 @@ bool dump_absorb(struct subject *subject)
 	return !subject->is_spoiled;
 }
 
-static char *file_name_for(const struct subject *subject, const struct callgrind_header *header,
-			   bool numbered)
-{
-	CLEANUP(free_memory)
-	char *base = file_name_expand(subject->config->output, subject->process);
-	if (subject->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
-		return take(base);
-	CLEANUP(free_memory)
-	char *part = numbered ? format_text("%s.%u", base, header->part) : take(base);
-	return header->thread ? format_text("%s-%02u", part, header->thread) : take(part);
-}
-
-static bool has_begun(const struct process *process, const char *path)
-{
-	ARRAY_FOR_EACH(file, process->begun_files)
-		if (strcmp(*file, path) == 0)
-			return true;
-	return false;
-}
-
-static struct error *write_file(const struct subject *subject, const char *path, bool combined,
-				const struct profile *profile, struct callgrind_header *header)
-{
-	struct process *process = subject->process;
-	header->continues_file = combined && has_begun(process, path);
-	header->numbers_used = combined ? process->numbers_used : 0;
-	struct output_file file;
-	struct error *error = subject->output_fd >= 0
-				      ? output_open_descriptor(subject->output_fd, path, &file)
-			      : header->continues_file ? output_open_to_append(path, &file)
-						       : output_open(path, &file);
-	if (error)
-		return error;
-	uint64_t numbers_used =
-		callgrind_write(file.stream, profile, header, &subject->config->style);
-	error = output_close(&file);
-	if (combined && !error) {
-		process->numbers_used = numbers_used;
-		if (!header->continues_file)
-			words_add(&process->begun_files, path);
-	}
-	return error;
-}
-
 static void warn_of_value_limit(struct subject *subject)
 {
 	const struct session *session = subject->shared.session;
@@ -169,12 +126,12 @@ static void warn_of_value_limit(struct subject *subject)
 }
 
 static void announce(const struct subject *subject, const char *path, const struct profile *profile,
-		     const struct callgrind_header *header)
+		     const char *ending, unsigned thread)
 {
-	if (log_is_quiet())
+	if (log_is_quiet() || (subject->process->just_forked && subject->config->forks_are_silent))
 		return;
 	char digits[GROUPED_SIZE];
-	if (!process_is_first(subject->process) || !header->ending || header->thread > 1) {
+	if (!process_is_first(subject->process) || !ending || thread > 1) {
 		log_note("wrote %s: %s instructions of %s", path,
 			 text_grouped(profile_total(profile, INSTRUCTIONS), digits),
 			 subject->process->command.count ? subject->process->command.items[0] : "");
@@ -186,45 +143,47 @@ static void announce(const struct subject *subject, const char *path, const stru
 	log_note("%s %s",
 		 subject->process->command.count ? subject->process->command.items[0]
 						 : "the program",
-		 header->ending);
+		 ending);
 	summary_write(stderr, profile, terminal.ws_col ?: UNLIMITED_WIDTH);
+	event_table_write(stderr, "  ", profile);
 	log_note("wrote %s", path);
 	funlockfile(stderr);
+}
+
+static void add_to_totals(struct subject *subject, const struct profile *profile)
+{
+	uint64_t *totals = profile_add_cost(subject->totals, (struct place){ 0 });
+	for (size_t event = 0; event < profile->events.count; event++)
+		totals[event] += profile_total(profile, event);
+	subject->blocks_written = subject->blocks;
 }
 
 static bool dump_one(struct subject *subject, uint32_t slot, const struct dump_request *request,
 		     word_list *files)
 {
-	CLEANUP(free_memory) char *command = process_command_line(subject->process);
-	struct callgrind_header header = {
-		.pid = subject->process->pid,
-		.part = subject->process->parts + 1,
-		.thread = slot == ALL_SLOTS
-				  ? 0
-				  : shared_session_slot(&subject->shared, slot)->thread_number,
-		.command = command,
-		.trigger = request->trigger,
-		.ending = request->ending,
-		.descriptions = subject->process->descriptions.items,
-		.description_count = subject->process->descriptions.count,
-	};
-	bool combined = subject->config->combine_dumps && !request->apart;
+	unsigned thread =
+		slot == ALL_SLOTS ? 0 : shared_session_slot(&subject->shared, slot)->thread_number;
 	warn_of_value_limit(subject);
-	CLEANUP(free_memory)
-	char *path = file_name_for(subject, &header, request->numbered && !combined);
 	const struct profile *absorbed = *absorbed_by(subject, slot);
+	CLEANUP(free_profile)
 	struct profile *profile =
 		absorbed ? profile_copy(absorbed) : columns_new_profile(&subject->config->columns);
-	bool written = !subject->is_spoiled &&
-		       succeeded(add_counts(subject, slot, request->killed, profile));
+	uint64_t blocks_before = subject->blocks;
+	if (subject->is_spoiled || !succeeded(add_counts(subject, slot, request->killed, profile)))
+		return false;
 	columns_round_times(profile, &subject->config->columns);
-	written = written && succeeded(write_file(subject, path, combined, profile, &header));
-	if (written)
-		announce(subject, path, profile, &header);
-	if (written && files)
+	CLEANUP(free_memory) char *path = NULL;
+	if (!succeeded(part_file_write(subject, request, profile, thread, &path)))
+		return false;
+	announce(subject, path, profile, request->ending, thread);
+	// The program goes on from here only if the part is taken back.
+	if (request->apart)
+		subject->blocks = blocks_before;
+	else
+		add_to_totals(subject, profile);
+	if (files)
 		ARRAY_ADD(*files, take(path));
-	profile_free(profile);
-	return written;
+	return true;
 }
 
 bool dump_thread(struct subject *subject, uint32_t slot)

@@ -16,6 +16,8 @@ struct subject {
 	// The costs from before the last flush of the code cache: one for the process, or with
 	// separate threads one for each slot. NULL where there are none.
 	ARRAY_OF(struct profile *) absorbed;
+	struct profile *totals;		 // Of its parts so far, as one cost.
+	uint64_t blocks, blocks_written; // Basic blocks: counted so far, and up to the last part.
 	bool has_warned_of_values;
 	bool is_spoiled; // Costs were lost, and the user was told.
 };

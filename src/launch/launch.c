@@ -113,10 +113,12 @@ static struct session_settings settings_for(const struct count_config *config)
 		.collect_system_time = config->columns.time_unit,
 		.blocks_per_dump = config->blocks_per_dump,
 		.shows_haswell = config->shows_haswell || config->repeatable,
+		.is_cachegrind = config->dialect == DIALECT_CACHEGRIND,
 		.repeatable = config->repeatable,
 		.simulation = config->columns.simulation,
 		.default_rule = choices_default_rule(config),
 	};
+	settings.simulation.modifying_reads = settings.is_cachegrind;
 	ARRAY_FOR_EACH(choice, config->choices) {
 		if (choice->kind == CHOICE_CALLERS)
 			settings.most_callers = MAX(settings.most_callers, choice->number);

@@ -6,6 +6,7 @@
 #include "launch/images.h"
 #include "launch/sink.h"
 #include "launch/steering.h"
+#include "launch/valgrind_log.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,7 +22,7 @@ struct server {
 	struct subject *subject;
 	struct mailbox *mailbox;
 	uint32_t prepared_fragments; // Those whose lines have been read ahead.
-	bool write_failed;
+	bool has_begun, write_failed;
 	struct steering steering;
 
 	// An exec is under way: what was written for it, and whether its program is followed.
@@ -162,6 +163,7 @@ static void finish(struct server *server, enum request request)
 		server->write_failed |= !dump_process(
 			subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
 		server->write_failed |= !end_for_sink(subject);
+		valgrind_log_end(subject->config, subject->process, subject->totals);
 	}
 	bool is_last = collector_retire(subject, false);
 	shared_session_answer(&subject->shared, (server->write_failed ? FAREWELL_WRITE_FAILED : 0) |
@@ -261,6 +263,12 @@ void serve_session(struct subject *subject)
 		if (deserted) {
 			finish_deserted(&server);
 			break;
+		}
+		// A forked child's first request is its parent's, before there is a child.
+		if (request != REQUEST_NONE && session->state == SESSION_ACTIVE &&
+		    !server.has_begun) {
+			valgrind_log_begin(subject->config, subject->process);
+			server.has_begun = true;
 		}
 		if (request == REQUEST_EXIT || request == REQUEST_FAIL) {
 			finish(&server, request);

@@ -1,7 +1,7 @@
 // Runs a program one instruction at a time under ptrace, as an oracle for the translator.
 //
-// Usage: stepper TRACE PROGRAM. Before each step, TRACE gets four 64-bit words: rip, rsp, rcx and
-// the flags.
+// Usage: stepper TRACE PROGRAM. Before each step, TRACE gets 18 words of 64 bits: rip, the
+// flags, and the general registers in the order of their encodings.
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,9 +28,11 @@ int main(int argc, char **argv)
 	int status = 0;
 	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status) &&
 	       WSTOPSIG(status) == SIGTRAP) {
-		struct user_regs_struct registers;
-		ptrace(PTRACE_GETREGS, child, 0, &registers);
-		uint64_t step[] = { registers.rip, registers.rsp, registers.rcx, registers.eflags };
+		struct user_regs_struct now;
+		ptrace(PTRACE_GETREGS, child, 0, &now);
+		uint64_t step[] = { now.rip, now.eflags, now.rax, now.rcx, now.rdx, now.rbx,
+				    now.rsp, now.rbp,	 now.rsi, now.rdi, now.r8,  now.r9,
+				    now.r10, now.r11,	 now.r12, now.r13, now.r14, now.r15 };
 		fwrite(step, sizeof(step), 1, trace);
 		ptrace(PTRACE_SINGLESTEP, child, 0, 0);
 	}

@@ -1,0 +1,8 @@
+// Names and writes the file of one part of a profile.
+#pragma once
+
+#include "launch/dump.h"
+
+// Returns the file's name in *path, also if it could not be written.
+struct error *part_file_write(const struct subject *subject, const struct dump_request *request,
+			      const struct profile *profile, unsigned thread, char **path);

@@ -1,0 +1,144 @@
+// Prints what a program can learn of its processor, or of chance and time, or waits in many ways.
+#include "case.h"
+
+#include <cpuid.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <x86intrin.h>
+
+#define MILLISECONDS 40
+#define NANOSECONDS (MILLISECONDS * 1000000l)
+
+static void print_processor(void)
+{
+	static const unsigned leaves[] = { 0, 1, 2, 4, 7, 0xd, 0x80000001, 0x80000002, 0x80000006 };
+	for (size_t i = 0; i < sizeof(leaves) / sizeof(*leaves); i++) {
+		unsigned a, b, c, d;
+		__cpuid_count(leaves[i], 0, a, b, c, d);
+		printf("%x %x %x %x\n", a, b, c, d);
+	}
+	printf("%llx %lx %ld\n", _xgetbv(0), getauxval(AT_SYSINFO_EHDR),
+	       sysconf(_SC_LEVEL3_CACHE_SIZE));
+
+	// However much state the real processor has, none may land past the size that cpuid gives.
+	static _Alignas(64) unsigned char state[16384];
+	memset(state + 832, 0xaa, sizeof(state) - 832);
+	_xsave(state, ~0ull);
+	CHECK(state[512] < 8 && memcmp(state + 832, state + 833, sizeof(state) - 833) == 0);
+}
+
+static long long now_on(clockid_t clock)
+{
+	struct timespec now;
+	CHECK(clock_gettime(clock, &now) == 0);
+	return now.tv_sec * 1000000000ll + now.tv_nsec;
+}
+
+static void print_chance(void)
+{
+	unsigned long long bytes[3];
+	struct rusage usage;
+	CHECK(getrandom(&bytes[0], 8, 0) == 8 &&
+	      read(open("/dev/urandom", O_RDONLY), &bytes[1], 8) == 8);
+	CHECK(_rdrand64_step(&bytes[2]) && getrusage(RUSAGE_SELF, &usage) == 0);
+	CHECK(bytes[0] != bytes[1] && bytes[1] != bytes[2]);
+	printf("%llx %llx %llx %llx\n", bytes[0], bytes[1], bytes[2],
+	       *(long long *)getauxval(AT_RANDOM));
+	printf("%p %p %p %p %p\n", (void *)bytes, malloc(1), malloc(1 << 24), (void *)puts,
+	       (void *)stdout);
+	printf("%lld %ld %ld %llu %ld\n", now_on(CLOCK_MONOTONIC), time(NULL), clock(), __rdtsc(),
+	       usage.ru_utime.tv_usec);
+	long long before = now_on(CLOCK_MONOTONIC);
+	REPEAT(1000)
+		NOPS(1000);
+	CHECK((now_on(CLOCK_MONOTONIC) - before) / 100000 == 10);
+}
+
+static struct timespec deadline_on(clockid_t clock)
+{
+	long long deadline = now_on(clock) + NANOSECONDS;
+	return (struct timespec){ deadline / 1000000000, deadline % 1000000000 };
+}
+
+static void ignore(int number, siginfo_t *info, void *context)
+{
+}
+
+static void wait_for_timer_descriptor(void)
+{
+	uint64_t expirations;
+	int timer = timerfd_create(CLOCK_REALTIME, 0);
+	struct itimerspec setting = { .it_value = deadline_on(CLOCK_REALTIME) };
+	CHECK(timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL) == 0);
+	CHECK(read(timer, &expirations, 8) == 8);
+}
+
+static void wait_in_way(int way)
+{
+	pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+	pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+	struct timespec real = deadline_on(CLOCK_REALTIME),
+			monotonic = deadline_on(CLOCK_MONOTONIC);
+	struct timeval delay = { 0, NANOSECONDS / 1000 };
+	pthread_mutex_lock(&mutex);
+	if (way == 0)
+		CHECK(usleep(NANOSECONDS / 1000) == 0);
+	else if (way == 1)
+		CHECK(clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &monotonic, NULL) == 0);
+	else if (way == 2)
+		CHECK(poll(NULL, 0, MILLISECONDS) == 0);
+	else if (way == 3)
+		CHECK(select(0, NULL, NULL, NULL, &delay) == 0 && delay.tv_usec == 0);
+	else if (way == 4)
+		CHECK(pthread_cond_timedwait(&condition, &mutex, &real) == ETIMEDOUT);
+	else if (way == 5)
+		wait_for_timer_descriptor();
+	else
+		CHECK(ualarm(NANOSECONDS / 1000, 0) == 0 && pause() == -1);
+}
+
+// Events that keep coming must not hold a deadline off.
+static void wait_among_events(void)
+{
+	int pipe_ends[2];
+	CHECK(pipe(pipe_ends) == 0);
+	if (fork() == 0) {
+		close(pipe_ends[0]);
+		while (usleep(2000) == 0 && write(pipe_ends[1], "", 1) == 1)
+			;
+		_exit(0);
+	}
+	long long deadline = now_on(CLOCK_MONOTONIC) + NANOSECONDS, left;
+	for (int events = 0; (left = deadline - now_on(CLOCK_MONOTONIC)) > 0; events++) {
+		char byte;
+		struct pollfd readable = { pipe_ends[0], POLLIN };
+		CHECK(events < 100);
+		if (poll(&readable, 1, (int)(left / 1000000) + 1) == 1)
+			CHECK(read(pipe_ends[0], &byte, 1) == 1);
+	}
+	close(pipe_ends[0]);
+	wait(NULL);
+}
+
+int main(int argc, char **argv)
+{
+	if (strcmp(argv[1], "processor") == 0)
+		print_processor();
+	if (strcmp(argv[1], "chance") == 0)
+		print_chance();
+	if (strcmp(argv[1], "events") == 0)
+		wait_among_events();
+	handle(SIGALRM, ignore, 0);
+	for (int way = 0; strcmp(argv[1], "waits") == 0 && way < 7; way++) {
+		long long before = now_on(CLOCK_MONOTONIC);
+		wait_in_way(way);
+		printf("%lld\n", (now_on(CLOCK_MONOTONIC) - before) / 1000000);
+	}
+	return 0;
+}

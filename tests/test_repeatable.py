@@ -1,0 +1,76 @@
+"""--cpu=haswell and --repeatable."""
+
+import subprocess
+import time
+
+from support import Scenario, needs
+
+SCRIPTS = {
+    "/usr/bin/python3": ["-IS", "-c", "import random, time; start = time.time(); "
+                         "words = {str(random.random()) for _ in range(random.randrange(999))}; "
+                         "time.sleep(0.01); print(list(words)[:9], hash('a'), id(words), time.time() - start, "
+                         "time.process_time())"],
+    "perl": ["-e", 'my %h = map { rand, 1 } 0 .. rand 999; print join(",", keys %h), time, times, \\%h'],
+    "lua5.4": ["-e", "t = {} for i = 1, math.random(999) do t['k' .. math.random(1e9)] = {} end "
+               "for k, v in pairs(t) do print(k, v) end print(os.time(), os.clock())"],
+}
+
+
+class Repeatable(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.needs_cpu("avx2")
+
+    def repeatably(self, *command):
+        done = self.count("-q", "-o", "out", "--repeatable", *command)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        return done.stdout, tuple(sorted(self.read().totals.items()))
+
+    def build(self):
+        self.compile("machine.c", "-gdwarf-4 -O1 -mxsave -mrdrnd")
+
+    @needs("valgrind")
+    def test_the_processor_is_the_one_that_valgrind_shows(self):
+        self.build()
+        done = self.count("-q", "-o", "out", "--cpu=haswell", "./prog", "processor")
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertEqual(done.stdout, self.shell("valgrind -q --tool=none ./prog processor"))
+
+    def test_chance_time_and_addresses_repeat_whatever_the_options(self):
+        self.build()
+        first = self.repeatably("./prog", "chance")
+        self.assertEqual(self.repeatably("--code-cache-size=24K", "./prog", "chance"), first)
+        simulated = [self.repeatably("--cache-sim=yes", "--branch-sim=yes", "./prog", "chance") for _ in "ab"]
+        self.assertEqual(simulated[0], simulated[1])
+        self.assertEqual(simulated[0][0], first[0])
+
+    def test_waits_take_their_time_on_both_clocks(self):
+        self.build()
+        start = time.monotonic()
+        self.assertEqual(self.repeatably("./prog", "waits")[0].split(), ["40"] * 7)
+        self.assertGreater(time.monotonic() - start, 7 * 0.039)
+
+    def test_a_deadline_passes_among_events(self):
+        self.build()
+        self.repeatably("./prog", "events")
+
+    def check_interpreter(self, program):
+        results = {self.repeatably(program, *SCRIPTS[program]) for _ in range(5)}
+        with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
+            try:
+                results |= {self.repeatably(program, *SCRIPTS[program]) for _ in range(5)}
+            finally:
+                busy.kill()
+        self.assertEqual(len(results), 1, results)
+
+    @needs("/usr/bin/python3")
+    def test_python_repeats(self):
+        self.check_interpreter("/usr/bin/python3")
+
+    @needs("perl")
+    def test_perl_repeats(self):
+        self.check_interpreter("perl")
+
+    @needs("lua5.4")
+    def test_lua_repeats(self):
+        self.check_interpreter("lua5.4")
