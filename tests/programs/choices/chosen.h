@@ -1,0 +1,2 @@
+#include <everycall.h>
+#define CHOSEN EVERYCALL_INSTRUMENT
