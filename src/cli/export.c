@@ -11,6 +11,7 @@
 #include "formats/folded.h"
 #include "formats/perfetto.h"
 #include "formats/pprof.h"
+#include "server/html.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@ struct export_options {
 	struct profile_options input;
 	const char *format, *output;
 	uint64_t min_time, most_calls;
+	bool with_source;
 };
 
 // A format has one of the writers.
@@ -27,6 +29,8 @@ struct export_format {
 	bool is_binary;
 	void (*write_profile)(FILE *out, struct profile *profile);
 	struct error *(*write_tree)(FILE *out, const struct tree *tree, size_t event);
+	struct error *(*write_page)(FILE *out, const struct document *document, const char *event,
+				    bool with_source);
 	struct error *(*write_excerpt)(FILE *out, struct excerpt *excerpt);
 	struct error *(*write_directory)(const char *path, struct excerpt *excerpt);
 };
@@ -36,12 +40,13 @@ static const struct export_format formats[] = {
 	{ "pprof", .is_binary = true, .write_tree = pprof_write },
 	{ "folded", .write_tree = folded_write },
 	{ "svg", .write_tree = flame_graph_write },
+	{ "html", .write_page = html_write },
 	{ "perfetto", .is_binary = true, .write_excerpt = perfetto_write },
 	{ "chrome", .write_excerpt = chrome_write },
 	{ "ctf", .write_directory = ctf_write },
 };
 
-#define FORMAT_NAMES "callgrind, pprof, folded, svg; for traces also perfetto, chrome, ctf"
+#define FORMAT_NAMES "callgrind, pprof, folded, svg, html; for traces also perfetto, chrome, ctf"
 
 static struct error *parse_time(const char *name, const char *value, void *field)
 {
@@ -62,6 +67,7 @@ static const struct option_spec export_options[] = {
 	  .help = "Timelines: leave out shorter calls." },
 	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
 	  .help = "Timelines: keep the N longest calls; 0 for all." },
+	{ "with-source", FIELD(FLAG, with_source), .help = "html: include the text of source files." },
 	PROFILE_OPTIONS(struct export_options),
 	{ 0 },
 };
@@ -109,8 +115,6 @@ static struct error *export_profile(const struct export_options *options,
 				    const struct export_format *format)
 {
 	const struct profile_options *input = &options->input;
-	if (options->min_time)
-		return error_new("--min-time is for timelines, not for %s", format->name);
 	bool has_positions = format->write_profile;
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
@@ -129,6 +133,45 @@ static struct error *export_profile(const struct export_options *options,
 	return close_output(&file, error);
 }
 
+// The page's timeline and histograms come from the trace as it is, so they go only with a profile
+// that is all of one trace, or of its window.
+static struct error *load_page(const struct profile_options *input, struct document *page)
+{
+	const struct filter *filter = &input->filter;
+	struct load_options wanted = { FULL_DETAIL, input->event,
+				       input->window.is_given ? &input->window.range : NULL,
+				       input->subtract_hooks, &page->timeline };
+	size_t event;
+	struct error *error = load_profile(input->files.items, input->files.count, &wanted, &page->profile)
+		?: filter_apply(page->profile, filter) ?: load_choose_event(page->profile, input->event, &event);
+	bool is_changed = input->files.count > 1 || filter->threads.count || filter->focus.count ||
+			  filter->hide.count || filter->hidden_objects.count;
+	if (!error && page->timeline && is_changed) {
+		log_note("the page has no timeline, which needs one trace and no filter but "
+			 "--window");
+		timeline_close(take(page->timeline));
+	}
+	return error;
+}
+
+static struct error *export_page(const struct export_options *options,
+				 const struct export_format *format)
+{
+	const struct profile_options *input = &options->input;
+	const char *first = input->files.items[0];
+	CLEANUP(free_memory)
+	char *name = input->files.count > 1
+			     ? format_text("%s and %zu more", first, input->files.count - 1)
+			     : format_text("%s", first);
+	struct document page = { name, .window = profile_options_window(input) };
+	struct output_file file;
+	struct error *error = load_page(input, &page) ?: open_output(options->output, &file)
+		?: close_output(&file, format->write_page(file.stream, &page, input->event, options->with_source));
+	profile_free(page.profile);
+	timeline_close(page.timeline);
+	return error;
+}
+
 static struct error *write_excerpt(const struct export_format *format, const char *path,
 				   struct excerpt *excerpt)
 {
@@ -143,10 +186,8 @@ static struct error *export_timelines(const struct export_options *options,
 				      const struct export_format *format)
 {
 	const struct profile_options *input = &options->input;
-	const struct filter *filter = &input->filter;
-	if (filter->parts.count || filter->threads.count || filter->hidden_objects.count ||
-	    input->subtract_hooks)
-		return error_new("%s takes no filter but --window, --focus, --hide and --min-time",
+	if (input->filter.parts.count || input->subtract_hooks)
+		return error_new("--part and --subtract-hooks are for sums, and %s is a timeline",
 				 format->name);
 	CLEANUP(free_memory) char *purpose = format_text("--format=%s", format->name);
 	CLEANUP(free_memory)
@@ -157,7 +198,7 @@ static struct error *export_timelines(const struct export_options *options,
 
 	struct excerpt excerpt = { 0 };
 	struct excerpt_options wanted = { profile_options_window(input), options->min_time,
-					  options->most_calls, filter->focus, filter->hide };
+					  options->most_calls, input->filter };
 	error = error ?: excerpt_make(timelines, input->files.count, wanted, &excerpt)
 		?: write_excerpt(format, options->output, &excerpt);
 	if (!error)
@@ -195,8 +236,14 @@ static struct error *run(const struct export_options *options)
 		return error_new(
 			"name a file to read: everycall export --format=FORMAT [-o FILE] FILE...");
 	bool is_timeline = format->write_excerpt || format->write_directory;
+	if (options->min_time && !is_timeline)
+		return error_new("--min-time is for timelines, not for %s", format->name);
+	if (options->with_source && !format->write_page)
+		return error_new("--with-source is for html, not for %s", format->name);
 	return check_output(options->output, format)
-		       ?: (is_timeline ? export_timelines : export_profile)(options, format);
+		       ?: (is_timeline		? export_timelines
+			   : format->write_page ? export_page
+						: export_profile)(options, format);
 }
 
 struct error *command_export(char **words, int *status)

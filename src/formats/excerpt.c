@@ -5,26 +5,52 @@
 #include "base/text.h"
 #include "symbols/pattern.h"
 
+#include <string.h>
+
 // Linux gives no thread an id this high.
 #define FIRST_FIBER_ID (1u << 22)
-
-static bool matches_any(const text_list *patterns, const char *name)
-{
-	ARRAY_FOR_EACH(pattern, *patterns)
-		if (pattern_matches(*pattern, name))
-			return true;
-	return false;
-}
 
 static void add_functions(struct excerpt *excerpt, const struct catalog *catalog)
 {
 	ARRAY_FOR_EACH(function, catalog->functions) {
 		bool has_module = function->module != NO_MODULE;
 		ARRAY_ADD(excerpt->functions,
-			  { function, has_module ? &catalog->modules.items[function->module] : NULL,
-			    matches_any(&excerpt->options.focus, function->name),
-			    matches_any(&excerpt->options.hide, function->name) });
+			  { function,
+			    has_module ? &catalog->modules.items[function->module] : NULL });
 	}
+}
+
+enum verdict {
+	FOCUSED,
+	HIDDEN,
+	HIDDEN_WITH_OBJECT,
+};
+
+static void apply_patterns(struct excerpt *excerpt, const char *option, const text_list *patterns,
+			   enum verdict verdict)
+{
+	ARRAY_FOR_EACH(text, *patterns) {
+		struct pattern pattern = { *text };
+		ARRAY_FOR_EACH(entry, excerpt->functions) {
+			const char *path = entry->module ? entry->module->path : "";
+			const char *object = strchr(*text, '/') ? path : text_base_name(path);
+			if (pattern_try(&pattern, verdict == HIDDEN_WITH_OBJECT
+							  ? object
+							  : entry->function->name))
+				*(verdict == FOCUSED ? &entry->is_focused : &entry->is_hidden) =
+					true;
+		}
+		pattern_finish(&pattern, option);
+	}
+}
+
+static bool is_wanted_thread(const text_list *threads, const struct trace_track *track)
+{
+	CLEANUP(free_memory) char *id = format_text("%u", track->tid);
+	ARRAY_FOR_EACH(thread, *threads)
+		if (strcmp(*thread, id) == 0 || text_matches(*thread, track->name))
+			return true;
+	return !threads->count;
 }
 
 static void add_tracks(struct excerpt *excerpt, const struct timeline *timeline,
@@ -34,7 +60,8 @@ static void add_tracks(struct excerpt *excerpt, const struct timeline *timeline,
 	struct window window = excerpt->options.window;
 	ARRAY_FOR_EACH(track, catalog->tracks) {
 		if (!track->root.offset || track->root.end < window.from ||
-		    track->root.start > window.to)
+		    track->root.start > window.to ||
+		    !is_wanted_thread(&excerpt->options.filter.threads, track))
 			continue;
 		ARRAY_ADD(
 			excerpt->tracks,
@@ -57,7 +84,7 @@ static void count_wanted(struct excerpt *excerpt, const struct excerpt_function 
 	CLEANUP(free_memory) bool *is_added = allocate(summary->timings.count, sizeof(bool));
 	ARRAY_FOR_EACH(node, summary->nodes) {
 		const struct excerpt_function *function = &functions[node->function];
-		bool focused = !excerpt->options.focus.count || function->is_focused ||
+		bool focused = !excerpt->options.filter.focus.count || function->is_focused ||
 			       (node->parent != NO_NODE && in_focus[node->parent]);
 		in_focus[node - summary->nodes.items] = focused;
 		if (!focused || function->is_hidden)
@@ -84,6 +111,25 @@ static uint64_t fitting_time(const uint64_t *buckets, uint64_t most)
 	return 0;
 }
 
+static struct error *fit_calls(struct excerpt *excerpt)
+{
+	struct excerpt_options *options = &excerpt->options;
+	CLEANUP(free_memory) uint64_t *buckets = allocate(DURATION_BUCKETS, sizeof(*buckets));
+	ARRAY_FOR_EACH(track, excerpt->tracks) {
+		CLEANUP(summary_free) struct summary summary = { 0 };
+		struct error *error =
+			timeline_sum(track->timeline, track->index, options->window, &summary);
+		if (error)
+			return error;
+		count_wanted(excerpt, excerpt->functions.items + track->first_function, &summary,
+			     buckets);
+	}
+	if (options->most_calls && excerpt->wanted_calls > options->most_calls)
+		options->min_time =
+			MAX(options->min_time, fitting_time(buckets, options->most_calls));
+	return NULL;
+}
+
 struct error *excerpt_make(struct timeline *const *timelines, size_t count,
 			   struct excerpt_options options, struct excerpt *out)
 {
@@ -95,22 +141,18 @@ struct error *excerpt_make(struct timeline *const *timelines, size_t count,
 			out->monotonic_start = run->monotonic_start;
 		}
 	}
-	CLEANUP(free_memory) uint64_t *buckets = allocate(DURATION_BUCKETS, sizeof(*buckets));
 	for (size_t i = 0; i < count; i++) {
-		CLEANUP(summary_free) struct summary summary = { 0 };
-		struct error *error =
-			timeline_sum(timelines[i], ALL_TRACKS, options.window, &summary);
-		if (error)
-			return error;
-		uint32_t first_function = out->functions.count;
+		add_tracks(out, timelines[i], out->functions.count);
 		add_functions(out, timeline_catalog(timelines[i]));
-		add_tracks(out, timelines[i], first_function);
-		count_wanted(out, out->functions.items + first_function, &summary, buckets);
+		ARRAY_FOR_EACH(note, timeline_catalog(timelines[i])->notes)
+			log_warning("%s", *note);
 	}
-	if (options.most_calls && out->wanted_calls > options.most_calls)
-		out->options.min_time =
-			MAX(options.min_time, fitting_time(buckets, options.most_calls));
-	return NULL;
+	if (options.filter.threads.count && !out->tracks.count)
+		return error_new("--thread matched no thread that made a call");
+	apply_patterns(out, "--focus", &options.filter.focus, FOCUSED);
+	apply_patterns(out, "--hide", &options.filter.hide, HIDDEN);
+	apply_patterns(out, "--hide-object", &options.filter.hidden_objects, HIDDEN_WITH_OBJECT);
+	return fit_calls(out);
 }
 
 void excerpt_free(struct excerpt *excerpt)
@@ -135,7 +177,7 @@ static struct error *filter_event(void *context, const struct trace_event *origi
 	struct trace_event event = *original;
 	event.time += walk->track->shift;
 	event.start += walk->track->shift;
-	bool is_wanted = walk->open_focused || !walk->excerpt->options.focus.count;
+	bool is_wanted = walk->open_focused || !walk->excerpt->options.filter.focus.count;
 	if (event.kind == TRACE_ENTER || event.kind == TRACE_EXIT) {
 		event.function += walk->track->first_function;
 		const struct excerpt_function *function =

@@ -4,14 +4,14 @@
 // traces are laid side by side by the wall clock, and their functions are numbered together.
 #pragma once
 
+#include "profile/filter.h"
 #include "timeline/timeline.h"
 
 struct excerpt_options {
 	struct window window; // In each trace's own time.
 	uint64_t min_time;
-	uint64_t most_calls; // 0 for no limit.
-	text_list focus;     // Patterns: only these functions' calls, with all that is inside them.
-	text_list hide;	     // Patterns: not these functions' calls, but what is inside them.
+	uint64_t most_calls;  // 0 for no limit.
+	struct filter filter; // Borrowed. A hidden call's callees stay; parts are not looked at.
 };
 
 struct excerpt_function {

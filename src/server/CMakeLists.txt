@@ -1,1 +1,17 @@
-# The viewer's server.
+# The viewer. Its answers and its page also go into `everycall export --format=html`. The server is
+# an executable of its own, since loading libmicrohttpd would slow the start of every command.
+set(web ${PROJECT_SOURCE_DIR}/web)
+file(GLOB page CONFIGURE_DEPENDS ${web}/*.html ${web}/*.css ${web}/*.js)
+list(REMOVE_ITEM page ${web}/types.js)
+add_custom_command(OUTPUT page.c DEPENDS ${page} embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=page.c "-DFILES=${page}" -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
+
+add_library(everycall-viewer STATIC page.c assets.c calls.c functions.c html.c overview.c
+  selection.c source.c trees.c values.c viewer.c)
+target_link_libraries(everycall-viewer everycall-tool)
+target_link_libraries(everycall everycall-viewer)
+
+add_executable(everycall-view http.c main.c routes.c)
+target_link_libraries(everycall-view everycall-viewer microhttpd)
+add_dependencies(everycall everycall-view)
+install(TARGETS everycall-view DESTINATION libexec/everycall)

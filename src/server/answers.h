@@ -1,0 +1,42 @@
+// The page's questions, and their answers in JSON. web/types.js describes each answer.
+#pragma once
+
+#include "server/selection.h"
+
+#include <jansson.h>
+
+// Each answer reads the fields that it needs.
+struct question {
+	struct viewer *viewer;
+	json_t *names; // Gains each function that an answer mentions, under its id.
+	struct filters filters;
+	uint32_t id;
+
+	// A page of functions.
+	const char *sort, *search;
+	uint32_t reverse, first, count;
+
+	// A tree, from the node at the path down to the children, or to a share of that node.
+	bool is_upward;
+	id_list path;
+	uint32_t least_share; // As 1 in so many; 0 for the children alone.
+
+	bool with_source_text;
+
+	uint32_t track, columns, bucket;
+	struct window shown;
+};
+
+// The answer's fields are added to `out`.
+typedef struct error *answerer(const struct question *question, json_t *out);
+
+answerer answer_about, answer_summary;	    // overview.c
+answerer answer_functions, answer_function; // functions.c
+answerer answer_tree;			    // trees.c
+answerer answer_source;			    // source.c
+answerer answer_outline, answer_call;	    // calls.c
+
+// More of calls.c, for the answers about a trace.
+json_t *describe_trace(const struct question *question);
+struct error *describe_durations(const struct question *question, struct selection *selection,
+				 json_t *out);

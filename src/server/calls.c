@@ -1,0 +1,213 @@
+// The answers that come from a trace's timeline.
+#include "server/values.h"
+
+#include <string.h>
+
+#define MOST_MARK_TEXTS 40
+
+static const struct timeline *timeline_of(const struct question *question)
+{
+	return question->viewer->documents[NEW].timeline;
+}
+
+static json_t *call_value(const struct timed_call *call)
+{
+	return json_pack("{sI sI sI sI sI}", "track", wide(call->track), "depth", wide(call->depth),
+			 "start", wide(call->start), "end", wide(call->end), "duration",
+			 wide(call->duration));
+}
+
+static json_t *track_value(struct viewer *viewer, const struct trace_track *track)
+{
+	CLEANUP(free_memory)
+	char *label = track->fiber ? format_text("fiber %u", track->fiber)
+				   : format_text("%s %u", *track->name ? track->name : "thread",
+						 track->tid);
+	CLEANUP(free_memory)
+	char *process = format_text("process %u: %.60s", track->pid, track->command);
+	return json_pack("{so so sI sI sI}", "label", text_value(label), "process",
+			 text_value(process), "thread",
+			 wide(viewer_thread(viewer, NEW, track->pid, track->tid)), "depth",
+			 wide(track->depth), "end", wide(track->root.offset ? track->root.end : 0));
+}
+
+json_t *describe_trace(const struct question *question)
+{
+	const struct catalog *catalog = timeline_catalog(timeline_of(question));
+	json_t *tracks = json_array(), *snapshots = json_array();
+	struct window saved = question->viewer->documents[NEW].window;
+	uint64_t end = MIN(timeline_end(timeline_of(question)), saved.to), start = end;
+	ARRAY_FOR_EACH(track, catalog->tracks) {
+		json_array_append_new(tracks, track_value(question->viewer, track));
+		if (track->root.offset)
+			start = MIN(start, MAX(track->root.start, saved.from));
+	}
+	ARRAY_FOR_EACH(snapshot, catalog->snapshots) {
+		json_t *value = json_pack("{sI so}", "time", wide(snapshot->time), "reason",
+					  text_value(snapshot->reason));
+		const struct timed_call *call = &snapshot->call;
+		if (call->duration)
+			json_object_update_new(
+				value,
+				json_pack("{so so}", "call", call_value(call), "id",
+					  id_value(question,
+						   question->viewer->trace_ids[call->function])));
+		json_array_append_new(snapshots, value);
+	}
+	return json_pack("{sI sI so so}", "start", wide(start), "end", wide(end), "tracks", tracks,
+			 "snapshots", snapshots);
+}
+
+static int slowest_first(const void *a, const void *b)
+{
+	return ORDER(((const struct timed_call *)b)->duration,
+		     ((const struct timed_call *)a)->duration);
+}
+
+static json_t *buckets_value(const uint64_t *counts)
+{
+	json_t *buckets = json_array();
+	for (uint32_t bucket = 0; bucket < DURATION_BUCKETS; bucket++) {
+		struct window range = duration_range(bucket);
+		if (counts[bucket])
+			json_array_append_new(
+				buckets, json_pack("{sI sI sI sI}", "bucket", wide(bucket), "from",
+						   wide(range.from), "to", wide(range.to), "count",
+						   wide(counts[bucket])));
+	}
+	return buckets;
+}
+
+// Several of a trace's functions may have one id, as the variants of a constructor do.
+struct error *describe_durations(const struct question *question, struct selection *selection,
+				 json_t *out)
+{
+	const struct summary *summary;
+	struct error *error =
+		selection_summary(question->viewer, &question->filters, selection, &summary);
+	if (error)
+		return error;
+	CLEANUP(free_memory) uint64_t *counts = allocate(DURATION_BUCKETS, sizeof(*counts));
+	ARRAY_OF(struct timed_call) calls = { 0 };
+	uint64_t unfinished = 0, unwound = 0;
+	ARRAY_FOR_EACH(timing, summary->timings) {
+		const struct durations *durations = &timing->durations;
+		if (question->viewer->trace_ids[timing->function] != question->id)
+			continue;
+		for (uint32_t i = 0; i < durations->length; i++)
+			counts[durations->first + i] += durations->buckets[i];
+		for (uint32_t i = 0; i < durations->slowest_count; i++)
+			ARRAY_ADD(calls, durations->slowest[i]);
+		unfinished += durations->unfinished;
+		unwound += durations->unwound;
+	}
+	ARRAY_SORT(calls, slowest_first);
+	json_t *slowest = json_array();
+	for (size_t i = 0; i < MIN(calls.count, SLOWEST_KEPT); i++)
+		json_array_append_new(slowest, call_value(&calls.items[i]));
+	free(calls.items);
+	json_object_set_new(out, "durations",
+			    json_pack("{so so sI sI}", "buckets", buckets_value(counts), "slowest",
+				      slowest, "unfinished", wide(unfinished), "unwound",
+				      wide(unwound)));
+	return NULL;
+}
+
+static struct error *needs_timeline(const struct question *question)
+{
+	return timeline_of(question) ? NULL : error_new("only a trace has single calls");
+}
+
+struct error *answer_call(const struct question *question, json_t *out)
+{
+	struct error *error = needs_timeline(question);
+	if (error || question->bucket >= DURATION_BUCKETS)
+		return error;
+	const struct catalog *catalog = timeline_catalog(timeline_of(question));
+	struct timed_call call = { 0 };
+	for (uint32_t function = 0; function < catalog->functions.count; function++) {
+		if (question->viewer->trace_ids[function] != question->id)
+			continue;
+		for (uint32_t track = 0; track < catalog->tracks.count && !error && !call.function;
+		     track++)
+			if (filters_keep_track(question->viewer, &question->filters, track))
+				error = timeline_find_call(timeline_of(question), track,
+							   question->filters.window, function,
+							   question->bucket, &call);
+	}
+	if (call.function)
+		json_object_set_new(out, "call", call_value(&call));
+	return error;
+}
+
+static json_t *spans_value(const struct question *question, const span_row *row, bool are_calls)
+{
+	json_t *spans = json_array();
+	ARRAY_FOR_EACH(span, *row) {
+		json_t *id = are_calls
+				     ? id_value(question,
+						question->viewer->trace_ids[span->longest.function])
+				     : json_integer(-1);
+		json_array_append_new(spans,
+				      json_pack("[IIIIIIIoI]", wide(span->start), wide(span->end),
+						wide(span->count), wide(span->busy),
+						wide(span->longest.start), wide(span->longest.end),
+						wide(span->longest.duration), id,
+						wide(span->longest.flags)));
+	}
+	return spans;
+}
+
+static struct error *read_mark(void *mark, const struct trace_event *event)
+{
+	if (event->kind == TRACE_MARK)
+		json_object_set_new(mark, "text", text_value(event->text));
+	return NULL;
+}
+
+// Each text costs the decoding of a chunk, so only a few marks get theirs.
+static struct error *add_marks(const struct question *question, const span_row *row, json_t *marks)
+{
+	ARRAY_FOR_EACH(span, *row) {
+		json_t *mark =
+			json_pack("{sI sI}", "time", wide(span->start), "count", wide(span->count));
+		json_array_append_new(marks, mark);
+		if (span->count > 1 || row->count > MOST_MARK_TEXTS)
+			continue;
+		struct error *error = timeline_walk(timeline_of(question), question->track,
+						    (struct window){ span->start, span->start }, 0,
+						    read_mark, mark);
+		if (error)
+			return error;
+	}
+	return NULL;
+}
+
+struct error *answer_outline(const struct question *question, json_t *out)
+{
+	struct error *error = needs_timeline(question);
+	if (error)
+		return error;
+	if (question->track >= timeline_catalog(timeline_of(question))->tracks.count ||
+	    question->shown.from > question->shown.to || !question->columns)
+		return error_new("there is no such stretch of the trace");
+	CLEANUP(outline_free) struct outline outline = { 0 };
+	error = timeline_outline(timeline_of(question), question->track, question->shown,
+				 question->columns, &outline);
+	json_t *calls = json_array(), *pauses = json_array(), *marks = json_array();
+	json_object_update_new(
+		out, json_pack("{so so so}", "calls", calls, "pauses", pauses, "marks", marks));
+	for (size_t i = 0; i < outline.rows.count && !error; i++) {
+		const span_row *row = &outline.rows.items[i];
+		if (i == MARK_ROW)
+			error = add_marks(question, row, marks);
+		else if (i >= FIRST_CALL_ROW)
+			json_array_append_new(calls, spans_value(question, row, true));
+		else if (row->count)
+			json_array_append_new(pauses,
+					      json_pack("{ss so}", "kind",
+							pause_name(i - FIRST_PAUSE_ROW), "spans",
+							spans_value(question, row, false)));
+	}
+	return error;
+}

@@ -1,0 +1,163 @@
+// The page's tree lays the call trees of both files over each other, and may turn them upside down.
+// So each of its nodes is a *branch*: a set of places in those trees.
+#include "server/values.h"
+
+#define MOST_CHILDREN 1000
+#define MOST_LEVELS 500
+#define MOST_NODES 50000
+
+struct tree_place {
+	uint32_t id;
+	enum side side;
+	uint32_t node;
+	uint32_t origin; // Whose cost it carries: going up, that of the node where the way began.
+};
+typedef ARRAY_OF(struct tree_place) place_list;
+
+struct branch {
+	struct entry entry;
+	const struct tree_place *places;
+	size_t place_count;
+};
+typedef ARRAY_OF(struct branch) branch_list;
+
+struct tree_answer {
+	const struct question *question;
+	const struct selection *selection;
+	json_t *nodes;
+	uint64_t least_weight;
+};
+
+static void add_place(const struct tree_answer *answer, enum side side, uint32_t node,
+		      uint32_t origin, place_list *places)
+{
+	const struct selected_side *selected = &answer->selection->sides[side];
+	ARRAY_ADD(*places, { selected->id_of_row[selected->tree->nodes.items[node].row], side, node,
+			     origin });
+}
+
+static void add_next_places(const struct tree_answer *answer, struct tree_place from,
+			    place_list *places)
+{
+	const struct selected_side *selected = &answer->selection->sides[from.side];
+	const struct tree *tree = selected->tree;
+	const struct tree_node *node = &tree->nodes.items[from.node];
+	if (!answer->question->is_upward) {
+		for (uint32_t i = node->first_child; i < node->first_child + node->child_count; i++)
+			add_place(answer, from.side, tree->children[i], tree->children[i], places);
+	} else if (from.node == TREE_ROOT) {
+		for (uint32_t origin = TREE_ROOT + 1; origin < tree->nodes.count; origin++)
+			if (tree_self(tree, origin)[selected->event])
+				add_place(answer, from.side, origin, origin, places);
+	} else if (node->parent != TREE_ROOT) {
+		add_place(answer, from.side, node->parent, from.origin, places);
+	}
+}
+
+static struct branch make_branch(const struct tree_answer *answer, const struct tree_place *places,
+				 size_t count)
+{
+	struct branch branch = { { places->id }, places, count };
+	for (const struct tree_place *place = places; place < places + count; place++) {
+		const struct selected_side *selected = &answer->selection->sides[place->side];
+		struct amounts *sum = &branch.entry.amounts[place->side];
+		uint64_t self = tree_self(selected->tree, place->origin)[selected->event];
+		bool has_callees = !answer->question->is_upward || place->origin == TREE_ROOT;
+		sum->self += self;
+		sum->inclusive +=
+			has_callees ? tree_inclusive(selected->tree, place->origin)[selected->event]
+				    : self;
+		sum->calls =
+			saturated_sum(sum->calls, selected->tree->nodes.items[place->origin].calls);
+	}
+	return branch;
+}
+
+static uint64_t weight_of(const struct branch *branch)
+{
+	return saturated_sum(branch->entry.amounts[OLD].inclusive,
+			     branch->entry.amounts[NEW].inclusive);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+	return ORDER(((const struct tree_place *)a)->id, ((const struct tree_place *)b)->id);
+}
+
+static int heaviest_first(const void *first, const void *second)
+{
+	const struct branch *a = first, *b = second;
+	return ORDER(weight_of(b), weight_of(a)) ?: ORDER(a->entry.id, b->entry.id);
+}
+
+// The children refer to `places`.
+static branch_list find_children(const struct tree_answer *answer, const struct branch *parent,
+				 place_list *places)
+{
+	for (size_t i = 0; i < parent->place_count; i++)
+		add_next_places(answer, parent->places[i], places);
+	ARRAY_SORT(*places, compare_places);
+	branch_list children = { 0 };
+	for (size_t first = 0, end; first < places->count; first = end) {
+		for (end = first;
+		     end < places->count && places->items[end].id == places->items[first].id;)
+			end++;
+		ARRAY_ADD(children, make_branch(answer, places->items + first, end - first));
+	}
+	ARRAY_SORT(children, heaviest_first);
+	return children;
+}
+
+// Above the end of the path, only the way there is wanted.
+static bool is_wanted(const struct tree_answer *answer, const struct branch *child, size_t rank,
+		      size_t depth)
+{
+	const struct question *question = answer->question;
+	if (depth <= question->path.count)
+		return child->entry.id == question->path.items[depth - 1];
+	size_t level = depth - question->path.count;
+	if (level == 1 && rank < MOST_CHILDREN)
+		return true;
+	return question->least_share && weight_of(child) >= answer->least_weight &&
+	       level <= MOST_LEVELS && json_array_size(answer->nodes) < MOST_NODES;
+}
+
+static void add_branch(struct tree_answer *answer, const struct branch *branch, json_int_t parent,
+		       size_t depth)
+{
+	const struct question *question = answer->question;
+	place_list places = { 0 };
+	branch_list children = find_children(answer, branch, &places);
+	json_int_t index = wide(json_array_size(answer->nodes));
+	json_t *node = entry_value(question, &branch->entry);
+	json_object_update_new(
+		node, json_pack("{sI sI}", "parent", parent, "childCount", wide(children.count)));
+	json_array_append_new(answer->nodes, node);
+	if (depth == question->path.count && question->least_share)
+		answer->least_weight = MAX(weight_of(branch) / question->least_share, 1);
+	for (size_t i = 0; i < children.count; i++)
+		if (is_wanted(answer, &children.items[i], i, depth + 1))
+			add_branch(answer, &children.items[i], index, depth + 1);
+	free(children.items);
+	free(places.items);
+}
+
+struct error *answer_tree(const struct question *question, json_t *out)
+{
+	struct selection *selection;
+	struct error *error = selection_find(question->viewer, &question->filters, &selection);
+	if (error)
+		return error;
+	struct tree_place roots[SIDES];
+	size_t count = 0;
+	FOR_EACH_SIDE(side, question->viewer)
+	{
+		selection_tree(selection, side);
+		roots[count++] = (struct tree_place){ NO_ID, side, TREE_ROOT, TREE_ROOT };
+	}
+	struct tree_answer answer = { question, selection, json_array() };
+	struct branch root = make_branch(&answer, roots, count);
+	add_branch(&answer, &root, -1, 0);
+	json_object_set_new(out, "nodes", answer.nodes);
+	return NULL;
+}

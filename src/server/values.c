@@ -1,0 +1,96 @@
+#include "server/values.h"
+
+#include "base/text.h"
+#include "profile/function_name.h"
+#include "profile/short_name.h"
+
+#include <string.h>
+
+#define LABEL_COLUMNS 72
+
+json_t *text_value(const char *text)
+{
+	CLEANUP(free_memory) char *printable = text_printable(text);
+	return json_string(printable);
+}
+
+json_t *name_value(const char *name)
+{
+	CLEANUP(free_memory) char *printable = text_printable(name);
+	CLEANUP(free_memory) char *label = short_name(printable, LABEL_COLUMNS);
+	return json_pack("{ss ss}", "name", printable, "label", label);
+}
+
+// "0x0000000000001a40" says more as "libm.so.6+0x1a40".
+static json_t *address_label(struct folded_function function)
+{
+	CLEANUP(free_memory)
+	char *label = format_text("%s+0x%llx", text_base_name(function.object),
+				  strtoull(function.name, NULL, 16));
+	return text_value(label);
+}
+
+json_t *id_value(const struct question *question, uint32_t id)
+{
+	char key[sizeof("4294967295")];
+	snprintf(key, sizeof(key), "%u", id);
+	if (!json_object_get(question->names, key)) {
+		struct folded_function function = viewer_function(question->viewer, id);
+		json_t *identity = name_value(function.name);
+		if (function_name_is_address(function.name) &&
+		    strcmp(function.object, UNKNOWN_NAME) != 0)
+			json_object_set_new(identity, "label", address_label(function));
+		json_object_update_new(identity,
+				       json_pack("{so so}", "object", text_value(function.object),
+						 "file", text_value(function.file)));
+		json_object_set_new(question->names, key, identity);
+	}
+	return json_integer(id);
+}
+
+static json_t *side_value(struct amounts amounts)
+{
+	return json_pack("{sI sI sI}", "self", wide(amounts.self), "inclusive",
+			 wide(amounts.inclusive), "calls", wide(amounts.calls));
+}
+
+json_t *amounts_value(const struct question *question, const struct amounts amounts[SIDES])
+{
+	json_t *value = side_value(amounts[NEW]);
+	if (question->viewer->first_side == OLD)
+		json_object_set_new(value, "old", side_value(amounts[OLD]));
+	return value;
+}
+
+json_t *entry_value(const struct question *question, const struct entry *entry)
+{
+	json_t *value = amounts_value(question, entry->amounts);
+	json_object_set_new(value, "id",
+			    entry->id == NO_ID ? json_integer(-1) : id_value(question, entry->id));
+	return value;
+}
+
+static int greatest_first(const void *first, const void *second)
+{
+	const struct entry *a = first, *b = second;
+	return ORDER(distance_between(b->amounts[OLD].inclusive, b->amounts[NEW].inclusive),
+		     distance_between(a->amounts[OLD].inclusive, a->amounts[NEW].inclusive))
+		       ?: ORDER(b->amounts[NEW].inclusive, a->amounts[NEW].inclusive)
+		       ?: ORDER(a->id, b->id);
+}
+
+void entries_rank(entry_list *entries)
+{
+	entries_merge(entries);
+	ARRAY_SORT(*entries, greatest_first);
+}
+
+json_t *ranked_entries_value(const struct question *question, entry_list *entries)
+{
+	entries_rank(entries);
+	json_t *array = json_array();
+	ARRAY_FOR_EACH(entry, *entries)
+		json_array_append_new(array, entry_value(question, entry));
+	free(entries->items);
+	return array;
+}

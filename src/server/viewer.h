@@ -1,0 +1,51 @@
+// What the viewer shows: one file, or an old and a new one, and the choices that they offer.
+//
+// The page knows a function by an id, which stays the same under every filter. One thread at a time
+// may use a viewer.
+#pragma once
+
+#include "profile/matching.h"
+#include "timeline/timeline.h"
+
+#define NO_ID UINT32_MAX
+
+struct document {
+	const char *name;
+	struct profile *profile;
+	struct timeline *timeline; // Or NULL.
+	struct window window;	   // The stretch of it that the profile sums.
+	bool subtracts_hooks;
+};
+
+struct viewer {
+	struct document documents[SIDES]; // A file that is alone is the new one.
+	enum side first_side;
+
+	// The page names each of these by its number. Threads of two runs are paired in their
+	// order.
+	struct names objects, parts, threads[SIDES];
+	text_list part_titles, thread_titles;
+
+	struct names identities; // For each id: its name, object and file, with a zero after each.
+	uint32_t *trace_ids;	 // For each function of the new file's timeline.
+	ARRAY_OF(struct selection *) recent; // See selection.h.
+};
+
+// It borrows the documents. `old` may be NULL.
+struct error *viewer_open(const struct document *old, const struct document *new,
+			  struct viewer *out);
+void viewer_close(struct viewer *viewer); // For CLEANUP too, and after an error.
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `side` is a name that is declared here.
+#define FOR_EACH_SIDE(side, viewer) \
+	for (enum side side = (viewer)->first_side; side < SIDES; side++)
+
+uint32_t viewer_id(struct viewer *viewer, struct folded_function function);
+struct folded_function viewer_function(const struct viewer *viewer, uint32_t id);
+
+// The numbers of these choices, which are added if they are new.
+uint32_t viewer_part(struct viewer *viewer, const struct profile *profile, uint32_t part);
+uint32_t viewer_thread(struct viewer *viewer, enum side side, uint32_t pid, uint32_t thread);
+
+// Whether each file has the event.
+bool viewer_has_event(const struct viewer *viewer, const char *name);

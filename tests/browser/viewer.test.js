@@ -1,0 +1,430 @@
+// Clicks through the viewer. test_viewer.py runs this in a directory that holds the recordings.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { LAPTOP, launchBrowser, settled, startServer } from "./driver.js";
+
+const EVERYCALL = process.env.EVERYCALL;
+const MARKUP = "<img src=x onerror=alert(1)>";
+const RULER = 34,
+  HEADER = 24,
+  ROW = 20;
+
+const browser = await launchBrowser();
+const context = await browser.newContext({ viewport: LAPTOP });
+context.setDefaultTimeout(20000);
+after(() => browser.close());
+
+const everycall = (...words) =>
+  execFileSync(EVERYCALL, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1e8 });
+const report = (...words) => JSON.parse(everycall("report", "--format=json", ...words));
+const starting = (rows, start) => rows.find(({ name }) => name.startsWith(start));
+const number = (text) => Number(text.replaceAll(",", "").replace("–", "0").split(" ")[0]);
+const sum = (values) => values.reduce((a, b) => a + b, 0);
+
+/** A page in which any error, dialog or image fails the test. */
+class Viewer {
+  static async at(t, url) {
+    const viewer = new Viewer();
+    const page = (viewer.page = await context.newPage());
+    const problems = (viewer.problems = []);
+    page.on(
+      "console",
+      (line) => ["error", "warning"].includes(line.type()) && problems.push(line.text()),
+    );
+    page.on("pageerror", (error) => problems.push(error.stack));
+    page.on("dialog", (dialog) => problems.push("a dialog opened") && dialog.dismiss());
+    t.after(async () => {
+      assert.equal(await page.locator("img").count(), 0);
+      await page.close();
+      assert.deepEqual(problems, []);
+    });
+    await page.goto(url);
+    await settled(page);
+    return viewer;
+  }
+
+  static async of(t, ...words) {
+    const server = await startServer(EVERYCALL, ...words);
+    t.after(server.stop);
+    return Object.assign(await Viewer.at(t, server.url), { server });
+  }
+
+  async act(action) {
+    await action(this.page);
+    await settled(this.page);
+  }
+
+  click = (selector, options) => this.act((page) => page.locator(selector).first().click(options));
+  tab = (title) => this.click(`#tabs >> text=${title}`);
+  search = (text) => this.act((page) => page.fill("#search", text));
+  choose = (label, option) =>
+    this.act((page) => page.selectOption(`[aria-label=${label}]`, option));
+  text = (selector) => this.page.locator(selector).first().innerText();
+  selected = () => this.page.locator("#details h1 .name").getAttribute("title");
+
+  async press(...keys) {
+    for (const key of keys) await this.act((page) => page.keyboard.press(key));
+  }
+
+  async state(key) {
+    await this.page.waitForTimeout(250); // The address follows small steps after a moment.
+    return new URLSearchParams(new URL(this.page.url()).hash.slice(1)).get(key);
+  }
+
+  async select(name) {
+    await this.tab("Functions");
+    await this.search(name);
+    await this.click("#view tbody tr");
+    await this.search("");
+  }
+
+  /** Each row's function, and its cells by heading. A cell's title has its exact number. */
+  rows(selector = "#view table") {
+    return this.page
+      .locator(selector)
+      .first()
+      .evaluate((table) =>
+        [...table.tBodies[0].rows].map((row) => ({
+          name: row.querySelector(".name")?.title,
+          level: Number(row.ariaLevel),
+          ...Object.fromEntries(
+            [...row.cells].map((cell, i) => [
+              table.tHead.rows[0].cells[i]?.textContent,
+              cell.title || cell.textContent,
+            ]),
+          ),
+        })),
+      );
+  }
+
+  async allRows() {
+    while ((await this.text("#view .footer")) === "Loading more…")
+      await this.act((page) => page.locator("#view .footer").scrollIntoViewIfNeeded());
+    return this.rows();
+  }
+
+  async hover(x, y) {
+    await this.act((page) => page.locator("canvas").hover({ position: { x, y } }));
+    return this.text("#tooltip");
+  }
+
+  async checkTable(expected, event) {
+    await this.tab("Functions");
+    const line = (...cells) => cells.join(" | ");
+    assert.deepEqual(
+      (await this.allRows())
+        .map((row) => line(row.name, ...[row.Self, row.Inclusive, row.Calls].map(number)))
+        .sort(),
+      expected.functions
+        .map((row) => line(row.name, row.self[event], row.inclusive[event], row.calls))
+        .sort(),
+    );
+  }
+}
+
+test("the summary and the table have report's numbers, under each filter", async (t) => {
+  const expected = report("new.out");
+  const viewer = await Viewer.of(t, "new.out");
+  assert.equal(number(await viewer.text(".figure strong")), expected.totals.Ir);
+  assert.deepEqual(
+    (await viewer.rows()).map(({ name }) => name),
+    expected.functions.slice(0, 10).map(({ name }) => name),
+  );
+  await viewer.checkTable(expected, "Ir");
+
+  await viewer.choose("Event", "Bc");
+  await viewer.checkTable(expected, "Bc");
+  await viewer.choose("Thread", { index: 2 });
+  const thread = /thread (\d+)/.exec(await viewer.text("[aria-label=Thread] :checked"))[1];
+  await viewer.checkTable(report(`--thread=${thread}`, "new.out"), "Bc");
+  await viewer.choose("Thread", "");
+  await viewer.choose("Part", { index: 1 });
+  await viewer.checkTable(report("--part=1", "new.out"), "Bc");
+  await viewer.choose("Part", "");
+  await viewer.choose("Event", "Ir");
+  await viewer.click("text=Libraries: all");
+  await viewer.click(".menu label:has-text('libc.so')");
+  // Hiding takes an estimate, which is finer with the threads apart, as the viewer has them.
+  await viewer.checkTable(
+    report("--hide-object=libc.so*", "--thread=1", "--thread=2", "new.out"),
+    "Ir",
+  );
+  assert.match(await viewer.page.getAttribute("#notes a", "title"), /estimate/);
+});
+
+test("the table sorts and searches, and Back and reloading keep the state", async (t) => {
+  const { functions } = report("--sort=calls", "new.out");
+  const viewer = await Viewer.of(t, "new.out");
+  await viewer.press("2");
+  await viewer.click("th >> text=Calls");
+  assert.equal(number((await viewer.rows())[0].Calls), functions[0].calls);
+  await viewer.press("/");
+  await viewer.act((page) => page.keyboard.type("GAME::*t_by"));
+  const found = functions.filter(({ name }) => /game::.*t_by/.test(name));
+  assert.deepEqual(
+    (await viewer.rows()).map(({ name }) => name).sort(),
+    found.map(({ name }) => name).sort(),
+  );
+  await viewer.press("Enter", "ArrowDown");
+  const name = await viewer.selected();
+  assert.equal(name, (await viewer.rows())[0].name);
+
+  assert.equal(await viewer.state("search"), "GAME::*t_by");
+  await viewer.act((page) => page.reload());
+  assert.equal(await viewer.selected(), name);
+  await viewer.search("no such thing");
+  assert.match(await viewer.text("#view"), /No function matches/);
+  await viewer.act((page) => page.goBack());
+  assert.equal(await viewer.text("th[aria-sort]"), "Self");
+  await viewer.act((page) => page.goBack());
+  assert.equal(await viewer.text("#tabs [aria-current]"), "Summary");
+});
+
+test("callers, callees, buckets, lines and instructions add up", async (t) => {
+  const { functions, calls } = report("new.out");
+  const viewer = await Viewer.of(t, "new.out");
+  await viewer.select("game::draw_frame");
+  const name = await viewer.selected();
+  for (const [title, own, other] of [
+    ["Callers", "callee", "caller"],
+    ["Callees", "caller", "callee"],
+  ]) {
+    if (await viewer.page.locator(".more").count()) await viewer.click(".more");
+    const rows = await viewer.rows(`#details section:has(h2:text('${title}')) table`);
+    assert.deepEqual(
+      rows.map((row) => [row.name, number(row.Cost), number(row.Calls)]).sort(),
+      calls
+        .filter((call) => call[own] === name)
+        .map((call) => [call[other], call.inclusive.Ir, call.count])
+        .sort(),
+    );
+  }
+
+  await viewer.click("#details a:has-text('integrate')");
+  const buckets = await viewer.rows("#details section:has(h2:text('By argument')) table");
+  assert.deepEqual(
+    buckets.map((row) => [row.Argument, number(row.Calls)]),
+    [
+      ["p2<40", 34],
+      ["39<p2<60", 33],
+      ["p2>59", 33],
+    ],
+  );
+
+  await viewer.select(MARKUP);
+  await viewer.tab("Source");
+  const { self } = starting(functions, MARKUP);
+  const total = async () =>
+    sum((await viewer.rows()).map((row) => number(row.Self ?? (row.name ? "0" : row.Cost))));
+  assert.match(
+    await viewer.text("#view"),
+    /sink = i; \/\/ <\/script><img src=x onerror=alert\(2\)>/,
+  );
+  assert.equal(await total(), self.Ir);
+  await viewer.click("button >> text=Instructions");
+  assert.equal(await total(), self.Ir);
+  assert.match(await viewer.text("#view tr:last-child .code"), /^ret/);
+
+  await viewer.select("std::__introsort_loop");
+  await viewer.tab("Source");
+  await viewer.click("button >> text=Inlined functions");
+  assert.equal(await total(), starting(functions, await viewer.selected()).self.Ir);
+  assert.match(await viewer.text("#view"), /partition/);
+});
+
+test("the flame graph and the trees have the trace's stacks", async (t) => {
+  const { functions } = report("--thread=game", "game.trace");
+  const viewer = await Viewer.of(t, "game.trace");
+  await viewer.choose("Thread", { index: 1 });
+  await viewer.tab("Call tree");
+  const rows = await viewer.rows();
+  for (const [name, level] of [
+    ["main", 1],
+    ["game::draw_frame", 2],
+    [MARKUP, 3],
+  ]) {
+    const row = starting(rows, name);
+    assert.deepEqual(
+      [row.level, number(row.Inclusive)],
+      [level, starting(functions, name).inclusive.ns],
+    );
+  }
+  await viewer.press("ArrowDown", "ArrowLeft");
+  assert.ok((await viewer.rows()).every(({ level }) => level === 1));
+  await viewer.click("text=Bottom-up");
+  await viewer.click("#view tr:has-text('onerror') .toggle");
+  const upward = await viewer.rows();
+  const at = upward.findIndex(({ name }) => name === MARKUP);
+  assert.deepEqual(
+    upward.slice(at, at + 3).map((row) => [row.name.split("(")[0], number(row.Cost)]),
+    [MARKUP.split("(")[0], "game::draw_frame", "main"].map((name) => [
+      name,
+      starting(functions, MARKUP).self.ns,
+    ]),
+  );
+
+  await viewer.click("text=Top-down");
+  await viewer.press("Escape", "3");
+  assert.match(await viewer.hover(5, 2.5 * ROW), /^game::draw_frame.*100 calls/s);
+  await viewer.press("ArrowDown", "ArrowDown", "ArrowDown", "Enter");
+  assert.ok(await viewer.state("zoom"));
+  const zoomed = await viewer.selected();
+  assert.ok((await viewer.hover(880, 3.5 * ROW)).startsWith(zoomed));
+  await viewer.act((page) => page.goBack());
+  await viewer.search("onerror");
+  const share =
+    (100 * starting(functions, MARKUP).inclusive.ns) / sum(functions.map(({ self }) => self.ns));
+  assert.equal(
+    await viewer.text("[role=status]"),
+    `Matching frames hold ${share.toFixed(1)}% of this graph.`,
+  );
+});
+
+test("the timeline leads to the slow call, and a range filters the table", async (t) => {
+  const expected = report("game.trace");
+  const viewer = await Viewer.of(t, "game.trace");
+  await viewer.checkTable(expected, "ns");
+  await viewer.select("game::load_texture");
+  const { duration } = starting(expected.functions, "game::load_texture");
+  const row = starting(await viewer.rows(), "game::load_texture");
+  assert.deepEqual([row.Median, row.Max].map(number), [duration.median, duration.max]);
+  const bars = await viewer.page
+    .locator(".histogram button")
+    .evaluateAll((all) => all.map((bar) => bar.title));
+  assert.equal(sum(bars.map(number)), 100);
+
+  const call = async () => (await viewer.state("call")).split(".").map(Number);
+  await viewer.click(".histogram button");
+  const [, , quickStart, quickEnd] = await call();
+  assert.ok(quickEnd - quickStart < 2 * duration.median);
+  await viewer.click(".histogram button:last-of-type");
+  const [, depth, start, end] = await call();
+  assert.ok(end - start >= duration.max && duration.max >= 30e6);
+  assert.match(
+    await viewer.hover(450, RULER + HEADER + (depth + 0.5) * ROW),
+    /^game::load_texture.*\n[\d.]+ ms/,
+  );
+
+  await viewer.press("r");
+  await viewer.checkTable(report(`--window=${start}ns..${end}ns`, "game.trace"), "ns");
+  await viewer.click("text=Range:");
+  await viewer.tab("Timeline");
+  await viewer.press("ArrowUp");
+  assert.match(await viewer.selected(), /^game::draw_frame/);
+  await viewer.press("Escape", "0");
+  const { trace } = await (await fetch(`${viewer.server.url}api/about`)).json();
+  const length = trace.end - trace.start;
+  const x = (time) => (LAPTOP.width * (time - trace.start)) / length;
+  assert.match(
+    await viewer.hover(x((start + end) / 2), RULER + HEADER + (depth + 0.5) * ROW),
+    /^game::load_texture/,
+  );
+  assert.match(
+    await viewer.hover(LAPTOP.width / 2, RULER + HEADER + ROW / 2),
+    /^main\n.*Unfinished/s,
+  );
+  const { marks } = await (
+    await fetch(`${viewer.server.url}api/outline?start=0&end=${trace.end}&columns=99`)
+  ).json();
+  assert.match(await viewer.hover(x(marks[0].time), RULER + 15), /^level "two"/);
+
+  await viewer.press("w", "w", "d");
+  const [from, to] = (await viewer.state("shown")).split(".").map(Number);
+  assert.ok(Math.abs((to - from) / length - 4 / 9) < 0.01);
+  await viewer.act((page) =>
+    page.dragAndDrop("canvas", "canvas", {
+      sourcePosition: { x: 0, y: 20 },
+      targetPosition: { x: LAPTOP.width / 2, y: 20 },
+    }),
+  );
+  assert.ok(Math.abs((await viewer.state("to")) - (from + to) / 2) < length / 500);
+});
+
+test("--slowest opens on that call", async (t) => {
+  const viewer = await Viewer.of(t, "--slowest=game::load_texture", "game.trace");
+  const [, , start, end] = (await viewer.state("call")).split(".").map(Number);
+  assert.ok(end - start >= 30e6);
+  assert.match(await viewer.selected(), /^game::load_texture/);
+});
+
+test("two files show the differences that diff finds", async (t) => {
+  const { functions, ...totals } = JSON.parse(
+    everycall("diff", "--format=json", "old.out", "new.out"),
+  );
+  const viewer = await Viewer.of(t, "old.out", "new.out");
+  assert.equal(number(await viewer.text(".figure strong")), totals.new - totals.old);
+  await viewer.tab("Functions");
+  const changed = (await viewer.allRows()).map((row) => [
+    row.name,
+    number(row["Old self"]),
+    number(row["New self"]),
+  ]);
+  assert.equal(changed[0][0], functions[0].name);
+  const differing = (rows) => rows.filter(([, before, now]) => before !== now).sort();
+  assert.deepEqual(
+    differing(changed),
+    differing(functions.map((row) => [row.name, row.old, row.new])),
+  );
+  await viewer.tab("Call tree");
+  assert.match((await viewer.rows())[0]["Inclusive change"], /^[\d,]+ → [\d,]+$/);
+  await viewer.tab("Flame graph");
+  const grouped = (value) => value.toLocaleString("en-US");
+  assert.ok(
+    (await viewer.hover(50, ROW / 2)).includes(`${grouped(totals.old)} → ${grouped(totals.new)}`),
+  );
+});
+
+test("an exported file works with no server, and holds source only on request", async (t) => {
+  everycall("export", "--format=html", "-o", "plain.html", "game.trace");
+  everycall("export", "--format=html", "--with-source", "-o", "source.html", "new.out");
+  assert.ok(!readFileSync("plain.html", "utf8").includes("sink = i"));
+  const trace = await Viewer.at(t, pathToFileURL(resolve("plain.html")).href);
+  await trace.checkTable(report("game.trace"), "ns");
+  await trace.select("load_texture");
+  await trace.click(".histogram button:last-of-type");
+  assert.match(await trace.hover(450, RULER + HEADER + 2.5 * ROW), /^game::load_texture/);
+
+  const profile = await Viewer.at(t, pathToFileURL(resolve("source.html")).href);
+  await profile.choose("Event", "Bc");
+  await profile.checkTable(report("new.out"), "Bc");
+  await profile.select(MARKUP);
+  for (const title of ["Flame graph", "Call tree", "Source"]) await profile.tab(title);
+  assert.match(await profile.text("#view"), /sink = i; \/\/ <\/script>/);
+});
+
+test("both themes have readable contrast, and a lost server is reported", async (t) => {
+  const viewer = await Viewer.of(t, "game.trace");
+  const luminance = (color) =>
+    sum(
+      [0.2126, 0.7152, 0.0722].map(
+        (share, i) =>
+          share * ((parseInt(color.slice(1 + 2 * i, 3 + 2 * i), 16) / 255 + 0.055) / 1.055) ** 2.4,
+      ),
+    );
+  const colorOf = (name) =>
+    viewer.page
+      .evaluate(
+        (property) => getComputedStyle(document.body).getPropertyValue(property),
+        `--${name}`,
+      )
+      .then(luminance);
+  for (const isDark of [false, true]) {
+    assert.equal((await colorOf("background")) < 0.1, isDark);
+    for (const ink of ["text", "muted", "accent", "worse", "better"]) {
+      for (const paper of ["background", "panel", "bar", "worse-bar", "selected", "found"]) {
+        const [dark, light] = [await colorOf(ink), await colorOf(paper)].sort((a, b) => a - b);
+        assert.ok((light + 0.05) / (dark + 0.05) >= 4.5, `${ink} on ${paper}`);
+      }
+    }
+    await viewer.press("t");
+  }
+
+  await viewer.server.stop();
+  await viewer.tab("Functions");
+  assert.match(await viewer.text("[role=alert]"), /server does not answer/);
+  assert.ok(viewer.problems.splice(0).every((text) => text.includes("net::ERR_")));
+});

@@ -1,0 +1,26 @@
+"""Records the files that browser/viewer.test.js clicks through in Chromium, and runs it."""
+
+import os
+import unittest
+
+from support import BUILD, EVERYCALL, TESTS, Scenario, needs
+
+COUNT = (f"'{EVERYCALL}' count -q --dump-instr=yes --read-inline-info=yes --branch-sim=yes "
+         "--separate-threads=yes --combine-dumps=yes --dump-before=game::quit "
+         "--separate-par=game::integrate:2:40,60")
+
+
+@needs("chromium", "node", "npm")
+@unittest.skipIf("EVERYCALL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),
+                 "test_server covers the sanitized server")
+class Viewer(Scenario):
+    def test_in_a_browser(self):
+        self.shell(f"'{TESTS.parent}/web/tools/install.sh'")
+        config = f"'{EVERYCALL}' config"
+        build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/programs/game.cpp' $({config} --libs)"
+        self.shell(f"{build} -o game && '{EVERYCALL}' trace -q -o game.trace ./game")
+        for name, steps in (("old", 10), ("new", 25)):
+            self.shell(f"{COUNT} -o {name} ./game {steps} && cat {name}-* > {name}.out")
+        done = self.run_here("node", "--test-reporter=spec", TESTS / "browser/viewer.test.js",
+                             env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=500)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

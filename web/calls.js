@@ -1,0 +1,125 @@
+// Single calls of a trace: how the URL names one, and the histogram that leads to them.
+/** @import { Bucket, Call, Durations } from "./types.js" */
+import * as api from "./api.js";
+import { failure, make, section, stateLink, table } from "./dom.js";
+import * as format from "./format.js";
+import { isSaved } from "./saved.js";
+import * as state from "./state.js";
+
+const MOST_BARS = 40;
+
+/** @param {Omit<Call, "duration">} call */
+export const callKey = ({ track, depth, start, end }) => [track, depth, start, end].join(".");
+
+export function selectedCall() {
+  const [track, depth, start, end] = state.numbers("call");
+  return api.about.trace?.tracks[track] && end >= start ? { track, depth, start, end } : undefined;
+}
+
+/** @type {(id: number, call: Call) => state.Changes} */
+export const showCall = (id, call) => ({
+  view: "timeline",
+  fn: id,
+  call: callKey(call),
+  shown: "",
+});
+
+/**
+ * Groups the buckets into bars of equal width on a logarithmic scale.
+ * @param {Bucket[]} buckets
+ */
+function bars(buckets) {
+  const [low, high] = [buckets[0].from, buckets[buckets.length - 1].to].map((time) =>
+    Math.log(time + 1),
+  );
+  /** @type {Bucket[][]} */
+  const groups = Array.from({ length: MOST_BARS }, () => []);
+  for (const bucket of buckets) {
+    const place = (Math.log(bucket.to + 1) - low) / (high - low || 1);
+    groups[Math.min(MOST_BARS - 1, Math.floor(place * MOST_BARS))].push(bucket);
+  }
+  return groups.map((group) => ({
+    group,
+    count: group.reduce((sum, { count }) => sum + count, 0),
+  }));
+}
+
+/** @type {(id: number, durations: Durations) => HTMLElement} */
+function histogram(id, { buckets, slowest }) {
+  const all = bars(buckets);
+  const tallest = Math.max(...all.map(({ count }) => count));
+  const chart = make("div", "histogram");
+
+  /** @param {Bucket} bucket */
+  async function goTo(bucket) {
+    const call =
+      slowest.find(({ duration }) => bucket.from <= duration && duration <= bucket.to) ??
+      (await api.findCall(id, bucket.bucket)).call;
+    if (call) state.go(showCall(id, call));
+  }
+  for (const { group, count } of all) {
+    const last = group.at(-1);
+    if (!last) {
+      chart.append(make("span"));
+      continue;
+    }
+    const title = `${format.counted(count, "call")} of ${format.duration(group[0].from)} to ${format.duration(last.to)}`;
+    const bar = make("button", {
+      title,
+      ariaLabel: title,
+      disabled: isSaved && last.to < (slowest.at(-1)?.duration ?? Infinity),
+      onclick: () => goTo(last).catch((error) => chart.replaceWith(failure(error))),
+    });
+    // On a logarithmic scale, one call shows beside millions.
+    bar.style.setProperty("--share", String(Math.log(1 + count) / Math.log(1 + tallest)));
+    chart.append(bar);
+  }
+  return make(
+    "div",
+    {},
+    chart,
+    make(
+      "div",
+      "axis",
+      make("span", {}, format.duration(buckets[0].from)),
+      make("span", {}, "log scales; a bar leads to its call"),
+      make("span", {}, format.duration(slowest[0]?.duration ?? buckets[buckets.length - 1].to)),
+    ),
+  );
+}
+
+/** @type {(id: number, durations: Durations) => HTMLElement | false} */
+export function durationSection(id, durations) {
+  const { buckets, slowest, unfinished, unwound } = durations;
+  const tracks = api.about.trace?.tracks ?? [];
+  return (
+    (buckets.length > 0 || unfinished > 0) &&
+    section(
+      "Durations",
+      buckets.length > 0 && histogram(id, durations),
+      unfinished > 0 &&
+        make(
+          "p",
+          "muted",
+          `${format.counted(unfinished, "call")} had not returned when the recording ended.`,
+        ),
+      unwound > 0 &&
+        make("p", "muted", `${format.counted(unwound, "call")} ended by an exception or a jump.`),
+      slowest.length > 0 &&
+        table(
+          [">Slowest", ">At", "Thread"],
+          slowest
+            .slice(0, 5)
+            .map((call) =>
+              make(
+                "tr",
+                {},
+                make("td", "number", stateLink(showCall(id, call), format.duration(call.duration))),
+                make("td", "number", format.moment(call.start, Math.max(call.start / 1e4, 1))),
+                make("td", "wide", tracks[call.track].label),
+              ),
+            ),
+        ),
+    )
+  );
+}

@@ -1,0 +1,28 @@
+// What Callgrind's and Cachegrind's events count, for files that do not say.
+
+/** @type {Map<string, string>} */
+const DESCRIPTIONS = new Map(
+  Object.entries({
+    ns: "Time, in all threads",
+    Ir: "Instructions",
+    Dr: "Memory reads",
+    Dw: "Memory writes",
+    I1mr: "First-level instruction misses",
+    D1mr: "First-level read misses",
+    D1mw: "First-level write misses",
+    ILmr: "Last-level instruction misses",
+    DLmr: "Last-level read misses",
+    DLmw: "Last-level write misses",
+    Bc: "Conditional branches",
+    Bcm: "Mispredicted conditional branches",
+    Bi: "Indirect branches",
+    Bim: "Mispredicted indirect branches",
+    Ge: "Atomic instructions",
+    sysCount: "System calls",
+  }),
+);
+
+/** @param {{ name: string, description: string }} event */
+export function describeEvent({ name, description }) {
+  return description || DESCRIPTIONS.get(name) || name;
+}

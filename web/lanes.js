@@ -1,0 +1,100 @@
+// Where each thread lies in the timeline, and the outline of it that was last fetched.
+/** @import { Outline, Trace, Track } from "./types.js" */
+import * as api from "./api.js";
+import * as state from "./state.js";
+import { ROW_HEIGHT } from "./surface.js";
+
+export const RULER_HEIGHT = 34;
+export const HEADER_HEIGHT = 24;
+const PIXELS_PER_COLUMN = 3;
+const MOST_ROWS = 1024;
+
+/**
+ * @typedef {object} Lane
+ * @property {number} index
+ * @property {Track} track
+ * @property {number} top
+ * @property {number} rows How many depths are drawn.
+ * @property {Outline} [outline] It may be of an earlier stretch, and is drawn until the next is here.
+ * @property {string} [request] What the outline answers.
+ * @property {boolean} [isLoading]
+ */
+
+export class Lanes {
+  height = 0;
+
+  /**
+   * @param {Trace} trace
+   * @param {() => void} onChange
+   * @param {(error: unknown) => void} onError
+   */
+  constructor(trace, onChange, onError) {
+    this.onChange = onChange;
+    this.onError = onError;
+    const [thread] = state.numbers("thread");
+    const tracks = [...trace.tracks.entries()].filter(
+      ([, track]) => track.end > 0 && (thread === undefined || track.thread === thread),
+    );
+    const rowsAtFirst = tracks.length === 1 ? MOST_ROWS : tracks.length <= 4 ? 16 : 8;
+    /** @type {Lane[]} */
+    this.all = tracks.map(([index, track]) => ({
+      index,
+      track,
+      top: 0,
+      rows: Math.min(track.depth, rowsAtFirst),
+    }));
+    this.place();
+  }
+
+  place() {
+    this.height = RULER_HEIGHT;
+    for (const lane of this.all) {
+      lane.top = this.height;
+      this.height += HEADER_HEIGHT + lane.rows * ROW_HEIGHT + 6;
+    }
+  }
+
+  /**
+   * Opens a lane to its full depth, or folds one that is open.
+   * @param {Lane} lane
+   */
+  toggle(lane) {
+    const most = Math.min(lane.track.depth, MOST_ROWS);
+    lane.rows = lane.rows < most ? most : Math.min(most, 1);
+    this.place();
+    this.onChange();
+  }
+
+  /** @type {(top: number, bottom: number) => Lane[]} */
+  between(top, bottom) {
+    return this.all.filter(
+      (lane, i) => lane.top <= bottom && (this.all[i + 1]?.top ?? this.height) > top,
+    );
+  }
+
+  /**
+   * Fetches what these lanes lack, one request a lane at a time, and forgets the other lanes.
+   * Returns whether they lack nothing.
+   * @param {Lane[]} visible
+   * @param {{ start: number, end: number }} shown
+   * @param {number} width
+   */
+  load(visible, { start, end }, width) {
+    const columns = Math.ceil(width / PIXELS_PER_COLUMN);
+    const request = [start, end, columns].join();
+    for (const lane of this.all)
+      if (lane.outline && !visible.includes(lane)) lane.outline = lane.request = undefined;
+    const lacking = visible.filter((lane) => lane.request !== request);
+    for (const lane of lacking.filter(({ isLoading }) => !isLoading)) {
+      lane.isLoading = true;
+      api
+        .outline(lane.index, start, end, columns)
+        .then((outline) => (lane.outline = outline), this.onError)
+        .finally(() => {
+          Object.assign(lane, { request, isLoading: false });
+          this.onChange();
+        });
+    }
+    return !lacking.length;
+  }
+}

@@ -1,0 +1,309 @@
+// Draws the timeline, and says what lies at a point of it.
+/** @import { Outline, Span, Trace } from "./types.js" */
+/** @import { Lane, Lanes } from "./lanes.js" */
+/** @import { Surface } from "./surface.js" */
+import * as api from "./api.js";
+import { selectedCall } from "./calls.js";
+import { make } from "./dom.js";
+import * as format from "./format.js";
+import { HEADER_HEIGHT, RULER_HEIGHT } from "./lanes.js";
+import * as state from "./state.js";
+import { FONT, ROW_HEIGHT, functionColor, labelsOf, themeColor, tint } from "./surface.js";
+
+const UNWOUND = 1;
+const UNFINISHED = 2;
+const PAUSE_STRIP = 5;
+
+/** @typedef {{ start: number, end: number }} Stretch */
+/**
+ * With a lane alone, it is the lane's header.
+ * @typedef {{ lane: Lane, span?: Span, depth?: number, pause?: string, mark?: Outline["marks"][0] }} Target
+ */
+
+/**
+ * @param {Lanes} lanes
+ * @param {number} time
+ * @param {number} y From the top of the content.
+ * @param {number} slack How far from the time a thin thing may be.
+ * @returns {Target | undefined}
+ */
+export function findAt(lanes, time, y, slack) {
+  const [lane] = lanes.between(y, y);
+  if (!lane?.outline) return undefined;
+  /** @param {Span[]} spans */
+  const near = (spans = []) =>
+    spans.find(([start, end]) => start <= time && time <= end) ??
+    spans.find(([start, end]) => start - slack <= time && time <= end + slack);
+  const depth = Math.floor((y - lane.top - HEADER_HEIGHT) / ROW_HEIGHT);
+  if (depth >= 0) {
+    const span = depth < lane.rows && near(lane.outline.calls[depth]);
+    return span ? { lane, depth, span } : undefined;
+  }
+  const mark = lane.outline.marks.find((other) => Math.abs(other.time - time) <= 3 * slack);
+  if (mark) return { lane, mark };
+  const pause =
+    y > lane.top + HEADER_HEIGHT - 2 * PAUSE_STRIP &&
+    lane.outline.pauses.find(({ spans }) => near(spans));
+  return pause ? { lane, pause: pause.kind, span: near(pause.spans) } : { lane };
+}
+
+/** @param {Target} target */
+export function describe({ span, pause, mark }) {
+  if (mark) {
+    return [
+      make("b", {}, mark.text ?? format.counted(mark.count, "mark")),
+      `At ${format.moment(mark.time, 1)}`,
+      mark.text === undefined && "Zoom in to read.",
+    ];
+  }
+  if (!span) return [];
+  const [, , count, busy, start, end, duration, id, flags] = span;
+  if (pause)
+    return [
+      make("b", {}, pause),
+      `${format.duration(busy)}${count > 1 ? `, in ${format.count(count)} stretches` : ""}`,
+    ];
+  return [
+    count > 1 && `${format.count(count)} calls, ${format.duration(busy)} in all. The longest:`,
+    make("b", {}, api.identity(id).name),
+    `${format.duration(duration)}, from ${format.moment(start, (end - start) / 100)}`,
+    end - start > 1.01 * duration &&
+      `Not counted: ${format.duration(end - start - duration)} of everycall’s own work.`,
+    Boolean(flags & UNFINISHED) && "Unfinished: it had not returned when the recording ended.",
+    Boolean(flags & UNWOUND) && "Left by an exception or a jump: it may have ended earlier.",
+  ];
+}
+
+/** @param {string} kind */
+const isWaiting = (kind) => kind === "blocked" || kind === "preempted";
+
+export class Painter {
+  /**
+   * @param {Surface} surface
+   * @param {Stretch} shown
+   * @param {Trace} trace
+   */
+  constructor(surface, shown, trace) {
+    this.surface = surface;
+    this.context = surface.context;
+    this.shown = shown;
+    this.trace = trace;
+    this.matches = state.searchTest();
+    this.selected = state.selectedFunction();
+    this.colors = Object.fromEntries(
+      ["background", "panel", "line", "muted", "accent", "worse", "text", "warning", "waiting"].map(
+        (name) => [name, themeColor(name)],
+      ),
+    );
+  }
+
+  /** @param {number} time */
+  x(time) {
+    const x =
+      ((time - this.shown.start) / (this.shown.end - this.shown.start)) * this.surface.width;
+    return Math.max(-10, Math.min(x, this.surface.width + 10));
+  }
+
+  /** @type {(left: number, top: number, width: number, height: number, color: string, opacity?: number) => void} */
+  fill(left, top, width, height, color, opacity = 1) {
+    this.context.globalAlpha = opacity;
+    this.context.fillStyle = color;
+    this.context.fillRect(left, top, width, height);
+    this.context.globalAlpha = 1;
+  }
+
+  /** @type {(text: string, x: number, y: number, color: string) => number} Returns where it ends. */
+  write(text, x, y, color) {
+    this.context.fillStyle = color;
+    this.context.fillText(text, x, y);
+    return x + this.context.measureText(text).width;
+  }
+
+  /** @type {(lanes: Lane[], range: Stretch | undefined) => void} */
+  paint(lanes, range) {
+    const ticks = this.ticks();
+    for (const time of ticks.times)
+      this.fill(Math.round(this.x(time)), 0, 1, this.surface.height, this.colors.line, 0.5);
+    for (const lane of lanes) this.paintLane(lane, lane.top - this.surface.scroller.scrollTop);
+    this.paintRuler(ticks);
+    for (const { time } of this.trace.snapshots) {
+      this.fill(this.x(time) - 1, 6, 1, this.surface.height, this.colors.worse);
+      this.write("⚑", this.x(time), RULER_HEIGHT - 6, this.colors.worse);
+    }
+    if (range) this.paintRange(range);
+  }
+
+  ticks() {
+    const { start, end } = this.shown;
+    const least = Math.max(((end - start) * 130) / this.surface.width, 1);
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    const times = [];
+    for (let time = Math.ceil(start / step) * step; time <= end; time += step) times.push(time);
+    return { step, times };
+  }
+
+  /** @param {{ step: number, times: number[] }} ticks */
+  paintRuler({ step, times }) {
+    const { width } = this.surface;
+    const { panel, line, muted, accent } = this.colors;
+    this.fill(0, 0, width, RULER_HEIGHT, panel);
+    this.fill(0, RULER_HEIGHT - 1, width, 1, line);
+    for (const time of times) {
+      this.fill(Math.round(this.x(time)), 12, 1, RULER_HEIGHT - 12, line);
+      this.write(format.moment(time, step), this.x(time) + 5, 20, muted);
+    }
+    // The strip along the top stands for the whole run.
+    const scale = width / (Math.max(this.trace.end, this.shown.end) - this.trace.start);
+    const length = Math.max((this.shown.end - this.shown.start) * scale, 4);
+    this.fill(0, 0, width, 4, line);
+    this.fill(
+      Math.min((this.shown.start - this.trace.start) * scale, width - length),
+      0,
+      length,
+      4,
+      accent,
+    );
+  }
+
+  /** @param {Stretch} range */
+  paintRange({ start, end }) {
+    const { width, height } = this.surface;
+    const [left, right] = [this.x(start), this.x(end)];
+    this.fill(0, RULER_HEIGHT, left, height, this.colors.background, 0.6);
+    this.fill(right, RULER_HEIGHT, width, height, this.colors.background, 0.6);
+    this.fill(left, 4, right - left, RULER_HEIGHT - 4, this.colors.accent, 0.2);
+    for (const edge of [left, right]) this.fill(edge - 0.5, 4, 1, height, this.colors.accent);
+  }
+
+  /** @type {(lane: Lane, top: number) => void} */
+  paintLane(lane, top) {
+    const { outline, rows } = lane;
+    const call = selectedCall();
+    for (let depth = 0; depth < rows; depth++) {
+      const y = top + HEADER_HEIGHT + depth * ROW_HEIGHT;
+      if (y < -ROW_HEIGHT || y > this.surface.height) continue;
+      for (const span of outline?.calls[depth] ?? [])
+        if (span[1] >= this.shown.start && span[0] <= this.shown.end) this.paintSpan(span, y);
+      if (call?.track === lane.index && call.depth === depth)
+        this.surface.outline(this.x(call.start) - 1, this.x(call.end) + 2, y, 2);
+    }
+    this.paintHeader(lane, top);
+    for (const { kind, spans } of outline?.pauses ?? [])
+      for (const span of spans) this.paintPause(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
+    this.paintMarks(outline?.marks ?? [], top);
+  }
+
+  /** @type {(lane: Lane, top: number) => void} */
+  paintHeader({ track, rows }, top) {
+    const { panel, text, muted } = this.colors;
+    const deeper = track.depth - rows;
+    this.fill(0, top, this.surface.width, HEADER_HEIGHT - 1, panel);
+    this.context.font = `600 ${FONT}`;
+    const end = this.write(`${deeper ? "▸" : "▾"} ${track.label}`, 6, top + 10, text);
+    this.context.font = FONT;
+    const remarks = [track.process, deeper && `${format.counted(deeper, "deeper level")} folded`];
+    this.headerEnd = this.write(remarks.filter(Boolean).join(" · "), end + 10, top + 10, muted);
+  }
+
+  /** @type {(span: Span, top: number) => void} */
+  paintSpan([start, end, count, busy, longestStart, longestEnd, duration, id, flags], top) {
+    const { surface } = this;
+    const isFaint = this.matches && !this.matches(api.identity(id).name);
+    const color = isFaint ? tint(0, 0) : functionColor(id);
+    // Merged calls are as pale as they are sparse, and their longest stands out.
+    if (count > 1) {
+      this.fill(
+        this.x(start),
+        top,
+        Math.max(this.x(end) - this.x(start), 1),
+        ROW_HEIGHT - 1,
+        color,
+        0.5 + (0.4 * busy) / (end - start || 1),
+      );
+    }
+    const [left, right] = [this.x(longestStart), this.x(longestEnd)];
+    if (count === 1 || right - left > 0.5) surface.box(left, right, top, color);
+    if (id === this.selected)
+      this.fill(
+        left,
+        top + ROW_HEIGHT - 3,
+        Math.max(right - left - 1, 1),
+        2,
+        this.colors.text,
+        0.55,
+      );
+    if (flags & (UNFINISHED | UNWOUND)) this.paintOpenEnd(left, right, top);
+    if (right - left < 26) return;
+    const labels = labelsOf(id);
+    const time = format.duration(duration) + (flags & UNFINISHED ? ", unfinished" : "");
+    surface.label(
+      left,
+      right,
+      top,
+      [`${labels[0]}   ${time}`, `${labels[2]}   ${time}`, `${labels[3]}   ${time}`, labels[3]],
+      isFaint ? this.colors.muted : undefined,
+    );
+  }
+
+  /** @type {(left: number, right: number, top: number) => void} A torn edge, for a call whose return was not seen. */
+  paintOpenEnd(left, right, top) {
+    if (right - left < 8) return;
+    for (let y = 0; y < ROW_HEIGHT - 1; y += 4)
+      this.fill(right - 5, top + y, 5, 2, this.colors.text, 0.6);
+  }
+
+  /**
+   * A strip under the header. Where calls are missing or did not run, they are veiled as well.
+   * @type {(kind: string, span: Span, top: number, height: number) => void}
+   */
+  paintPause(kind, [start, end, count, busy], top, height) {
+    const left = this.x(start);
+    const width = Math.max(this.x(end) - left, 1);
+    const density = count > 1 ? busy / (end - start || 1) : 1;
+    const color =
+      kind === "dropped"
+        ? this.colors.worse
+        : isWaiting(kind)
+          ? this.colors.warning
+          : this.colors.muted;
+    this.fill(
+      left,
+      top - PAUSE_STRIP - 1,
+      width,
+      PAUSE_STRIP,
+      isWaiting(kind) ? this.colors.waiting : color,
+      Math.max(density, 0.25),
+    );
+    if (!isWaiting(kind) && width > 4)
+      this.fill(left, top, width, height, this.colors.background, 0.65 * density);
+    const from = Math.max(left, (this.headerEnd ?? 0) + 8);
+    if (count === 1)
+      this.surface.label(
+        from,
+        left + width,
+        top - HEADER_HEIGHT,
+        [`${kind}  ${format.duration(busy)}`, kind, ""],
+        color,
+      );
+  }
+
+  /** @type {(marks: Outline["marks"], top: number) => void} */
+  paintMarks(marks, top) {
+    marks.forEach(({ time, text }, i) => {
+      const x = this.x(time);
+      this.context.fillStyle = this.colors.accent;
+      this.context.fill(new Path2D(`M${x} ${top + HEADER_HEIGHT} l-4 -7 h8 z`));
+      const next = marks[i + 1] ? this.x(marks[i + 1].time) : this.surface.width;
+      if (!text || x < (this.headerEnd ?? 0) || next - x < 30) return;
+      this.fill(
+        x - 4,
+        top,
+        Math.min(this.context.measureText(text).width + 12, next - x),
+        17,
+        this.colors.panel,
+      );
+      this.surface.label(x - 4, next, top, [text], this.colors.accent);
+    });
+  }
+}

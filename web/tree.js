@@ -1,0 +1,176 @@
+// The call tree, top-down or bottom-up. A node's children are fetched when it is opened.
+/** @import { Content, Node } from "./types.js" */
+import * as api from "./api.js";
+import { callsCell, costCell, fullBar, nameLabel, objectCell } from "./cells.js";
+import { failure, make, message, switcher, table } from "./dom.js";
+import * as format from "./format.js";
+import { functionOf, makeNavigable, markSelected, moveTo, standsFor } from "./rows.js";
+import * as state from "./state.js";
+
+const MOST_OPENED_AT_ONCE = 24;
+
+export const direction = () => (state.get("direction") === "up" ? "up" : "down");
+
+/** @param {boolean} estimated */
+export function treeTools(estimated) {
+  const explanation =
+    "This profile records who calls whom, but no whole stacks. A function with " +
+    "several callers is shared among them in proportion, so deeper levels are estimates.";
+  return [
+    switcher("direction", { down: "Top-down", up: "Bottom-up" }, { zoom: "" }),
+    estimated &&
+      make("span", { className: "badge", title: explanation }, "Deeper levels are estimates"),
+  ];
+}
+
+class TreeTable {
+  /** @type {WeakMap<Element, Node>} */
+  nodes = new WeakMap();
+
+  /** @param {Node} root */
+  constructor(root) {
+    const change = api.isDiff() ? " change" : "";
+    const headings =
+      direction() === "down" ? [`>Inclusive${change}`, `>Self${change}`] : [`>Cost${change}`];
+    this.table = table([...headings, ">Calls", "Function", "Library"], []);
+    Object.assign(this.table, { className: "rows", role: "treegrid", ariaLabel: "Call tree" });
+    this.body = this.table.tBodies[0];
+    this.whole = fullBar(root.children, "inclusive", root.inclusive);
+    this.body.append(...this.childRows(root, 1));
+    makeNavigable(this.table);
+    this.body.addEventListener("keydown", (event) => this.onKey(event));
+  }
+
+  /** @type {(node: Node, level: number) => HTMLElement} */
+  row(node, level) {
+    const toggle = make("span", "toggle");
+    const name = make(
+      "td",
+      "wide",
+      make("div", "indented", toggle, nameLabel(api.identity(node.id))),
+    );
+    const row = make(
+      "tr",
+      { ariaLevel: String(level), ariaExpanded: node.childCount ? "false" : null },
+      costCell(node, "inclusive", this.whole),
+      direction() === "down" && costCell(node, "self", this.whole),
+      callsCell(node),
+      name,
+      objectCell(node.id),
+    );
+    row.style.setProperty("--level", String(level - 1));
+    toggle.onclick = () => this.toggle(row);
+    row.ondblclick = (event) => event.target === toggle || this.toggle(row);
+    this.nodes.set(row, node);
+    return standsFor(row, node.id);
+  }
+
+  /** @type {(node: Node, level: number) => HTMLElement[]} */
+  childRows(node, level) {
+    const rows = node.children.map((child) => this.row(child, level));
+    const missing = node.childCount - node.children.length;
+    if (missing)
+      rows.push(this.remark(`and ${format.counted(missing, "cheaper function")}`, level));
+    return rows;
+  }
+
+  /** @type {(text: string | HTMLElement, level: number) => HTMLElement} */
+  remark(text, level) {
+    const row = make(
+      "tr",
+      { ariaLevel: String(level) },
+      make("td", { colSpan: direction() === "down" ? 3 : 2 }),
+      make(
+        "td",
+        { colSpan: 2, className: "muted" },
+        make("div", "indented", make("span", "toggle"), text),
+      ),
+    );
+    row.style.setProperty("--level", String(level - 1));
+    return row;
+  }
+
+  /** @param {Element} row */
+  toggle(row) {
+    return row.ariaExpanded === "true" ? this.close(row) : this.open(row);
+  }
+
+  /** @param {Element} row */
+  close(row) {
+    row.ariaExpanded = "false";
+    while (Number(row.nextElementSibling?.ariaLevel) > Number(row.ariaLevel))
+      row.nextElementSibling?.remove();
+  }
+
+  /**
+   * Opens the row, and goes on down for as long as one child holds most of the cost.
+   * @param {Element} row
+   */
+  async open(row, budget = MOST_OPENED_AT_ONCE) {
+    const known = this.nodes.get(row);
+    if (!known || row.ariaExpanded !== "false" || row.ariaBusy) return;
+    const level = Number(row.ariaLevel) + 1;
+    row.ariaBusy = "true";
+    const rows = await api.tree(direction(), api.pathOf(known), "children").then(
+      (node) => this.childRows(node, level),
+      (error) => [this.remark(failure(error), level)],
+    );
+    Object.assign(row, { ariaBusy: null, ariaExpanded: "true" });
+    row.after(...rows);
+    this.update();
+    const heaviest = this.nodes.get(rows[0]);
+    if (heaviest && budget && format.weight(heaviest) > 0.6 * format.weight(known))
+      await this.open(rows[0], budget - 1);
+  }
+
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const row = /** @type {Element} */ (event.target).closest("tr");
+    if (!row || (event.key !== "ArrowRight" && event.key !== "ArrowLeft") || event.altKey) return;
+    event.preventDefault();
+    if (row.ariaExpanded === String(event.key === "ArrowLeft")) {
+      this.toggle(row);
+    } else if (event.key === "ArrowRight") {
+      if (row.ariaExpanded) moveTo(row.nextElementSibling);
+    } else {
+      let parent = row.previousElementSibling;
+      while (parent && Number(parent.ariaLevel) >= Number(row.ariaLevel))
+        parent = parent.previousElementSibling;
+      moveTo(parent);
+    }
+  }
+
+  update() {
+    const matches = state.searchTest();
+    markSelected(this.body);
+    for (const row of this.body.children) {
+      const id = functionOf(row);
+      row.classList.toggle(
+        "found",
+        id !== undefined && (matches?.(api.identity(id).name) ?? false),
+      );
+    }
+  }
+}
+
+/** @returns {Promise<Content>} */
+export async function openTree() {
+  const [summary, root] = await Promise.all([api.summary(), api.tree(direction(), [], "children")]);
+  if (!root.children.length) return { element: message("Nothing ran within these filters.") };
+  const tree = new TreeTable(root);
+  if (direction() === "down") await tree.open(tree.body.children[0]);
+  const hint =
+    direction() === "down"
+      ? "Each function opens to what it calls."
+      : "Each function’s own cost opens to the callers that led to it.";
+  return {
+    element: make(
+      "div",
+      "stack",
+      make("div", "tools", ...treeTools(summary.estimated), make("span", "hint", hint)),
+      make("div", "scroller", tree.table),
+    ),
+    update: () => tree.update(),
+    shown: () => tree.table.focus({ preventScroll: true }),
+  };
+}

@@ -1,0 +1,85 @@
+// The server's answers; src/server writes them. Times are nanoseconds since the trace began.
+
+/**
+ * @typedef {{ name: string, label: string }} Name The label is the name, shortened.
+ * @typedef {Name & { object: string, file: string }} Identity
+ */
+
+/**
+ * With two files, the amounts are the new one's, and `old` holds the other's.
+ * @typedef {{ self: number, inclusive: number, calls: number }} Amounts
+ * @typedef {Amounts & { id: number, old?: Amounts }} Cost
+ * @typedef {{ min: number, median: number, p99: number, max: number }} Spread
+ * @typedef {Cost & { duration?: Spread, isBound?: boolean }} Row A bound is an inclusive cost in a cycle.
+ * @typedef {{ count: number, rows: Row[] }} Page
+ */
+
+/**
+ * @typedef {{ track: number, start: number, end: number, depth: number, duration: number }} Call
+ * @typedef {{ label: string, process: string, thread: number, depth: number, end: number }} Track
+ * @typedef {{ time: number, reason: string, id?: number, call?: Call }} Snapshot
+ * @typedef {{ start: number, end: number, tracks: Track[], snapshots: Snapshot[] }} Trace
+ * @typedef {object} About
+ * @property {{ name: string, command: string }[]} files
+ * @property {{ name: string, description: string }[]} events
+ * @property {string[]} parts A filter names these, threads and objects by their index.
+ * @property {string[]} threads
+ * @property {string[]} objects
+ * @property {Trace} [trace]
+ */
+
+/**
+ * @typedef {object} Summary
+ * @property {Amounts & { old?: Amounts }} total
+ * @property {number} functions
+ * @property {boolean} estimated Whether trees are worked out from calls, and not from whole stacks.
+ * @property {(Amounts & { name: string, old?: Amounts })[]} objects
+ * @property {string[]} notes
+ */
+
+/**
+ * Parents come first, and siblings costliest first. The root has an id of -1.
+ * @typedef {Cost & { parent: number, childCount: number }} FlatNode
+ * @typedef {Cost & { parent?: Node, children: Node[], childCount: number }} Node
+ */
+
+/**
+ * @typedef {{ bucket: number, from: number, to: number, count: number }} Bucket
+ * @typedef {{ buckets: Bucket[], slowest: Call[], unfinished: number, unwound: number }} Durations
+ * @typedef {object} Details
+ * @property {Row} [row] Missing if the filters leave nothing of the function.
+ * @property {Cost[]} callers
+ * @property {Cost[]} callees
+ * @property {(Cost & { label: string })[]} buckets
+ * @property {Durations} [durations]
+ */
+
+/**
+ * @typedef {{ id: number, calls: number, inclusive: number }} CallSite
+ * @typedef {{ line: number, self: number, calls: CallSite[] }} Line
+ * @typedef {{ path: string, lines: Line[], text?: Record<string, string>, problem?: string }} File
+ * @typedef {Line & { address: string, text: string, file: string }} Instruction
+ * @typedef {object} Source
+ * @property {File[]} files
+ * @property {(Name & { self: number })[]} inlined
+ * @property {Instruction[]} instructions
+ * @property {string} [problem] Why the instructions have no text.
+ */
+
+/**
+ * One call, pause or mark, or several that are too close to tell apart. From `longestStart` on, it
+ * describes the longest of them.
+ * @typedef {[start: number, end: number, count: number, busy: number, longestStart: number,
+ *            longestEnd: number, duration: number, id: number, flags: number]} Span
+ * @typedef {object} Outline
+ * @property {Span[][]} calls For each depth.
+ * @property {{ kind: string, spans: Span[] }[]} pauses
+ * @property {{ time: number, count: number, text?: string }[]} marks
+ */
+
+/**
+ * What a pane shows. `update` follows a change of state that needs no new data.
+ * @typedef {{ element: HTMLElement, update?: () => void, shown?: () => void }} Content
+ */
+
+export {};
