@@ -3,20 +3,36 @@
 #include "base/log.h"
 #include "cli/profile_options.h"
 #include "report/difference.h"
+#include "report/muted.h"
 #include "report/report.h"
+#include "report/slowest.h"
+
+#include <string.h>
 
 #define NOT_GIVEN UINT64_MAX
 #define USUAL_THRESHOLD (PERCENT / 2)
 #define USUAL_ANNOTATED 5
+#define USUAL_SLOWEST 3
 
 struct report_options {
 	struct profile_options input;
 	struct table_options table;
 	bool tree, by_instruction, shows_startup;
 	uint64_t threshold;
-	const char *callers, *annotate;
+	const char *callers, *annotate, *slowest;
+	enum muted_form muted;
 	text_list source_directories;
 };
+
+static struct error *parse_muted(const char *name, const char *value, void *field)
+{
+	if (value && strcmp(value, "gcc") != 0 && strcmp(value, "plugin") != 0)
+		return error_new("write --%s, --%s=gcc or --%s=plugin", name, name, name);
+	*(enum muted_form *)field = !value			? MUTED_AS_TABLE
+				    : strcmp(value, "gcc") == 0 ? MUTED_FOR_GCC
+								: MUTED_FOR_PLUGIN;
+	return NULL;
+}
 
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct report_options, field)
 
@@ -33,6 +49,10 @@ static const struct option_spec report_options[] = {
 	{ "asm", FIELD(FLAG, by_instruction), .help = "With --annotate: their instructions." },
 	{ "source-dir", FIELD(LIST, source_directories), .argument = "DIRECTORY",
 	  .help = "Look there for source that has moved; repeatable." },
+	{ "slowest", FIELD(TEXT, slowest), .argument = "PATTERN",
+	  .help = "Traces: the longest calls, and how each differs from the median." },
+	{ "muted", FIELD(PARSED, muted), .parse = parse_muted,
+	  .help = "Traces: what --mute-hot muted; with =gcc or =plugin, as compiler options." },
 	{ "startup", FIELD(FLAG, shows_startup), .help = "Show the frames above main too." },
 	PROFILE_OPTIONS(struct report_options),
 	{ 0 },
@@ -52,12 +72,14 @@ static void print_help(void)
 
 static struct error *check(const struct report_options *options)
 {
-	int views = options->tree + !!options->callers + !!options->annotate;
+	int views = options->tree + !!options->callers + !!options->annotate + !!options->slowest +
+		    !!options->muted;
 	if (views > 1)
-		return error_new("choose one of --tree, --callers and --annotate");
-	if (views && options->table.grouping != BY_FUNCTION)
 		return error_new(
-			"--by is for the plain table, not for --tree, --callers or --annotate");
+			"choose one of --tree, --callers, --annotate, --slowest and --muted");
+	if (views && options->table.grouping != BY_FUNCTION)
+		return error_new("--by is for the plain table, not for --tree, --callers, "
+				 "--annotate, --slowest or --muted");
 	if (options->by_instruction && !options->annotate)
 		return error_new("--asm goes with --annotate=PATTERN");
 	if (options->threshold != NOT_GIVEN && !options->tree)
@@ -142,6 +164,32 @@ static struct error *report_files(const struct report_options *options)
 	return NULL;
 }
 
+static struct error *report_timeline(const struct report_options *options)
+{
+	const struct profile_options *input = &options->input;
+	const struct filter *filter = &input->filter;
+	const char *view = options->slowest ? "--slowest" : "--muted";
+	if (input->files.count > 1)
+		return error_new("%s takes one trace", view);
+	if (filter->focus.count || filter->hide.count || filter->hidden_objects.count ||
+	    filter->parts.count || input->subtract_hooks)
+		return error_new(
+			"%s takes no filter but --window and --thread, and no --subtract-hooks",
+			view);
+	CLEANUP(close_timeline) struct timeline *timeline = NULL;
+	struct error *error = load_trace(input->files.items[0], view, &timeline);
+	struct style style = table_options_style(&options->table);
+	if (error || options->muted)
+		return error ?: report_muted(&style, timeline, options->muted);
+	size_t top = options->table.top
+			     ?: style_is_for_people(&style) ? USUAL_SLOWEST
+							    : SLOWEST_KEPT;
+	return report_slowest(&style, timeline,
+			      &(struct slowest_request){ options->slowest,
+							 profile_options_window(input),
+							 &filter->threads, top });
+}
+
 static struct error *run(struct report_options *options)
 {
 	if (options->input.help) {
@@ -156,7 +204,9 @@ static struct error *run(struct report_options *options)
 		log_note("reading %s", newest);
 		ARRAY_ADD(options->input.files, newest);
 	}
-	return error ?: report_files(options);
+	return error
+		       ?: options->slowest || options->muted ? report_timeline(options)
+							     : report_files(options);
 }
 
 struct error *command_report(char **words, int *status)

@@ -114,48 +114,74 @@ struct error *timeline_outline(const struct timeline *timeline, uint32_t track,
 					      drawing_wants, draw_node, draw_chunk });
 }
 
-struct wanted_call {
-	uint32_t function, bucket;
-	struct timed_call *found;
+struct wanted_calls {
+	uint32_t function;
+	struct window buckets;
+	call_visitor *visit;
+	void *context;
+	bool is_satisfied;
 };
 
 static bool finding_wants(const struct search *search, const struct stretch *stretch)
 {
-	const struct wanted_call *wanted = search->context;
-	return !wanted->found->function && stretch_touches(stretch, search->window);
+	const struct wanted_calls *wanted = search->context;
+	return !wanted->is_satisfied && stretch_touches(stretch, search->window);
+}
+
+static bool wants_bucket(const struct wanted_calls *wanted, uint32_t bucket)
+{
+	return bucket >= wanted->buckets.from && bucket <= wanted->buckets.to;
 }
 
 static struct error *find_in_node(struct search *search, const struct stretch *stretch,
 				  const struct index_node *node, bool *is_done)
 {
 	(void)stretch;
-	const struct wanted_call *wanted = search->context;
+	const struct wanted_calls *wanted = search->context;
 	CLEANUP(summary_free) struct summary summary = { 0 };
 	struct error *error = add_node_summary(search, node, &summary);
 	const struct durations *durations = summary_durations(&summary, wanted->function);
-	*is_done = !durations || wanted->bucket - durations->first >= durations->length ||
-		   !durations->buckets[wanted->bucket - durations->first];
+	*is_done = true;
+	for (uint32_t i = 0; durations && i < durations->length; i++)
+		*is_done &= !durations->buckets[i] || !wants_bucket(wanted, durations->first + i);
 	return error;
 }
 
 static struct error *find_in_chunk(struct search *search, struct chunk_cursor *cursor)
 {
-	const struct wanted_call *wanted = search->context;
+	struct wanted_calls *wanted = search->context;
 	struct trace_event event;
-	while (!wanted->found->function && cursor_next(cursor, search->window.to, &event))
-		if (event.kind == TRACE_EXIT && event.function == wanted->function &&
-		    event.time >= search->window.from && !(event.flags & CALL_UNTIMED) &&
-		    duration_bucket(event.duration) == wanted->bucket)
-			*wanted->found = call_of_exit(&event, search->track);
+	while (!wanted->is_satisfied && cursor_next(cursor, search->window.to, &event)) {
+		if (event.kind != TRACE_EXIT || event.function != wanted->function ||
+		    event.time < search->window.from || event.flags & CALL_UNTIMED ||
+		    !wants_bucket(wanted, duration_bucket(event.duration)))
+			continue;
+		struct timed_call call = call_of_exit(&event, search->track);
+		wanted->is_satisfied = !wanted->visit(wanted->context, &call);
+	}
 	return NULL;
+}
+
+struct error *timeline_visit_calls(const struct timeline *timeline, uint32_t track,
+				   struct window window, uint32_t function, struct window buckets,
+				   call_visitor *visit, void *context)
+{
+	struct wanted_calls wanted = { function, buckets, visit, context };
+	return search_tracks((struct search){ &timeline->source, track, window, &wanted,
+					      finding_wants, find_in_node, find_in_chunk });
+}
+
+static bool take_first_call(void *out, const struct timed_call *call)
+{
+	*(struct timed_call *)out = *call;
+	return false;
 }
 
 struct error *timeline_find_call(const struct timeline *timeline, uint32_t track,
 				 struct window window, uint32_t function, uint32_t bucket,
 				 struct timed_call *out)
 {
-	struct wanted_call wanted = { function, bucket, out };
 	*out = (struct timed_call){ 0 };
-	return search_tracks((struct search){ &timeline->source, track, window, &wanted,
-					      finding_wants, find_in_node, find_in_chunk });
+	return timeline_visit_calls(timeline, track, window, function,
+				    (struct window){ bucket, bucket }, take_first_call, out);
 }

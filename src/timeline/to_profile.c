@@ -7,6 +7,8 @@
 #include <stdarg.h>
 
 #define MOST_NAMED_MUTED 12
+#define MOST_NAMED_SNAPSHOTS 5
+#define NOTABLE_WAITING 20 // As a fraction of the total.
 
 struct conversion {
 	const struct catalog *catalog;
@@ -16,7 +18,8 @@ struct conversion {
 	struct names threads;	  // Numbers the profile's parts from `first_part` on.
 	size_t first_part;
 
-	uint64_t calls, unwound, unfinished, translating;
+	uint64_t calls, unwound, unfinished;
+	uint64_t total, blocked, preempted, translating;
 	bool has_elisions;
 };
 
@@ -83,6 +86,9 @@ static void add_stacks(struct conversion *conversion, const struct summary *summ
 		profile->stacks.items[stacks[i]].calls += node->calls;
 		stacks_amounts(profile, stacks[i])[conversion->event] += node->self;
 		conversion->calls += node->calls;
+		conversion->total += node->self;
+		conversion->blocked += node->blocked;
+		conversion->preempted += node->preempted;
 		conversion->has_elisions |= node->function == ELIDED_CALLERS;
 	}
 }
@@ -124,87 +130,102 @@ static void add_summary(struct conversion *conversion, struct summary *summary, 
 	}
 }
 
-__attribute__((format(printf, 2, 3))) static void note(const struct conversion *conversion,
-						       const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void note(struct profile *profile, const char *format,
+						       ...)
 {
 	char sentence[4096];
 	va_list arguments;
 	va_start(arguments, format);
 	vsnprintf(sentence, sizeof(sentence), format, arguments);
 	va_end(arguments);
-	profile_note(conversion->profile, sentence);
+	profile_note(profile, sentence);
 }
 
-static void note_muted(const struct conversion *conversion)
+static void note_muted(const struct catalog *catalog, struct profile *profile)
 {
 	struct text_stream list;
 	FILE *out = text_stream_open(&list);
 	size_t count = 0;
-	ARRAY_FOR_EACH(function, conversion->catalog->functions)
+	ARRAY_FOR_EACH(function, catalog->functions)
 		if (function->muted && ++count <= MOST_NAMED_MUTED)
 			fprintf(out, "%s%.200s", count > 1 ? ", " : "", function->name);
 	if (count > MOST_NAMED_MUTED)
 		fprintf(out, " and %zu more (see --muted)", count - MOST_NAMED_MUTED);
 	CLEANUP(free_memory) char *names = text_stream_close(&list);
 	if (count)
-		note(conversion,
-		     "Muted as tiny and frequent, so that only their first calls count, and the "
+		note(profile,
+		     "These were muted as tiny and frequent, so only their first calls count, and "
+		     "the "
 		     "rest is their callers' self time: %s.",
 		     names);
 }
 
-static void note_choices(const struct conversion *conversion)
+static void note_snapshots(const struct catalog *catalog, struct profile *profile)
 {
-	const struct trace_run *run = &conversion->catalog->run;
+	struct text_stream list;
+	FILE *out = text_stream_open(&list);
 	char time[DURATION_SIZE];
+	for (size_t i = 0; i < MIN(catalog->snapshots.count, MOST_NAMED_SNAPSHOTS); i++)
+		fprintf(out, "%s at %s, %.200s", i ? ";" : ":",
+			duration_format(catalog->snapshots.items[i].time, time),
+			catalog->snapshots.items[i].reason);
+	if (catalog->snapshots.count > MOST_NAMED_SNAPSHOTS)
+		fprintf(out, "; and %zu more", catalog->snapshots.count - MOST_NAMED_SNAPSHOTS);
+	CLEANUP(free_memory) char *snapshots = text_stream_close(&list);
+	note(profile, "This flight recording has only the calls shortly before its snapshots%s.",
+	     snapshots);
+}
+
+void timeline_add_notes(const struct catalog *catalog, struct profile *profile)
+{
+	const struct trace_run *run = &catalog->run;
+	char number[GROUPED_SIZE], time[DURATION_SIZE];
+	ARRAY_FOR_EACH(sentence, catalog->notes)
+		profile_note(profile, *sentence);
+	if (run->lost_events)
+		note(profile, "%s events were lost, so calls are missing.",
+		     text_grouped(run->lost_events, number));
 	if (run->flags & TRACED_SOME_FUNCTIONS)
-		note(conversion,
-		     "Only some functions were recorded: self time includes the others.");
+		note(profile, "Only some functions were recorded: self time includes the others.");
 	if (run->min_time)
-		note(conversion,
+		note(profile,
 		     "Only calls of at least %s were recorded: self time includes the others.",
 		     duration_format(run->min_time, time));
 	if (run->flight_size)
-		note(conversion,
-		     "This is a flight recording: it has only the calls before each of its "
-		     "snapshots (%zu).",
-		     conversion->catalog->snapshots.count);
-	note_muted(conversion);
-	if (run->call_cost && conversion->calls)
-		note(conversion,
-		     "The hooks cost about %.1f ns a call, %s for these calls, which %s.",
-		     (double)run->call_cost / 1000,
-		     duration_format((unsigned __int128)conversion->calls * run->call_cost / 1000,
-				     time),
-		     conversion->subtracted_cost ? "is subtracted from self and inclusive time"
-						 : "--subtract-hooks takes out");
+		note_snapshots(catalog, profile);
+	note_muted(catalog, profile);
 }
 
-static void note_outcome(const struct conversion *conversion)
+static void note_sums(const struct conversion *conversion)
 {
-	const struct catalog *catalog = conversion->catalog;
-	char number[GROUPED_SIZE], time[DURATION_SIZE];
-	ARRAY_FOR_EACH(sentence, catalog->notes)
-		profile_note(conversion->profile, *sentence);
-	if (catalog->run.lost_events)
-		note(conversion, "%s events were lost, so calls are missing.",
-		     text_grouped(catalog->run.lost_events, number));
+	struct profile *profile = conversion->profile;
+	uint64_t call_cost = conversion->catalog->run.call_cost;
+	char number[GROUPED_SIZE], time[DURATION_SIZE], other_time[DURATION_SIZE];
 	if (conversion->unfinished)
-		note(conversion,
-		     "Unfinished calls, which count up to the last event of their thread: %s.",
+		note(profile, "Unfinished calls, which count up to the end of their recording: %s.",
 		     text_grouped(conversion->unfinished, number));
 	if (conversion->unwound)
-		note(conversion,
+		note(profile,
 		     "Calls left by an exception or a jump, which count up to the next event: %s.",
 		     text_grouped(conversion->unwound, number));
-	if (conversion->translating)
-		note(conversion, "Translating took %s, which is not counted.",
-		     duration_format(conversion->translating, time));
 	if (conversion->has_elisions)
-		note(conversion,
+		note(profile,
 		     "There are too many different call stacks. Under %s, calls and self time are "
 		     "right, but callers are missing, and so is their inclusive time.",
-		     catalog->functions.items[ELIDED_CALLERS].name);
+		     conversion->catalog->functions.items[ELIDED_CALLERS].name);
+	if (conversion->blocked + conversion->preempted > conversion->total / NOTABLE_WAITING)
+		note(profile, "Of the total, threads were blocked for %s and preempted for %s.",
+		     duration_format(conversion->blocked, time),
+		     duration_format(conversion->preempted, other_time));
+	if (conversion->translating)
+		note(profile, "Translating took %s, which is not counted.",
+		     duration_format(conversion->translating, time));
+	if (call_cost && conversion->calls)
+		note(profile, "The hooks cost about %.1f ns a call, %s for these calls, which %s.",
+		     (double)call_cost / 1000,
+		     duration_format((unsigned __int128)conversion->calls * call_cost / 1000, time),
+		     conversion->subtracted_cost ? "is subtracted from self and inclusive time"
+						 : "--subtract-hooks takes out");
 }
 
 struct error *timeline_to_profile(const struct timeline *timeline, uint32_t track,
@@ -228,7 +249,7 @@ struct error *timeline_to_profile(const struct timeline *timeline, uint32_t trac
 	names_free(&conversion.threads);
 	profile->is_trace = true;
 	profile->lost_events += catalog->run.lost_events;
-	note_outcome(&conversion);
-	note_choices(&conversion);
+	timeline_add_notes(catalog, profile);
+	note_sums(&conversion);
 	return error;
 }

@@ -13,3 +13,6 @@ struct error *timeline_to_profile(const struct timeline *timeline, uint32_t trac
 // The profile's number for one of the catalog's functions, which is added if it is new.
 uint32_t timeline_function_in_profile(const struct catalog *catalog, uint32_t number,
 				      struct profile *profile);
+
+// Only the notes on how the trace was recorded, and what it lacks.
+void timeline_add_notes(const struct catalog *catalog, struct profile *profile);
