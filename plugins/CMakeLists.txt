@@ -22,7 +22,9 @@ list(REMOVE_ITEM options -Wstrict-prototypes)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
 
 add_library(plugin-choices STATIC EXCLUDE_FROM_ALL
-  choices.cpp ../src/base/memory.c ../src/base/text.c ../src/symbols/demangle.c)
+  choices.cpp
+  ../src/base/error.c ../src/base/log.c ../src/base/memory.c ../src/base/text.c
+  ../src/symbols/demangle.c ../src/symbols/pattern.c)
 target_link_libraries(plugin-choices iberty)
 
 function(add_plugin name source)

@@ -7,6 +7,7 @@
 extern "C" {
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/pattern.h"
 }
 
 // libiberty's header would otherwise declare its own.
@@ -49,6 +50,18 @@ void add_items(const char *text, std::vector<std::string> &items)
 	}
 }
 
+// The first of the patterns that matches the function, or "".
+std::string find_match(const std::vector<std::string> &patterns, const std::string &symbol,
+		       const std::string &name)
+{
+	std::string whole = patterns.empty() ? "" : adopt(demangle(symbol.c_str()));
+	for (const std::string &pattern : patterns)
+		if (text_matches(pattern.c_str(), name.c_str()) ||
+		    pattern_matches(pattern.c_str(), whole.c_str()))
+			return pattern;
+	return "";
+}
+
 } // namespace
 
 std::string choices::add_option(const std::string &key, const char *value)
@@ -58,7 +71,7 @@ std::string choices::add_option(const std::string &key, const char *value)
 		return value ? "option debug takes no value" : "";
 	}
 	const char *nearest = "debug";
-	for (list *kind : { &files, &names, &patterns }) {
+	for (list *kind : { &files, &names, &patterns, &exclusions }) {
 		if (key == kind->option) {
 			if (!value || !*value)
 				return "option " + key + " needs a value, such as =a,b";
@@ -87,7 +100,7 @@ void choices::print_heading() const
 	if (is_verbose())
 		puts("Plugin: instrument_function attribute");
 	if (debug)
-		for (const list *kind : { &files, &names, &patterns })
+		for (const list *kind : { &files, &names, &patterns, &exclusions })
 			for (const std::string &item : kind->items)
 				printf("  %s: %s\n", kind->option, item.c_str());
 }
@@ -103,31 +116,41 @@ std::string choices::reason_for(const candidate &function, const std::string &na
 	for (const std::string &item : names.items)
 		if (name.find(item) != std::string::npos)
 			return "its name contains " + item;
-	if (patterns.items.empty())
-		return "";
-	std::string whole = adopt(demangle(function.symbol.c_str()));
-	std::string bare = adopt(demangle_drop_parameters(whole.c_str()));
-	for (const std::string &item : patterns.items)
-		for (const std::string &form : { name, whole, bare })
-			if (text_matches(item.c_str(), form.c_str()))
-				return "its name matches " + item;
-	return "";
+	std::string pattern = find_match(patterns.items, function.symbol, name);
+	return pattern.empty() ? "" : "its name matches " + pattern;
 }
 
-bool choices::decide(const candidate &function)
+// Empty if nothing stands in its way.
+std::string choices::obstacle_for(const candidate &function, const std::string &name) const
+{
+	std::string pattern = find_match(exclusions.items, function.symbol, name);
+	if (!pattern.empty())
+		return "it is excluded by " + pattern;
+	return function.obstacle ? function.obstacle : "";
+}
+
+bool choices::only_excludes() const
+{
+	return !exclusions.items.empty() && files.items.empty() && names.items.empty() &&
+	       patterns.items.empty();
+}
+
+verdict choices::decide(const candidate &function)
 {
 	std::string name = visible_name(function.symbol);
-	std::string reason = reason_for(function, name);
-	bool chosen = !reason.empty() && !function.obstacle;
-	if (!(chosen ? is_verbose() : debug))
-		return chosen;
-
-	std::string line = std::string(chosen ? "  " : "  NOT ") + "instrumented function: (" +
-			   function.file + ":" + std::to_string(function.line) + ") " + name;
-	if (debug && !reason.empty())
-		line += "\n    " + reason +
-			(chosen ? "" : std::string(", but ") + function.obstacle);
-	if (printed.insert(line).second)
-		puts(line.c_str());
-	return chosen;
+	std::string reason = reason_for(function, name), obstacle = obstacle_for(function, name);
+	bool has_hooks = obstacle.empty() && (!reason.empty() || only_excludes());
+	if (has_hooks ? is_verbose() : debug) {
+		std::string line = std::string(has_hooks ? "  " : "  NOT ") +
+				   "instrumented function: (" + function.file + ":" +
+				   std::to_string(function.line) + ") " + name;
+		const std::string &explanation = obstacle.empty() ? reason : obstacle;
+		if (debug && !explanation.empty())
+			line += "\n    " + explanation;
+		if (printed.insert(line).second)
+			puts(line.c_str());
+	}
+	return !has_hooks	? verdict::no_hooks
+	       : reason.empty() ? verdict::untouched
+				: verdict::chosen;
 }

@@ -13,6 +13,12 @@ struct candidate {
 	const char *obstacle; // Why it can have no hooks, or null.
 };
 
+enum class verdict {
+	no_hooks,
+	untouched, // It is compiled as it would be without the plugin.
+	chosen,
+};
+
 class choices
 {
       public:
@@ -22,7 +28,7 @@ class choices
 
 	// Both print to standard output, under VERBOSE=1 or the debug option.
 	void print_heading() const;
-	bool decide(const candidate &function);
+	verdict decide(const candidate &function);
 
       private:
 	struct list {
@@ -32,9 +38,12 @@ class choices
 	list files = { "include-file-list", {} };
 	list names = { "include-function-list", {} };
 	list patterns = { "include-function-pattern", {} };
+	list exclusions = { "exclude-function-pattern", {} };
 	bool debug = false;
 	std::set<std::string> printed; // A constructor's variants share one line.
 
 	bool is_verbose() const;
+	bool only_excludes() const;
 	std::string reason_for(const candidate &function, const std::string &name) const;
+	std::string obstacle_for(const candidate &function, const std::string &name) const;
 };

@@ -12,7 +12,8 @@ APP = "app.c lib/disk.c"
 OPTION = "-fplugin-arg-instrument_attribute-"
 FILES, NAMES, PATTERNS = (f"{OPTION}include-{kind}"
                           for kind in ("file-list", "function-list", "function-pattern"))
-BANNER = "Plugin: instrument_function attribute"
+EXCLUDE = f"{OPTION}exclude-function-pattern"
+BANNER =  "Plugin: instrument_function attribute"
 
 MARKED = {"defined", "declared", "tiny"}
 IN_APP = {"main", "read_input", "thread_main", "step1", "step22"}
@@ -36,6 +37,8 @@ LISTS = {
     f"{FILES}=,bump.h,,nowhere, {APP}": {"bump"},
     f"{NAMES}=,step1,,input, {APP}": {"step1", "read_input"},
     f"{PATTERNS}=,step1,,main, {APP}": {"step1", "main"},
+    f"{EXCLUDE}=step* {APP}": {"main", "read_input", "thread_main", "bump", "disk_open"},
+    f"{EXCLUDE}=tiny,plain {NAMES}=plain marked.c": MARKED - {"tiny"},
     f"{NAMES}=disk_ {APP}": {"disk_open"},
     f"{PATTERNS}=disk_* {APP}": {"disk_open"},
     f"{NAMES}=geo::area,<int>::get,5twice shapes.cpp":
@@ -159,6 +162,10 @@ class Options:
 
 @built("instrument_attribute.so")
 class GccFentry(Routes, PluginScenario):
+    def test_excluding_leaves_the_rest_to_be_inlined(self):
+        inlined = {"bump", "step1", "step22"} if self.plain_hooks else set()
+        self.check_choice(f"-O2 {EXCLUDE}=*_input,thread_* {APP}", {"main", "disk_open"} | inlined)
+
     def test_late_declarations_and_nested_functions_are_seen(self):
         self.check_choice("-O2 late.c", {"late", "nested"})
 

@@ -64,14 +64,14 @@ void decide(const cgraph_node *node)
 {
 	tree function = node->decl;
 	expanded_location place = expand_location(DECL_SOURCE_LOCATION(function));
-	if (!options.decide({ symbol_of(function), place.file ? place.file : "",
-			      static_cast<unsigned>(place.line),
-			      has_attribute(function, "instrument_function"),
-			      obstacle_of(node) })) {
+	verdict outcome = options.decide({ symbol_of(function), place.file ? place.file : "",
+					   static_cast<unsigned>(place.line),
+					   has_attribute(function, "instrument_function"),
+					   obstacle_of(node) });
+	if (outcome == verdict::no_hooks)
 		DECL_NO_INSTRUMENT_FUNCTION_ENTRY_EXIT(function) = true;
-	} else if (!flag_instrument_function_entry_exit && profile_flag) {
+	else if (outcome == verdict::chosen && !flag_instrument_function_entry_exit && profile_flag)
 		keep_calls(function);
-	}
 }
 
 void decide_new_functions(void *, void *)

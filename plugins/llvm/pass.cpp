@@ -150,9 +150,12 @@ struct choose_functions : PassInfoMixin<choose_functions> {
 		for (Function &function : module) {
 			if (function.isDeclaration())
 				continue;
-			if (!options.decide(describe(function, annotated.count(&function))))
+			verdict outcome =
+				options.decide(describe(function, annotated.count(&function)));
+			if (outcome == verdict::no_hooks)
 				remove_hooks(function);
-			else if (function.hasFnAttribute(entry_after_inlining))
+			else if (outcome == verdict::chosen &&
+				 function.hasFnAttribute(entry_after_inlining))
 				keep_calls(function);
 		}
 		fflush(stdout);
