@@ -27,7 +27,7 @@ class Refusals(Scenario):
             ("unknown option --dump-instrs=yes; did you mean --dump-instr\\?", "--dump-instrs=yes"),
             ("did you mean --skip-plt", "-skip-plt=no"),
             ("write --skip-plt=yes or --skip-plt=no", "--skip-plt=maybe"),
-            ("--cache-sim=yes is not implemented", "--cache-sim=yes"),
+            ("--cacheuse=yes is not implemented", "--cacheuse=yes"),
             ("--fn-group3=f is not implemented", "--fn-group3=f"),
             ("write --separate-recsN=PATTERN, with N from 1", "--separate-recs0=f"),
             ("write --collect-scope=thread or", "--collect-scope=all"),
