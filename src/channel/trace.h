@@ -157,12 +157,15 @@ struct trace_channel {
 	uint32_t ring_capacity, site_capacity;
 	uint64_t pid_namespace; // The collector's, as an inode.
 	bool drops_when_full;
+	bool chooses_functions; // By --only or --skip.
 	bool uses_system_clock; // Times are CLOCK_MONOTONIC, since the TSC cannot be trusted.
 
 	_Alignas(64) _Atomic uint32_t doorbell; // A futex that wakes the collector.
 	_Atomic uint32_t collector_life;	// A robust futex, which the collector holds.
 	_Atomic uint32_t ring_count, module_count, module_text_size, site_count;
 	_Atomic uint32_t process_count, fork_count;
+	_Atomic uint32_t
+		asked_site; // A futex, which the collector clears when it has judged the site.
 	_Atomic uint32_t lacks_rseq;
 	_Atomic uint64_t lost_events; // For want of a ring or a site.
 	_Atomic uint64_t call_cost;   // What recording adds to 1,000 calls, on the events' clock.

@@ -9,12 +9,17 @@ struct burst {
 	uint64_t time;
 };
 
+static inline uint64_t ceiling(const struct lane *lane, const struct lane_frame *top)
+{
+	return top > lane->frames.items ? top[-1].position : UINT64_MAX;
+}
+
 static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t site,
 			 const struct site_meaning *meaning, uint64_t position, uint64_t time)
 {
 	struct lane_frame *frame = burst->top;
-	uint64_t ceiling = frame > lane->frames.items ? frame[-1].position : UINT64_MAX;
-	if (UNLIKELY(position >= ceiling || frame == lane->frames.items + lane->frames.capacity))
+	uint64_t limit = ceiling(lane, frame);
+	if (UNLIKELY(position >= limit || frame == lane->frames.items + lane->frames.capacity))
 		return false;
 	frame->kind = FRAME_CALL;
 	if (meaning->action != ACTION_ENTER) {
@@ -24,7 +29,7 @@ static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t 
 		     host > lane->frames.items && (--host)->kind > FRAME_TAIL;)
 			if (UNLIKELY(host->site == site || frame - host > MOST_SEARCHED_FRAMES))
 				return false;
-		position = MIN(position + POSITION_SLACK, ceiling);
+		position = MIN(position + POSITION_SLACK, limit);
 		frame->kind = FRAME_INLINED;
 	}
 	frame->position = position;
@@ -126,6 +131,9 @@ take_events(struct lane *lane, const struct trace_clock clock, struct address_ra
 				break;
 			operation = meaning->function + FUNCTION_BIAS;
 		} else if (!leave(&fixed, &burst, meaning, position, time, is_sieved)) {
+			// The translator also reports the exits of functions that are not recorded.
+			if (meaning->action == ACTION_EXIT && position < ceiling(&fixed, burst.top))
+				continue;
 			break;
 		}
 		if (!is_sieved) {

@@ -16,7 +16,6 @@ void drain_init(struct drain *drain, const struct trace_config *config,
 {
 	struct recording *recording = &drain->recording;
 	recording->channel = channel;
-	recording->site_capacity = channel->site_capacity;
 	recording->lanes.archive.config = config;
 	recording->lanes.watch = config->mute_hot || config->triggers.count ? watch_call : NULL;
 	sites_init(&recording->lanes.sites, config, channel,
@@ -188,6 +187,7 @@ static void drain_until(struct drain *drain, uint64_t until)
 		struct traced_thread *thread;
 		while (!recording->wanted_snapshot.reason && (thread = earliest(drain, until))) {
 			thread_drain(thread, until, drain->busy.count == 1);
+			sites_answer(&recording->lanes.sites);
 			if (recording->hot_functions.count)
 				mute_hot_functions(drain,
 						   thread->lane ? thread->lane->time : until);
@@ -225,7 +225,7 @@ uint64_t drain_round(struct drain *drain)
 		taken += (*thread)->head - (*thread)->cursor;
 	}
 	switches_read(&drain->switches, now + recording->clock.monotonic_start, take_switch, drain);
-	modules_open_new(&recording->lanes.sites.modules);
+	sites_answer(&recording->lanes.sites);
 
 	drain_until(drain, now);
 	for (size_t i = drain->threads.count; i-- > 0;) {

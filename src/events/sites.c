@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "events/watch.h"
+#include "runtime/lock.h"
 #include "symbols/demangle.h"
 
 #include <string.h>
@@ -27,6 +28,7 @@ void sites_init(struct sites *sites, const struct trace_config *config,
 {
 	*sites = (struct sites){ config,
 				 { channel, catalog },
+				 channel->site_capacity,
 				 .only = make_patterns(&config->only),
 				 .skip = make_patterns(&config->skip),
 				 .triggers = allocate(config->triggers.count + 1,
@@ -213,7 +215,7 @@ static struct site_meaning resolve(struct sites *sites, const struct site *site)
 	return (struct site_meaning){ action, function_at(sites, place) };
 }
 
-void sites_resolve(struct sites *sites, uint32_t number)
+static void add_meaning(struct sites *sites, uint32_t number)
 {
 	while (sites->meanings.count <= number)
 		ARRAY_ADD(sites->meanings, { ACTION_UNKNOWN });
@@ -226,6 +228,28 @@ void sites_resolve(struct sites *sites, uint32_t number)
 	rule->first_site = number;
 	if (!rule->is_recorded)
 		sites_mute(sites, meaning.function);
+}
+
+const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number)
+{
+	if (number < FIRST_SITE ||
+	    number >= MIN(sites->modules.channel->site_count, sites->capacity))
+		return NULL;
+	if (number >= sites->meanings.count ||
+	    sites->meanings.items[number].action == ACTION_UNKNOWN)
+		add_meaning(sites, number);
+	return &sites->meanings.items[number];
+}
+
+void sites_answer(struct sites *sites)
+{
+	_Atomic uint32_t *asked = &sites->modules.channel->asked_site;
+	modules_open_new(&sites->modules);
+	if (!*asked)
+		return;
+	sites_meaning(sites, *asked);
+	*asked = 0;
+	futex_wake_all(asked);
 }
 
 void sites_mute(struct sites *sites, uint32_t function)

@@ -40,6 +40,7 @@ struct function_rule {
 struct sites {
 	const struct trace_config *config;
 	struct modules modules;
+	uint32_t capacity;			// The program could change the channel's own.
 	ARRAY_OF(struct site_meaning) meanings; // By a site's number.
 	ARRAY_OF(struct function_rule) rules;	// By a function's.
 
@@ -54,8 +55,11 @@ void sites_init(struct sites *sites, const struct trace_config *config,
 		struct trace_channel *channel, struct catalog *catalog);
 void sites_report_patterns(struct sites *sites); // Warns of those that matched nothing, at the end.
 
-// For a site whose action is not known yet.
-void sites_resolve(struct sites *sites, uint32_t number);
+// NULL if the number is not that of a site.
+const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number);
+
+// Serves the producers that wait for a module to be read, or for a site to be judged.
+void sites_answer(struct sites *sites);
 
 uint32_t sites_block_function(struct sites *sites, const char *name);
 

@@ -296,18 +296,6 @@ static inline bool is_around(const struct traced_thread *thread, uint64_t positi
 	return position - thread->around.low < thread->around.high - thread->around.low;
 }
 
-// NULL if the tag is not that of a site.
-static const struct site_meaning *meaning_of(struct recording *recording, uint32_t tag)
-{
-	struct sites *sites = &recording->lanes.sites;
-	if (tag < FIRST_SITE ||
-	    tag >= MIN(recording->channel->site_count, recording->site_capacity))
-		return NULL;
-	if (tag >= sites->meanings.count || sites->meanings.items[tag].action == ACTION_UNKNOWN)
-		sites_resolve(sites, tag);
-	return &sites->meanings.items[tag];
-}
-
 // Takes any event. Returns false, with the event untouched, if the slice must end before it.
 static bool take_event(struct traced_thread *thread, const struct raw_event *event, uint64_t until,
 		       bool may_change_stacks)
@@ -319,7 +307,8 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		return true;
 	}
 	uint64_t time = clock_event_time(&thread->recording->clock, event);
-	const struct site_meaning *meaning = meaning_of(thread->recording, event->tag);
+	const struct site_meaning *meaning =
+		sites_meaning(&thread->recording->lanes.sites, event->tag);
 	uint64_t position = event->value + (meaning ? meaning->frame_size : 0);
 	bool has_position = meaning ? meaning->action != ACTION_IGNORE
 				    : event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK;

@@ -18,7 +18,6 @@ struct traced_process {
 struct recording {
 	struct lane_context lanes;
 	struct trace_channel *channel;
-	uint32_t site_capacity; // The program could change the channel's own.
 	struct trace_clock clock;
 	uint64_t lost_events;
 

@@ -316,3 +316,19 @@ uint32_t producer_add_site(struct trace_channel *channel, const struct site *sit
 		*channel_site(channel, number) = *site;
 	return number;
 }
+
+bool producer_site_is_wanted(struct trace_channel *channel, uint32_t site)
+{
+	bool has_asked = false;
+	while (channel->chooses_functions && !producer_is_abandoned(channel)) {
+		uint32_t asked = 0;
+		has_asked = has_asked ||
+			    atomic_compare_exchange_strong(&channel->asked_site, &asked, site);
+		asked = has_asked ? site : asked;
+		if (has_asked && channel->asked_site != site)
+			break;
+		wake_collector(channel);
+		futex_wait(&channel->asked_site, asked, &patience);
+	}
+	return !(channel_site(channel, site)->key & SITE_MUTED);
+}

@@ -49,3 +49,6 @@ void producer_append_raw(struct trace_channel *channel, struct ring *ring, struc
 bool producer_drop_quickly(struct ring *ring);
 
 bool producer_is_abandoned(const struct trace_channel *channel); // The collector has ended.
+
+// Whether --only and --skip let the site be recorded. If there are any, it waits for the collector.
+bool producer_site_is_wanted(struct trace_channel *channel, uint32_t site);
