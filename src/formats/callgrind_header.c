@@ -234,7 +234,8 @@ struct error *callgrind_header_line(struct callgrind_reader *reader, const char 
 		return read_summary(reader, value);
 	struct error *error = reader->stage == IN_BODY ? callgrind_end_part(reader) : NULL;
 	// Cachegrind's header has just these keys, with the events last.
-	bool fits_cachegrind = text_matches_any("desc,cmd", key) ||
+	bool fits_cachegrind = strcmp(key, "cmd") == 0 ||
+			       (strcmp(key, "desc") == 0 && strstr(value, " cache:")) ||
 			       (reader->has_header && strcmp(key, "events") == 0);
 	reader->is_cachegrind = fits_cachegrind && (reader->is_cachegrind || !reader->has_header);
 	reader->has_header = true;

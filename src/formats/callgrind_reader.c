@@ -26,8 +26,10 @@ static struct error *read_line(struct callgrind_reader *reader, char *line)
 	line = (char *)skip_blanks(line);
 	if ((*line >= '0' && *line <= '9') || *line == '+' || *line == '-' || *line == '*')
 		return callgrind_cost_line(reader, line);
-	if (!*line || *line == '#')
+	if (!*line || *line == '#') {
+		reader->has_header |= strcmp(line, "# callgrind format") == 0;
 		return NULL;
+	}
 	if (reader->pending)
 		return input_fault(reader->input, "expected the position of the %s above",
 				   reader->pending == PENDING_CALL ? "call" : "jump");

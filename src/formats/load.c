@@ -60,7 +60,7 @@ static struct error *unknown_format(struct input *input, const char *bytes)
 	if (text_after(bytes, "\177ELF"))
 		return error_new("%s is a program; profile it with: everycall count %s", name,
 				 name);
-	for (const char *line; (line = input_line(input)) && line != first_telling_line(line);)
+	for (const char *line; (line = input_line(input)) && !*first_telling_line(line);)
 		;
 	return input_finish(input)
 		       ?: input_fault(input,

@@ -131,7 +131,7 @@ static size_t addition_length(const char *c)
 	}
 	if (text_after(c, " [clone .") && strchr(c, ']'))
 		return strchr(c, ']') + 1 - c;
-	if (text_after(c, " (.") && isalpha((unsigned char)c[3]) && strchr(c, ')'))
+	if (text_after(c, " (.") && is_word(c[3]) && strchr(c, ')'))
 		return strchr(c, ')') + 1 - c;
 	if (text_after(c, "::h") && strspn(c + 3, HEX_DIGITS) == RUST_HASH_LENGTH)
 		return 3 + RUST_HASH_LENGTH;

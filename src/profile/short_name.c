@@ -123,9 +123,21 @@ static void empty_brackets(char *name, char opening, int kept_depth)
 	*name = 0;
 }
 
+// Leaves a function's qualified name, and its argument values.
+static void drop_signature(char *name)
+{
+	char *buckets = (char *)function_name_buckets(name), *end = name;
+	for (int depth = 0;
+	     end < buckets && (depth || *end != '(' || end == name || strchr(" :.", end[-1]));)
+		end = (char *)function_name_step(name, end, &depth);
+	// The scope of a lambda or a local class has parameters too.
+	if (end < buckets && !strstr(end, "::"))
+		memmove(end, buckets, strlen(buckets) + 1);
+}
+
 static const char *next_scope(const char *name, const char *c)
 {
-	for (int depth = 0; *c && (depth || *c != '('); c = function_name_step(name, c, &depth))
+	for (int depth = 0; *c; c = function_name_step(name, c, &depth))
 		if (!depth && c[0] == ':' && c[1] == ':')
 			return c + 2;
 	return NULL;
@@ -137,12 +149,12 @@ char *short_name(const char *name, size_t columns)
 		return format_text("%s", name);
 	CLEANUP(free_memory) char *text = format_text("%s", function_name_after_return_type(name));
 	use_everyday_spellings(text);
-	for (int depth = DEEPEST_KEPT; depth > 0 && columns_of(text) > columns; depth--)
+	for (int depth = DEEPEST_KEPT; depth >= 0 && columns_of(text) > columns; depth--)
 		empty_brackets(text, '<', depth);
 	if (columns_of(text) > columns)
-		empty_brackets(text, '<', 0);
-	if (columns_of(text) > columns)
 		empty_brackets(text, '(', 0);
+	if (columns_of(text) > columns)
+		drop_signature(text);
 
 	const char *rest = text;
 	size_t left = columns_of(text);
@@ -150,6 +162,6 @@ char *short_name(const char *name, size_t columns)
 	     left + (rest > text ? DOTS_LENGTH : 0) > columns && (next = next_scope(text, rest));)
 		while (rest < next)
 			left -= next_character(&rest);
-	CLEANUP(free_memory) char *marked = format_text("%s%s", rest > text ? DOTS : "", rest);
-	return short_text(marked, columns);
+	return rest > text && left + DOTS_LENGTH <= columns ? format_text(DOTS "%s", rest)
+							    : short_text(rest, columns);
 }

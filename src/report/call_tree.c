@@ -109,10 +109,10 @@ static void print_table(const struct lister *lister)
 	const struct graph *graph = report->graph;
 	struct table table = { report->style };
 	table_column(&table, "Inclusive", COLUMN_NUMBER, 1);
-	table_column(&table, "%", COLUMN_NUMBER, 0);
+	table_column(&table, "Incl%", COLUMN_NUMBER, 0);
 	table_column(&table, "", COLUMN_BAR, 2);
 	table_column(&table, "Self", COLUMN_NUMBER, 4);
-	table_column(&table, "%", COLUMN_NUMBER, 3);
+	table_column(&table, "Self%", COLUMN_NUMBER, 3);
 	table_column(&table, graph->has_calls ? "Calls" : "", COLUMN_NUMBER, 3);
 	table_column(&table, "Function", COLUMN_FUNCTION, 0);
 	ARRAY_FOR_EACH(line, lister->lines) {

@@ -76,10 +76,15 @@ static void print_csv(const struct report *report, const row_list *rows)
 	table_print(&table);
 }
 
-static bool shows_inclusive(const struct graph *graph)
+// Without stacks, nearly every file and object is in a cycle, and has only a loose bound.
+static bool shows_inclusive(const struct report *report)
 {
-	return graph->grouping < BY_THREAD &&
-	       (graph->profile->calls.count || graph->profile->stacks.count);
+	const struct graph *graph = report->graph;
+	if (report->ranking == RANK_INCLUSIVE)
+		return true;
+	return graph->profile->stacks.count
+		       ? graph->grouping < BY_THREAD
+		       : graph->grouping < BY_FILE && graph->profile->calls.count;
 }
 
 static void add_columns(const struct report *report, struct table *table)
@@ -99,11 +104,11 @@ static void add_columns(const struct report *report, struct table *table)
 	const struct graph *graph = report->graph;
 	bool is_by_inclusive = report->ranking == RANK_INCLUSIVE;
 	table_column(table, "Self", COLUMN_NUMBER, is_by_inclusive ? 5 : 0);
-	table_column(table, "%", COLUMN_NUMBER, is_by_inclusive ? 1 : 0);
+	table_column(table, "Self%", COLUMN_NUMBER, is_by_inclusive ? 1 : 0);
 	table_column(table, "", COLUMN_BAR, 1);
-	if (shows_inclusive(graph)) {
+	if (shows_inclusive(report)) {
 		table_column(table, "Inclusive", COLUMN_NUMBER, is_by_inclusive ? 0 : 5);
-		table_column(table, "%", COLUMN_NUMBER, is_by_inclusive ? 0 : 3);
+		table_column(table, "Incl%", COLUMN_NUMBER, is_by_inclusive ? 0 : 3);
 	}
 	if (graph->has_calls)
 		table_column(table, "Calls", COLUMN_NUMBER, report->ranking == RANK_CALLS ? 0 : 2);
@@ -136,7 +141,7 @@ static void add_numbers(const struct report *report, const struct row *row, stru
 	uint64_t total = graph->totals[report->event];
 	report_add_cost(report, table, self);
 	table_bar(table, report->ranking == RANK_INCLUSIVE ? inclusive : self, total);
-	if (shows_inclusive(graph)) {
+	if (shows_inclusive(report)) {
 		table_amount(table, inclusive, event_is_time(graph->profile, report->event));
 		table_cell(table, "%s%.1f%%",
 			   !row->is_bound		? ""
@@ -164,7 +169,7 @@ static void print_table(const struct report *report, const row_list *rows)
 			table_text(&table, row->function);
 		else if (graph->grouping < BY_LINE)
 			table_text(&table, origin_among(graph, rows, row))->tint = TINT_FAINT;
-		has_bounds |= row->is_bound;
+		has_bounds |= row->is_bound && shows_inclusive(report);
 		shown += row->self[report->event];
 	}
 	table_print(&table);

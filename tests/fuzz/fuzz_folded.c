@@ -1,0 +1,7 @@
+#include "profile_checks.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	check_reader(folded_read, bytes, size);
+	return 0;
+}

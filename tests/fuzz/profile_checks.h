@@ -1,0 +1,81 @@
+// Takes whatever a reader accepts through the rest of the library, and checks what must always
+// hold.
+#pragma once
+
+#include "fuzz.h"
+
+#include "formats/callgrind.h"
+#include "formats/flame_graph.h"
+#include "formats/load.h"
+#include "formats/pprof.h"
+#include "profile/comparison.h"
+#include "profile/filter.h"
+
+static void require(bool condition)
+{
+	if (!condition)
+		abort();
+}
+
+static void check_graph(const struct graph *graph, uint64_t total)
+{
+	uint64_t sum = 0;
+	ARRAY_FOR_EACH(row, graph->rows) {
+		require(row->self[0] <= row->inclusive[0] && row->inclusive[0] <= total);
+		sum += row->self[0];
+	}
+	require(sum == total);
+}
+
+static void check_views(const struct profile *profile, enum grouping grouping, FILE *nowhere)
+{
+	uint64_t total = profile_total(profile, 0);
+	CLEANUP(graph_free) struct graph *graph = graph_new(profile, grouping);
+	check_graph(graph, total);
+	CLEANUP(comparison_free)
+	struct comparison *same = comparison_new((const struct graph *[]){ graph, graph },
+						 (size_t[]){ 0, 0 }, RANK_SELF);
+	require(!same->whole.changes.count);
+	if (grouping != BY_FUNCTION)
+		return;
+	CLEANUP(tree_free) struct tree *tree = tree_new(graph, 0);
+	require(tree_inclusive(tree, TREE_ROOT)[0] == total);
+	error_free(flame_graph_write(nowhere, tree, 0));
+	error_free(pprof_write(nowhere, tree, 0));
+}
+
+static void check_filters(struct profile *profile, size_t seed)
+{
+	uint64_t total = profile_total(profile, 0);
+	CLEANUP(free_memory) bool *flags = allocate(profile->functions.count + 1, sizeof(*flags));
+	for (size_t i = 0; i < profile->functions.count; i++)
+		flags[i] = seed >> i % 8 & 1;
+	CLEANUP(free_profile) struct profile *focused = profile_copy(profile);
+	filter_focus(focused, flags);
+	require(profile_total(focused, 0) <= total);
+	filter_hide(profile, flags);
+	require(profile_total(profile, 0) == total);
+}
+
+static void check_reader(struct error *(*read)(struct reading *), const uint8_t *bytes, size_t size)
+{
+	static FILE *nowhere;
+	nowhere = nowhere ?: fopen("/dev/null", "w");
+	const char *path = fuzz_file(bytes, size);
+	// Telling the format is fuzzed on the way.
+	CLEANUP(free_profile) struct profile *told = NULL;
+	error_free(load_profile(&path, 1, &(struct load_options){ 0 }, &told));
+
+	CLEANUP(free_profile) struct profile *profile = profile_new();
+	struct reading reading = { NULL, profile, FULL_DETAIL, "Sum" };
+	struct error *error = input_open(path, &reading.input) ?: read(&reading);
+	input_close(&reading.input);
+	error_free(error);
+	if (error)
+		return;
+	profile_normalize(profile);
+	check_views(profile, BY_FUNCTION, nowhere);
+	check_views(profile, BY_INLINED + size % BY_PART, nowhere);
+	check_filters(profile, size);
+	callgrind_export(nowhere, profile);
+}
