@@ -25,6 +25,13 @@ typedef ARRAY_OF(const char *) text_list;
 		(array).items[(array).count++] = added_;                                     \
 	})
 
+// Adds copies of the value until there are at least so many items.
+#define ARRAY_EXTEND(array, least, ...)                \
+	({                                             \
+		while ((array).count < (least))        \
+			ARRAY_ADD(array, __VA_ARGS__); \
+	})
+
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that is declared here.
 #define ARRAY_FOR_EACH(item, array)                            \
 	for (__typeof__(*(array).items) *item = (array).items; \

@@ -94,7 +94,7 @@ struct error *input_peek(struct input *input, const char **bytes, size_t *size)
 	return error;
 }
 
-static struct error *check_next_line(struct input *input, size_t end)
+static inline struct error *check_next_line(struct input *input, size_t end)
 {
 	if (end - input->start > LONGEST_LINE)
 		return input_fault(input, "the line is longer than the limit of %lu MiB",
@@ -108,7 +108,7 @@ static struct error *check_next_line(struct input *input, size_t end)
 }
 
 // Returns where the line ends, reading as much as that takes.
-static char *find_line_end(struct input *input)
+static inline char *find_line_end(struct input *input)
 {
 	for (size_t searched = 0;;) {
 		char *from = input->buffer + input->start + searched;

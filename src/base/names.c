@@ -22,26 +22,33 @@ static uint32_t hash_of(const char *bytes, size_t size)
 	return mix(hash, word) >> 32;
 }
 
-static uint32_t *slot_for(const struct names *names, const struct name *name)
+static struct name_slot *slot_for(const struct names *names, const void *bytes, size_t size,
+				  uint32_t hash)
 {
-	for (size_t i = name->hash;; i++) {
-		uint32_t *slot = &names->slots[i & (names->slot_count - 1)];
-		if (!*slot)
+	for (size_t i = hash;; i++) {
+		struct name_slot *slot = &names->slots[i & (names->slot_count - 1)];
+		if (!slot->number)
 			return slot;
-		const struct name *known = &names->all.items[*slot - 1];
-		if (known->hash == name->hash && known->size == name->size &&
-		    memcmp(known->bytes, name->bytes, name->size) == 0)
+		const struct name *known = &names->all.items[slot->number - 1];
+		if (slot->hash == hash && known->size == size &&
+		    memcmp(known->bytes, bytes, size) == 0)
 			return slot;
 	}
 }
 
 static void grow(struct names *names)
 {
-	free(names->slots);
-	names->slot_count = MAX(names->slot_count * 4, 64);
+	CLEANUP(free_memory) struct name_slot *old = names->slots;
+	size_t old_count = names->slot_count;
+	names->slot_count = MAX(old_count * 2, 64);
 	names->slots = allocate(names->slot_count, sizeof(*names->slots));
-	for (size_t i = 0; i < names->all.count; i++)
-		*slot_for(names, &names->all.items[i]) = i + 1;
+	for (size_t i = 0; i < old_count; i++) {
+		size_t at = old[i].hash;
+		while (old[i].number && names->slots[at & (names->slot_count - 1)].number)
+			at++;
+		if (old[i].number)
+			names->slots[at & (names->slot_count - 1)] = old[i];
+	}
 }
 
 static char *keep(struct names *names, const void *bytes, size_t size)
@@ -64,14 +71,13 @@ uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size)
 {
 	if (names->all.count >= names->slot_count / 2)
 		grow(names);
-	struct name name = { (char *)bytes, size, hash_of(bytes, size) };
-	uint32_t *slot = slot_for(names, &name);
-	if (!*slot) {
-		name.bytes = keep(names, bytes, size);
-		ARRAY_ADD(names->all, name);
-		*slot = names->all.count;
+	uint32_t hash = hash_of(bytes, size);
+	struct name_slot *slot = slot_for(names, bytes, size, hash);
+	if (!slot->number) {
+		ARRAY_ADD(names->all, { keep(names, bytes, size), size });
+		*slot = (struct name_slot){ hash, names->all.count };
 	}
-	return *slot - 1;
+	return slot->number - 1;
 }
 
 uint32_t names_add(struct names *names, const char *text)
@@ -81,18 +87,16 @@ uint32_t names_add(struct names *names, const char *text)
 
 bool names_find_bytes(const struct names *names, const void *bytes, size_t size, uint32_t *number)
 {
-	struct name name = { (char *)bytes, size, hash_of(bytes, size) };
-	uint32_t slot = names->slot_count ? *slot_for(names, &name) : 0;
-	if (slot)
-		*number = slot - 1;
-	return slot;
+	uint32_t found =
+		names->slot_count ? slot_for(names, bytes, size, hash_of(bytes, size))->number : 0;
+	if (found)
+		*number = found - 1;
+	return found;
 }
 
 bool names_contain(const struct names *names, const char *text)
 {
-	size_t size = strlen(text);
-	return names->slots &&
-	       *slot_for(names, &(struct name){ (char *)text, size, hash_of(text, size) });
+	return names_find_bytes(names, text, strlen(text), &(uint32_t){ 0 });
 }
 
 const char *names_text(const struct names *names, uint32_t number)

@@ -9,12 +9,15 @@
 struct name {
 	char *bytes; // Aligned for any 64-bit field, and with a zero byte after them.
 	size_t size;
-	uint32_t hash;
+};
+
+struct name_slot {
+	uint32_t hash, number; // The number plus one; 0 if the slot is free.
 };
 
 struct names {
 	ARRAY_OF(struct name) all;
-	uint32_t *slots; // Numbers plus one.
+	struct name_slot *slots;
 	size_t slot_count;
 	ARRAY_OF(char *) blocks; // Hold the bytes, which never move.
 	size_t block_size, block_used;

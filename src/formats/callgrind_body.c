@@ -4,11 +4,7 @@
 
 #include <string.h>
 
-enum table {
-	OBJECTS,
-	FILES,
-	FUNCTIONS
-};
+#define SMALL_NUMBERS (1 << 22)
 
 static inline bool ends_word(char c)
 {
@@ -105,7 +101,14 @@ static struct error *add_cost(struct callgrind_reader *reader, struct place plac
 			      const uint64_t *amounts, size_t count)
 {
 	const struct part_header *header = &reader->header;
-	uint64_t *row = profile_add_cost(reader->profile, place);
+	// With no positions wanted, all of a function's lines have one place.
+	const struct detail *detail = &reader->reading->detail;
+	if (reader->cost_row == NO_NAME || detail->lines || detail->addresses) {
+		profile_add_cost(reader->profile, place);
+		reader->cost_row =
+			reader->profile->costs.items[reader->profile->costs.count - 1].amounts;
+	}
+	uint64_t *row = profile_amounts(reader->profile, reader->cost_row);
 	for (size_t column = 0; column < count; column++) {
 		struct error *error = reading_add_to_total(reader->reading, header->columns[column],
 							   amounts[column]);
@@ -139,7 +142,9 @@ static struct error *no_function(const struct callgrind_reader *reader)
 			   reader->header.column_count ? "no fn=" : "no events:");
 }
 
-struct error *callgrind_cost_line(struct callgrind_reader *reader, const char *line)
+// Most lines are such, and a call for each number would double their time.
+__attribute__((flatten)) struct error *callgrind_cost_line(struct callgrind_reader *reader,
+							   const char *line)
 {
 	if (reader->function == NO_NAME)
 		return no_function(reader);
@@ -167,43 +172,62 @@ struct error *callgrind_cost_line(struct callgrind_reader *reader, const char *l
 	return count ? add_cost(reader, place, amounts, count) : NULL;
 }
 
-// "(7) name" defines a number, "(7)" uses one, and anything else is a name.
-static struct error *read_name(struct callgrind_reader *reader, enum table table, const char *value,
-			       uint32_t *name)
+static uint32_t *find_alias(struct aliases *aliases, uint64_t number)
 {
-	uint64_t key[] = { table, 0 };
+	if (number < SMALL_NUMBERS) {
+		ARRAY_EXTEND(aliases->small, number + 1, NO_NAME);
+		return &aliases->small.items[number];
+	}
+	uint32_t index = names_add_bytes(&aliases->large_numbers, &number, sizeof(number));
+	ARRAY_EXTEND(aliases->large, index + 1, NO_NAME);
+	return &aliases->large.items[index];
+}
+
+// "(7) name" defines a number, "(7)" uses one, and anything else is a name.
+static struct error *read_name(struct callgrind_reader *reader, enum name_table table,
+			       const char *value, uint32_t *name)
+{
+	uint64_t number;
 	const char *rest = value + (*value == '(');
-	if (*value != '(' || !text_read_decimal(&rest, &key[1]) || *rest != ')') {
+	if (*value != '(' || !text_read_decimal(&rest, &number) || *rest != ')') {
 		*name = profile_name(reader->profile, value);
 		return NULL;
 	}
 	rest = skip_blanks(rest + 1);
-	uint32_t id = names_add_bytes(&reader->ids, key, sizeof(key));
-	if (id == reader->id_names.count && !*rest)
-		return input_fault(reader->input, "no earlier line gives %.40s a name", value);
-	if (id == reader->id_names.count)
-		ARRAY_ADD(reader->id_names, 0);
+	uint32_t *alias = find_alias(&reader->aliases[table], number);
 	if (*rest)
-		reader->id_names.items[id] = profile_name(reader->profile, rest);
-	*name = reader->id_names.items[id];
+		*alias = profile_name(reader->profile, rest);
+	if (*alias == NO_NAME)
+		return input_fault(reader->input, "no earlier line gives %.40s a name", value);
+	*name = *alias;
 	return NULL;
+}
+
+static uint32_t find_function(struct callgrind_reader *reader, struct function function)
+{
+	ARRAY_EXTEND(reader->last_function, function.name + 1, NO_NAME);
+	uint32_t *last = &reader->last_function.items[function.name];
+	if (*last == NO_NAME ||
+	    memcmp(&reader->profile->functions.items[*last], &function, sizeof(function)) != 0)
+		*last = profile_function(reader->profile, function);
+	return *last;
 }
 
 static void set_flag(flag_list *flags, uint32_t index)
 {
-	while (flags->count <= index)
-		ARRAY_ADD(*flags, false);
+	ARRAY_EXTEND(*flags, index + 1, false);
 	flags->items[index] = true;
 }
 
 static struct error *read_function(struct callgrind_reader *reader, const char *value)
 {
 	struct function function = { reader->object, reader->function_file };
-	struct error *error = read_name(reader, FUNCTIONS, value, &function.name);
+	struct error *error = read_name(reader, FUNCTION_NAMES, value, &function.name);
 	if (error)
 		return error;
 	profile_tidy(reader->profile);
-	reader->function = profile_function(reader->profile, function);
+	reader->function = find_function(reader, function);
+	reader->cost_row = NO_NAME;
 	set_flag(&reader->is_defined, reader->function);
 	reader->file = reader->function_file;
 	reader->inlined = reader->keeps_inlined ? reader->inlined : 0;
@@ -246,7 +270,7 @@ static struct error *read_call(struct callgrind_reader *reader, const char *valu
 		return error;
 	if (callee.name == NO_NAME)
 		return input_fault(reader->input, "no cfn= line comes before this call");
-	call->callee = profile_function(reader->profile, callee);
+	call->callee = find_function(reader, callee);
 	call->count = reader->header.are_calls_uncounted ? 0 : call->count;
 	set_flag(&reader->is_called, call->callee);
 	reader->has_callee_objects |= reader->callee.object != NO_NAME;
@@ -284,25 +308,25 @@ struct error *callgrind_body_line(struct callgrind_reader *reader, const char *k
 	if (strcmp(key, "calls") == 0)
 		return read_call(reader, value);
 	if (strcmp(key, "cfn") == 0)
-		return read_name(reader, FUNCTIONS, value, &reader->callee.name);
+		return read_name(reader, FUNCTION_NAMES, value, &reader->callee.name);
 	if (strcmp(key, "cfi") == 0 || strcmp(key, "cfl") == 0)
-		return read_name(reader, FILES, value, &reader->callee.file);
+		return read_name(reader, FILE_NAMES, value, &reader->callee.file);
 	if (strcmp(key, "fi") == 0 || strcmp(key, "fe") == 0)
-		return read_name(reader, FILES, value, &reader->file);
+		return read_name(reader, FILE_NAMES, value, &reader->file);
 	if (strcmp(key, "jcnd") == 0 || strcmp(key, "jump") == 0)
 		return read_jump(reader, value, key[1] == 'c');
 	if (strcmp(key, "fn") == 0)
 		return read_function(reader, value);
 	if (strcmp(key, "cob") == 0)
-		return read_name(reader, OBJECTS, value, &reader->callee.object);
+		return read_name(reader, OBJECT_NAMES, value, &reader->callee.object);
 	if (strcmp(key, "ob") == 0)
-		return read_name(reader, OBJECTS, value, &reader->object);
+		return read_name(reader, OBJECT_NAMES, value, &reader->object);
 	if (strcmp(key, "jfi") == 0)
-		return read_name(reader, FILES, value, &reader->jump_file);
+		return read_name(reader, FILE_NAMES, value, &reader->jump_file);
 	if (strcmp(key, "jfn") == 0)
-		return read_name(reader, FUNCTIONS, value, &(uint32_t){ 0 });
+		return read_name(reader, FUNCTION_NAMES, value, &(uint32_t){ 0 });
 	if (strcmp(key, "fl") == 0) {
-		error = read_name(reader, FILES, value, &reader->function_file);
+		error = read_name(reader, FILE_NAMES, value, &reader->function_file);
 		reader->file = reader->function_file;
 		return error;
 	}

@@ -153,8 +153,12 @@ struct error *callgrind_read(struct reading *reading)
 	for (char *line; !error && (line = input_line(reader.input));)
 		error = read_line(&reader, line);
 	error = error ?: input_finish(reader.input) ?: finish(&reader);
-	names_free(&reader.ids);
-	free(reader.id_names.items);
+	for (enum name_table table = 0; table < NAME_TABLES; table++) {
+		free(reader.aliases[table].small.items);
+		free(reader.aliases[table].large.items);
+		names_free(&reader.aliases[table].large_numbers);
+	}
+	free(reader.last_function.items);
 	free(reader.is_defined.items);
 	free(reader.is_called.items);
 	free(reader.long_names.items);

@@ -40,6 +40,20 @@ struct part_sums {
 
 typedef ARRAY_OF(bool) flag_list;
 
+enum name_table {
+	OBJECT_NAMES,
+	FILE_NAMES,
+	FUNCTION_NAMES,
+	NAME_TABLES
+};
+
+// The names that numbers in brackets stand for, or NO_NAME. Producers count up from 1, so that an
+// array mostly serves.
+struct aliases {
+	ARRAY_OF(uint32_t) small, large;
+	struct names large_numbers;
+};
+
 struct callgrind_reader {
 	struct reading *reading;
 	struct input *input;
@@ -58,12 +72,14 @@ struct callgrind_reader {
 	} stage;
 	uint32_t part;
 
-	struct names ids; // Of each table and number in brackets.
-	ARRAY_OF(uint32_t) id_names;
+	struct aliases aliases[NAME_TABLES];
+	ARRAY_OF(uint32_t)
+		last_function;		 // For each name: the last to have it, and mostly the next.
 	flag_list is_defined, is_called; // For each function: whether this file does so.
 	ARRAY_OF(struct event_name) long_names;
 
 	uint32_t object, function_file, file, inlined, function;
+	uint32_t cost_row; // The amounts of the function's last cost line; or NO_NAME.
 	uint64_t position[POSITION_KINDS];
 	struct function callee; // NO_NAME for what is not given.
 	uint32_t jump_file;

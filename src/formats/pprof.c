@@ -34,8 +34,7 @@ static void put_piece(struct writer *writer, Pprof__Profile piece)
 {
 	piece.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor);
 	size_t size = pprof__profile__get_packed_size(&piece);
-	while (writer->piece.count <= size)
-		ARRAY_ADD(writer->piece, 0);
+	ARRAY_EXTEND(writer->piece, size + 1, 0);
 	compress_bytes(writer, pprof__profile__pack(&piece, writer->piece.items), Z_NO_FLUSH);
 }
 

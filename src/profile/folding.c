@@ -10,7 +10,7 @@ struct member {
 	uint32_t function, object, name; // The name is a number in the folding's names.
 	const char *file;
 	uint64_t cost;
-	bool is_used, is_called, is_anchor;
+	bool is_used, is_called, is_in_unit, is_anchor;
 };
 
 static struct member *survey(const struct profile *profile)
@@ -40,7 +40,7 @@ static bool is_translation_unit(const char *file)
 static bool is_anchor(const struct member *member, const char *name)
 {
 	bool may_be_static = !strstr(name, "::") || strstr(name, "(anonymous namespace)");
-	return member->is_called || (may_be_static && is_translation_unit(member->file));
+	return member->is_called || (may_be_static && member->is_in_unit);
 }
 
 // Namesakes come together, led by the one that the strays join.
@@ -49,8 +49,8 @@ static int member_order(const void *left, const void *right)
 	const struct member *a = left, *b = right;
 	return ORDER(a->name, b->name)		       ?: ORDER(a->object, b->object)
 	       ?: ORDER(b->is_anchor, a->is_anchor)
-	       ?: ORDER(is_translation_unit(b->file), is_translation_unit(a->file))
-	       ?: ORDER(b->cost, a->cost) ?: strcmp(a->file, b->file);
+	       ?: ORDER(b->is_in_unit, a->is_in_unit)
+	       ?: ORDER(b->cost, a->cost) ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
 }
 
 // Returns how many are used, and moves those to the front.
@@ -73,6 +73,7 @@ static size_t name_members(const struct profile *profile, struct member *members
 		member.object = function->object;
 		member.name = names_add_bytes(&folding->names, name, length);
 		member.file = profile_text(profile, function->file);
+		member.is_in_unit = !member.is_called && is_translation_unit(member.file);
 		member.is_anchor = is_anchor(&member, names_text(&folding->names, member.name));
 		members[used++] = member;
 	}

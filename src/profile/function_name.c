@@ -18,7 +18,7 @@ static bool is_word(char c)
 // The length of a name like "operator<<", if one begins here; or 0.
 static size_t operator_length(const char *name, const char *at)
 {
-	const char *sign = *at == 'o' ? text_after(at, "operator") : NULL;
+	const char *sign = at[0] == 'o' && at[1] == 'p' ? text_after(at, "operator") : NULL;
 	if (!sign || is_word(*sign) || (at > name && is_word(at[-1])))
 		return 0;
 	if (text_after(sign, "()") || text_after(sign, "[]"))
@@ -30,7 +30,7 @@ static size_t operator_length(const char *name, const char *at)
 // The length of ":p1=", ":p1<" or ":9<p1<", with which an argument's value or bucket begins; or 0.
 static size_t bucket_opening(const char *name, const char *c)
 {
-	if (*c != ':' || c == name || c[-1] == ':')
+	if (*c != ':' || c == name || c[-1] == ':' || c[1] == ':')
 		return 0;
 	size_t border = strspn(c + 1, HEX_DIGITS "-x");
 	const char *argument = border && c[1 + border] == '<' ? c + 2 + border : c + 1;
@@ -50,9 +50,9 @@ const char *function_name_step(const char *name, const char *c, int *depth)
 		const char *quote = c[length] == '"' ? strchr(c + length + 1, '"') : NULL;
 		return quote ? quote + 1 : c + length;
 	}
-	if (strchr("<([{", *c))
+	if (*c == '<' || *c == '(' || *c == '[' || *c == '{')
 		++*depth;
-	else if (strchr(">)]}", *c) && *depth)
+	else if ((*c == '>' || *c == ')' || *c == ']' || *c == '}') && *depth)
 		--*depth;
 	return c + 1;
 }
@@ -61,8 +61,8 @@ const char *function_name_step(const char *name, const char *c, int *depth)
 static const char *find_context(const char *name)
 {
 	int depth = 0;
-	for (const char *c = name; *c;) {
-		if (text_after(c, "::'") && strchr(c + 3, '\''))
+	for (const char *c = name; *(c += strcspn(c, "'o:-<>()[]{}"));) {
+		if (c[0] == ':' && c[1] == ':' && c[2] == '\'' && strchr(c + 3, '\''))
 			c = strchr(c + 3, '\'') + 1;
 		else if (*c == '\'' && !depth && c > name && c[1] && c[1] != '\'')
 			return c;
