@@ -42,18 +42,18 @@ def column(report, key, event=None):
 
 def calls_of(report):
     event = report["events"][0]
-    return {(call["caller"], call["callee"]): (call["count"], call["inclusive"][event]) for call in report["calls"]}
+    return {(call["caller"], call["callee"]): (call["count"], call["inclusive"][event])
+            for call in report["calls"]}
 
 
 class Run:
     """Every call of an invented run, as its stack and its own cost."""
-
     def __init__(self, seed, recursive=True):
         self.random = random.Random(seed)
         self.recursive = recursive
         self.names = [f"f{number}" for number in range(self.random.randint(2, 9))]
         self.calls = []
-        self._call(("main",))
+        self._call(("main", ))
 
     def _call(self, stack):
         self.calls.append((stack, self.random.randint(1, 1000)))
@@ -83,9 +83,12 @@ class Run:
     def callgrind(self, levels=True, callers=0):
         own, counts, costs = Counter(), Counter(), Counter()
         for stack, cost in self.calls:
-            names = [name + "'2" * (levels and name in stack[:depth])
-                     + "".join("'" + caller for caller in stack[:depth][::-1][:callers])
-                     for depth, name in enumerate(stack)]
+            names = [
+                name + "'2" * (levels and name in stack[:depth]) +
+                "".join("'" + caller
+                        for caller in stack[:depth][::-1][:callers])
+                for depth, name in enumerate(stack)
+            ]
             own[names[-1]] += cost
             counts[tuple(names[-2:])] += 1
             for arc in zip(names, names[1:]):

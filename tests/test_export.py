@@ -22,12 +22,14 @@ class Export(Reports):
             self.write("stacks", run.folded())
             self.assertEqual(self.json(self.export("folded", "out", "stacks")), self.json("stacks"), seed)
             flattened = self.json(self.export("callgrind", "out", "stacks"))
-            self.assertEqual([column(flattened, key) for key in ("self", "inclusive", "calls")], [run.own(), run.inclusive(), {}], seed)
+            self.assertEqual([column(flattened, key) for key in ("self", "inclusive", "calls")],
+                             [run.own(), run.inclusive(), {}], seed)
 
     @needs("g++")
     def test_a_real_profile_keeps_lines_inlined_functions_and_jumps(self):
         self.compile("shapes.cpp", "-g -O2", "g++")
-        original = self.profile("--dump-instr=yes", "--collect-jumps=yes", "--read-inline-info=yes", "--collect-bus=yes", "./prog")
+        original = self.profile("--dump-instr=yes", "--collect-jumps=yes", "--read-inline-info=yes",
+                                "--collect-bus=yes", "./prog")
         copy = self.read(self.export("callgrind", "copy", "out"))
         for field in "totals", "line_cost", "inlined_cost", "arcs", "jumps_taken":
             self.assertEqual(getattr(copy, field), getattr(original, field), field)
@@ -37,7 +39,9 @@ class Export(Reports):
     @needs("callgrind_annotate")
     def test_callgrind_annotate_reads_exported_samples(self):
         self.export("callgrind", "out", self.write("stacks", "main;f 30\nmain 12\n"))
-        self.assertEqual(re.findall(r"(\d+) +\S+:(\w+)", self.shell("callgrind_annotate --show-percs=no out")), [("30", "f"), ("12", "main")])
+        self.assertEqual(
+            re.findall(r"(\d+) +\S+:(\w+)", self.shell("callgrind_annotate --show-percs=no out")),
+            [("30", "f"), ("12", "main")])
 
     @needs("go")
     def test_pprof_sees_the_same_costs(self):
@@ -56,26 +60,42 @@ class Export(Reports):
 
     def test_a_flame_graph_has_widths_in_proportion_and_names_as_text(self):
         name = "<img src=x>&]]>"
-        self.export("svg", "out.svg", self.write("in", f"main;{name} 3\nmain;g 1\n".encode() + b"main;g;\x01\xff 4\n"))
-        frames = {frame.find(SVG + "title").text: (float(frame.find(SVG + "rect").get("x")), float(frame.find(SVG + "rect").get("width")))
-                  for frame in ElementTree.parse(self.directory / "out.svg").iter(SVG + "g")}
-        self.assertEqual(frames, {"main (8 samples, 100.00%)": (10, 1180), "g (5 samples, 62.50%)": (10, 737.5),
-                                  r"\x01\xff (4 samples, 50.00%)": (10, 590), f"{name} (3 samples, 37.50%)": (747.5, 442.5)})
+        self.export("svg", "out.svg",
+                    self.write("in", f"main;{name} 3\nmain;g 1\n".encode() + b"main;g;\x01\xff 4\n"))
+        frames = {
+            frame.find(SVG + "title").text:
+            (float(frame.find(SVG + "rect").get("x")), float(frame.find(SVG + "rect").get("width")))
+            for frame in ElementTree.parse(self.directory / "out.svg").iter(SVG + "g")
+        }
+        self.assertEqual(
+            frames, {
+                "main (8 samples, 100.00%)": (10, 1180),
+                "g (5 samples, 62.50%)": (10, 737.5),
+                r"\x01\xff (4 samples, 50.00%)": (10, 590),
+                f"{name} (3 samples, 37.50%)": (747.5, 442.5)
+            })
 
     def test_only_estimated_stacks_are_called_so(self):
         for text, is_estimated in (Run(1).folded(), False), (Run(1).callgrind(), True):
             self.write("in", text)
             self.assertEqual("estimated" in self.output("export", "--format=svg", "in"), is_estimated)
-            self.assertEqual("estimated" in self.everycall("export", "--format=folded", "in").stderr, is_estimated)
+            self.assertEqual("estimated" in self.everycall("export", "--format=folded", "in").stderr,
+                             is_estimated)
             self.assertEqual("estimated" in self.output("report", "--tree", "in"), is_estimated)
 
     def test_filters_apply_and_separators_cannot_be_forged(self):
-        self.write("in", "events: Ir\nfn=main\ncfn=lib\ncalls=1 1\n1 7\nfn=lib\n1 2\ncfn=f<[u8; 4]>\ncalls=1 1\n1 5\nfn=f<[u8; 4]>\n1 5\n")
-        self.assertEqual(self.output("export", "--format=folded", "--hide=lib", "in"), "main 2\nmain;f<[u8: 4]> 5\n")
+        self.write(
+            "in",
+            "events: Ir\nfn=main\ncfn=lib\ncalls=1 1\n1 7\n"
+            "fn=lib\n1 2\ncfn=f<[u8; 4]>\ncalls=1 1\n1 5\nfn=f<[u8; 4]>\n1 5\n"
+        )
+        self.assertEqual(self.output("export", "--format=folded", "--hide=lib", "in"),
+                         "main 2\nmain;f<[u8: 4]> 5\n")
 
     def test_a_failure_leaves_the_older_file(self):
         self.write("out", "older")
         self.write("in", "a;b 18446744073709551615\n")
-        for format_, message in ("pprof", "too large"), ("perfetto", "needs a trace"), ("png", "png is no format"):
+        for format_, message in ("pprof", "too large"), ("perfetto", "needs a trace"), ("png",
+                                                                                        "png is no format"):
             self.assertIn(message, self.refusal("export", f"--format={format_}", "-o", "out", "in"))
         self.assertEqual((self.files(), (self.directory / "out").read_text()), (["in", "out"], "older"))

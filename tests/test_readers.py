@@ -43,6 +43,8 @@ cfni=???
 totals: 60 3
 """
 
+BUSY_SCRIPT = "i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
+
 SAMPLES = """# ========
 # captured on    : some day
 my prog 2  41/42 [001] 12.000001:        300 cycles:u:
@@ -66,7 +68,8 @@ class OtherProducers(Reports):
     def annotated(self, *command):
         """The first event of each function, which these tools print by file."""
         costs = Counter()
-        for line in self.run_here(*command, "--auto=no", "--show-percs=no", "--show=Ir", "out").stdout.splitlines():
+        for line in self.run_here(*command, "--auto=no", "--show-percs=no", "--show=Ir",
+                                  "out").stdout.splitlines():
             if match := re.fullmatch(r" *([\d,]+) +[^ :]+:(.*?)(?:'\d+)?(?: \[[/?].*\])?", line):
                 costs[match[2]] += int(match[1].replace(",", ""))
         return +costs
@@ -91,7 +94,8 @@ class OtherProducers(Reports):
     def test_caller_contexts_and_deeper_levels_change_no_row(self):
         self.valgrind("callgrind")
         plain = self.json("out")
-        self.valgrind("callgrind", "--separate-callers=3 --separate-recs=5 --compress-strings=no --compress-pos=no")
+        self.valgrind("callgrind",
+                      "--separate-callers=3 --separate-recs=5 --compress-strings=no --compress-pos=no")
         for key in "self", "inclusive", "calls":
             self.assertEqual(column(self.json("out"), key), column(plain, key))
 
@@ -109,20 +113,25 @@ class OtherProducers(Reports):
 
     @needs("php")
     def test_xdebug(self):
-        self.write("t.php", "<?php function even($n) { return $n ? odd($n - 1) : strlen(md5('a')); }\n"
-                            "function odd($n) { return even($n - 1); } even(10);")
-        self.shell("php -d xdebug.mode=profile -d xdebug.output_dir=. -d xdebug.profiler_output_name=out t.php")
+        self.write(
+            "t.php", "<?php function even($n) { return $n ? odd($n - 1) : strlen(md5('a')); }\n"
+            "function odd($n) { return even($n - 1); } even(10);")
+        self.shell(
+            "php -d xdebug.mode=profile -d xdebug.output_dir=. -d xdebug.profiler_output_name=out t.php")
         if not self.files("out*"):
             self.skipTest("needs php-xdebug")
         report = self.json(*self.files("out*"))
-        self.assertEqual({name: column(report, "calls")[name] for name in ("even", "odd", "php::md5")},
-                         {"even": 6, "odd": 5, "php::md5": 1})
+        self.assertEqual({name: column(report, "calls")[name] for name in ("even", "odd", "php::md5")}, {
+            "even": 6,
+            "odd": 5,
+            "php::md5": 1
+        })
         self.assertEqual(column(report, "inclusive")["{main}"], report["totals"][report["events"][0]])
 
     @needs("perf")
     def test_perf_script_agrees_with_perf_report(self):
         for stacks, fields in ("", ""), ("-g", "--header -F +pid"):
-            command = f"perf record -q -N -o perf.data -e cpu-clock {stacks} sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done'"
+            command = f"perf record -q -N -o perf.data -e cpu-clock {stacks} sh -c '{BUSY_SCRIPT}'"
             if self.run_here("sh", "-c", command).returncode:
                 self.skipTest("perf cannot record here")
             self.shell(f"perf script -i perf.data --no-inline {fields} >out")
@@ -136,9 +145,20 @@ class OtherProducers(Reports):
         report = self.json("out")
         self.assertEqual(column(report, "self"), {"main": 10, "two words": 50})
         self.assertEqual(calls_of(report), {("main", "two words"): (4, 50)})
-        self.assertEqual(column(self.json("--by=inlined", "out"), "self"), {"main": 10, "two words": 25, "helper": 25})
-        self.assertEqual(column(self.json("--by=line", "out"), "self"), {"a.c:3": 10, "b.c:9": 25, "b.h:2": 25})
-        self.assertEqual(column(self.json("--event=Cycles", "out"), "inclusive", "Cycles"), {"main": 90, "two words": 80})
+        self.assertEqual(column(self.json("--by=inlined", "out"), "self"), {
+            "main": 10,
+            "two words": 25,
+            "helper": 25
+        })
+        self.assertEqual(column(self.json("--by=line", "out"), "self"), {
+            "a.c:3": 10,
+            "b.c:9": 25,
+            "b.h:2": 25
+        })
+        self.assertEqual(column(self.json("--event=Cycles", "out"), "inclusive", "Cycles"), {
+            "main": 90,
+            "two words": 80
+        })
 
     def test_a_fork_whose_inlined_function_outlasts_fn(self):
         body = "events: Ir\nfn=a\ncfni=x\n1 1\nfn=b\n1 2\ntotals: 3\n"
@@ -147,46 +167,64 @@ class OtherProducers(Reports):
             self.assertEqual(column(self.json("--by=inlined", "out"), "self"), expected)
 
     def test_callees_without_their_objects_as_pprof_writes_them(self):
-        self.write("out", "positions: instr line\nevents: cpu(ms)\nob=(1) prog\nfl=\nfn=(1) main\n0x10 0 1\n"
-                          "cfl=\ncfn=(2) read [1/2]\ncalls=0 -99 0\n* * 7\nob=(2) libc\nfl=\nfn=(3) read\n+5 0 7\n")
+        self.write(
+            "out", "positions: instr line\nevents: cpu(ms)\nob=(1) prog\nfl=\nfn=(1) main\n0x10 0 1\n"
+            "cfl=\ncfn=(2) read [1/2]\ncalls=0 -99 0\n* * 7\nob=(2) libc\nfl=\nfn=(3) read\n+5 0 7\n")
         report = self.json("out")
-        self.assertEqual([(row["name"], row["object"]) for row in report["functions"]], [("read", "libc"), ("main", "prog")])
+        self.assertEqual([(row["name"], row["object"]) for row in report["functions"]], [("read", "libc"),
+                                                                                         ("main", "prog")])
         self.assertEqual(calls_of(report), {("main", "read"): (0, 7)})
 
     def test_perf_samples_have_periods_threads_and_inlined_frames(self):
         report = self.json(self.write("out", SAMPLES))
         self.assertEqual(report["totals"], {"cycles:u": 400, "samples": 2})
-        self.assertEqual({row["name"]: (row["object"], row["inclusive"]["cycles:u"]) for row in report["functions"]},
-                         {"std::max<int>": ("/bin/prog (deleted)", 300), "ns::f(int, char)": ("/bin/prog (deleted)", 300),
-                          "main": ("/bin/prog", 400), "[unknown]": ("[kernel.kallsyms]", 100)})
-        self.assertEqual(column(self.json("--by=thread", "out"), "self"),
-                         {"thread 42 of 41 (my prog 2)": 300, "thread 43 of 41 (worker)": 100})
+        self.assertEqual(
+            {row["name"]: (row["object"], row["inclusive"]["cycles:u"]) for row in report["functions"]}, {
+                "std::max<int>": ("/bin/prog (deleted)", 300),
+                "ns::f(int, char)": ("/bin/prog (deleted)", 300),
+                "main": ("/bin/prog", 400),
+                "[unknown]": ("[kernel.kallsyms]", 100)
+            })
+        self.assertEqual(column(self.json("--by=thread", "out"), "self"), {
+            "thread 42 of 41 (my prog 2)": 300,
+            "thread 43 of 41 (worker)": 100
+        })
 
     def test_perf_samples_with_fewer_fields(self):
-        for text in ("prog 7 cycles:\n\t10 f\n\t20 main\n\nprog 7 cycles:\n\t10 f\n\t20 main\n",
-                     "\n\t10 f\n\t20 main\n\n\t10 f\n\t20 main\n",
-                     "  cc 7 1.5: 10 f+0x1 (cc)\n  cc 7 1.6: 10 f+0x2 (cc)\n",
-                     "cc 7 [0] 1.5: sched:switch: prev=a\n\t10 f (cc)\n\ncc 7 [0] 1.6: sched:switch: prev=b\n\t10 f (cc)\n"):
+        for text in (
+                "prog 7 cycles:\n\t10 f\n\t20 main\n\nprog 7 cycles:\n\t10 f\n\t20 main\n",
+                "\n\t10 f\n\t20 main\n\n\t10 f\n\t20 main\n",
+                "  cc 7 1.5: 10 f+0x1 (cc)\n  cc 7 1.6: 10 f+0x2 (cc)\n",
+                "cc 7 [0] 1.5: sched:switch: prev=a\n\t10 f (cc)\n\n"
+                "cc 7 [0] 1.6: sched:switch: prev=b\n\t10 f (cc)\n"
+        ):
             self.assertEqual(column(self.json(self.write("out", text)), "self", "samples"), {"f": 2}, text)
 
     def test_folded_stacks(self):
-        report = self.json(self.write("out", "# made by hand\nmain;f(int, char) 3\nmain;it's;f(int, char)\t2.5\nmain 0\n"))
+        report = self.json(
+            self.write("out", "# made by hand\nmain;f(int, char) 3\nmain;it's;f(int, char)\t2.5\nmain 0\n"))
         self.assertEqual(column(report, "inclusive"), {"main": 6, "f(int, char)": 6, "it's": 3})
         self.assertIn("rounded", report["notes"][0])
 
     def test_apostrophes_that_are_part_of_a_name_stay(self):
-        names = ["<a::B<'_> as c::D>::e", "f()::'lambda'()::operator()() const", "g:p1=\"it's\"", "h:9<p1<100",
-                 "i:p1<10", "operator<(A, A)", "prime'"]
+        names = [
+            "<a::B<'_> as c::D>::e", "f()::'lambda'()::operator()() const", "g:p1=\"it's\"", "h:9<p1<100",
+            "i:p1<10", "operator<(A, A)", "prime'"
+        ]
         for suffix in "", "'2'main":
             kept = names if not suffix else names[:-1]
             self.write("out", "events: Ir\n" + "".join(f"fn={name}{suffix}\n1 1\n" for name in kept))
             self.assertEqual(column(self.json("out"), "self"), dict.fromkeys(kept, 1))
 
     def test_files_with_different_events_and_formats_add_up(self):
-        report = self.json(self.write("a", "events: Ir Dr\nfn=f\n1 1 2\n"), self.write("b", "events: samples Ir\nfn=f\n1 4 8\n"),
-                           self.write("c", "f;f 16\n"), self.write("empty", ""))
-        self.assertEqual([(row["self"], row["inclusive"]) for row in report["functions"]],
-                         [({"Ir": 9, "Dr": 2, "samples": 20},) * 2])
+        report = self.json(self.write("a", "events: Ir Dr\nfn=f\n1 1 2\n"),
+                           self.write("b", "events: samples Ir\nfn=f\n1 4 8\n"), self.write("c", "f;f 16\n"),
+                           self.write("empty", ""))
+        self.assertEqual([(row["self"], row["inclusive"]) for row in report["functions"]], [({
+            "Ir": 9,
+            "Dr": 2,
+            "samples": 20
+        }, ) * 2])
 
 
 class FilesAsTheyArrive(Reports):
@@ -195,22 +233,28 @@ class FilesAsTheyArrive(Reports):
             clean = text.encode()
             expected = self.json(self.write("clean", clean))
             half = len(clean) // 2
-            for form in (clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean, b"\n\n" + clean.replace(b"\n", b"\n \n"),
-                         clean.rstrip(), gzip.compress(clean), gzip.compress(clean[:half]) + gzip.compress(clean[half:])):
+            for form in (clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean,
+                         b"\n\n" + clean.replace(b"\n", b"\n \n"), clean.rstrip(), gzip.compress(clean),
+                         gzip.compress(clean[:half]) + gzip.compress(clean[half:])):
                 self.assertEqual(self.json(self.write("odd", form)), expected, form)
 
     @needs("zstd")
     def test_zstd_and_standard_input(self):
         self.write("out", WHOLE)
-        self.assertEqual(self.shell(f"zstd -c out | '{EVERYCALL}' report -f csv -"), self.output("report", "-f", "csv", "out"))
+        self.assertEqual(self.shell(f"zstd -c out | '{EVERYCALL}' report -f csv -"),
+                         self.output("report", "-f", "csv", "out"))
 
     def test_a_file_cut_anywhere_is_refused(self):
         cachegrind = "cmd: prog\nevents: Ir\nfl=a.c\nfn=f\n1 20\n2 30\nsummary: 50"
         for text, first, step in (WHOLE.rstrip(), WHOLE.index("cmd"), 7), (cachegrind, 5, 3):
             for length in range(first, len(text), step):
-                self.assertRegex(self.refusal("report", self.write("cut", text[:length])), r"cut:\d+: ", text[:length])
-        self.assertIn("gzip data is truncated", self.refusal("report", self.write("cut", gzip.compress(WHOLE.encode())[:-9])))
-        self.assertIn("cut:5: the frame is truncated", self.refusal("report", self.write("cut", SAMPLES[:SAMPLES.index("(deleted)")])))
+                self.assertRegex(self.refusal("report", self.write("cut", text[:length])), r"cut:\d+: ",
+                                 text[:length])
+        self.assertIn("gzip data is truncated",
+                      self.refusal("report", self.write("cut",
+                                                        gzip.compress(WHOLE.encode())[:-9])))
+        self.assertIn("cut:5: the frame is truncated",
+                      self.refusal("report", self.write("cut", SAMPLES[:SAMPLES.index("(deleted)")])))
 
     def test_faults_have_a_name_a_line_and_a_cause(self):
         for text, message in (
@@ -234,18 +278,22 @@ class FilesAsTheyArrive(Reports):
 
     def test_limits(self):
         for content, message in (
-            (gzip.compress(b"events: Ir\nfn=" + b"x" * (17 << 20), 1), "2: the line is longer than the limit of 16 MiB"),
+            (gzip.compress(b"events: Ir\nfn=" + b"x" * (17 << 20),
+                           1), "2: the line is longer than the limit of 16 MiB"),
             ("f;" * 100000 + "f 1\n", "1: the stack is deeper than the limit of 100000"),
             ("events: " + " ".join(f"e{number}" for number in range(99)), "1: more events than the limit"),
-            (gzip.compress(b"events: Ir\n") + gzip.compress(b"#" * (1 << 20) + b"\n") * 999, " unpacks to more than 256 MiB"),
+            (gzip.compress(b"events: Ir\n") + gzip.compress(b"#" * (1 << 20) + b"\n") * 999,
+             " unpacks to more than 256 MiB"),
         ):
             self.assertRegex(self.refusal("report", self.write("big", content)), f"big:?{message}")
         self.write("deep", ";".join(f"f{depth}" for depth in range(100000)) + " 1\n")
-        self.assertEqual(self.output("export", "--format=folded", "deep"), (self.directory / "deep").read_text())
+        self.assertEqual(self.output("export", "--format=folded", "deep"),
+                         (self.directory / "deep").read_text())
 
     def test_the_newest_profile_is_the_default(self):
         self.assertIn("no profile or trace", self.refusal("report"))
-        for age, (name, text) in enumerate([("notes.yml", "version: 1\n"), ("list", "a 1\n"), ("new", WHOLE), ("old", "a;b 1\n")]):
+        for age, (name, text) in enumerate([("notes.yml", "version: 1\n"), ("list", "a 1\n"), ("new", WHOLE),
+                                            ("old", "a;b 1\n")]):
             os.utime(self.directory / self.write(name, text), (1e9 - age, 1e9 - age))
         self.assertEqual(self.everycall("report").stderr, "everycall: reading new\n")
 
@@ -253,11 +301,14 @@ class FilesAsTheyArrive(Reports):
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
         os.set_blocking(ours, False)
-        with subprocess.Popen([EVERYCALL, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs,
-                              env=PLAIN, bufsize=0) as process, open(ours, "rb", closefd=False) as terminal:
+        with subprocess.Popen([EVERYCALL, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                              stderr=theirs, env=PLAIN,
+                              bufsize=0) as process, open(ours, "rb", closefd=False) as terminal:
+
             def is_shown():
                 process.stdin.write(b"a;b 1\n")
                 time.sleep(0.05)
                 return b"standard input  0 MB" in (terminal.read() or b"")
+
             self.wait_until(is_shown, "the progress line")
         os.close(theirs)

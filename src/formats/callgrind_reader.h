@@ -74,7 +74,7 @@ struct callgrind_reader {
 
 	struct aliases aliases[NAME_TABLES];
 	ARRAY_OF(uint32_t)
-		last_function;		 // For each name: the last to have it, and mostly the next.
+	last_function;			 // For each name: the last to have it, and mostly the next.
 	flag_list is_defined, is_called; // For each function: whether this file does so.
 	ARRAY_OF(struct event_name) long_names;
 

@@ -1,0 +1,99 @@
+#include "unit.h"
+
+#include "profile/stacks.h"
+#include "profile/tree.h"
+
+static int ascending(const void *left, const void *right)
+{
+	return ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void merged_histograms_give_the_percentiles_of_sorted_values(void **state)
+{
+	uint64_t values[1000], random = 1;
+	struct histogram halves[2] = { 0 };
+	for (size_t i = 0; i < COUNT_OF(values); i++) {
+		random = random * 6364136223846793005ul + 1;
+		values[i] = random >> (i % 64);
+		histogram_add(&halves[i % 2], values[i], 1);
+	}
+	histogram_merge(&halves[0], &halves[1]);
+	qsort(values, COUNT_OF(values), sizeof(*values), ascending);
+
+	assert_int_equal(histogram_percentile(&halves[0], 0), values[0]);
+	assert_int_equal(histogram_percentile(&halves[0], 100), values[999]);
+	for (unsigned percent = 1; percent < 100; percent++) {
+		uint64_t exact = values[10 * percent - 1], error = exact / 512;
+		assert_in_range(histogram_percentile(&halves[0], percent), exact - error,
+				exact + error);
+	}
+	free(halves[0].counts);
+	free(halves[1].counts);
+}
+
+// Each letter is a function.
+static void add_stack(struct profile *profile, const char *letters, uint64_t cost)
+{
+	uint32_t stack = NO_STACK;
+	for (; *letters; letters++) {
+		struct function function = { .name = profile_name(profile,
+								  (char[]){ *letters, 0 }) };
+		stack = stacks_push(profile, 0, stack, profile_function(profile, function));
+	}
+	*stacks_amounts(profile, stack) += cost;
+}
+
+// Checks the level's costliest entry, and returns its row.
+static uint32_t climb(const struct tree *tree, const uint32_t *path, size_t length, size_t count,
+		      const char *name, uint64_t cost)
+{
+	tree_shares shares = tree_callers(tree, path, length, 0);
+	assert_int_equal(shares.count, count);
+	struct tree_share first = shares.items[0];
+	free(shares.items);
+	assert_string_equal(tree->graph->rows.items[first.row].name, name);
+	assert_int_equal(first.cost, cost);
+	return first.row;
+}
+
+static void the_bottom_up_tree_divides_own_cost_among_callers(void **state)
+{
+	CLEANUP(free_profile) struct profile *profile = profile_new();
+	profile_event(profile, "samples", NULL);
+	add_stack(profile, "maf", 4);
+	add_stack(profile, "mbaf", 8);
+	add_stack(profile, "mf", 2);
+	add_stack(profile, "mfa", 1);
+	CLEANUP(graph_free) struct graph *graph = graph_new(profile, BY_FUNCTION);
+	CLEANUP(tree_free) struct tree *tree = tree_new(graph, 0);
+
+	uint32_t path[2] = { 0 };
+	path[0] = climb(tree, path, 0, 2, "f", 14);
+	path[1] = climb(tree, path, 1, 2, "a", 12);
+	climb(tree, path, 2, 2, "b", 8);
+}
+
+static void a_new_event_leaves_earlier_costs_as_they_are(void **state)
+{
+	CLEANUP(free_profile) struct profile *profile = profile_new();
+	profile_event(profile, "first", NULL);
+	add_stack(profile, "ab", 3);
+	CLEANUP(free_profile) struct profile *copy = profile_copy(profile);
+	assert_int_equal(profile_event(copy, "second", NULL), 1);
+	add_stack(copy, "ab", 4);
+
+	assert_int_equal(copy->stacks.count, 2);
+	assert_int_equal(profile_total(copy, 0), 7);
+	assert_int_equal(profile_total(copy, 1), 0);
+	assert_int_equal(profile_total(profile, 0), 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(merged_histograms_give_the_percentiles_of_sorted_values),
+		cmocka_unit_test(the_bottom_up_tree_divides_own_cost_among_callers),
+		cmocka_unit_test(a_new_event_leaves_earlier_costs_as_they_are),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
