@@ -26,7 +26,7 @@ endfunction()
 # The engine runs inside the user's process. It leaves the vector registers and fs alone, and must
 # not call the C library, which is only there because Zydis needs it.
 sources_of(engine_sources runtime engine probes)
-add_executable(everycall-engine ${engine_sources})
+add_executable(everycall-engine ${engine_sources} src/recorder/producer.c)
 target_compile_options(everycall-engine PRIVATE
   -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
 set_source_files_properties(src/runtime/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)

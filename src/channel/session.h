@@ -63,8 +63,8 @@ enum request {
 	// Write the costs before an exec. Arguments: the user, whether the caller is a vfork child,
 	// whether the new program can be profiled, the process, and where in the text the
 	// environment starts. Text: the path, the arguments and the prefixed environment, each word
-	// ended by a zero byte. Answer: the segment of a session for the new program, or a negative
-	// number if it runs natively.
+	// ended by a zero byte. Answer: the segment of a session for the new program, or an
+	// enum native_exec.
 	REQUEST_EXEC,
 	// Take back a REQUEST_EXEC. Arguments: its answer, and whether the caller is a vfork child.
 	REQUEST_EXEC_FAILED,
@@ -75,6 +75,14 @@ enum request {
 	// Print the text as an error. The process ends and has no profile.
 	REQUEST_FAIL,
 };
+
+enum native_exec {
+	EXEC_UNPROFILED = -1,
+	EXEC_WITH_HOOKS = -2, // Through the command, under the name HOOKS_STARTER_NAME.
+};
+
+// Under this name, everycall takes the engine's arguments, and has the program traced by its hooks.
+#define HOOKS_STARTER_NAME "everycall-hooks"
 
 #define ALL_SLOTS UINT32_MAX
 
@@ -141,7 +149,9 @@ struct session_settings {
 	uint64_t blocks_per_dump; // Or 0.
 	struct simulation simulation;
 	struct rule default_rule;
-	char engine_path[4096];
+	bool is_tracing;
+	int32_t trace_segment;
+	char engine_path[4096], command_path[4096];
 };
 
 // Group n holds 2^n slots.

@@ -17,6 +17,7 @@
 #define SLOT_GUEST_GS 0xd0
 #define SLOT_SAVED 0xd8
 #define SLOT_ADDRESS 0xf0
+#define SLOT_RING 0xf8
 #define SLOT_RESERVED 0x140
 #define SLOT_CLOCK 0x158
 #define SLOT_GUEST_FS 0x160
@@ -92,6 +93,7 @@ struct slot {
 	uint64_t saved[3];
 
 	uint64_t address;  // Of this slot in the program's process.
+	uint64_t ring;	   // While calls are traced: where generated code puts their events.
 	uint64_t hidden;   // Instructions that ran, but are not part of the running total.
 	int64_t cleared;   // Those that ran before the counts were last cleared.
 	uint32_t fragment; // Where the thread stands; 0 between fragments.
@@ -116,6 +118,7 @@ _Static_assert(offsetof(struct slot, attention) == SLOT_ATTENTION, "assembly off
 _Static_assert(offsetof(struct slot, borrowed) == SLOT_BORROWED, "assembly offset");
 _Static_assert(offsetof(struct slot, saved) == SLOT_SAVED, "assembly offset");
 _Static_assert(offsetof(struct slot, address) == SLOT_ADDRESS, "assembly offset");
+_Static_assert(offsetof(struct slot, ring) == SLOT_RING, "assembly offset");
 _Static_assert(offsetof(struct slot, reserved) == SLOT_RESERVED, "assembly offset");
 _Static_assert(offsetof(struct slot, parked_flags) == SLOT_PARKED_FLAGS, "assembly offset");
 _Static_assert(offsetof(struct slot, events) == SLOT_EVENTS, "assembly offset");

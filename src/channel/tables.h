@@ -18,10 +18,12 @@ struct code_object {
 };
 
 enum range_flag {
-	RANGE_STUBS = 1,   // A PLT section that is folded into its targets.
-	RANGE_SKIPPED = 2, // The user asked to charge this function to its caller.
-	RANGE_KEPT = 8,	   // An option names it, so it stays visible in a skipped object.
-	RANGE_COLD = 4,	   // The rarely run part of another function: jumps to it are not calls.
+	RANGE_STUBS = 1,	  // A PLT section that is folded into its targets.
+	RANGE_SKIPPED = 2,	  // The user asked to charge this function to its caller.
+	RANGE_KEPT = 8,		  // An option names it, so it stays visible in a skipped object.
+	RANGE_UNTRACED = 16,	  // A trace does not record it.
+	RANGE_MAKES_CONTEXT = 32, // Its first argument is a ucontext_t with a fiber's stack.
+	RANGE_COLD = 4, // The rarely run part of another function: jumps to it are not calls.
 };
 
 // A function's extent, at link-time addresses. An object's ranges are sorted and do not overlap.

@@ -1,7 +1,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "channel/session.h"
 #include "cli/commands.h"
+#include "launch/hooks.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,6 +33,12 @@ static void print_usage(FILE *out)
 	fputs("\nSee `everycall COMMAND --help` for options, and `everycall --version`.\n", out);
 }
 
+static struct error *start_with_hooks(char **words, int *status)
+{
+	return hooks_exec((int)strtol(words[ENGINE_ARGUMENT_SESSION], NULL, 10),
+			  words[ENGINE_ARGUMENT_PROGRAM], words + ENGINE_ARGUMENT_COUNT, status);
+}
+
 static int run(struct error *(*command)(char **words, int *status), char **words)
 {
 	int status = STATUS_BAD_USAGE;
@@ -45,6 +53,8 @@ int main(int argc, char **argv)
 	const char *own_name = argc ? text_base_name(argv[0]) : "";
 	if (strcmp(own_name, "valgrind") == 0)
 		return run(command_valgrind, argv + 1);
+	if (strcmp(own_name, HOOKS_STARTER_NAME) == 0 && argc > ENGINE_ARGUMENT_COUNT)
+		return run(start_with_hooks, argv);
 	if (strcmp(own_name, "callgrind_control") == 0)
 		return run(command_callgrind_control, argv + 1);
 	if (argc < 2) {

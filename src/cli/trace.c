@@ -8,6 +8,7 @@
 #include "launch/hooks.h"
 #include "launch/program.h"
 #include "launch/trace_launch.h"
+#include "launch/translated_trace.h"
 
 #include <string.h>
 
@@ -133,15 +134,12 @@ static struct error *start_with_hooks(const struct trace_config *config, int seg
 }
 
 // Sets config.translate to what is chosen.
-static struct error *choose_starter(struct trace_options *options, const char *program,
-				    program_starter **out)
+static program_starter *choose_starter(struct trace_options *options, const char *program)
 {
 	if (options->config.translate)
-		return error_new("--translate is not implemented yet");
-	if (!options->hooks && !hooks_are_in(program))
-		log_note("%s has no hooks", program);
-	*out = start_with_hooks;
-	return NULL;
+		return start_translated;
+	options->config.translate = !options->hooks && !hooks_are_in(program);
+	return options->config.translate ? start_translated_until_hooks : start_with_hooks;
 }
 
 static struct error *run(struct trace_options *options, char **words, int *status)
@@ -161,9 +159,8 @@ static struct error *run(struct trace_options *options, char **words, int *statu
 		*status = STATUS_NOT_FOUND;
 		return error;
 	}
-	program_starter *starter = NULL;
-	return choose_starter(options, program, &starter)
-		       ?: launch_trace(&options->config, starter, program, words, status);
+	return launch_trace(&options->config, choose_starter(options, program), program, words,
+			    status);
 }
 
 struct error *command_trace(char **words, int *status)

@@ -61,6 +61,7 @@ void rewrite_prepare_vectors(struct builder *builder);
 void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written,
 			  enum vector_width width);
 void rewrite_reclaim_vectors(struct builder *builder);
+void rewrite_call_glue(const char *routine); // On the engine's stack.
 // Returns false if the instruction cannot be translated.
 bool rewrite_instruction(struct builder *builder);
 // Spills rcx and loads it with the target of an indirect branch.

@@ -29,7 +29,7 @@ struct thunk {
 };
 
 struct constants {
-	const char *glue[10];
+	const char *glue[14];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
 	struct thunk thunks[MAX_THUNKS];

@@ -60,6 +60,7 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 	probe_emit_frame_opened(FRAME_SIZE);
 	emit_op(LEA, RCX, at_base(RCX, FRAME_SIZE)); // lea rcx, [rcx+size]
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));  // mov gs:[top], rcx
+	probe_emit_entry(context);
 	emit_unspill(0, RCX);
 	translations[fragment].prologue_size = emit_cursor - start;
 }
@@ -86,6 +87,7 @@ static void emit_close_frame(uint32_t context, int32_t popped)
 {
 	bool nested = context_is_nested(context);
 	int32_t landing = CALL_RECORDS + CALL_RECORD_LANDING - nested * (int)sizeof(struct counter);
+	probe_emit_exit(context);
 	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));    // mov rcx, gs:[top]
 	emit_op(LEA, RCX, at_base(RCX, -FRAME_SIZE)); // lea rcx, [rcx-size]
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));   // mov gs:[top], rcx

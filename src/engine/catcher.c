@@ -129,7 +129,7 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 		return;
 	}
 	if (pc == (uint64_t)glue_step_again) {
-		registers[REG_RIP] = (greg_t)glue_simulated;
+		registers[REG_RIP] += STEP_AGAIN_SIZE;
 		hurry(thread, registers);
 		return;
 	}

@@ -149,6 +149,8 @@ static void attend(struct thread *thread)
 	thread_leave(thread);
 	if (attention & ATTENTION_FRAMES)
 		frames_compact(thread);
+	if (attention & ATTENTION_MUTED)
+		probe_drop_muted();
 	if (attention & ATTENTION_COLLECTION)
 		collection_attend(thread);
 	if (attention & ATTENTION_SIGNAL) {
@@ -196,9 +198,11 @@ static const uint8_t *resume(struct thread *thread)
 				return address;
 			world_rest(thread);
 		}
+		probe_engine_busy(thread, true);
 		world_lock();
 		settle(thread);
 		world_unlock();
+		probe_engine_busy(thread, false);
 	}
 }
 
@@ -248,6 +252,7 @@ static void serve(struct thread *thread, uint32_t index)
 	bool entered_function = exits[index].kind == EXIT_OTHER_LEVEL;
 	uint32_t epoch = cache_epoch;
 	world_rest(thread);
+	probe_engine_busy(thread, true);
 	world_lock();
 	world_make_room();
 	if (entered_function && epoch == cache_epoch)
@@ -256,6 +261,7 @@ static void serve(struct thread *thread, uint32_t index)
 		serve_exit(thread, index);
 	settle(thread);
 	world_unlock();
+	probe_engine_busy(thread, false);
 }
 
 const uint8_t *dispatch_arrival(struct thread *thread)

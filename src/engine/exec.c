@@ -100,15 +100,29 @@ static long announce(const struct thread *thread, const struct exec_memory *memo
 	return link_request(REQUEST_EXEC);
 }
 
-static long exec_engine(struct exec_memory *memory, long segment)
+static long exec_ours(struct exec_memory *memory, const char *path, const char *name, long segment)
 {
 	text_format(memory->segment, sizeof(memory->segment), "%ld", segment);
-	memory->words[0] = session->settings.engine_path;
+	memory->words[0] = name;
 	memory->words[ENGINE_ARGUMENT_SESSION] = memory->segment;
 	memory->words[ENGINE_ARGUMENT_PROGRAM] = memory->path;
-	const uint64_t arguments[6] = { (uint64_t)memory->words[0], (uint64_t)memory->words,
+	const uint64_t arguments[6] = { (uint64_t)path, (uint64_t)memory->words,
 					(uint64_t)(memory->words + memory->first_variable) };
 	return glue_syscall(SYS_execve, arguments);
+}
+
+// `answer` is that to REQUEST_EXEC.
+static long exec_as_told(struct exec_memory *memory, long answer, const uint64_t arguments[6])
+{
+	const struct session_settings *settings = &session->settings;
+	if (answer >= 0)
+		return exec_ours(memory, settings->engine_path, settings->engine_path, answer);
+	if (answer != EXEC_WITH_HOOKS)
+		return glue_syscall(SYS_execveat, arguments);
+	for (const char **variable = memory->words + memory->first_variable; *variable; variable++)
+		++*variable; // Past the prefix.
+	return exec_ours(memory, settings->command_path, HOOKS_STARTER_NAME,
+			 settings->trace_segment);
 }
 
 // A path through a descriptor that the exec closes would be gone before the engine opens it.
@@ -171,8 +185,7 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 		world_unlock();
 
 	signals_before_exec(thread);
-	long result =
-		segment >= 0 ? exec_engine(memory, segment) : glue_syscall(SYS_execveat, arguments);
+	long result = exec_as_told(memory, segment, arguments);
 	signals_after_failed_exec(thread);
 
 	if (!thread->shares_process)

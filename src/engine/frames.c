@@ -142,6 +142,7 @@ void frames_open(struct thread *thread, uint32_t arc)
 	set_idle(thread, frame, false);
 	probe_frame_opened(thread->slot, frame);
 	thread->slot->top = (uint64_t)frame;
+	probe_function_entered(thread);
 }
 
 void frames_open_root(struct thread *thread, uint32_t scope)

@@ -1,6 +1,7 @@
 // The engine's C code is built without vector registers, so only general registers are swapped
 // here. A thread's engine stack ends where its struct thread begins, with the program's registers.
 #include "channel/slot.h"
+#include "channel/trace.h"
 #include "engine/layout.h"
 #include <asm/errno.h>
 #include <asm/unistd.h>
@@ -148,6 +149,9 @@ GLOBAL glue_return_popping		// The target cell says how many bytes of arguments.
 	cmp rax, [rsp]
 	jne return_miss
 
+	cmp dword ptr [rip + glue_exit_site], 0
+	jne record_if_marked
+recorded:
 	mov rdx, gs:[SLOT_TOP]
 3:	mov eax, [rdx + FRAME_ARC]
 	vmovq xmm14, [rdx + FRAME_START]
@@ -173,6 +177,30 @@ closed_events:
 	mov [rsp], rax
 	RESTORE_FLAGS_AND_REGISTERS
 	ret
+
+// rcx is the oldest frame that the return closes.
+record_if_marked:
+	xor eax, eax
+	mov rdx, gs:[SLOT_TOP]
+1:	or rax, [rdx + FRAME_START]
+	mov qword ptr [rdx + FRAME_START], 0
+	sub rdx, FRAME_SIZE
+	cmp rdx, rcx
+	jae 1b
+	test rax, rax
+	jz recorded
+	mov rax, rsp
+	mov rsp, gs:[SLOT_THREAD]
+	push rax
+	push rcx
+	push gs:[SLOT_SAVED]
+	mov rax, [rcx + FRAME_STACK]
+	mov gs:[SLOT_SAVED], rax
+	call glue_record_exit
+	pop gs:[SLOT_SAVED]
+	pop rcx
+	pop rsp
+	jmp recorded
 
 close_events:
 	.irp pair, 0, 16, 32, 48, 64, 80
@@ -227,14 +255,97 @@ GLOBAL glue_simulate
 	.irp register, rcx, rsi, rdi, r8, rdx, rax
 	pop \register
 	.endr
-	mov rsp, gs:[SLOT_SAVED]
-	// The signal handler does not step through C code, and must be told to go on.
 	cmp dword ptr gs:[SLOT_ATTENTION], 0
-	jne glue_step_again
-GLOBAL glue_simulated
+	je 2f
+	call glue_step_again
+2:	mov rsp, gs:[SLOT_SAVED]
 	jmp r10
+
 GLOBAL glue_step_again
 	ud2
+	ret
+
+// ---- Events of the timeline. The caller has left the program's stack pointer in the saved cell.
+
+.macro SAVE_FOR_EVENT
+	push rax
+	push rdx
+	lahf
+	seto al
+	push rax
+	mov rax, gs:[SLOT_TOP]
+.endm
+
+.macro RESTORE_AND_RETURN
+	pop rax
+	add al, 127
+	sahf
+	pop rdx
+	pop rax
+	ret
+.endm
+
+// The tag is in ecx.
+.macro APPEND_EVENT
+	push rsi
+	push rdi
+	mov rsi, gs:[SLOT_RING]
+	mov rdi, [rsi + RING_NEXT]
+	cmp rdi, [rsi + RING_LIMIT]
+	jae ring_is_full
+	mov rax, gs:[SLOT_SAVED]
+	mov [rdi], rax
+	rdtsc
+	mov [rdi + EVENT_TIME_HIGH], dx
+	mov [rdi + EVENT_TIME_LOW], eax
+	mov [rdi + EVENT_TAG], ecx
+	add rdi, EVENT_SIZE
+	mov [rsi + RING_NEXT], rdi
+	pop rdi
+	pop rsi
+	RESTORE_AND_RETURN
+.endm
+
+GLOBAL glue_record_entry
+	SAVE_FOR_EVENT
+	mov qword ptr [rax + FRAME_START], 1
+	mov rdx, rcx
+	shr rdx, 32
+	test byte ptr [rax + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
+	cmovnz ecx, edx
+	APPEND_EVENT
+
+GLOBAL glue_record_exit
+	SAVE_FOR_EVENT
+	mov qword ptr [rax + FRAME_START], 0
+	mov ecx, [rip + glue_exit_site]
+	APPEND_EVENT
+
+GLOBAL glue_record_slowly
+	SAVE_FOR_EVENT
+	push rsi
+	push rdi
+ring_is_full:
+	.irp register, r8, r9, r10, r11, rbx
+	push \register
+	.endr
+	mov rbx, rsp
+	and rsp, -16
+	mov esi, ecx
+	mov rcx, [rbx + 40]		// The program's rdi.
+	mov rdx, gs:[SLOT_SAVED]
+	mov rdi, gs:[SLOT_THREAD]
+	call probe_record
+	mov rsp, rbx
+	.irp register, rbx, r11, r10, r9, r8
+	pop \register
+	.endr
+	cmp dword ptr gs:[SLOT_ATTENTION], 0
+	je 1f
+	call glue_step_again
+1:	pop rdi
+	pop rsi
+	RESTORE_AND_RETURN
 
 // The next two are called, on the engine's stack, and keep all general registers and flags.
 
@@ -377,3 +488,6 @@ GLOBAL glue_has_avx512
 	.zero 1
 GLOBAL glue_simulates
 	.zero 1
+	.balign 4
+GLOBAL glue_exit_site
+	.zero 4

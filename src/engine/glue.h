@@ -26,7 +26,13 @@ extern const char glue_lookup_miss[], glue_landing_lost[];
 extern const char glue_lend_vectors[], glue_reclaim_vectors[];
 // The first has a ticket in r9 and an address in r10. Both change the flags.
 extern const char glue_simulate[], glue_simulate_pattern[];
-extern const char glue_step_again[], glue_simulated[]; // A fault at the first moves to the second.
+// These three are called, with the program's rcx spilled. The first has in rcx the sites of a call
+// and above it of a tail call, and the last an event's tag.
+extern const char glue_record_entry[], glue_record_exit[], glue_record_slowly[];
+extern uint32_t glue_exit_site; // 0 unless calls are traced.
+// After C code, which is not stepped through, the signal handler must go on: it skips this fault.
+extern const char glue_step_again[];
+#define STEP_AGAIN_SIZE 2
 
 extern uint8_t glue_has_avx512;
 // Whether the code in the cache simulates anything, and so has reserved registers.

@@ -7,6 +7,7 @@
 #include "engine/haswell.h"
 #include "engine/host.h"
 #include "engine/loader.h"
+#include "engine/probe.h"
 #include "engine/scopes.h"
 #include "engine/signals.h"
 #include "runtime/text.h"
@@ -48,6 +49,7 @@ int main(int argc, char **argv, char **environment)
 	cache_start();
 	collection_start();
 	decode_start();
+	probe_start_timeline(invocation.arguments);
 
 	loader_load(&invocation, thread);
 	thread->cpu.flags = INITIAL_FLAGS;

@@ -4,6 +4,7 @@
 #include "engine/code_watch.h"
 #include "engine/collector_link.h"
 #include "engine/layout.h"
+#include "engine/probe.h"
 #include "engine/regions.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
@@ -28,7 +29,7 @@ static int readable(int protection)
 
 static bool overlaps_engine(uint64_t start, uint64_t end)
 {
-	return (start < LOOKUP_TABLE_END && end > CALL_RECORDS) ||
+	return (start < LOOKUP_TABLE_END && end > PREDICTOR_TABLE) ||
 	       (start < CACHE_END && end > CACHE_START);
 }
 
@@ -56,7 +57,7 @@ static uint32_t request_plan(uint64_t address, uint64_t offset, int fd, uint64_t
 	return link_request(REQUEST_PLAN);
 }
 
-static uint32_t plan_file(uint64_t address, uint64_t offset, int fd)
+static uint32_t plan_file(uint64_t address, uint64_t size, uint64_t offset, int fd)
 {
 	struct stat status = { 0 };
 	char link[48];
@@ -69,7 +70,11 @@ static uint32_t plan_file(uint64_t address, uint64_t offset, int fd)
 		return 0;
 	}
 	session->mailbox.text[length] = 0;
-	return request_plan(address, offset, fd, status.st_ino);
+	probe_engine_busy(thread_current(), true);
+	uint32_t object = request_plan(address, offset, fd, status.st_ino);
+	probe_object_mapped(object, address, size, offset, status.st_ino, session->mailbox.text);
+	probe_engine_busy(thread_current(), false);
+	return object;
 }
 
 void mappings_add_vdso(uint64_t start)
@@ -106,7 +111,7 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 	if (flags & (MAP_STACK | MAP_GROWSDOWN))
 		region.flags |= REGION_STACK;
 	if (is_file && protection & PROT_EXEC)
-		region.object = plan_file(start, offset, fd);
+		region.object = plan_file(start, rounded, offset, fd);
 	regions_add(region);
 	return start;
 }

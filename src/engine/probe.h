@@ -75,3 +75,29 @@ struct string_registers {
 const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address);
 const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,
 				      uint64_t flags);
+
+// ---- The timeline. None of these does anything unless calls are traced.
+
+struct thread;
+
+void probe_start_timeline(char *const *arguments);
+void probe_object_mapped(uint32_t object, uint64_t start, uint64_t size, uint64_t offset,
+			 uint64_t inode, const char *path);
+
+// The thread itself calls these. A forked child passes on what the first gave to its parent.
+uint32_t probe_before_fork(const struct thread *thread);
+void probe_thread_started(struct thread *thread, uint32_t fork);
+void probe_engine_busy(const struct thread *thread, bool is_busy); // Needs no lock.
+
+// The function's frame is on top. The program's rcx is spilled, and rcx may be used.
+void probe_emit_entry(uint32_t context);
+void probe_emit_exit(uint32_t context);
+
+// The engine has opened the top frame for a new call, or has closed frames whose calls have ended.
+void probe_function_entered(const struct thread *thread);
+void probe_frames_left(const struct thread *thread, const struct frame *frames, size_t count);
+void probe_stack_moved(void);
+
+// The slow path of translated code, which needs no lock.
+void probe_record(struct thread *thread, uint32_t tag, uint64_t position, uint64_t first_argument);
+void probe_drop_muted(void);

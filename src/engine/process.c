@@ -7,6 +7,7 @@
 #include "engine/frames.h"
 #include "engine/glue.h"
 #include "engine/layout.h"
+#include "engine/probe.h"
 #include "engine/scopes.h"
 #include "engine/signals.h"
 #include "engine/syscalls.h"
@@ -176,11 +177,13 @@ static long fork_process(const struct cloning *cloning)
 	}
 	copy_tables(prepared);
 	struct slot *slot = threads_prepare_fork(cloning->call->thread, prepared);
+	uint32_t fork = probe_before_fork(cloning->call->thread);
 	if (slot)
 		result = make_child(cloning, NULL);
 	fixed_random_after_fork(result == 0);
 	if (result == 0) {
 		become_child(cloning, prepared, (int)segment, slot);
+		probe_thread_started(cloning->call->thread, fork);
 		return 0;
 	}
 	// The child may be killed before it says who it is.

@@ -24,7 +24,7 @@ static void move_borrowed(unsigned opcode, unsigned which, enum vector_width wid
 			 borrowed_cell(which, 0));
 }
 
-static void call_on_engine_stack(const char *routine)
+void rewrite_call_glue(const char *routine)
 {
 	emit_op(MOV_STORE, RSP, in_slot(SLOT_SAVED));
 	emit_op(MOV_LOAD, RSP, in_slot(SLOT_THREAD));
@@ -48,7 +48,7 @@ void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned writt
 		builder->total_parked = true;
 	}
 	if (width == WIDTH_STATE) {
-		call_on_engine_stack(glue_lend_vectors);
+		rewrite_call_glue(glue_lend_vectors);
 		builder->lent_width[0] = builder->lent_width[1] = WIDTH_512;
 		return;
 	}

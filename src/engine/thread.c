@@ -127,7 +127,7 @@ struct thread *thread_create(bool shares_process)
 	thread->caught_count = 0;
 	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
 	thread->syscall_start = 0;
-	thread->probed_address = 0;
+	thread->probed_address = thread->slot->ring = 0;
 	probe_reset_simulators(thread->slot);
 	thread->slot->blocks_left = session->settings.blocks_per_dump;
 	thread->slot->attention = ATTENTION_COLLECTION;
@@ -170,6 +170,9 @@ void thread_start(struct thread *thread)
 	SYSCALL(sigaltstack, &stack, 0);
 	if (thread->clears_handlers)
 		signals_clear_handlers(thread);
+	world_lock();
+	probe_thread_started(thread, 0);
+	world_unlock();
 	signals_apply_mask(thread);
 	glue_run(thread);
 }
@@ -216,6 +219,7 @@ static void copy_registers(struct slot *to, const struct slot *from)
 {
 	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
 	to->guest_gs = from->guest_gs;
+	to->ring = from->ring;
 	to->guest_fs = from->guest_fs;
 	to->blocks_left = from->blocks_left;
 	probe_copy_simulators(to, from);

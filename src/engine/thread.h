@@ -20,6 +20,7 @@ enum attention {
 	ATTENTION_STOP = 2,
 	ATTENTION_FRAMES = 4,	  // Its shadow stack has reached the guard page.
 	ATTENTION_COLLECTION = 8, // It may have to dump, or to change slots.
+	ATTENTION_MUTED = 16,	  // It records calls that the trace no longer wants.
 };
 
 // As the kernel has it.
@@ -55,6 +56,10 @@ struct thread {
 	bool shares_process;  // False for a vfork child, which only shares memory.
 
 	int64_t syscall_start, syscall_cpu_start; // The first is 0 unless a call is being timed.
+	// For the timeline.
+	struct ring *ring;
+	uint64_t stack_low, stack_high;
+
 	// For the virtual clock.
 	int64_t executed_at_reading, awaited_deadline, really_waited;
 

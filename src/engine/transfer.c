@@ -7,6 +7,7 @@
 #include "engine/collector_link.h"
 #include "engine/frames.h"
 #include "engine/parking.h"
+#include "engine/probe.h"
 
 #define NOT_FOUND SIZE_MAX
 #define FRAMES_WORTH_COMPACTING 256
@@ -90,6 +91,7 @@ static void leave_frames(const struct transfer *transfer, size_t index)
 	struct frame *frames = transfer->frames;
 	size_t depth = slot_depth(transfer->thread->slot);
 	frames_close_from(transfer->thread, index);
+	probe_frames_left(transfer->thread, frames + index, depth - index);
 	collection_note_left(transfer->thread, frames + index, depth - index);
 	for (size_t i = index + 1; i + 1 < depth; i++) {
 		const struct arc *row = frame_row(&frames[i]);
@@ -184,6 +186,8 @@ static size_t find_moved(const struct transfer *transfer)
 		guest_read(&found, frames[below].stack + distance, sizeof(found));
 		if (found == expected || !expected) {
 			frames_shift(frames, i + 1, distance);
+			if (distance)
+				probe_stack_moved();
 			return i;
 		}
 	}
@@ -325,6 +329,7 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 		struct frame root = *own;
 		size_t depth = slot_depth(thread->slot);
 		frames_close_from(thread, index);
+		probe_frames_left(thread, own, depth - index);
 		collection_note_left(thread, own + 1, depth - index - 1);
 		begin_stack(&transfer);
 		frames_top(thread)->key = root.key;

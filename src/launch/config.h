@@ -51,6 +51,10 @@ struct count_config {
 	bool collect_jumps, collect_jumps_to_entry;
 	uint64_t blocks_per_dump;
 
+	// For `everycall trace`, which counts nothing.
+	bool is_tracing, yields_to_hooks;
+	int trace_segment;
+
 	bool shows_haswell, repeatable;
 
 	bool trace_children;

@@ -30,11 +30,11 @@ static void *index_images(void *unused)
 	return unused;
 }
 
-static void add(struct image *image)
+static void add(struct image *image, bool needs_lines)
 {
 	pthread_t thread;
 	ARRAY_ADD(images, image);
-	if (!is_indexing && pthread_create(&thread, NULL, index_images, NULL) == 0) {
+	if (needs_lines && !is_indexing && pthread_create(&thread, NULL, index_images, NULL) == 0) {
 		pthread_detach(thread);
 		is_indexing = true;
 	}
@@ -51,7 +51,8 @@ static int open_inode(const char *path, uint64_t inode, struct stat *status)
 	return fd;
 }
 
-struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode, bool with_inlined)
+struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode,
+			     const struct count_config *config)
 {
 	// The process's own descriptor also reaches a deleted file, or one in another root.
 	CLEANUP(free_memory) char *through_process = format_text("/proc/%d/fd/%d", pid, fd);
@@ -69,8 +70,8 @@ struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode, 
 			found = *image;
 	if (found)
 		close(own_fd);
-	else if ((found = image_open(own_fd, path, with_inlined)))
-		add(found);
+	else if ((found = image_open(own_fd, path, config->inlined_functions)))
+		add(found, !config->is_tracing);
 	pthread_mutex_unlock(&lock);
 	return found;
 }

@@ -77,6 +77,8 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 			   const char *program, char *const *command)
 {
 	struct shared_session shared;
+	if (!realpath("/proc/self/exe", setup->settings.command_path))
+		return error_from_errno("cannot read /proc/self/exe; is /proc mounted?");
 	struct error *error = own_file_find("everycall-engine", "libexec/everycall", setup->settings.engine_path) ?: prepare_output(setup, process)
 			      ?: prepare_log(setup, process) ?: shared_session_create(&setup->settings, geteuid(), &shared);
 	if (error)
@@ -114,6 +116,8 @@ static struct session_settings settings_for(const struct count_config *config)
 		.blocks_per_dump = config->blocks_per_dump,
 		.shows_haswell = config->shows_haswell || config->repeatable,
 		.is_cachegrind = config->dialect == DIALECT_CACHEGRIND,
+		.is_tracing = config->is_tracing,
+		.trace_segment = config->trace_segment,
 		.repeatable = config->repeatable,
 		.simulation = config->columns.simulation,
 		.default_rule = choices_default_rule(config),

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "launch/choices.h"
+#include "launch/translated_trace.h"
 
 #include <string.h>
 
@@ -53,9 +54,14 @@ static bool add_ranges(const struct count_config *config, struct session *sessio
 	object->first_range = MAX(session->count.ranges, 1);
 	if (functions->pieces.count > MAX_RANGES - object->first_range)
 		return false;
-	ARRAY_FOR_EACH(piece, functions->pieces)
-		session->ranges[object->first_range + object->range_count++] =
-			range_of(config, session, image, piece);
+	ARRAY_FOR_EACH(piece, functions->pieces) {
+		struct plan_range *range =
+			&session->ranges[object->first_range + object->range_count++];
+		*range = range_of(config, session, image, piece);
+		// The program is the first object that is mapped.
+		if (config->is_tracing)
+			range->flags |= translated_trace_flags(piece, object->first_range == 1);
+	}
 	session->count.ranges = object->first_range + object->range_count;
 	return true;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "launch/collector.h"
+#include "launch/hooks.h"
 #include "launch/images.h"
 #include "launch/sink.h"
 #include "launch/steering.h"
@@ -35,10 +36,9 @@ static int64_t plan(struct server *server)
 	struct subject *subject = server->subject;
 	const int64_t *argument = server->mailbox->argument;
 	const char *path = server->mailbox->text;
-	struct image *image =
-		*path ? images_of_file(subject->process->pid, (int)argument[2], path, argument[3],
-				       subject->config->inlined_functions)
-		      : images_of_vdso();
+	struct image *image = *path ? images_of_file(subject->process->pid, (int)argument[2], path,
+						     argument[3], subject->config)
+				    : images_of_vdso();
 	return plan_mapping(subject->config, subject->shared.session, &subject->images, image,
 			    argument[0], argument[1]);
 }
@@ -52,6 +52,12 @@ static bool is_wanted(const struct count_config *config, const char *path,
 		if (text_matches_any(config->skipped_by_argument, process->command.items[i]))
 			return false;
 	return true;
+}
+
+static bool program_has_hooks(const struct process *process, const char *path)
+{
+	CLEANUP(free_memory) char *whole = format_text("/proc/%d/cwd/%s", process->pid, path);
+	return hooks_are_in(*path == '/' ? path : whole);
 }
 
 static void write_before_exec(struct server *server, const char *path)
@@ -95,9 +101,11 @@ static int64_t begin_exec(struct server *server)
 		process_replacing(subject->process, path + strlen(path) + 1,
 				  path + mailbox->argument[4], path + mailbox->text_size);
 	next->pid = (int)mailbox->argument[3];
-	if (!can_profile || !is_wanted(subject->config, path, next)) {
+	bool has_hooks =
+		can_profile && subject->config->yields_to_hooks && program_has_hooks(next, path);
+	if (has_hooks || !can_profile || !is_wanted(subject->config, path, next)) {
 		process_free(next);
-		return -1;
+		return has_hooks ? EXEC_WITH_HOOKS : EXEC_UNPROFILED;
 	}
 	if (in_vfork_child)
 		process_renumber(next);

@@ -6,6 +6,7 @@
 #include "engine/emit.h"
 #include "engine/probe.h"
 #include "probes/flow.h"
+#include "probes/timeline.h"
 #include "probes/totals.h"
 
 void probe_emit_frame_opened(int32_t offset)
@@ -34,7 +35,9 @@ void probe_emit_frame_closed(int32_t offset)
 
 void probe_frame_opened(struct slot *slot, struct frame *frame)
 {
-	frame->start = slot->total.sum;
+	frame->start = session->settings.is_tracing
+			       ? timeline_records(session->arcs[frame_arc(frame)].callee)
+			       : slot->total.sum;
 	totals_frame_opened(slot, frame);
 }
 

@@ -1,0 +1,85 @@
+#include "launch/translated_trace.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "launch/launch.h"
+#include "launch/sink.h"
+
+#include <unistd.h>
+
+#define CODE_CACHE_SIZE (256ul << 20)
+#define HOOKS "__cyg_profile_func_*,__fentry__*,__return__*,mcount,_mcount*"
+
+static struct error *start_nothing(struct count_sink *sink)
+{
+	(void)sink;
+	return NULL;
+}
+
+static bool wants_nothing(struct count_sink *sink, const struct image *image)
+{
+	(void)sink;
+	(void)image;
+	return false;
+}
+
+static bool prepare_nothing(struct count_sink *sink, const struct image *image, uint64_t address)
+{
+	(void)address;
+	return !wants_nothing(sink, image);
+}
+
+static struct error *write_nothing(struct count_sink *sink, int output_fd, bool others_live)
+{
+	(void)output_fd;
+	(void)others_live;
+	return start_nothing(sink);
+}
+
+static struct error *start(int segment, bool yields_to_hooks, char *const *command, int *status)
+{
+	struct count_sink sink = { .start = start_nothing,
+				   .wants = wants_nothing,
+				   .prepare = prepare_nothing,
+				   .write = write_nothing };
+	struct count_config config = {
+		.output = "/dev/null",
+		.sink = &sink,
+		.is_tracing = true,
+		.trace_segment = segment,
+		.yields_to_hooks = yields_to_hooks,
+		.skip_plt = true,
+		.levels = 2,
+		.ignore_client_requests = true,
+		.trace_children = true,
+		.log_fd = STDERR_FILENO,
+		.code_cache_size = CODE_CACHE_SIZE,
+	};
+	return launch_count(&config, command, status);
+}
+
+struct error *start_translated(const struct trace_config *config, int segment, const char *program,
+			       char *const *command, int *status)
+{
+	(void)config;
+	(void)program;
+	return start(segment, false, command, status);
+}
+
+struct error *start_translated_until_hooks(const struct trace_config *config, int segment,
+					   const char *program, char *const *command, int *status)
+{
+	(void)config;
+	(void)program;
+	return start(segment, true, command, status);
+}
+
+unsigned translated_trace_flags(const struct piece *piece, bool is_main_program)
+{
+	// The time of a library's nameless functions says more in the functions that call them.
+	if (!piece->name)
+		return is_main_program ? 0 : RANGE_UNTRACED;
+	if (text_matches_any("makecontext,__makecontext,makecontext@*", piece->name))
+		return RANGE_MAKES_CONTEXT;
+	return text_matches_any(HOOKS, piece->name) ? RANGE_UNTRACED : 0;
+}

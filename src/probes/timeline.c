@@ -1,0 +1,251 @@
+#include "probes/timeline.h"
+
+#include "engine/builder.h"
+#include "engine/collector_link.h"
+#include "engine/frames.h"
+#include "engine/glue.h"
+#include "engine/layout.h"
+#include "engine/probe.h"
+#include "engine/regions.h"
+#include "recorder/producer.h"
+#include "runtime/memory.h"
+#include "runtime/text.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+// A function that floods the ring is among its last few events.
+#define EVENTS_SEARCHED_FOR_MUTED 64
+
+enum verdict {
+	UNDECIDED,
+	RECORDED,
+	LEFT_OUT,
+	MUTED, // Its code still records it.
+};
+
+struct function_sites {
+	uint32_t call, tail_call;
+	uint8_t verdict;
+};
+
+static struct trace_channel *channel;
+static struct function_sites *functions; // By scope.
+static uint32_t modules[MAX_OBJECTS];
+static uint32_t process;
+static char command[COMMAND_SIZE];
+
+// Generated code finds no room in this, and so leaves each event to probe_record().
+static struct ring full_ring;
+
+void probe_start_timeline(char *const *arguments)
+{
+	if (!session->settings.is_tracing)
+		return;
+	channel = producer_attach(session->settings.trace_segment);
+	if (!channel)
+		fail("cannot attach the shared memory of the trace");
+	functions = pages_map(MAX_SCOPES * sizeof(*functions));
+	process = producer_new_process(channel);
+	glue_exit_site = producer_add_site(channel, &(struct site){ .kind = SITE_EXIT });
+	for (size_t length = 0; *arguments && length + 1 < sizeof(command); arguments++) {
+		text_format(command + length, sizeof(command) - length, length ? " %s" : "%s",
+			    *arguments);
+		length = strlen(command);
+	}
+}
+
+void probe_object_mapped(uint32_t object, uint64_t start, uint64_t size, uint64_t offset,
+			 uint64_t inode, const char *path)
+{
+	if (channel && object)
+		modules[object] = producer_add_module(
+			channel, (struct module){ start, start + size, offset, inode }, path);
+}
+
+static void append(const struct thread *thread, uint32_t tag, uint64_t value)
+{
+	if (thread->ring)
+		producer_append(channel, thread->ring, tag, value);
+	else if (tag >= FIRST_SITE)
+		channel->lost_events++;
+}
+
+static void find_stack(const struct thread *thread, struct ring_owner *owner)
+{
+	uint64_t pointer = thread->cpu.gpr[RSP];
+	const struct region *region = region_at(pointer - 1);
+	owner->stack_low = region ? region->start : 0;
+	owner->stack_high = region && region->end == STACK_TOP ? STACK_TOP : pointer + 1;
+}
+
+void probe_thread_started(struct thread *thread, uint32_t fork)
+{
+	if (!channel)
+		return;
+	process = fork ? producer_new_process(channel) : process;
+	struct ring_owner owner = {
+		.process = thread->shares_process ? process : producer_new_process(channel),
+		.fork = fork,
+		.command = command,
+	};
+	if (fork && thread->ring) {
+		owner.stack_low = thread->stack_low;
+		owner.stack_high = thread->stack_high;
+	} else {
+		find_stack(thread, &owner);
+	}
+	thread->stack_low = owner.stack_low;
+	thread->stack_high = owner.stack_high;
+	thread->ring = producer_claim_ring(channel, &owner);
+	thread->slot->ring =
+		(uint64_t)(thread->ring && !channel->uses_system_clock ? thread->ring : &full_ring);
+}
+
+uint32_t probe_before_fork(const struct thread *thread)
+{
+	if (!channel)
+		return 0;
+	return thread->ring ? producer_announce_fork(channel, thread->ring) : ++channel->fork_count;
+}
+
+void probe_engine_busy(const struct thread *thread, bool is_busy)
+{
+	if (channel)
+		append(thread, is_busy ? RECORD_TRANSLATING : RECORD_RESUME, 0);
+}
+
+static uint32_t add_site(const struct scope *scope, enum site_kind kind)
+{
+	uint32_t site = producer_add_site(
+		channel,
+		&(struct site){ scope->address, .module = modules[scope->object], .kind = kind });
+	if (!site)
+		fail("the trace has no room for another function");
+	return site;
+}
+
+static enum verdict decide(const struct scope *scope, struct function_sites *sites)
+{
+	struct place place = place_of(scope->address);
+	if (scope->kind != SCOPE_FUNCTION || !place.is_entry || place.flags & RANGE_UNTRACED ||
+	    !modules[scope->object])
+		return LEFT_OUT;
+	sites->call = add_site(scope, SITE_ENTER);
+	if (!producer_site_is_wanted(channel, sites->call))
+		return LEFT_OUT;
+	sites->tail_call = add_site(scope, SITE_TAIL_ENTER);
+	return RECORDED;
+}
+
+bool timeline_records(uint32_t scope)
+{
+	if (!channel)
+		return false;
+	struct function_sites *sites = &functions[scope];
+	sites->verdict = sites->verdict ?: decide(&session->scopes[scope], sites);
+	return sites->verdict == RECORDED;
+}
+
+void probe_emit_entry(uint32_t context)
+{
+	const struct scope *scope = &session->scopes[context_scope(context)];
+	if (channel && !scope_is_hidden(scope) &&
+	    place_of(scope->address).flags & RANGE_MAKES_CONTEXT) {
+		emit_load_constant(RCX, RECORD_STACK_LOW);
+		rewrite_call_glue(glue_record_slowly);
+	}
+	if (!timeline_records(context_scope(context)))
+		return;
+	const struct function_sites *sites = &functions[context_scope(context)];
+	emit_load_constant(RCX, (uint64_t)sites->tail_call << 32 | sites->call);
+	rewrite_call_glue(glue_record_entry);
+}
+
+void probe_emit_exit(uint32_t context)
+{
+	if (timeline_records(context_scope(context)))
+		rewrite_call_glue(glue_record_exit);
+}
+
+void probe_function_entered(const struct thread *thread)
+{
+	const struct arc *arc = frame_row(frames_top(thread));
+	if (!thread->slot->ring || thread->pc != session->scopes[arc->callee].address ||
+	    !timeline_records(arc->callee))
+		return;
+	const struct function_sites *sites = &functions[arc->callee];
+	append(thread, arc->caller && !arc->return_address ? sites->tail_call : sites->call,
+	       thread->cpu.gpr[RSP]);
+}
+
+// An exit also ends all that lies under it on its stack. A signal handler may have its own.
+void probe_frames_left(const struct thread *thread, const struct frame *frames, size_t count)
+{
+	bool has_recorded = false;
+	for (size_t i = count; channel && i--;) {
+		has_recorded |= frames[i].start;
+		if (has_recorded && (!i || !frame_row(&frames[i])->caller)) {
+			append(thread, glue_exit_site, frames[i].stack);
+			has_recorded = false;
+		}
+	}
+}
+
+void probe_stack_moved(void)
+{
+	static bool has_warned;
+	if (channel && !has_warned)
+		link_warn("the program moves its stacks, as Go does; the calls that are open at a "
+			  "move "
+			  "end there in the trace, and their callees go on another track");
+	has_warned = true;
+}
+
+static bool is_muted(uint32_t site)
+{
+	return site >= FIRST_SITE && channel_site(channel, site)->key & SITE_MUTED;
+}
+
+static bool has_muted_event(const struct ring *ring)
+{
+	const struct raw_event *event = ring->next;
+	for (int i = 0; i < EVENTS_SEARCHED_FOR_MUTED && event-- > ring->events; i++)
+		if (is_muted(event->tag))
+			return true;
+	return false;
+}
+
+void probe_record(struct thread *thread, uint32_t tag, uint64_t position, uint64_t first_argument)
+{
+	stack_t stack;
+	if (tag != RECORD_STACK_LOW) {
+		const struct ring *ring = thread->ring;
+		if (ring && ring->next >= ring->limit && has_muted_event(ring))
+			thread->slot->attention |= ATTENTION_MUTED;
+		append(thread, tag, position);
+	} else if (!guest_read(&stack, first_argument + offsetof(ucontext_t, uc_stack),
+			       sizeof(stack))) {
+		append(thread, RECORD_STACK_LOW, (uint64_t)stack.ss_sp);
+		append(thread, RECORD_STACK_HIGH, (uint64_t)stack.ss_sp + stack.ss_size);
+	}
+}
+
+void probe_drop_muted(void)
+{
+	bool any = false;
+	struct function_sites *end = functions + session->count.scopes;
+	for (struct function_sites *sites = functions; sites < end; sites++) {
+		if (sites->verdict == RECORDED &&
+		    (is_muted(sites->call) || is_muted(sites->tail_call))) {
+			sites->verdict = MUTED;
+			any = true;
+		}
+	}
+	for (uint32_t i = 1; any && i < session->count.fragments; i++)
+		if (functions[context_scope(session->fragments[i].context)].verdict == MUTED)
+			cache_kill(i);
+	for (struct function_sites *sites = functions; any && sites < end; sites++)
+		if (sites->verdict == MUTED)
+			sites->verdict = LEFT_OUT;
+}
