@@ -138,6 +138,14 @@ class Views(Reports):
         self.assertEqual([node["name"] for node in self.json("--tree", "--top=4", "out")["tree"]],
                          ["_start", "__libc_start_main", "main", "a"])
 
+    def test_a_deep_tree_fits_and_says_its_depths(self):
+        self.write("out", ";".join(f"function_{depth}" for depth in range(60)) + " 1\n")
+        lines = self.output("report", "--tree", "out", env={**PLAIN, "COLUMNS": "80"}).splitlines()
+        self.assertLessEqual(max(map(len, lines)), 80)
+        self.assertRegex(lines[62], r" 59 +function_59$")
+        starts = [line.index("function_") for line in lines[3:63]]
+        self.assertEqual(starts, sorted(starts))
+
     def test_long_names_lose_their_least_telling_parts(self):
         name = f"void app::Index<{VECTOR} >::insert<{STRING} >({VECTOR} const&, int) [clone .isra.0]"
         self.write("out", f"events: Ir\nfn={name}\n1 1\nfn={'幅' * 200}\n1 1\n")

@@ -8,6 +8,9 @@
 
 #define INDENT 2
 
+// Beyond this depth, indentation may not fit or be hard to follow, so the depth is written too.
+#define PLAIN_DEPTH 12
+
 struct line {
 	uint32_t node, depth;
 };
@@ -113,7 +116,13 @@ static void print_table(const struct lister *lister)
 	table_column(&table, "", COLUMN_BAR, 2);
 	table_column(&table, "Self", COLUMN_NUMBER, 4);
 	table_column(&table, "Self%", COLUMN_NUMBER, 3);
-	table_column(&table, graph->has_calls ? "Calls" : "", COLUMN_NUMBER, 3);
+	if (graph->has_calls)
+		table_column(&table, "Calls", COLUMN_NUMBER, 3);
+	bool is_deep = false;
+	ARRAY_FOR_EACH(line, lister->lines)
+		is_deep |= line->depth > PLAIN_DEPTH;
+	if (is_deep)
+		table_column(&table, "Depth", COLUMN_NUMBER, 0);
 	table_column(&table, "Function", COLUMN_FUNCTION, 0);
 	ARRAY_FOR_EACH(line, lister->lines) {
 		const struct tree_node *node = &lister->tree->nodes.items[line->node];
@@ -122,8 +131,8 @@ static void print_table(const struct lister *lister)
 		report_add_cost(report, &table, tree_self(lister->tree, line->node)[report->event]);
 		if (graph->has_calls)
 			table_amount(&table, node->calls, false);
-		else
-			table_text(&table, "");
+		if (is_deep)
+			table_amount(&table, line->depth, false)->tint = TINT_FAINT;
 		table_text(&table, graph->rows.items[node->row].name)->indent =
 			INDENT * line->depth;
 	}

@@ -13,6 +13,7 @@
 #define BAR_WIDTH 8
 #define WIDEST_LABEL 24
 #define WANTED_NAME_WIDTH 34
+#define WANTED_INDENT 24
 #define LEAST_NAME_WIDTH 12
 
 void table_column(struct table *table, const char *title, enum column_kind kind, unsigned spare)
@@ -100,19 +101,24 @@ static void measure(struct table *table)
 		if (column->kind == COLUMN_LABEL && table->style->width != SIZE_MAX)
 			width = MIN(width, WIDEST_LABEL);
 		column->width = MAX(column->width, width);
+		column->deepest_indent = MAX(column->deepest_indent, cell->indent);
 	}
 	ARRAY_FOR_EACH(column, table->columns)
 		column->is_dropped = !column->width;
 }
 
-static size_t width_with(const struct table *table, size_t widest_flexible)
+static size_t width_within(const struct column *column, size_t widest_name)
+{
+	size_t indent = MIN(column->deepest_indent, MIN(widest_name, WANTED_INDENT));
+	return is_flexible(column) ? MIN(column->width, widest_name + indent) : column->width;
+}
+
+static size_t width_with(const struct table *table, size_t widest_name)
 {
 	size_t width = 0;
 	ARRAY_FOR_EACH(column, table->columns)
 		if (!column->is_dropped)
-			width += (width ? GAP : 0) + (is_flexible(column)
-							      ? MIN(column->width, widest_flexible)
-							      : column->width);
+			width += (width ? GAP : 0) + width_within(column, widest_name);
 	return width;
 }
 
@@ -128,20 +134,18 @@ static void fit(struct table *table)
 			break;
 		sparest->is_dropped = true;
 	}
-	if (width_with(table, SIZE_MAX) <= room)
+	if (width_with(table, UINT32_MAX) <= room)
 		return;
 	size_t widest = LEAST_NAME_WIDTH;
 	while (width_with(table, widest + 1) <= room)
 		widest++;
-	ARRAY_FOR_EACH(column, table->columns)
-		column->width = is_flexible(column) ? MIN(column->width, widest) : column->width;
-}
-
-// Deep indentation gives way to the name.
-static size_t fit_indent(const struct column *column, const struct cell *cell)
-{
-	size_t needed = MIN(columns_of(cell->text), MIN(column->width, 2 * LEAST_NAME_WIDTH));
-	return MIN(cell->indent, column->width - needed);
+	ARRAY_FOR_EACH(column, table->columns) {
+		size_t width = width_within(column, widest);
+		if (width < column->width)
+			column->deepest_indent = MIN(column->deepest_indent,
+						     width - MIN(width, 2 * LEAST_NAME_WIDTH));
+		column->width = width;
+	}
 }
 
 static char *fit_text(const struct column *column, const char *text, size_t indent)
@@ -159,7 +163,7 @@ static void put_text_row(const struct table *table, const struct cell *cells)
 		const struct cell *cell = cells++;
 		if (column->is_dropped)
 			continue;
-		size_t indent = fit_indent(column, cell);
+		size_t indent = MIN(cell->indent, column->deepest_indent);
 		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
 		size_t used = columns_of(text), slack = column->width - MIN(used, column->width);
 		size_t before = column->kind == COLUMN_NUMBER ? slack : MIN(indent, slack);
@@ -181,7 +185,7 @@ static void put_markdown_row(const struct table *table, const struct cell *cells
 		const struct cell *cell = cells++;
 		if (column->is_dropped)
 			continue;
-		size_t indent = fit_indent(column, cell);
+		size_t indent = MIN(cell->indent, column->deepest_indent);
 		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
 		fputs("| ", out);
 		for (size_t i = 0; i < indent; i++)

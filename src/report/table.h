@@ -20,7 +20,7 @@ struct column {
 	enum column_kind kind;
 	unsigned spare; // Where room is short, the column with the highest goes first; with 0,
 			// never.
-	size_t width;
+	size_t width, deepest_indent;
 	bool is_dropped;
 };
 
