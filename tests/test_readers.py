@@ -99,6 +99,18 @@ class OtherProducers(Reports):
         for key in "self", "inclusive", "calls":
             self.assertEqual(column(self.json("out"), key), column(plain, key))
 
+    @needs("valgrind")
+    def test_rare_spellings_of_contexts_and_blocks(self):
+        self.write("p.c", "int f(int n) { return n ? f(n - 1) : 0; } int main(void) { return f(5); }")
+        self.shell("gcc -static p.c -o prog")
+        found = []
+        for option in "--mangle-names=yes", "--mangle-names=no", "--compress-mangled=yes", "--dump-bbs=yes":
+            self.shell("valgrind -q --tool=callgrind --callgrind-out-file=out --separate-callers=2 "
+                       f"{option} ./prog")
+            found.append([column(self.json("--focus=main", "out"), key) for key in ("self", "inclusive")])
+        self.assertEqual(found, found[:1] * 4)
+        self.assertEqual(found[0][0].keys(), {"main", "f"})
+
     @needs("valgrind", "g++")
     def test_cachegrind_has_one_row_for_a_function_and_its_inlined_headers(self):
         self.valgrind("cachegrind")

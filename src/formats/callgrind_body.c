@@ -1,6 +1,7 @@
 #include "formats/callgrind_reader.h"
 
 #include "base/text.h"
+#include "profile/function_name.h"
 
 #include <string.h>
 
@@ -183,20 +184,47 @@ static uint32_t *find_alias(struct aliases *aliases, uint64_t number)
 	return &aliases->large.items[index];
 }
 
+// Reads a number in brackets, and moves past it.
+static bool read_bracketed(const char **cursor, uint64_t *number)
+{
+	const char *end = *cursor + (**cursor == '(');
+	if (**cursor != '(' || !text_read_decimal(&end, number) || *end != ')')
+		return false;
+	*cursor = end + 1;
+	return true;
+}
+
+// With --compress-mangled=yes, a function is spelled by earlier ones: "(7)'2'(3)". Its callers are
+// of no use here, and stay numbers.
+static uint32_t spell_name(struct profile *profile, struct aliases *aliases, const char *text)
+{
+	uint64_t number;
+	const char *context = text;
+	if (!read_bracketed(&context, &number) || (*context && *context != '\'') ||
+	    *find_alias(aliases, number) == NO_NAME)
+		return profile_name(profile, text);
+	const char *function = profile_text(profile, *find_alias(aliases, number));
+	CLEANUP(free_memory)
+	char *name = format_text("%.*s%s", (int)function_name_base(function, &(bool){ false }),
+				 function, context);
+	return profile_name(profile, name);
+}
+
 // "(7) name" defines a number, "(7)" uses one, and anything else is a name.
 static struct error *read_name(struct callgrind_reader *reader, enum name_table table,
 			       const char *value, uint32_t *name)
 {
 	uint64_t number;
-	const char *rest = value + (*value == '(');
-	if (*value != '(' || !text_read_decimal(&rest, &number) || *rest != ')') {
+	const char *rest = value;
+	if (!read_bracketed(&rest, &number)) {
 		*name = profile_name(reader->profile, value);
 		return NULL;
 	}
-	rest = skip_blanks(rest + 1);
-	uint32_t *alias = find_alias(&reader->aliases[table], number);
-	if (*rest)
-		*alias = profile_name(reader->profile, rest);
+	struct aliases *aliases = &reader->aliases[table];
+	rest = skip_blanks(rest);
+	uint32_t spelled = *rest ? spell_name(reader->profile, aliases, rest) : NO_NAME;
+	uint32_t *alias = find_alias(aliases, number);
+	*alias = *rest ? spelled : *alias;
 	if (*alias == NO_NAME)
 		return input_fault(reader->input, "no earlier line gives %.40s a name", value);
 	*name = *alias;
@@ -323,7 +351,7 @@ struct error *callgrind_body_line(struct callgrind_reader *reader, const char *k
 		return read_name(reader, OBJECT_NAMES, value, &reader->object);
 	if (strcmp(key, "jfi") == 0)
 		return read_name(reader, FILE_NAMES, value, &reader->jump_file);
-	if (strcmp(key, "jfn") == 0)
+	if (strcmp(key, "jfn") == 0 || strcmp(key, "frfn") == 0)
 		return read_name(reader, FUNCTION_NAMES, value, &(uint32_t){ 0 });
 	if (strcmp(key, "fl") == 0) {
 		error = read_name(reader, FILE_NAMES, value, &reader->function_file);
@@ -335,5 +363,8 @@ struct error *callgrind_body_line(struct callgrind_reader *reader, const char *k
 			reader->reading->detail.lines ? profile_name(reader->profile, value) : 0;
 		return NULL;
 	}
+	// Recursion levels and basic blocks, from --mangle-names=no and --dump-bbs=yes.
+	if (text_matches_any("rec,bb,ln", key))
+		return NULL;
 	return input_fault(reader->input, "%.40s= is not part of the Callgrind format", key);
 }
