@@ -99,7 +99,7 @@ struct site {
 	uint64_t function;
 	uint32_t module;	  // Of the address; 0 if it is not in a file.
 	uint32_t function_module; // Of `function`.
-	uint32_t frame_size; // SITE_HOOK_ENTER: from the hook's position to its caller's; or 0.
+	uint32_t frame_pointer; // SITE_HOOK_ENTER: rbp less the position, unless that varies; or 0.
 	uint16_t kind;
 	uint16_t failed_patches;
 };

@@ -48,8 +48,8 @@ static uint32_t find_or_add_file(struct modules *modules, const struct module *m
 {
 	struct stat status;
 	int fd = open_mapped_file(mapping, path, &status);
-	for (uint32_t i = 0; i < modules->images.count; i++) {
-		const struct image *image = modules->images.items[i];
+	for (uint32_t i = 0; i < modules->files.count; i++) {
+		const struct image *image = modules->files.items[i].image;
 		if (strcmp(modules->catalog->modules.items[i].path, path) == 0 &&
 		    (image ? fd >= 0 && image_is_of(image, &status) : fd < 0)) {
 			close_fd(&fd);
@@ -59,9 +59,9 @@ static uint32_t find_or_add_file(struct modules *modules, const struct module *m
 	struct image *image = fd < 0 ? NULL : image_open(fd, path, false);
 	if (!image)
 		log_warning("cannot read %s, so its code has no names", path);
-	ARRAY_ADD(modules->images, image);
+	ARRAY_ADD(modules->files, { image });
 	ARRAY_ADD(modules->catalog->modules, describe(path, image));
-	return modules->images.count - 1;
+	return modules->files.count - 1;
 }
 
 static struct loaded_module load(struct modules *modules, const struct module *mapping)
@@ -70,8 +70,9 @@ static struct loaded_module load(struct modules *modules, const struct module *m
 	CLEANUP(free_memory) char *path = copy_bytes(text, strnlen(text, PATH_MAX));
 	uint32_t module = find_or_add_file(modules, mapping, path);
 	uint64_t address = mapping->offset;
-	if (modules->images.items[module])
-		image_address_of_offset(modules->images.items[module], mapping->offset, &address);
+	if (modules->files.items[module].image)
+		image_address_of_offset(modules->files.items[module].image, mapping->offset,
+					&address);
 	return (struct loaded_module){ module, mapping->start - address };
 }
 
@@ -97,7 +98,7 @@ struct code_place modules_locate(const struct modules *modules, uint32_t number,
 	if (number >= modules->loaded.count || modules->loaded.items[number].module == NO_MODULE)
 		return (struct code_place){ NO_MODULE, address };
 	struct loaded_module loaded = modules->loaded.items[number];
-	const struct image *image = modules->images.items[loaded.module];
+	const struct image *image = modules->files.items[loaded.module].image;
 	address -= loaded.bias;
 	return (struct code_place){ loaded.module, address,
 				    image ? functions_find(image_functions(image), address)
@@ -109,7 +110,7 @@ void modules_find_sources(const struct modules *modules)
 	ARRAY_FOR_EACH(function, modules->catalog->functions) {
 		struct image *image = function->module == NO_MODULE
 					      ? NULL
-					      : modules->images.items[function->module];
+					      : modules->files.items[function->module].image;
 		struct source_line line =
 			image ? image_line(image, function->address) : (struct source_line){ 0 };
 		if (!line.file)
@@ -118,4 +119,15 @@ void modules_find_sources(const struct modules *modules)
 		function->file = format_text("%s", line.file);
 		function->line = line.number;
 	}
+}
+
+bool modules_are_partly_hooked(const struct modules *modules)
+{
+	bool has_main = false;
+	ARRAY_FOR_EACH(function, modules->catalog->functions)
+		has_main |= strcmp(function->symbol, "main") == 0;
+	ARRAY_FOR_EACH(file, modules->files)
+		if (hooked_code_is_partial(file))
+			return true;
+	return !has_main && modules->catalog->tracks.count;
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "channel/trace.h"
-#include "symbols/image.h"
+#include "events/hooked_code.h"
 #include "timeline/catalog.h"
 
 struct modules {
 	struct trace_channel *channel;
 	struct catalog *catalog;
-	ARRAY_OF(struct image *)
-		images; // For each of the catalog's modules; NULL if it cannot be read.
+	ARRAY_OF(struct hooked_code) files;    // For each of the catalog's modules.
 	ARRAY_OF(struct loaded_module) loaded; // For each of the channel's.
 	uint32_t first_unopened;
 };
@@ -28,3 +27,6 @@ struct code_place modules_locate(const struct modules *modules, uint32_t number,
 
 // Gives each of the catalog's functions its file and line.
 void modules_find_sources(const struct modules *modules);
+
+// Whether the program has functions of its own that have no hooks.
+bool modules_are_partly_hooked(const struct modules *modules);

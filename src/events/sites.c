@@ -190,11 +190,12 @@ static struct site_meaning resolve_enter_hook(struct sites *sites, const struct 
 		know(sites, &target)->function = function;
 	}
 	uint32_t function = function_at(sites, target);
-	if (is_first && place.piece &&
-	    has_same_name(sites, function, function_at(sites, container)))
-		return (struct site_meaning){ ACTION_ENTER, function,
-					      site->frame_size ?: sizeof(void *) };
-	return (struct site_meaning){ ACTION_ENTER_INLINED, function };
+	if (!is_first || !place.piece ||
+	    !has_same_name(sites, function, function_at(sites, container)))
+		return (struct site_meaning){ ACTION_ENTER_INLINED, function };
+	struct hooked_code *code = &sites->modules.files.items[place.module];
+	return (struct site_meaning){ ACTION_ENTER, function,
+				      hooked_frame_size(code, place.address, site->frame_pointer) };
 }
 
 static struct site_meaning resolve(struct sites *sites, const struct site *site)
@@ -204,6 +205,8 @@ static struct site_meaning resolve(struct sites *sites, const struct site *site)
 		return (struct site_meaning){ site->kind == SITE_EXIT ? ACTION_EXIT
 								      : ACTION_IGNORE };
 	struct code_place place = modules_locate(&sites->modules, site->module, address);
+	if ((site->kind == SITE_ENTER || site->kind == SITE_HOOK_ENTER) && place.piece)
+		sites->modules.files.items[place.module].entry_hook = place.address;
 	if (site->kind == SITE_HOOK_ENTER)
 		return resolve_enter_hook(sites, site, place);
 	bool is_part = place.piece && place.piece->name && strstr(place.piece->name, ".part.");

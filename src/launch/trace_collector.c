@@ -202,6 +202,8 @@ static struct error *finish(struct collector *collector)
 		return archive->failure;
 	struct sites *sites = &drain->recording.lanes.sites;
 	modules_find_sources(&sites->modules);
+	if (!collector->job->config->translate && modules_are_partly_hooked(&sites->modules))
+		collector->catalog->run.flags |= TRACED_SOME_FUNCTIONS;
 	sites_report_patterns(sites);
 	note_outcome(collector);
 	return writer_finish(&archive->writer);

@@ -72,6 +72,7 @@
 	jne	\done
 	mov	%rdi, %rdx
 	mov	%rsi, %rcx
+	mov	%rbp, %r8
 	lea	\position, %rax
 	SAVE	%rdi, %rsi
 	mov	$\kind, %edi

@@ -10,7 +10,6 @@
 #define SLOT_COUNT COUNT_OF(recorder_site_table)
 #define MOST_PROBES 256
 #define MOST_FILES 4096
-#define MOST_FRAME_SIZE (1u << 20)
 #define MOST_PROLOGUE_SIZE 256ul
 
 // An exit hook's site stands for all of a function's calls of it, which are patched one by one.
@@ -116,28 +115,23 @@ static bool realigns_stack(const uint8_t *site, uint64_t file_start)
 	return false;
 }
 
-// The function's return address is the call site. A stale copy of it makes the size too small,
-// which is safe.
-static uint32_t measure_frame(const uint64_t *position, uint64_t call_site,
-			      const struct mapped_file *file)
+static uint32_t frame_pointer_offset(const uint64_t *position, uint64_t frame_pointer,
+				     const struct mapped_file *file)
 {
-	if (!file->module || !call_site || realigns_stack((const uint8_t *)*position, file->start))
-		return 0;
-	for (uint32_t i = 1; i < MOST_FRAME_SIZE / sizeof(*position) &&
-			     (uint64_t)&position[i] != recorder_thread.stack_high;
-	     i++)
-		if (position[i] == call_site)
-			return i * sizeof(*position);
-	return 0;
+	uint64_t offset = frame_pointer - (uint64_t)position;
+	return offset <= UINT32_MAX && file->module &&
+			       !realigns_stack((const uint8_t *)*position, file->start)
+		       ? offset
+		       : 0;
 }
 
-static uint32_t add_site(struct site *site, const uint64_t *position, uint64_t call_site)
+static uint32_t add_site(struct site *site, const uint64_t *position, uint64_t frame_pointer)
 {
 	const struct mapped_file *file = file_at(site->key);
 	site->module = file->module;
 	if (site->kind == SITE_HOOK_ENTER) {
 		site->function_module = file_at(site->function)->module;
-		site->frame_size = measure_frame(position, call_site, file);
+		site->frame_pointer = frame_pointer_offset(position, frame_pointer, file);
 	}
 	for (unsigned probe = 0, number = 0; probe < MOST_PROBES; probe++) {
 		uint32_t free = 0;
@@ -167,7 +161,7 @@ static void patch_site(struct site *site, uint64_t return_address, uint64_t call
 }
 
 uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint64_t function,
-			    uint64_t call_site)
+			    uint64_t call_site, uint64_t frame_pointer)
 {
 	struct site wanted = { .key = kind == SITE_HOOK_EXIT ? function : *position,
 			       .function = kind == SITE_HOOK_ENTER ? function : 0,
@@ -183,7 +177,7 @@ uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint6
 	producer_append(recorder_channel, ring, RECORD_WAITING, 0);
 	if (number)
 		patch_site(&recorder_sites[number], *position, call_site);
-	number = number ? 0 : add_site(&wanted, position, call_site);
+	number = number ? 0 : add_site(&wanted, position, frame_pointer);
 	producer_append(recorder_channel, ring, RECORD_RESUME, 0);
 	recorder_unlock_thread(&signal_mask);
 	return number;

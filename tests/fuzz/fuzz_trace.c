@@ -1,0 +1,86 @@
+// Reads a trace, and puts every query to it.
+#include "fuzz.h"
+
+#include "timeline/explain.h"
+#include "timeline/records.h"
+#include "timeline/to_profile.h"
+
+#include <string.h>
+
+// Otherwise hardly any change would get past the checksums.
+static void reseal(uint8_t *bytes, size_t size)
+{
+	struct record_header header;
+	for (size_t offset = sizeof(struct file_header); offset + sizeof(header) <= size;
+	     offset += sizeof(header) + header.stored_size) {
+		memcpy(&header, bytes + offset, sizeof(header));
+		if (header.stored_size > size - offset - sizeof(header))
+			return;
+		CLEANUP(free_memory)
+		void *record = copy_bytes(bytes + offset, sizeof(header) + header.stored_size);
+		header.checksum = record_checksum(record);
+		memcpy(bytes + offset, &header, sizeof(header));
+	}
+}
+
+struct checker {
+	const struct catalog *catalog;
+	uint64_t time, depth;
+};
+
+static struct error *check_event(void *context, const struct trace_event *event)
+{
+	struct checker *checker = context;
+	if (event->time < checker->time || event->function >= checker->catalog->functions.count ||
+	    (event->kind == TRACE_EXIT && !checker->depth--))
+		abort();
+	checker->depth += event->kind == TRACE_ENTER;
+	checker->time = event->time;
+	return NULL;
+}
+
+static void query(const struct timeline *timeline, uint32_t track, struct window window,
+		  uint64_t min_time)
+{
+	struct checker checker = { timeline_catalog(timeline) };
+	struct error *error =
+		timeline_walk(timeline, track, window, min_time, check_event, &checker);
+	if (!error && checker.depth)
+		abort();
+	error_free(error);
+
+	CLEANUP(outline_free) struct outline outline;
+	CLEANUP(summary_free) struct summary summary = { 0 };
+	CLEANUP(free_profile) struct profile *profile = profile_new();
+	error_free(timeline_outline(timeline, track, window, 100, &outline));
+	error_free(timeline_to_profile(timeline, track, window, true, profile));
+	error_free(timeline_sum(timeline, track, window, &summary));
+	for (size_t i = 0; i < MIN(summary.timings.count, 3); i++) {
+		const struct summary_timing *timing = &summary.timings.items[i];
+		call_list calls = { 0 };
+		error_free(explain_add_slowest(timeline, track, window, timing->function,
+					       &timing->durations, 12, &calls));
+		CLEANUP(explanation_free) struct explanation explanation = { 0 };
+		if (calls.count)
+			error_free(explain_call(timeline, calls.items,
+						calls.items + calls.count / 2, &explanation));
+		free(calls.items);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	CLEANUP(free_memory) uint8_t *sealed = copy_bytes(bytes, size);
+	reseal(sealed, size);
+	CLEANUP(close_timeline) struct timeline *timeline = NULL;
+	error_free(timeline_open(fuzz_file(sealed, size), &timeline));
+	for (uint32_t track = 0;
+	     timeline && track < MIN(timeline_catalog(timeline)->tracks.count, 4); track++) {
+		const struct stretch *root = &timeline_catalog(timeline)->tracks.items[track].root;
+		uint64_t third = (root->end - root->start) / 3;
+		query(timeline, track, WHOLE_TRACE, 0);
+		query(timeline, track, (struct window){ root->start + third, root->end - third },
+		      100);
+	}
+	return 0;
+}
