@@ -15,7 +15,8 @@ class Stutter(TraceScenario):
         report = self.record(*options, program or built("scenes.c"), "stutter", 2000, 1400, cause)
         found = self.report("--slowest=frame")
         slowest = found["slowest"][0]
-        self.assertEqual((slowest["name"], slowest["cause"], slowest["callers"]), ("frame", cause, ["stutter", "main"]))
+        self.assertEqual((slowest["name"], slowest["cause"], slowest["callers"]),
+                         ("frame", cause, ["stutter", "main"]))
         self.assertGreaterEqual(slowest["duration"], 150e6)
         self.assertLess(slowest["median"], 10e6)
         self.assertEqual({key: slowest["callees"][0][key] for key in ("name", "calls", "median_calls")},
@@ -89,7 +90,8 @@ class Stutter(TraceScenario):
         self.assertTrue(40000 < calls["tiny"] < 100000, calls)
         self.assertEqual((calls["main"], calls["stutter"], calls["idle"]), (1, 1, 1))
         self.assertEqual(arcs_of(report)["idle", "nap"], 1)
-        self.assertGreater(row_of(report, "stutter")["duration"]["max"], row_of(report, "stutter")["inclusive"]["ns"])
+        loop = row_of(report, "stutter")
+        self.assertGreater(loop["duration"]["max"], loop["inclusive"]["ns"])
         self.assertRegex(" ".join(report["notes"]), r"frame took \d+ ms; at .*, exit")
 
     def test_flight_and_muting_together(self):
@@ -117,7 +119,8 @@ class Stutter(TraceScenario):
     def test_nothing_is_written_until_control_asks(self):
         self.start_obeying("--flight=64K")
         self.command("mn")
-        self.assertRegex(self.control("--status").stdout, r"obey\ninstrumentation: on\nthreads: 1\nsnapshots: 0")
+        self.assertRegex(self.control("--status").stdout,
+                         r"obey\ninstrumentation: on\nthreads: 1\nsnapshots: 0")
         self.assertLess((self.directory / "everycall.trace").stat().st_size, 1000)
         self.assertEqual(self.control("--dump=just now", pid=self.child_named("prog")).returncode, 0)
         report = self.report()

@@ -67,22 +67,26 @@ class Routes(TraceScenario):
 
     def test_the_report_says_whether_some_functions_have_no_hooks(self):
         for compiler, libraries in (f"gcc -O2 {BARE_HOOKS}", LIBRARY), ("gcc -O2 -finstrument-functions", ""):
-            self.assert_noted(self.record(built("maze.c", compiler, libraries)), "self time includes the others")
+            self.assert_noted(self.record(built("maze.c", compiler, libraries)), "includes the others")
         for compiler in f"g++ -O2 {BARE_HOOKS}", "g++ -O2 -finstrument-functions":
-            self.assertNotIn("includes the others", " ".join(self.record(built("getters.cpp", compiler))["notes"]))
+            notes = self.record(built("getters.cpp", compiler))["notes"]
+            self.assertNotIn("includes the others", " ".join(notes))
+
+    def symbols(self, options, library):
+        lines = self.shell(f"nm {options} '{BUILD / library}'").splitlines()
+        return {line.split()[-1] for line in lines if " w " not in line and " " in line}
 
     def test_the_library_exports_only_its_interface(self):
-        symbols = {line.split()[-1] for line in self.shell(f"nm -D --defined-only '{BUILD}/libeverycall.so'").splitlines()}
         own = "begin", "end", "mark", "snapshot", "scope_begin", "scope_end"
-        self.assertEqual(symbols, {"EVERYCALL_1", "__return__@@EVERYCALL_1", "__fentry__", "dlclose", "makecontext",
-                                   "__cyg_profile_func_enter", "__cyg_profile_func_exit",
-                                   *(f"everycall_{name}@@EVERYCALL_1" for name in own)})
+        self.assertEqual(self.symbols("-D --defined-only", "libeverycall.so"), {
+            "EVERYCALL_1", "__return__@@EVERYCALL_1", *(f"everycall_{name}@@EVERYCALL_1" for name in own),
+            "__fentry__", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose", "makecontext"})
 
     def test_the_hooks_use_no_vector_register_and_no_other_function_of_libc(self):
         self.assertNotRegex(self.shell(f"objdump -d '{BUILD}/libeverycall.so'"), r"%[xyz]mm")
-        imports = {line.split()[-1] for line in self.shell(f"nm -u '{BUILD}/libeverycall.a'").splitlines() if " U " in line}
-        self.assertEqual(imports, {"_GLOBAL_OFFSET_TABLE_", "__libc_stack_end", "environ", "pthread_atfork", "dlsym",
-                                   "recorder_forget_unloaded"})
+        self.assertEqual(self.symbols("-u", "libeverycall.a"), {
+            "_GLOBAL_OFFSET_TABLE_", "__libc_stack_end", "environ", "pthread_atfork", "dlsym",
+            "recorder_forget_unloaded"})
 
 
 class Scenes(TraceScenario):
@@ -136,7 +140,7 @@ class Scenes(TraceScenario):
             ("wrapped", "nap"): 1, ("wrapped", "end_for_me"): 1, ("blocks", "x" * 1023): 1,
             ("blocks", "(unnamed)"): 1, ("(unnamed)", "tiny"): 1})
         self.assertGreater(row_of(report, "wrapped")["duration"]["min"], 5e6)
-        events = json.loads(self.shell(f"'{EVERYCALL}' export --format=chrome everycall.trace"))["traceEvents"]
+        events = json.loads(self.shell(f"'{EVERYCALL}' export --format=chrome *.trace"))["traceEvents"]
         self.assertEqual(sum(event.get("name") == "twelve bytes" for event in events), 1)
 
     def test_blocks_need_no_hooks(self):

@@ -20,7 +20,8 @@ def built(source, compiler=f"gcc -O2 {BARE_HOOKS}", libraries=LIBRARY):
     """Builds a file of programs/traced, once for all tests."""
     directory = Path(tempfile.mkdtemp(prefix="everycall-test-")).resolve()
     atexit.register(shutil.rmtree, directory)
-    subprocess.run(f"{compiler} -g '{PROGRAMS / source}' {libraries} -o prog", shell=True, check=True, cwd=directory)
+    subprocess.run(f"{compiler} -g '{PROGRAMS / source}' {libraries} -o prog",
+                   shell=True, check=True, cwd=directory)
     return directory / "prog"
 
 

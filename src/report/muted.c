@@ -54,12 +54,9 @@ static void print_for_gcc(FILE *out, const struct catalog *catalog, const char *
 // What a shell or the list would split at matches as any character.
 static void print_for_plugin(FILE *out, const char *name)
 {
-	CLEANUP(free_memory) char *plain = plain_name(name);
-	const char *pattern = strstr(name, plain);
 	fputs(PLUGIN_OPTION, out);
-	for (; *pattern; pattern++)
-		fputc(strchr(" ,*[]", *pattern) || (unsigned char)*pattern < ' ' ? '?' : *pattern,
-		      out);
+	for (; *name; name++)
+		fputc(strchr(" ,*[]", *name) || (unsigned char)*name < ' ' ? '?' : *name, out);
 	fputc('\n', out);
 }
 
