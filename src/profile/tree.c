@@ -121,30 +121,3 @@ void tree_walk(const struct tree *tree, tree_visitor *visit, void *context)
 	}
 	free(path.items);
 }
-
-static int costliest_share_first(const void *left, const void *right)
-{
-	const struct tree_share *a = left, *b = right;
-	return ORDER(b->cost, a->cost) ?: ORDER(a->row, b->row);
-}
-
-tree_shares tree_callers(const struct tree *tree, const uint32_t *path, size_t length, size_t event)
-{
-	const struct tree_node *nodes = tree->nodes.items;
-	CLEANUP(free_memory) uint64_t *costs = allocate(tree->graph->rows.count, sizeof(*costs));
-	for (uint32_t node = TREE_ROOT + 1; node < tree->nodes.count; node++) {
-		uint32_t at = node;
-		size_t matched = 0;
-		for (; matched < length && at != TREE_ROOT && nodes[at].row == path[matched];
-		     matched++)
-			at = nodes[at].parent;
-		if (matched == length && at != TREE_ROOT)
-			costs[nodes[at].row] += tree_self(tree, node)[event];
-	}
-	tree_shares shares = { 0 };
-	for (uint32_t row = 0; row < tree->graph->rows.count; row++)
-		if (costs[row])
-			ARRAY_ADD(shares, { row, costs[row] });
-	ARRAY_SORT(shares, costliest_share_first);
-	return shares;
-}

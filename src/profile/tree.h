@@ -49,17 +49,5 @@ static inline uint64_t *tree_inclusive(const struct tree *tree, uint32_t node)
 typedef bool tree_visitor(void *context, uint32_t node, size_t depth);
 void tree_walk(const struct tree *tree, tree_visitor *visit, void *context);
 
-struct tree_share {
-	uint32_t row;
-	uint64_t cost;
-};
-typedef ARRAY_OF(struct tree_share) tree_shares;
-
-// One level of the bottom-up tree. `path` has a function's row, then its caller's, and so on; the
-// result divides that function's own cost on the path among the next callers, costliest first. An
-// empty path gives all functions. The caller frees the items.
-tree_shares tree_callers(const struct tree *tree, const uint32_t *path, size_t length,
-			 size_t event);
-
 // For building a tree: finds or adds the child.
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t row);

@@ -1,7 +1,6 @@
 #include "unit.h"
 
 #include "profile/stacks.h"
-#include "profile/tree.h"
 
 static int ascending(const void *left, const void *right)
 {
@@ -43,36 +42,6 @@ static void add_stack(struct profile *profile, const char *letters, uint64_t cos
 	*stacks_amounts(profile, stack) += cost;
 }
 
-// Checks the level's costliest entry, and returns its row.
-static uint32_t climb(const struct tree *tree, const uint32_t *path, size_t length, size_t count,
-		      const char *name, uint64_t cost)
-{
-	tree_shares shares = tree_callers(tree, path, length, 0);
-	assert_int_equal(shares.count, count);
-	struct tree_share first = shares.items[0];
-	free(shares.items);
-	assert_string_equal(tree->graph->rows.items[first.row].name, name);
-	assert_int_equal(first.cost, cost);
-	return first.row;
-}
-
-static void the_bottom_up_tree_divides_own_cost_among_callers(void **state)
-{
-	CLEANUP(free_profile) struct profile *profile = profile_new();
-	profile_event(profile, "samples", NULL);
-	add_stack(profile, "maf", 4);
-	add_stack(profile, "mbaf", 8);
-	add_stack(profile, "mf", 2);
-	add_stack(profile, "mfa", 1);
-	CLEANUP(graph_free) struct graph *graph = graph_new(profile, BY_FUNCTION);
-	CLEANUP(tree_free) struct tree *tree = tree_new(graph, 0);
-
-	uint32_t path[2] = { 0 };
-	path[0] = climb(tree, path, 0, 2, "f", 14);
-	path[1] = climb(tree, path, 1, 2, "a", 12);
-	climb(tree, path, 2, 2, "b", 8);
-}
-
 static void a_new_event_leaves_earlier_costs_as_they_are(void **state)
 {
 	CLEANUP(free_profile) struct profile *profile = profile_new();
@@ -92,7 +61,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(merged_histograms_give_the_percentiles_of_sorted_values),
-		cmocka_unit_test(the_bottom_up_tree_divides_own_cost_among_callers),
 		cmocka_unit_test(a_new_event_leaves_earlier_costs_as_they_are),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
