@@ -13,6 +13,8 @@ import { FONT, ROW_HEIGHT, functionColor, labelsOf, themeColor, tint } from "./s
 const UNWOUND = 1;
 const UNFINISHED = 2;
 const PAUSE_STRIP = 5;
+const OUTLIER_FACTOR = 10;
+const LEAST_FOR_OUTLIERS = 50;
 
 /** @typedef {{ start: number, end: number }} Stretch */
 /**
@@ -90,6 +92,11 @@ export class Painter {
     this.trace = trace;
     this.matches = state.searchTest();
     this.selected = state.selectedFunction();
+    /** @type {Map<number, string | undefined>} Undefined for a function that the search leaves out. */
+    this.functionColors = new Map();
+    this.faint = tint(0, 0);
+    /** @type {[left: number, right: number][]} The texts in the header that is being drawn. */
+    this.headerTexts = [];
     this.colors = Object.fromEntries(
       ["background", "panel", "line", "muted", "accent", "worse", "text", "warning", "waiting"].map(
         (name) => [name, themeColor(name)],
@@ -183,15 +190,18 @@ export class Painter {
     for (let depth = 0; depth < rows; depth++) {
       const y = top + HEADER_HEIGHT + depth * ROW_HEIGHT;
       if (y < -ROW_HEIGHT || y > this.surface.height) continue;
-      for (const span of outline?.calls[depth] ?? [])
-        if (span[1] >= this.shown.start && span[0] <= this.shown.end) this.paintSpan(span, y);
+      const spans = (outline?.calls[depth] ?? []).filter(
+        ([start, end]) => end >= this.shown.start && start <= this.shown.end,
+      );
+      for (const span of spans) this.paintSpan(span, y);
+      this.paintOutliers(spans, y);
       if (call?.track === lane.index && call.depth === depth)
         this.surface.outline(this.x(call.start) - 1, this.x(call.end) + 2, y, 2);
     }
     this.paintHeader(lane, top);
+    this.paintMarks(outline?.marks ?? [], top);
     for (const { kind, spans } of outline?.pauses ?? [])
       for (const span of spans) this.paintPause(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
-    this.paintMarks(outline?.marks ?? [], top);
   }
 
   /** @type {(lane: Lane, top: number) => void} */
@@ -203,14 +213,51 @@ export class Painter {
     const end = this.write(`${deeper ? "▸" : "▾"} ${track.label}`, 6, top + 10, text);
     this.context.font = FONT;
     const remarks = [track.process, deeper && `${format.counted(deeper, "deeper level")} folded`];
-    this.headerEnd = this.write(remarks.filter(Boolean).join(" · "), end + 10, top + 10, muted);
+    this.headerTexts = [
+      [0, this.write(remarks.filter(Boolean).join(" · "), end + 10, top + 10, muted)],
+    ];
+  }
+
+  /**
+   * Writes in the header, between two edges, where no other text is.
+   * @type {(text: string, left: number, right: number, top: number, color: string) => void}
+   */
+  writeInHeader(text, left, right, top, color) {
+    if (right - left < 30) return;
+    const width = this.context.measureText(text).width + 12;
+    for (const [from, to] of this.headerTexts) if (left < to && left + width > from) left = to + 4;
+    if (right - left < Math.min(width, 100)) return;
+    this.surface.label(left, right, top, [text], color);
+    this.headerTexts.push([left, Math.min(left + width, right)]);
+    this.headerTexts.sort(([a], [b]) => a - b);
+  }
+
+  /**
+   * Marks the calls that are too thin to see, yet far longer than the others of their row.
+   * @type {(spans: Span[], top: number) => void}
+   */
+  paintOutliers(spans, top) {
+    const merged = Float64Array.from(
+      spans.filter(([, , count]) => count > 1),
+      ([, , , , , , duration]) => duration,
+    ).sort();
+    if (merged.length < LEAST_FOR_OUTLIERS) return;
+    const usual = merged[merged.length >> 1];
+    for (const [, , , , start, end, duration] of spans) {
+      if (duration > OUTLIER_FACTOR * usual && this.x(end) - this.x(start) < 4)
+        this.fill(this.x(start) - 1, top, 3, ROW_HEIGHT - 1, this.colors.worse);
+    }
   }
 
   /** @type {(span: Span, top: number) => void} */
   paintSpan([start, end, count, busy, longestStart, longestEnd, duration, id, flags], top) {
     const { surface } = this;
-    const isFaint = this.matches && !this.matches(api.identity(id).name);
-    const color = isFaint ? tint(0, 0) : functionColor(id);
+    if (!this.functionColors.has(id)) {
+      const isFound = this.matches?.(api.identity(id).name) ?? true;
+      this.functionColors.set(id, isFound ? functionColor(id) : undefined);
+    }
+    const isFaint = !this.functionColors.get(id);
+    const color = this.functionColors.get(id) ?? this.faint;
     // Merged calls are as pale as they are sparse, and their longest stands out.
     if (count > 1) {
       this.fill(
@@ -277,13 +324,12 @@ export class Painter {
     );
     if (!isWaiting(kind) && width > 4)
       this.fill(left, top, width, height, this.colors.background, 0.65 * density);
-    const from = Math.max(left, (this.headerEnd ?? 0) + 8);
     if (count === 1)
-      this.surface.label(
-        from,
+      this.writeInHeader(
+        `${kind} ${format.duration(busy)}`,
+        left,
         left + width,
         top - HEADER_HEIGHT,
-        [`${kind}  ${format.duration(busy)}`, kind, ""],
         color,
       );
   }
@@ -295,15 +341,7 @@ export class Painter {
       this.context.fillStyle = this.colors.accent;
       this.context.fill(new Path2D(`M${x} ${top + HEADER_HEIGHT} l-4 -7 h8 z`));
       const next = marks[i + 1] ? this.x(marks[i + 1].time) : this.surface.width;
-      if (!text || x < (this.headerEnd ?? 0) || next - x < 30) return;
-      this.fill(
-        x - 4,
-        top,
-        Math.min(this.context.measureText(text).width + 12, next - x),
-        17,
-        this.colors.panel,
-      );
-      this.surface.label(x - 4, next, top, [text], this.colors.accent);
+      if (text) this.writeInHeader(text, x - 4, next, top, this.colors.accent);
     });
   }
 }

@@ -20,7 +20,7 @@ export function standsFor(row, id) {
 export function moveTo(row) {
   if (!(row instanceof HTMLElement) || functionOf(row) === undefined) return;
   row.focus({ preventScroll: true });
-  row.scrollIntoView({ block: "nearest" });
+  row.querySelector(".base")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   state.adjust({ fn: functionOf(row), call: "" });
 }
 

@@ -54,8 +54,11 @@ function withCalls(row, calls, whole) {
   return [row, ...rows];
 }
 
-/** @type {(line: Line) => number} */
-const lineCost = (line) => line.calls.reduce((sum, call) => sum + call.inclusive, line.self);
+/** @type {(line: Line) => number} A recursive call only repeats the other lines. */
+const lineCost = (line) =>
+  line.calls
+    .filter((call) => call.id !== state.selectedFunction())
+    .reduce((sum, call) => sum + call.inclusive, line.self);
 
 /** @type {(rows: HTMLElement[], lines: (Line | undefined)[]) => void} */
 function markHottest(rows, lines) {
@@ -128,7 +131,10 @@ function inlinedFunctions({ inlined }, whole) {
 function disassembly({ instructions, problem }, whole) {
   if (!instructions.length)
     return [
-      message("No instructions are recorded here. Record with everycall count --dump-instr=yes."),
+      message(
+        problem ??
+          "No instructions are recorded here. Record with everycall count --dump-instr=yes.",
+      ),
     ];
   const own = instructions.map((instruction, i) => {
     const { file, line } = instruction;

@@ -186,7 +186,16 @@ function snapshots(trace) {
             "tr",
             {},
             numberCell(format.moment(time, 1e6)),
-            make("td", { className: "wide", title: reason }, stateLink(target, reason)),
+            make(
+              "td",
+              { className: "wide", title: reason },
+              stateLink(
+                target,
+                call && id !== undefined
+                  ? `${format.duration(call.duration)} in ${api.identity(id).label}`
+                  : reason,
+              ),
+            ),
           );
         }),
       ),

@@ -81,6 +81,19 @@ export class Surface {
     this.content.style.height = `${height}px`;
   }
 
+  clear() {
+    const { canvas, context } = this;
+    const [width, height] = [this.width, this.height].map((size) =>
+      Math.round(size * devicePixelRatio),
+    );
+    // Setting a size, even the same one, makes a new bitmap.
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
+    canvas.style.height = `${this.height}px`;
+    context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    context.clearRect(0, 0, this.width, this.height);
+  }
+
   redraw() {
     if (this.isDue) return;
     this.isDue = true;
@@ -89,10 +102,7 @@ export class Surface {
       this.width = this.scroller.clientWidth;
       this.height = this.scroller.clientHeight;
       if (!this.width) return;
-      this.canvas.width = Math.round(this.width * devicePixelRatio);
-      this.canvas.height = Math.round(this.height * devicePixelRatio);
-      this.canvas.style.height = `${this.height}px`;
-      this.context.scale(devicePixelRatio, devicePixelRatio);
+      this.clear();
       this.context.font = FONT;
       this.context.textBaseline = "middle";
       this.textColor = themeColor("text");

@@ -1,7 +1,7 @@
 // The call tree, top-down or bottom-up. A node's children are fetched when it is opened.
 /** @import { Content, Node } from "./types.js" */
 import * as api from "./api.js";
-import { callsCell, costCell, fullBar, nameLabel, objectCell } from "./cells.js";
+import { callsCell, costCell, fullBar, nameLabel } from "./cells.js";
 import { failure, make, message, switcher, table } from "./dom.js";
 import * as format from "./format.js";
 import { functionOf, makeNavigable, markSelected, moveTo, standsFor } from "./rows.js";
@@ -32,7 +32,7 @@ class TreeTable {
     const change = api.isDiff() ? " change" : "";
     const headings =
       direction() === "down" ? [`>Inclusive${change}`, `>Self${change}`] : [`>Cost${change}`];
-    this.table = table([...headings, ">Calls", "Function", "Library"], []);
+    this.table = table([...headings, ">Calls", "Function"], []);
     Object.assign(this.table, { className: "rows", role: "treegrid", ariaLabel: "Call tree" });
     this.body = this.table.tBodies[0];
     this.whole = fullBar(root.children, "inclusive", root.inclusive);
@@ -47,7 +47,13 @@ class TreeTable {
     const name = make(
       "td",
       "wide",
-      make("div", "indented", toggle, nameLabel(api.identity(node.id))),
+      make(
+        "div",
+        "indented",
+        toggle,
+        nameLabel(api.identity(node.id)),
+        make("span", "library", format.baseName(api.identity(node.id).object)),
+      ),
     );
     const row = make(
       "tr",
@@ -56,7 +62,6 @@ class TreeTable {
       direction() === "down" && costCell(node, "self", this.whole),
       callsCell(node),
       name,
-      objectCell(node.id),
     );
     row.style.setProperty("--level", String(level - 1));
     toggle.onclick = () => this.toggle(row);
@@ -80,11 +85,7 @@ class TreeTable {
       "tr",
       { ariaLevel: String(level) },
       make("td", { colSpan: direction() === "down" ? 3 : 2 }),
-      make(
-        "td",
-        { colSpan: 2, className: "muted" },
-        make("div", "indented", make("span", "toggle"), text),
-      ),
+      make("td", "muted", make("div", "indented", make("span", "toggle"), text)),
     );
     row.style.setProperty("--level", String(level - 1));
     return row;

@@ -67,7 +67,7 @@ static const struct option_spec export_options[] = {
 	  .help = "Timelines: leave out shorter calls." },
 	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
 	  .help = "Timelines: keep the N longest calls; 0 for all." },
-	{ "with-source", FIELD(FLAG, with_source), .help = "html: include the text of source files." },
+	{ "with-source", FIELD(FLAG, with_source), .help = "html: include source text and instructions." },
 	PROFILE_OPTIONS(struct export_options),
 	{ 0 },
 };

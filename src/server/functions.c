@@ -39,7 +39,7 @@ typedef ARRAY_OF(struct ranked) ranked_list;
 static int compare_ranks(const void *first, const void *second)
 {
 	const struct ranked *a = first, *b = second;
-	return strcasecmp(a->text, b->text) ?: ORDER(b->number, a->number) ?: ORDER(a->entry->id, b->entry->id);
+	return strcasecmp(a->text, b->text) ?: ORDER(b->number, a->number) ?: entries_order(a->entry, b->entry);
 }
 
 static uint64_t column_number(const struct entry *entry, const char *column)
@@ -150,10 +150,12 @@ static json_t *buckets_value(const struct question *question, const struct selec
 {
 	struct folded_function own = viewer_function(question->viewer, question->id);
 	size_t length = function_name_buckets(own.name) - own.name;
+	if (!own.name[length])
+		return json_array();
 	ranked_list buckets = { 0 };
 	ARRAY_FOR_EACH(entry, selection->entries) {
 		struct folded_function other = viewer_function(question->viewer, entry->id);
-		if (own.name[length] && strncmp(own.name, other.name, length + 1) == 0 &&
+		if (strncmp(own.name, other.name, length + 1) == 0 &&
 		    strcmp(own.object, other.object) == 0 && strcmp(own.file, other.file) == 0)
 			ARRAY_ADD(buckets, { entry, other.name + length + 1,
 					     bucket_position(other.name + length + 1) });

@@ -11,7 +11,7 @@
 // The first two are shared among the events.
 #define DETAILED_FUNCTIONS 2000
 #define FUNCTIONS_WITH_LINES 200
-#define TREE_SHARE 20000
+#define TREE_SHARE 10000
 #define MOST_SPANS 60000
 #define LEAST_COLUMNS 256
 

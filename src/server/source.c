@@ -10,6 +10,7 @@
 #define CONTEXT_LINES 3
 #define LONGEST_FILLED_GAP 25 // In the function's own file.
 #define LINES_WITHOUT_COSTS 40
+#define LEFT_OUT "The code is left out of this file; export --with-source adds it."
 
 struct listing {
 	const struct question *question;
@@ -105,9 +106,7 @@ static json_t *begin_file(const struct listing *listing, const char *path, struc
 	if (strcmp(path, UNKNOWN_NAME) == 0)
 		return file;
 	if (!listing->question->with_source_text) {
-		json_object_set_new(
-			file, "problem",
-			json_string("The text is left out; export --with-source adds it."));
+		json_object_set_new(file, "problem", json_string(LEFT_OUT));
 		return file;
 	}
 	text_list here = { (const char *[]){ "." }, 1 };
@@ -200,6 +199,10 @@ static void add_instructions(const struct listing *listing, const char *object, 
 	json_object_set_new(out, "instructions", instructions);
 	if (!sites->count)
 		return;
+	if (!listing->question->with_source_text) {
+		json_object_set_new(out, "problem", json_string(LEFT_OUT));
+		return;
+	}
 	CLEANUP(disassembly_close)
 	struct disassembly code = disassembly_open(object, listing->profile->written);
 	set_problem(out, code.state, object);

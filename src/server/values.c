@@ -70,7 +70,7 @@ json_t *entry_value(const struct question *question, const struct entry *entry)
 	return value;
 }
 
-static int greatest_first(const void *first, const void *second)
+int entries_order(const void *first, const void *second)
 {
 	const struct entry *a = first, *b = second;
 	return ORDER(distance_between(b->amounts[OLD].inclusive, b->amounts[NEW].inclusive),
@@ -82,7 +82,7 @@ static int greatest_first(const void *first, const void *second)
 void entries_rank(entry_list *entries)
 {
 	entries_merge(entries);
-	ARRAY_SORT(*entries, greatest_first);
+	ARRAY_SORT(*entries, entries_order);
 }
 
 json_t *ranked_entries_value(const struct question *question, entry_list *entries)

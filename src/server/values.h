@@ -20,6 +20,9 @@ json_t *id_value(const struct question *question, uint32_t id);
 json_t *amounts_value(const struct question *question, const struct amounts amounts[SIDES]);
 json_t *entry_value(const struct question *question, const struct entry *entry);
 
-// Merges them, and sorts them by inclusive cost, or with two files by its change.
+// The greatest inclusive cost comes first, or with two files the greatest change in it.
+int entries_order(const void *first, const void *second);
+
+// These merge them, and put them in that order.
 void entries_rank(entry_list *entries);
 json_t *ranked_entries_value(const struct question *question, entry_list *entries); // Frees them.
