@@ -83,13 +83,16 @@ class Server(Scenario):
         (self.directory / "long.c").write_text("".join(f"line {n}\n" for n in range(1, 1000)))
         os.mkfifo(self.directory / "pipe.c")
         (self.directory / "out").write_bytes(b"events: Ir\nfl=long.c\nfn=f\xff\n500 7\n"
-                                             b"fl=pipe.c\nfn=g\n1 3\n")
+                                             b"fl=pipe.c\nfn=g\n1 3\nfl=/moved/long.c\nfn=h\n9 1\n")
         self.serve("--no-open", "out")
         [file] = self.ask("source", id=self.id_of("f\\xff"))["files"]
         self.assertEqual((file["text"]["500"], file["lines"][0]["self"]), ("line 500", 7))
         self.assertNotIn("1", file["text"])
         [pipe] = self.ask("source", id=self.id_of("g"))["files"]
         self.assertIn("pipe.c", pipe["problem"])
+        self.assertEqual(self.ask("source", id=self.id_of("h"))["files"][0]["text"], {})
+        self.serve("--no-open", "--source-dir=.", "out")
+        self.assertEqual(self.ask("source", id=self.id_of("h"))["files"][0]["text"]["9"], "line 9")
 
     def test_the_newest_file_opens_in_the_browser(self):
         browser = self.directory / "xdg-open"

@@ -18,7 +18,11 @@ class Viewer(Scenario):
         self.shell(f"'{TESTS.parent}/web/tools/install.sh'")
         config = f"'{EVERYCALL}' config"
         build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/programs/game.cpp' $({config} --libs)"
-        self.shell(f"{build} -o game && '{EVERYCALL}' trace -q -o game.trace ./game")
+        self.shell(f"{build} -o game")
+        for options in ("-o game.trace ./game", 
+                        "-o flight.trace --flight=64K --trigger=game::load_texture@30ms ./game",
+                        "-o empty.trace --hooks true"):
+            self.shell(f"'{EVERYCALL}' trace -q {options}")
         for name, steps in (("old", 10), ("new", 25)):
             self.shell(f"{COUNT} -o {name} ./game {steps} && cat {name}-* > {name}.out")
         done = self.run_here("node", "--test-reporter=spec", TESTS / "browser/viewer.test.js",

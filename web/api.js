@@ -87,6 +87,7 @@ export const outline = (track, start, end, columns) =>
  * @param {string} direction "down" from the roots, or "up" from the functions that do the work.
  * @param {number[]} path
  * @param {"children" | "descendants"} reach
+ * @returns {Promise<Node>}
  */
 export async function tree(direction, path, reach) {
   /** @type {{ nodes: FlatNode[] }} */
@@ -101,7 +102,8 @@ export async function tree(direction, path, reach) {
   let node = nodes[0];
   for (const id of path) {
     const child = node.children.find((candidate) => candidate.id === id);
-    if (!child) break;
+    // Another filter may have ended the path early.
+    if (!child) return tree(direction, pathOf(node), reach);
     node = child;
   }
   return node;

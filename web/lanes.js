@@ -6,7 +6,7 @@ import { ROW_HEIGHT } from "./surface.js";
 
 export const RULER_HEIGHT = 34;
 export const HEADER_HEIGHT = 24;
-const PIXELS_PER_COLUMN = 3;
+const PIXELS_PER_COLUMN = 4;
 const MOST_ROWS = 1024;
 
 /**

@@ -91,8 +91,9 @@ export class Painter {
     this.shown = shown;
     this.trace = trace;
     this.matches = state.searchTest();
+    this.hiddenObjects = state.numbers("hide").map((index) => api.about.objects[index]);
     this.selected = state.selectedFunction();
-    /** @type {Map<number, string | undefined>} Undefined for a function that the search leaves out. */
+    /** @type {Map<number, string | undefined>} Undefined for a function that is hidden, or not sought. */
     this.functionColors = new Map();
     this.faint = tint(0, 0);
     /** @type {[left: number, right: number][]} The texts in the header that is being drawn. */
@@ -245,7 +246,7 @@ export class Painter {
     const usual = merged[merged.length >> 1];
     for (const [, , , , start, end, duration] of spans) {
       if (duration > OUTLIER_FACTOR * usual && this.x(end) - this.x(start) < 4)
-        this.fill(this.x(start) - 1, top, 3, ROW_HEIGHT - 1, this.colors.worse);
+        this.fill(Math.round(this.x(start)) - 1, top, 2, ROW_HEIGHT / 2, this.colors.worse);
     }
   }
 
@@ -253,7 +254,8 @@ export class Painter {
   paintSpan([start, end, count, busy, longestStart, longestEnd, duration, id, flags], top) {
     const { surface } = this;
     if (!this.functionColors.has(id)) {
-      const isFound = this.matches?.(api.identity(id).name) ?? true;
+      const { name, object } = api.identity(id);
+      const isFound = (this.matches?.(name) ?? true) && !this.hiddenObjects.includes(object);
       this.functionColors.set(id, isFound ? functionColor(id) : undefined);
     }
     const isFaint = !this.functionColors.get(id);

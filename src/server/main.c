@@ -1,6 +1,7 @@
-// everycall-view, which `everycall view` becomes once it has checked its options.
+// everycall-view, which `everycall view` becomes.
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "formats/load.h"
 #include "server/http.h"
 #include "server/selection.h"
@@ -14,25 +15,50 @@
 
 #define STATUS_BAD_INPUT 2
 
-// An empty argument is one that was not given.
-enum argument {
-	PORT = 1,
-	OPEN,
-	QUIET,
-	SUBTRACT_HOOKS,
-	SLOWEST,
-	FIRST_FILE,
+struct view_options {
+	uint64_t port;
+	const char *slowest;
+	text_list source_directories, files;
+	bool no_open, subtract_hooks, quiet, help;
 };
 
-static struct error *load_document(const char *path, bool subtract_hooks, struct document *out)
+#define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct view_options, field)
+
+static const struct option_spec view_options[] = {
+	{ "port", FIELD(SIZE, port), .argument = "N", .initial = "0",
+	  .help = "Listen on this port of 127.0.0.1; 0 takes a free one." },
+	{ "no-open", FIELD(FLAG, no_open), .help = "Print the address, and open no browser." },
+	{ "slowest", FIELD(TEXT, slowest), .argument = "PATTERN",
+	  .help = "Traces: open on the slowest call of these functions." },
+	{ "subtract-hooks", FIELD(FLAG, subtract_hooks),
+	  .help = "Traces: take out the measured cost of recording." },
+	{ "source-dir", FIELD(LIST, source_directories), .argument = "DIRECTORY",
+	  .help = "Look there for source that has moved; repeatable." },
+	{ "quiet", FIELD(FLAG, quiet), .letter = 'q',
+	  .help = "Print only the address, warnings and errors." },
+	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
+	{ 0 },
+};
+
+static void print_help(void)
+{
+	puts("Usage: everycall view [OPTIONS] [FILE [NEW]]\n\n"
+	     "Opens a profile or a trace in a browser, and serves it until Ctrl+C. Two files are\n"
+	     "compared. With none, it takes the newest in this directory.\n");
+	options_print_help(stdout, view_options);
+}
+
+static struct error *load_document(const struct view_options *options, const char *path,
+				   struct document *out)
 {
 	*out = (struct document){ .name = strcmp(path, "-") == 0 ? "standard input" : path,
 				  .window = WHOLE_TRACE,
-				  .subtracts_hooks = subtract_hooks };
-	struct load_options options = { .detail = FULL_DETAIL,
-					.subtract_hooks = subtract_hooks,
-					.kept_timeline = &out->timeline };
-	return load_profile(&path, 1, &options, &out->profile);
+				  .subtracts_hooks = options->subtract_hooks,
+				  .source_directories = options->source_directories };
+	struct load_options wanted = { .detail = FULL_DETAIL,
+				       .subtract_hooks = options->subtract_hooks,
+				       .kept_timeline = &out->timeline };
+	return load_profile(&path, 1, &wanted, &out->profile);
 }
 
 // The end of an address that opens the timeline on the slowest call of the matching functions.
@@ -80,7 +106,8 @@ static void open_browser(const char *url)
 	posix_spawn_file_actions_destroy(&actions);
 }
 
-static struct error *serve(struct viewer *viewer, char **arguments, const char *fragment)
+static struct error *serve(const struct view_options *options, struct viewer *viewer,
+			   const char *fragment)
 {
 	sigset_t endings;
 	sigemptyset(&endings);
@@ -88,7 +115,7 @@ static struct error *serve(struct viewer *viewer, char **arguments, const char *
 	sigaddset(&endings, SIGTERM);
 	sigprocmask(SIG_BLOCK, &endings, NULL);
 	struct http_server server;
-	struct error *error = http_start(viewer, strtoul(arguments[PORT], NULL, 10), &server);
+	struct error *error = http_start(viewer, options->port, &server);
 	if (error)
 		return error;
 
@@ -101,7 +128,7 @@ static struct error *serve(struct viewer *viewer, char **arguments, const char *
 			log_note("to open this from your own machine: ssh -L %u:127.0.0.1:%u HOST",
 				 server.port, server.port);
 		log_note("serving until Ctrl+C");
-		if (*arguments[OPEN])
+		if (!options->no_open)
 			open_browser(url);
 		sigwait(&endings, &(int){ 0 });
 	}
@@ -109,33 +136,60 @@ static struct error *serve(struct viewer *viewer, char **arguments, const char *
 	return error;
 }
 
-static struct error *view(const struct document *old, const struct document *new, char **arguments)
+static struct error *view_documents(const struct view_options *options, const struct document *old,
+				    const struct document *new)
 {
 	CLEANUP(viewer_close) struct viewer viewer;
 	CLEANUP(free_memory) char *fragment = NULL;
 	struct error *error = viewer_open(old, new, &viewer);
-	if (!error && *arguments[SLOWEST])
-		error = link_to_slowest(&viewer, arguments[SLOWEST], &fragment);
-	return error ?: serve(&viewer, arguments, fragment ?: "");
+	if (!error && options->slowest)
+		error = link_to_slowest(&viewer, options->slowest, &fragment);
+	return error ?: serve(options, &viewer, fragment ?: "");
+}
+
+static struct error *view_files(const struct view_options *options, const char **paths,
+				size_t count)
+{
+	struct document documents[SIDES] = { 0 };
+	struct error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++)
+		error = load_document(options, paths[i], &documents[i]);
+	error = error
+			?: view_documents(options, count == SIDES ? &documents[OLD] : NULL,
+					  &documents[count - 1]);
+	for (size_t i = 0; i < count; i++) {
+		profile_free(documents[i].profile);
+		timeline_close(documents[i].timeline);
+	}
+	return error;
+}
+
+static struct error *run(const struct view_options *options)
+{
+	if (options->help) {
+		print_help();
+		return NULL;
+	}
+	if (options->files.count > SIDES)
+		return error_new("view takes one file, or two to compare; add files up with "
+				 "everycall export --format=callgrind");
+	if (options->port > UINT16_MAX)
+		return error_new("--port takes a number up to %u", UINT16_MAX);
+	log_set_quiet(options->quiet);
+	if (options->files.count)
+		return view_files(options, options->files.items, options->files.count);
+	CLEANUP(free_memory) char *newest = NULL;
+	return load_find_newest(&newest) ?: view_files(options, (const char *[]){ newest }, 1);
 }
 
 int main(int argc, char **argv)
 {
-	int count = argc - FIRST_FILE;
-	if (count < 1 || count > SIDES) {
-		log_error(error_new("this program is started by everycall view"));
-		return STATUS_BAD_INPUT;
-	}
-	log_set_quiet(*argv[QUIET]);
-	struct document documents[SIDES] = { 0 };
-	struct error *error = NULL;
-	for (int i = 0; i < count && !error; i++)
-		error = load_document(argv[FIRST_FILE + i], *argv[SUBTRACT_HOOKS], &documents[i]);
-	error = error ?: view(count == SIDES ? &documents[OLD] : NULL, &documents[count - 1], argv);
-	for (int i = 0; i < count; i++) {
-		profile_free(documents[i].profile);
-		timeline_close(documents[i].timeline);
-	}
+	struct view_options options = { 0 };
+	struct error *error =
+		options_parse_all(view_options, argv + (argc > 0), &options, &options.files)
+			?: run(&options);
+	free(options.files.items);
+	free(options.source_directories.items);
 	if (!error)
 		return 0;
 	log_error(error);

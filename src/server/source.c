@@ -109,9 +109,8 @@ static json_t *begin_file(const struct listing *listing, const char *path, struc
 		json_object_set_new(file, "problem", json_string(LEFT_OUT));
 		return file;
 	}
-	text_list here = { (const char *[]){ "." }, 1 };
-	*source = source_open(path, &here,
-			      listing->question->viewer->documents[NEW].profile->written);
+	const struct document *document = &listing->question->viewer->documents[NEW];
+	*source = source_open(path, &document->source_directories, document->profile->written);
 	set_problem(file, source->state, path);
 	return file;
 }

@@ -15,6 +15,7 @@ struct document {
 	struct timeline *timeline; // Or NULL.
 	struct window window;	   // The stretch of it that the profile sums.
 	bool subtracts_hooks;
+	text_list source_directories; // Where sources that have moved are now.
 };
 
 struct viewer {

@@ -66,6 +66,10 @@ class Viewer {
   text = (selector) => this.page.locator(selector).first().innerText();
   selected = () => this.page.locator("#details h1 .name").getAttribute("title");
 
+  async ask(question) {
+    return (await fetch(`${this.server.url}api/${question}`)).json();
+  }
+
   async press(...keys) {
     for (const key of keys) await this.act((page) => page.keyboard.press(key));
   }
@@ -316,7 +320,7 @@ test("the timeline leads to the slow call, and a range filters the table", async
   await viewer.press("ArrowUp");
   assert.match(await viewer.selected(), /^game::draw_frame/);
   await viewer.press("Escape", "0");
-  const { trace } = await (await fetch(`${viewer.server.url}api/about`)).json();
+  const { trace } = await viewer.ask("about");
   const length = trace.end - trace.start;
   const x = (time) => (LAPTOP.width * (time - trace.start)) / length;
   assert.match(
@@ -327,9 +331,7 @@ test("the timeline leads to the slow call, and a range filters the table", async
     await viewer.hover(LAPTOP.width / 2, RULER + HEADER + ROW / 2),
     /^main\n.*Unfinished/s,
   );
-  const { marks } = await (
-    await fetch(`${viewer.server.url}api/outline?start=0&end=${trace.end}&columns=99`)
-  ).json();
+  const { marks } = await viewer.ask(`outline?start=0&end=${trace.end}&columns=99`);
   assert.match(await viewer.hover(x(marks[0].time), RULER + 15), /^level "two"/);
 
   await viewer.press("w", "w", "d");
@@ -349,6 +351,50 @@ test("--slowest opens on that call", async (t) => {
   const [, , start, end] = (await viewer.state("call")).split(".").map(Number);
   assert.ok(end - start >= 30e6);
   assert.match(await viewer.selected(), /^game::load_texture/);
+});
+
+test("a flight recording lists its snapshots, which lead to their calls", async (t) => {
+  const viewer = await Viewer.of(t, "flight.trace");
+  const snapshots = "section:has(h2:text('Snapshots'))";
+  assert.equal((await viewer.rows(`${snapshots} table`)).at(-1).Reason, "exit");
+  await viewer.click(`${snapshots} a`);
+  assert.match(
+    await viewer.hover(450, RULER + HEADER + 2.5 * ROW),
+    /^game::load_texture.*\n[\d.]+ ms/,
+  );
+});
+
+test("a call that is slow, but thinner than a pixel, gets a red tick", async (t) => {
+  const viewer = await Viewer.of(t, "game.trace");
+  const { trace } = await viewer.ask("about");
+  // No recording is even enough for this test, so the row of merged calls is made up.
+  const [COLUMNS, SLOW] = [400, 100];
+  const width = (trace.end - trace.start) / COLUMNS;
+  const row = Array.from({ length: COLUMNS }, (_, i) => {
+    const [start, longest] = [trace.start + i * width, i === SLOW ? 500 : 20 + (i % 20)];
+    return [start, start + width, 1000, width / 2, start, start + longest, longest, 0, 0];
+  });
+  await viewer.page.route("**/outline?*", (route) =>
+    route.fulfill({ json: { calls: [row], pauses: [], marks: [] } }),
+  );
+  await viewer.tab("Timeline");
+  const reds = await viewer.page.locator("canvas").evaluate(
+    (canvas, y) => {
+      const { data } = canvas.getContext("2d").getImageData(0, y, canvas.width, 1);
+      return [...Array(canvas.width).keys()].filter((x) => data[4 * x] > 2 * data[4 * x + 1]);
+    },
+    RULER + HEADER + 2,
+  );
+  const x = Math.round((LAPTOP.width * SLOW) / COLUMNS);
+  assert.ok(reds.length > 0 && reds.every((red) => Math.abs(red - x) <= 2), String(reds));
+});
+
+test("every view of a trace with no calls says so", async (t) => {
+  const viewer = await Viewer.of(t, "empty.trace");
+  for (const key of "123456") {
+    await viewer.press(key);
+    assert.match(await viewer.text("#view .message:not(.error)"), /^(Nothing|No call|Select)/);
+  }
 });
 
 test("two files show the differences that diff finds", async (t) => {
