@@ -2,7 +2,7 @@
 function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 
 var total = 0;
-for (var round = 0; round < 40; round++) {
+for (var round = 0; round < 12; round++) {
     var rows = [];
     for (var i = 0; i < 2000; i++)
         rows.push({ name: "row " + (i * 7919 % 2003), size: i % 97 });

@@ -4,6 +4,8 @@
 // it again, so a handler's own events never mix with it. Storing the ring's `next` commits it.
 #include "recorder/state.h"
 
+#define PREFETCH_DISTANCE 1024
+
 // clang-format off
 
 .macro FUNCTION name
@@ -101,6 +103,7 @@
 	mov	RING_NEXT(%r8), %rdi
 	cmp	RING_LIMIT(%r8), %rdi
 	jae	.L\name\()_slow
+	prefetchw PREFETCH_DISTANCE(%rdi)	// The collector's processor had the line last.
 	mov	%rsi, (%rdi)
 .if \is_text
 	mov	%r9d, EVENT_TIME_LOW(%rdi)

@@ -13,7 +13,12 @@
 #define THROUGH_RIP 0x15
 #define COMPARE_EDX 0x3b
 
-#define JUMP_REACH 16384
+#define JUMP_SHORT 0xeb
+#define JUMP_LONG 0xe9
+#define BRANCH_SHORT 0x70
+#define BRANCH_LONG 0x80 // After 0x0f.
+#define SHORT_REACH 136
+#define LONG_REACH 8192
 
 // Setting both of a hook's arguments takes more bytes than this.
 #define ONE_ARGUMENT_SIZE 5
@@ -23,22 +28,24 @@ static int32_t displacement_at(const uint8_t *bytes)
 	return (int32_t)(bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24);
 }
 
-// Where a jump at this byte would lead; or NULL.
-static const uint8_t *jump_target(const uint8_t *at)
+static bool joins(const uint8_t *target, const uint8_t *call)
 {
-	if (at[0] == 0xeb || (at[0] & 0xf0) == 0x70)
-		return at + 2 + (int8_t)at[1];
-	if (at[0] == 0xe9)
-		return at + 5 + displacement_at(at + 1);
-	return at[0] == 0x0f && (at[1] & 0xf0) == 0x80 ? at + 6 + displacement_at(at + 2) : NULL;
+	return (uint64_t)call - (uint64_t)target <= ONE_ARGUMENT_SIZE;
 }
 
-// Tries every byte as an instruction, which errs on the safe side.
+// Tries every byte as the distance of a jump, which errs on the safe side.
 static bool is_joined_by_jump(const uint8_t *call, const uint8_t *start, const uint8_t *end)
 {
-	const uint8_t *last = call + MIN(end - call - 6, JUMP_REACH);
-	for (const uint8_t *at = call - MIN(call - start, JUMP_REACH); at <= last; at++)
-		if ((uint64_t)call - (uint64_t)jump_target(at) <= ONE_ARGUMENT_SIZE)
+	const uint8_t *at = call - MIN(call - start - 2, SHORT_REACH),
+		      *last = call + MIN(end - call - 4, SHORT_REACH);
+	for (; at <= last; at++)
+		if (joins(at + 1 + (int8_t)*at, call) &&
+		    (at[-1] == JUMP_SHORT || (at[-1] & 0xf0) == BRANCH_SHORT))
+			return true;
+	at = call - MIN(call - start - 2, LONG_REACH);
+	for (last = call + MIN(end - call - 4, LONG_REACH); at <= last; at++)
+		if (joins(at + 4 + displacement_at(at), call) &&
+		    (at[-1] == JUMP_LONG || (at[-1] & 0xf0) == BRANCH_LONG))
 			return true;
 	return false;
 }
