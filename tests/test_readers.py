@@ -138,7 +138,9 @@ class OtherProducers(Reports):
             "odd": 5,
             "php::md5": 1
         })
-        self.assertEqual(column(report, "inclusive")["{main}"], report["totals"][report["events"][0]])
+        # Xdebug rounds each call's time down.
+        self.assertAlmostEqual(column(report, "inclusive")["{main}"], report["totals"][report["events"][0]],
+                               delta=sum(column(report, "calls").values()))
 
     @needs("perf")
     def test_perf_script_agrees_with_perf_report(self):
