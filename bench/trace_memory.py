@@ -32,12 +32,12 @@ def long_traces(everycall: str, directory: Path, calls: int) -> bool:
 def flight(everycall: str, directory: Path, seconds: float) -> bool:
     """The ring fills in the first seconds."""
     command = [everycall, "trace", "-q", "-o", TRACE, "--flight=4M", "--trigger=frame@10s", "./paced"]
-    peaks = []
+    peaks: list[float] = []
     with subprocess.Popen(command, cwd=directory) as process:
         for length in seconds / 10, seconds * 9 / 10:
             time.sleep(length)
-            children = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(process.pid)]).split()
-            peaks.append(sum(peak_kib(int(pid)) for pid in [process.pid, *children]) / 1024)
+            children = harness.run(["pgrep", "-P", str(process.pid)], directory).stdout.decode().split()
+            peaks.append(sum(peak_kib(int(pid)) for pid in [str(process.pid), *children]) / 1024)
         written = (directory / TRACE).stat().st_size
         process.terminate()
     (directory / TRACE).unlink()
@@ -48,7 +48,7 @@ def flight(everycall: str, directory: Path, seconds: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tool", required=True, type=harness.tool_command, help="its first word is everycall")
+    parser.add_argument("--tool", required=True, type=harness.tool_command, help="starts with everycall")
     parser.add_argument("--calls", type=int, default=1_000_000_000)
     parser.add_argument("--flight-seconds", type=float, default=600)
     args = parser.parse_args()

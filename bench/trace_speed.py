@@ -16,6 +16,12 @@ CALLS = 20_000_000
 TRACE = "bench.trace"
 UFTRACE = ["uftrace", "record", "--no-libcall"]
 
+# Name, program, uftrace's options, and the most that a call may cost against the floor.
+ROUTES: list[tuple[str, str, list[str], float]] = [
+    ("hooks", "./hooked", [], 1.25),
+    ("no rebuild", "./plain", ["-P", "."], 1.5),
+]
+
 
 class Cost(NamedTuple):
     per_call: float  # nanoseconds of the traced thread's CPU time
@@ -49,8 +55,7 @@ def tiny_calls(everycall: str, runs: int) -> bool:
     met = True
     print(f"{'20 million tiny calls':22} {'added, ns':>9} {'of floor':>9} {'uftrace':>9} {'faster':>7} "
           f"{'bytes':>6}")
-    for name, program, peer_options, most in ("hooks", "./hooked", [], 1.25), \
-                                             ("no rebuild", "./plain", ["-P", "."], 1.5):
+    for name, program, peer_options, most in ROUTES:
         [peer] = best_costs([[*UFTRACE, *peer_options, program]], directory, 2)
         plain, floor, ours = best_costs([["./plain"], ["./floor"], [*trace, program]], directory, runs)
         if (leaves := recorded_calls(everycall, directory)["leaf_c"]) != CALLS // 10:
@@ -73,8 +78,8 @@ def real_program(everycall: str, runs: int) -> bool:
     print(f"\n{'Duktape':22} {'M calls/s':>9} {'empty':>9} {'muted':>9} {'traced':>7} {'bytes':>6}")
     for name, program in ("config --cflags", "./bare"), ("-finstrument-functions", "./inlined"):
         work = [program, "work.js"]
-        plain, empty, muted = harness.best_times([["./plain", "work.js"], work, [*trace, "--mute-hot", *work]],
-                                                 directory, runs)
+        commands = [["./plain", "work.js"], work, [*trace, "--mute-hot", *work]]
+        plain, empty, muted = harness.best_times(commands, directory, runs)
         traced = harness.run([*trace, *work], directory).seconds
         rate = sum(recorded_calls(everycall, directory).values()) / plain / 1e6
         size = bytes_per_call(everycall, directory)
@@ -87,7 +92,7 @@ def real_program(everycall: str, runs: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tool", required=True, type=harness.tool_command, help="its first word is everycall")
+    parser.add_argument("--tool", required=True, type=harness.tool_command, help="starts with everycall")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
     return int(not all([tiny_calls(args.tool[0], args.runs), real_program(args.tool[0], args.runs)]))

@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -285,3 +286,8 @@ class Command(TraceScenario):
         done = self.run_here(EVERYCALL, "report", "later")
         self.assertEqual(done.returncode, 2)
         self.assertIn("trace format 99", done.stderr)
+
+    def test_the_manual_lists_every_option(self):
+        manual = (TESTS.parent / "docs" / "trace.md").read_text()
+        for option in re.findall(r"^ +(?:-., )?(--[a-z-]+)", self.trace("--help").stdout, re.MULTILINE):
+            self.assertIn(f"`{option}", manual)

@@ -73,11 +73,7 @@ class TraceScenario(Scenario):
         return self.process.returncode, errors
 
     def child_named(self, name):
-        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children")
-        candidates = children.read_text().split() if children.exists() else self.shell(
-            f"ps -o pid= --ppid {self.process.pid}").split()
-        [pid] = [pid for pid in candidates if Path(f"/proc/{pid}/comm").read_text().strip() == name]
-        return int(pid)
+        return int(self.shell(f"pgrep -P {self.process.pid} -x {name}"))
 
     def assert_noted(self, report, words):
         self.assertTrue(any(words in note for note in report["notes"]), report["notes"])
