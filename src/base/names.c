@@ -30,6 +30,7 @@ static struct name_slot *slot_for(const struct names *names, const void *bytes, 
 		if (!slot->number)
 			return slot;
 		const struct name *known = &names->all.items[slot->number - 1];
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a used slot has its name.
 		if (slot->hash == hash && known->size == size &&
 		    memcmp(known->bytes, bytes, size) == 0)
 			return slot;
@@ -59,6 +60,7 @@ static char *keep(struct names *names, const void *bytes, size_t size)
 		names->block_used = 0;
 		ARRAY_ADD(names->blocks, reallocate(NULL, names->block_size, 1));
 	}
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): room is never 0, so a block exists.
 	char *copy = names->blocks.items[names->blocks.count - 1] + names->block_used;
 	names->block_used += room;
 	if (size)
