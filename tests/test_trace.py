@@ -265,6 +265,12 @@ class Command(TraceScenario):
         self.record("--hooks", "sh", "-c", "./copy count 2 && rm copy")
         self.assertEqual([calls_of(self.report(file=name))["tiny"] for name in self.files()], [2, 1])
 
+    def test_closed_streams_and_a_childs_own_limits_do_no_harm(self):
+        self.shell(f"'{EVERYCALL}' trace --skip=none '{built('scenes.c')}' count 5 <&- >&- 2>&-")
+        self.assertEqual(calls_of(self.report())["tiny"], 5)
+        done = self.trace("--hooks", "bash", "-c", f"ulimit -v 500000; ls; '{built('scenes.c')}' count 5")
+        self.assertEqual((done.returncode, done.stderr.count("cannot reach the collector")), (0, 1))
+
     def test_a_trace_goes_through_a_pipe(self):
         output = self.shell(f"'{EVERYCALL}' trace -o /dev/stdout '{built('scenes.c')}' count 5 | "
                             f"'{EVERYCALL}' report --format=json -")

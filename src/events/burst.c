@@ -2,6 +2,8 @@
 
 #include "events/watch.h"
 
+#define LEAST_BURST 16
+
 struct burst {
 	struct lane_frame *top; // Just past the innermost frame, as are the next two.
 	struct lane_frame *lowest, *highest;
@@ -150,8 +152,10 @@ const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *
 				   struct address_range around, uint64_t until,
 				   const struct raw_event *event, const struct raw_event *end)
 {
-	if (!lane->frames.items)
+	if (!lane->frames.items || event == end || event->tag < FIRST_SITE)
 		return event;
+	// The builder makes room for all of them, and a quiet track should keep small buffers.
+	end = event + MIN((size_t)(end - event), LEAST_BURST + lane->builder.times.capacity / 16);
 	if (lane->sieve.min_time)
 		return take_events(lane, *clock, around, until, event, end, true);
 	// Steps are counted from the builder's last event.

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define TID_LIMIT (1 << 22)
+#define MOST_CLOCK_SKEW 100000000
 #define THREADS_CHECKED_AT_ONCE 16
 
 void drain_init(struct drain *drain, const struct trace_config *config,
@@ -224,6 +225,7 @@ uint64_t drain_round(struct drain *drain)
 		thread_look(*thread);
 		taken += (*thread)->head - (*thread)->cursor;
 	}
+	recording->horizon = clock_now(&recording->clock) + MOST_CLOCK_SKEW;
 	switches_read(&drain->switches, now + recording->clock.monotonic_start, take_switch, drain);
 	sites_answer(&recording->lanes.sites);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_BLOCK_NAMES 100000
+#define OTHER_BLOCKS "(other blocks)"
 
 // The start of a function's code, or of one of its clones.
 struct known_place {
@@ -94,23 +95,27 @@ static uint32_t function_of_key(struct sites *sites, const char *key, const char
 	return number;
 }
 
+static uint32_t add_block_function(struct sites *sites, const char *name)
+{
+	CLEANUP(free_memory) char *key = format_text("block %s", name);
+	return function_of_key(sites, key, *name ? name : "(unnamed)",
+			       (struct code_place){ NO_MODULE });
+}
+
 uint32_t sites_block_function(struct sites *sites, const char *name)
 {
-	char key[MOST_TEXT + 2] = "\"";
-	strncat(key, name, MOST_TEXT);
-	if (sites->block_count == MOST_BLOCK_NAMES && !names_contain(&sites->function_keys, key)) {
+	if (sites->block_functions.count >= MOST_BLOCK_NAMES &&
+	    !names_contain(&sites->block_names, name))
+		name = OTHER_BLOCKS;
+	uint32_t index = names_add(&sites->block_names, name);
+	if (index < sites->block_functions.count)
+		return sites->block_functions.items[index];
+	if (index == MOST_BLOCK_NAMES)
 		catalog_note(sites->modules.catalog,
-			     format_text("Blocks have over %d different names; the "
-					 "later ones are called (other blocks).",
-					 MOST_BLOCK_NAMES));
-		return function_of_key(sites, "other", "(other blocks)",
-				       (struct code_place){ NO_MODULE });
-	}
-	size_t count = sites->rules.count;
-	uint32_t function = function_of_key(sites, key, *name ? name : "(unnamed)",
-					    (struct code_place){ NO_MODULE });
-	sites->block_count += function == count;
-	return function;
+			     format_text("Blocks have over %d different names; the later ones are "
+					 "called %s.",
+					 MOST_BLOCK_NAMES, name));
+	return ARRAY_ADD(sites->block_functions, add_block_function(sites, name));
 }
 
 // Where what the compiler has added to a symbol starts.

@@ -48,7 +48,8 @@ struct sites {
 	struct names function_keys; // Numbered as the functions are.
 	struct names places;
 	ARRAY_OF(struct known_place) known_places;
-	uint32_t block_count;
+	struct names block_names;
+	ARRAY_OF(uint32_t) block_functions;
 };
 
 void sites_init(struct sites *sites, const struct trace_config *config,

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #define SLICE_EVENTS 2048
+#define TEXT_STACK_SIZE (1024ul * TEXT_PIECE_SIZE)
 #define HEAD_ATTEMPTS 100
 
 // The next thread may have the memory of so many events.
@@ -63,7 +64,7 @@ void thread_end(struct traced_thread *thread)
 		thread->ring->state = RING_FREE;
 	}
 	free(thread->waits.items);
-	free(thread->text_pieces.items);
+	free(thread->texts);
 	free(thread);
 }
 
@@ -97,12 +98,19 @@ void thread_look(struct traced_thread *thread)
 	}
 }
 
+// A time that has not come yet is of a broken clock, and would hold up the ring.
+static uint64_t time_of(const struct recording *recording, const struct raw_event *event)
+{
+	uint64_t time = clock_event_time(&recording->clock, event);
+	return time > recording->horizon ? 0 : time;
+}
+
 uint64_t thread_next_time(const struct traced_thread *thread)
 {
 	const struct raw_event *event = &thread->events[thread->cursor % RING_EVENTS];
 	if (thread->cursor == thread->head)
 		return UINT64_MAX;
-	return event->tag == RECORD_TEXT ? 0 : clock_event_time(&thread->recording->clock, event);
+	return event->tag == RECORD_TEXT ? 0 : time_of(thread->recording, event);
 }
 
 static uint64_t next_wait(const struct traced_thread *thread)
@@ -198,23 +206,32 @@ static void change_stacks(struct traced_thread *thread, uint64_t position, uint6
 	thread->around = around;
 }
 
-// Returns false if pieces of it were dropped.
-static bool take_text(struct traced_thread *thread, char text[MOST_TEXT + TEXT_PIECE_SIZE])
+// Pieces come last first, so a stack that grows down has each text in one piece.
+static void push_text_piece(struct traced_thread *thread, const struct raw_event *piece)
 {
-	for (size_t size = 0; thread->text_pieces.count && size <= MOST_TEXT;
-	     size += TEXT_PIECE_SIZE) {
-		memcpy(text + size, &thread->text_pieces.items[--thread->text_pieces.count],
-		       TEXT_PIECE_SIZE);
-		if (memchr(text + size, 0, TEXT_PIECE_SIZE))
-			return true;
-	}
-	return false;
+	thread->texts = thread->texts ?: allocate(TEXT_STACK_SIZE, 1);
+	// A handler that jumps away may leave pieces behind.
+	thread->text_size = thread->text_size % TEXT_STACK_SIZE + TEXT_PIECE_SIZE;
+	memcpy(thread->texts + TEXT_STACK_SIZE - thread->text_size, piece, TEXT_PIECE_SIZE);
+}
+
+// Returns NULL if its end was dropped. It lasts until the next piece.
+static const char *pop_text(struct traced_thread *thread)
+{
+	const char *text =
+		thread->text_size ? thread->texts + TEXT_STACK_SIZE - thread->text_size : "";
+	size_t length = 0;
+	while (length < thread->text_size && text[length])
+		length++;
+	bool is_whole = length < thread->text_size;
+	thread->text_size -= (length / TEXT_PIECE_SIZE + is_whole) * TEXT_PIECE_SIZE;
+	return is_whole ? text : NULL;
 }
 
 static void take_named_record(struct traced_thread *thread, enum record_tag tag, uint64_t position)
 {
-	char text[MOST_TEXT + TEXT_PIECE_SIZE];
-	if (!take_text(thread, text))
+	const char *text = pop_text(thread);
+	if (!text)
 		thread->recording->lost_events++;
 	else if (tag == RECORD_MARK)
 		lane_mark(thread->lane, text, position);
@@ -238,7 +255,7 @@ static void begin_overhead(struct traced_thread *thread, enum pause_kind kind)
 	thread->overhead = kind;
 	thread->overhead_depth++;
 	if (kind == PAUSE_DROPPED)
-		thread->text_pieces.count = 0;
+		thread->text_size = 0;
 }
 
 static void take_record(struct traced_thread *thread, const struct raw_event *event, uint64_t time)
@@ -301,22 +318,22 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		       bool may_change_stacks)
 {
 	if (event->tag == RECORD_TEXT) {
-		// A handler that jumps away may leave pieces behind.
-		thread->text_pieces.count %= MOST_TEXT_PIECES;
-		ARRAY_ADD(thread->text_pieces, *event);
+		push_text_piece(thread, event);
 		return true;
 	}
-	uint64_t time = clock_event_time(&thread->recording->clock, event);
+	uint64_t time = time_of(thread->recording, event);
 	const struct site_meaning *meaning =
 		sites_meaning(&thread->recording->lanes.sites, event->tag);
+	if (meaning && meaning->action == ACTION_IGNORE)
+		return true;
 	uint64_t position = event->value + (meaning ? meaning->frame_size : 0);
-	bool has_position = meaning ? meaning->action != ACTION_IGNORE
-				    : event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK;
+	bool has_position = meaning || (event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK);
 	bool changes_stacks = has_position && !is_around(thread, position);
 	if (time > until || (changes_stacks && !may_change_stacks))
 		return false;
 
-	book_waits(thread, time, true);
+	if (next_wait(thread) < time)
+		book_waits(thread, time, true);
 	book_overhead(thread, time);
 	if (has_position)
 		thread->overhead_depth = 0;
@@ -328,7 +345,7 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		take_record(thread, event, time);
 	else if (meaning->action >= ACTION_EXIT)
 		lane_exit(thread->lane, meaning, position);
-	else if (meaning->action != ACTION_IGNORE)
+	else
 		lane_enter(thread->lane, event->tag, position);
 	return true;
 }

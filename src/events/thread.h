@@ -5,7 +5,6 @@
 #include "events/stacks.h"
 
 #define KEPT_FORKS 1024
-#define MOST_TEXT_PIECES 1024
 
 struct traced_process {
 	uint32_t number;
@@ -19,6 +18,7 @@ struct recording {
 	struct lane_context lanes;
 	struct trace_channel *channel;
 	struct trace_clock clock;
+	uint64_t horizon; // No event that has been looked at can be later.
 	uint64_t lost_events;
 
 	// A thread's open calls when it forked, by the fork's number.
@@ -62,8 +62,9 @@ struct traced_thread {
 	size_t first_wait;
 	uint32_t overhead_depth; // How many records of everycall's own work are open.
 	enum pause_kind overhead;
-	ARRAY_OF(struct raw_event) text_pieces;
-	uint64_t stack_low;
+	char *texts;
+	size_t text_size;
+	uint64_t stack_low; // Of a fiber that is being announced.
 };
 
 struct traced_thread *thread_new(struct recording *recording, struct traced_process *process,

@@ -8,10 +8,10 @@
 #include "launch/trace_output.h"
 #include "runtime/lock.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -158,6 +158,15 @@ static struct error *check_program(const char *program, int *status)
 	return error_from_errno("cannot run %s", program);
 }
 
+// No file may take the number of a stream that the user has closed. The program finds it closed.
+static void fill_standard_streams(void)
+{
+	int fd;
+	while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		;
+	close_fd(&fd);
+}
+
 static char *join_words(char *const *words)
 {
 	struct text_stream line;
@@ -175,6 +184,7 @@ struct error *launch_trace(const struct trace_config *config, program_starter *s
 	struct trace_job job = { config, command_line, .waiter = getpid() };
 	int segment = -1;
 	*status = STATUS_OWN_FAILURE;
+	fill_standard_streams();
 	job.link = mmap(NULL, sizeof(*job.link), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			-1, 0);
 	if (job.link == MAP_FAILED)

@@ -8,11 +8,15 @@
 // Where the return address of the running function lies.
 #define POSITION() ((uint64_t)__builtin_dwarf_cfa() - sizeof(void *))
 
-static uint64_t pack_bytes(const char *text, size_t length, size_t from, size_t count)
+// Up to eight of the text's bytes, with zeros after its end.
+static inline uint64_t pack_bytes(const char *text, size_t length, size_t from, size_t count)
 {
 	uint64_t packed = 0;
-	for (size_t i = 0; i < count && from + i < length; i++)
-		packed |= (uint64_t)(uint8_t)text[from + i] << 8 * i;
+	if (from + count <= length)
+		__builtin_memcpy(&packed, text + from, count);
+	else
+		for (size_t i = length; i > from; i--)
+			packed = packed << 8 | (uint8_t)text[i - 1];
 	return packed;
 }
 

@@ -48,7 +48,7 @@ struct recorder_process {
 
 extern __thread struct recorder_thread recorder_thread __attribute__((tls_model("initial-exec")));
 extern struct recorder_process recorder_process;
-extern struct trace_channel *recorder_channel;
+extern struct trace_channel *_Atomic recorder_channel;
 extern _Atomic bool recorder_is_off;
 
 extern _Atomic uint32_t recorder_site_table[SITE_TABLE_BYTES / sizeof(uint32_t)];

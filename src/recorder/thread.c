@@ -26,9 +26,10 @@ extern const unsigned __rseq_size __attribute__((weak));
 __thread struct recorder_thread recorder_thread
 	__attribute__((tls_model("initial-exec"))) = { .ticket = NO_TICKET };
 struct recorder_process recorder_process;
-struct trace_channel *recorder_channel;
+struct trace_channel *_Atomic recorder_channel;
 _Atomic bool recorder_is_off;
 
+static _Atomic int segment = -1;
 static char command[COMMAND_SIZE];
 
 static const char *channel_variable(void)
@@ -52,30 +53,33 @@ static void read_command(void)
 		command[i] = command[i] ?: ' ';
 }
 
-static void attach(void)
+// Threads that race through this all find the same.
+static void look_around(void)
 {
-	static _Atomic bool has_begun;
-	if (atomic_exchange(&has_begun, true)) {
-		while (!recorder_is_off && !*(struct trace_channel *volatile *)&recorder_channel)
-			SYSCALL(sched_yield);
-		return;
-	}
-	const char *segment = channel_variable();
-	struct trace_channel *channel =
-		segment ? producer_attach((int)text_number(&segment)) : NULL;
-	if (!channel) {
-		static const char warning[] = "everycall: warning: this process cannot reach the "
-					      "collector, and is not traced\n";
-		if (segment)
-			SYSCALL(write, 2, warning, sizeof(warning) - 1);
+	const char *text = channel_variable();
+	if (!text) {
 		recorder_is_off = true;
 		return;
 	}
 	read_command();
 	SYSCALL(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
 	recorder_process.pid = (int32_t)SYSCALL(getpid);
-	recorder_sites = channel_site(channel, 0);
-	recorder_channel = channel;
+	segment = (int)text_number(&text);
+}
+
+// The many children that have no hooks never come here, and so never map the channel.
+static void attach(void)
+{
+	static const char warning[] =
+		"everycall: warning: this process cannot reach the collector, and is not traced\n";
+	if (segment < 0)
+		look_around();
+	struct trace_channel *channel = recorder_is_off ? NULL : producer_attach(segment),
+			     *none = NULL;
+	if (channel && !atomic_compare_exchange_strong(&recorder_channel, &none, channel))
+		SYSCALL(shmdt, channel);
+	if (!recorder_channel && !atomic_exchange(&recorder_is_off, true))
+		SYSCALL(write, 2, warning, sizeof(warning) - 1);
 }
 
 static char *thread_pointer(void)
@@ -163,6 +167,7 @@ static void claim_ring(struct recorder_thread *thread)
 		find_stack(thread);
 		find_rseq(thread);
 	}
+	recorder_sites = channel_site(recorder_channel, 0);
 	thread->process = recorder_process.number;
 	thread->ring = producer_claim_ring(recorder_channel,
 					   &(struct ring_owner){ thread->process, thread->fork,
@@ -181,12 +186,6 @@ static struct ring *own_ring(void)
 	return recorder_thread.process == recorder_process.number ? recorder_thread.ring : NULL;
 }
 
-static void block_signals(uint64_t *signal_mask)
-{
-	SYSCALL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){ UINT64_MAX }, signal_mask,
-		sizeof(*signal_mask));
-}
-
 void recorder_unlock_thread(const uint64_t *signal_mask)
 {
 	SYSCALL(rt_sigprocmask, SIG_SETMASK, signal_mask, NULL, sizeof(*signal_mask));
@@ -196,7 +195,8 @@ struct ring *recorder_lock_thread(uint64_t *signal_mask)
 {
 	if (recorder_is_off)
 		return NULL;
-	block_signals(signal_mask);
+	SYSCALL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){ UINT64_MAX }, signal_mask,
+		sizeof(*signal_mask));
 	if (!recorder_channel)
 		attach();
 	if (recorder_channel && producer_is_abandoned(recorder_channel))
@@ -250,13 +250,11 @@ static void after_fork_in_child(void)
 	recorder_process.pid = (int32_t)SYSCALL(getpid);
 }
 
-// Hooks do not rely on this. It comes before the program can change its environment or its user.
+// Hooks do not rely on this. It comes before the program can change its environment.
 __attribute__((constructor(101))) static void start_recorder(void)
 {
-	uint64_t signal_mask;
-	block_signals(&signal_mask);
-	attach();
-	recorder_unlock_thread(&signal_mask);
-	if (recorder_channel)
+	if (segment < 0)
+		look_around();
+	if (!recorder_is_off)
 		pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

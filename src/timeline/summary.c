@@ -4,7 +4,7 @@
 
 // Recursion can give nearly every call a chain of its own. Past this limit, a new chain keeps its
 // outermost callers and its function, and has ELIDED_CALLERS between them.
-#define MOST_NODES (1u << 21)
+#define MOST_NODES (1u << 20)
 #define CALLERS_KEPT 6
 
 // In place of a parent, for the slot of a function's timing.
