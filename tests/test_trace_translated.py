@@ -1,0 +1,66 @@
+"""`everycall trace` on programs that have no hooks."""
+
+import json
+import os
+import re
+import sys
+
+from support import BUILD, EVERYCALL, TESTS, Scenario
+
+MILLISECOND = 1_000_000
+KEEP_CALLS = "-fno-inline -fno-ipa-icf -fno-ipa-pure-const"
+NEEDS_HOOKS = {"blocks.c"}
+
+
+class Translated(Scenario):
+    def trace(self, *words):
+        done = self.run_here(EVERYCALL, "trace", "-q", *words)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        report = json.loads(self.run_here(EVERYCALL, "report", "--format=json", "everycall.trace").stdout)
+        self.assertEqual(report["lost_events"], 0)
+        self.functions = {function["name"]: function for function in report["functions"]}
+        self.calls = {(call["caller"], call["callee"]): call["count"] for call in report["calls"]}
+        return done.stderr
+
+    def duration(self, name, which):
+        return self.functions[name]["duration"][which] / MILLISECOND
+
+    def test_the_cases_give_the_same_calls_without_hooks(self):
+        (self.directory / "cases").mkdir()
+        for case in (TESTS / "trace_cases").iterdir():
+            text = case.read_text().replace("-finstrument-functions", KEEP_CALLS)
+            if case.name not in NEEDS_HOOKS:
+                (self.directory / "cases" / case.name).write_text(re.sub(r"\$\(everycall config .*?\)", "", text))
+        done = self.run_here(sys.executable, "-B", TESTS / "run_cases.py", "--cache", "built", "--tool",
+                             f"'{TESTS}/trace_tool.py' --translate", "cases", timeout=500,
+                             env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+        self.assertRegex(done.stdout, r"[1-9]\d* passed, 0 failed")
+
+    def test_tail_calls_nest_and_every_call_ends_in_time(self):
+        self.compile("untraced.c", "-g -O2")
+        self.assertEqual(self.trace("./prog"), "")
+        self.assertEqual([self.calls[arc] for arc in [("main", "forward"), ("on_signal", "forward"),
+                                                      ("in_thread", "forward"), ("forward", "relay"),
+                                                      ("relay", "nap"), ("main", "leap")]], [1, 1, 1, 3, 3, 1])
+        self.assertLess(max(self.duration(name, "max") for name in ("forward", "leap", "on_signal")), 300)
+
+    def test_a_chosen_function_lasts_through_the_others_that_it_jumps_to(self):
+        self.compile("untraced.c", "-g -O2")
+        for clock in "auto", "system":
+            warning = self.trace("--only=forward", "--only=leap", "--only=on_signal", "--only=in_tread",
+                                 f"--clock={clock}", "./prog")
+            self.assertRegex(warning, "in_tread.*in_thread")
+            self.assertEqual({name: row["calls"] for name, row in self.functions.items()},
+                             {"forward": 3, "leap": 1, "on_signal": 1})
+            self.assertGreater(self.duration("forward", "min"), 19)
+            self.assertLess(max(self.duration(name, "max") for name in self.functions), 300)
+
+    def test_a_child_with_hooks_uses_them_unless_translation_is_asked_for(self):
+        (self.directory / "inlined.c").write_text(
+            "static inline int tiny(int x) { return x + 1; }\nint main(void) { return tiny(-1); }\n")
+        self.shell("gcc -O2 -finstrument-functions inlined.c -o prog")
+        self.trace("sh", "-c", "./prog; exec ./prog")
+        self.assertEqual(self.calls["main", "tiny"], 2)
+        self.trace("--translate", "sh", "-c", "./prog; exec ./prog")
+        self.assertEqual(self.functions["main"]["calls"], 2)
+        self.assertEqual([name for name in self.functions if re.match("tiny|__cyg_profile", name)], [])
