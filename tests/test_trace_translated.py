@@ -57,7 +57,8 @@ class Translated(Scenario):
 
     def test_a_child_with_hooks_uses_them_unless_translation_is_asked_for(self):
         (self.directory / "inlined.c").write_text(
-            "static inline int tiny(int x) { return x + 1; }\nint main(void) { return tiny(-1); }\n")
+            "__attribute__((always_inline)) static inline int tiny(int x) { return x + 1; }\n"
+            "int main(void) { return tiny(-1); }\n")
         self.shell("gcc -O2 -finstrument-functions inlined.c -o prog")
         self.trace("sh", "-c", "./prog; exec ./prog")
         self.assertEqual(self.calls["main", "tiny"], 2)
