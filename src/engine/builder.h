@@ -36,10 +36,10 @@ struct builder {
 	uint32_t vector_loop_length;
 	bool total_parked;
 	uint8_t lent_width[2]; // How much of xmm14 and xmm15 holds the program's value.
+	uint16_t lent_gprs;    // A mask of the reserved registers that do.
 
 	// Only while something is simulated.
 	struct effects effects[MOST_STEPS];
-	uint16_t lent_gprs; // Those of r9 and r10 that hold the program's value.
 	bool flags_parked;
 };
 

@@ -29,7 +29,7 @@ struct thunk {
 };
 
 struct constants {
-	const char *glue[14];
+	const char *glue[22];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
 	struct thunk thunks[MAX_THUNKS];
@@ -54,6 +54,15 @@ static struct map by_address; // (address, context and stack state) to fragment.
 static struct map by_page;    // To the newest fragment that starts there.
 static struct map context_lookups;
 
+// A bit for the low part of each fragment's address. Most searches are for the next instruction and
+// fail, which this shows with no miss of the processor's cache.
+static uint8_t address_filter[1 << 20];
+
+static uint8_t *filter_byte(uint64_t address)
+{
+	return &address_filter[address / 8 % sizeof(address_filter)];
+}
+
 static void map_fixed(uint64_t start, uint64_t end, int protection)
 {
 	long result =
@@ -61,6 +70,13 @@ static void map_fixed(uint64_t start, uint64_t end, int protection)
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
 	if (result != (long)start)
 		fail("cannot map the code cache at 0x%lx: %s", start, text_of_error(result));
+}
+
+// Clearing a huge page takes longer than a small program needs for its cold tables, so those start
+// on small ones.
+static void prefer_huge_pages(uint64_t start, uint64_t end)
+{
+	SYSCALL(madvise, start, end - start, MADV_HUGEPAGE);
 }
 
 static void start_empty(void)
@@ -83,11 +99,11 @@ void cache_start(void)
 	map_fixed(PREDICTOR_TABLE, LOOKUP_TABLE_END, PROT_READ | PROT_WRITE);
 	map_fixed(CACHE_CONSTANTS, CACHE_STUBS, PROT_READ | PROT_WRITE);
 	map_fixed(CACHE_STUBS, CACHE_END, PROT_READ | PROT_WRITE | PROT_EXEC);
-	SYSCALL(madvise, CACHE_STUBS, CACHE_END - CACHE_STUBS, MADV_HUGEPAGE);
-	SYSCALL(madvise, CALL_RECORDS, LOOKUP_TABLE_END - CALL_RECORDS, MADV_HUGEPAGE);
+	prefer_huge_pages(CACHE_STUBS + HUGE_PAGE_SIZE, CACHE_END);
+	prefer_huge_pages(CALL_RECORDS, LOOKUP_TABLE_END);
 	translations = pages_map(MAX_FRAGMENTS * sizeof(*translations));
 	exits = pages_map(MAX_EXITS * sizeof(*exits));
-	SYSCALL(madvise, exits, MAX_EXITS * sizeof(*exits), MADV_HUGEPAGE);
+	prefer_huge_pages((uint64_t)exits + HUGE_PAGE_SIZE, (uint64_t)(exits + MAX_EXITS));
 
 	constants->nested.count = sizeof(struct counter);
 	for (int value = -LARGEST_CONSTANT; value <= LARGEST_CONSTANT; value++)
@@ -133,6 +149,8 @@ void cache_empty(void)
 
 uint32_t cache_find(uint64_t address, uint32_t context, bool stack_loaded)
 {
+	if (!(*filter_byte(address) >> address % 8 & 1))
+		return 0;
 	uint32_t fragment = map_get(&by_address, address, context * 2 + stack_loaded);
 	return fragment && !translations[fragment].dead ? fragment : 0;
 }
@@ -141,6 +159,7 @@ void cache_add(uint32_t fragment, bool stack_loaded)
 {
 	const struct fragment *row = &session->fragments[fragment];
 	uint64_t page = align_down(row->address, PAGE_SIZE);
+	*filter_byte(row->address) |= 1 << row->address % 8;
 	map_put(&by_address, row->address, row->context * 2 + stack_loaded, fragment);
 	translations[fragment].next_on_page = map_get(&by_page, page, 0);
 	map_put(&by_page, page, 0, fragment);

@@ -7,10 +7,24 @@
 #include "engine/glue.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
+#include "engine/reserved.h"
 #include "engine/scopes.h"
 
-// From the start of a prologue. Those of one recursion level all have the same shape.
-static uint8_t entry_offsets[2][PROLOGUE_LEVEL_KNOWN + 1];
+enum prologue_shape {
+	SHAPE_OUTERMOST,
+	SHAPE_NESTED,
+	SHAPE_ANY_LEVEL,
+	SHAPE_COUNT
+};
+
+// From the start of a prologue.
+static uint8_t entry_offsets[SHAPE_COUNT][PROLOGUE_LEVEL_KNOWN + 1];
+
+static enum prologue_shape shape_of(uint32_t context)
+{
+	return scope_has_levels(context_scope(context)) ? context_is_nested(context)
+							: SHAPE_ANY_LEVEL;
+}
 
 // 1 while the function has no activation in the thread.
 static struct operand idle_flag(uint32_t context)
@@ -27,49 +41,78 @@ static const uint8_t *emit_other_level_exit(uint32_t fragment)
 	return start;
 }
 
-void calls_emit_prologue(uint32_t fragment, uint32_t context)
+// The slot has it too, for the engine and for a collector that outlives the process.
+static void emit_move_top(enum gpr top, int32_t distance)
+{
+	emit_op(LEA, top, at_base(top, distance));  // lea top, [top+distance]
+	emit_op(MOV_STORE, top, in_slot(SLOT_TOP)); // mov gs:[top], top
+}
+
+static void emit_store_return_address(void)
+{
+	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq [rsp], xmm14
+}
+
+// Each of the next two returns the prologue's start.
+static const uint8_t *emit_entries_with_level(uint32_t fragment, uint32_t context)
 {
 	bool nested = context_is_nested(context);
-	uint8_t *offsets = entry_offsets[nested];
-	const uint8_t *other_level =
-		scope_has_levels(context_scope(context)) ? emit_other_level_exit(fragment) : NULL;
+	uint8_t *offsets = entry_offsets[shape_of(context)];
+	const uint8_t *other_level = emit_other_level_exit(fragment);
 	emit_align(16);
-
 	const uint8_t *start = emit_cursor;
 	emit_spill(0, RCX);
 	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
-	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq [rsp], xmm14
+	emit_store_return_address();
 	offsets[PROLOGUE_TAIL_CALL] = emit_cursor - start;
-	if (other_level) {
-		emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
-		if (nested)
-			emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
-		emit_short_jump_back(JRCXZ, other_level);
-		offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
-		if (nested) { // The arc's second counter.
-			emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH,
-				 at_address(cache_nested_constant()));
-			emit_mix_stack_pointer(XMM_SCRATCH);
-		} else {
-			emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
-		}
-	}
-	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));			   // mov rcx, gs:[top]
-	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(RCX, FRAME_SIZE)); // The key and the arc.
-	emit_op(MOV_STORE, RSP, at_base(RCX, FRAME_SIZE + FRAME_STACK));   // mov [rcx+stack], rsp
-	probe_emit_frame_opened(FRAME_SIZE);
-	emit_op(LEA, RCX, at_base(RCX, FRAME_SIZE)); // lea rcx, [rcx+size]
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));  // mov gs:[top], rcx
-	probe_emit_entry(context);
+	emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
+	if (nested)
+		emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
+	emit_short_jump_back(JRCXZ, other_level);
+	offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
 	emit_unspill(0, RCX);
+	if (nested) { // The arc's second counter.
+		emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
+		emit_mix_stack_pointer(XMM_SCRATCH);
+	} else {
+		emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+	}
+	return start;
+}
+
+static const uint8_t *emit_plain_entries(void)
+{
+	uint8_t *offsets = entry_offsets[SHAPE_ANY_LEVEL];
+	const uint8_t *start = emit_cursor; // PROLOGUE_TAIL_CALL.
+	emit_unspill(0, RCX);
+	uint8_t *has_return_address = emit_short_jump(JMP_SHORT);
+	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
+	emit_unspill(0, RCX);
+	offsets[PROLOGUE_CALL] = emit_cursor - start;
+	emit_store_return_address();
+	emit_short_target(has_return_address);
+	return start;
+}
+
+void calls_emit_prologue(uint32_t fragment, uint32_t context)
+{
+	const uint8_t *start = shape_of(context) == SHAPE_ANY_LEVEL
+				       ? emit_plain_entries()
+				       : emit_entries_with_level(fragment, context);
+	enum gpr top = reserved_top();
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(top, FRAME_SIZE)); // The key and the arc.
+	emit_op(MOV_STORE, RSP, at_base(top, FRAME_SIZE + FRAME_STACK));   // mov [top+stack], rsp
+	probe_emit_frame_opened(at_base(top, FRAME_SIZE));
+	emit_move_top(top, FRAME_SIZE);
+	probe_emit_entry(context);
 	translations[fragment].prologue_size = emit_cursor - start;
 }
 
 const uint8_t *calls_prologue_entry(uint32_t fragment, enum prologue_entry entry)
 {
 	const struct translation *translation = &translations[fragment];
-	bool nested = context_is_nested(session->fragments[fragment].context);
-	return translation->code - translation->prologue_size + entry_offsets[nested][entry];
+	enum prologue_shape shape = shape_of(session->fragments[fragment].context);
+	return translation->code - translation->prologue_size + entry_offsets[shape][entry];
 }
 
 void calls_emit_load_record(uint32_t arc)
@@ -83,15 +126,13 @@ void calls_emit_landing(void)
 	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, -8)); // vmovq [rsp-8], xmm14
 }
 
-static void emit_close_frame(uint32_t context, int32_t popped)
+static void emit_close_frame(enum gpr top, uint32_t context, int32_t popped)
 {
 	bool nested = context_is_nested(context);
 	int32_t landing = CALL_RECORDS + CALL_RECORD_LANDING - nested * (int)sizeof(struct counter);
 	probe_emit_exit(context);
-	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP));    // mov rcx, gs:[top]
-	emit_op(LEA, RCX, at_base(RCX, -FRAME_SIZE)); // lea rcx, [rcx-size]
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TOP));   // mov gs:[top], rcx
-	probe_emit_frame_closed(FRAME_SIZE);
+	emit_move_top(top, -FRAME_SIZE);
+	probe_emit_frame_closed(at_base(top, FRAME_SIZE));
 	if (!nested && scope_has_levels(context_scope(context)))
 		emit_store_byte(idle_flag(context), 1);		    // mov gs:[idle], 1
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, popped)); // For the landing to put back.
@@ -103,24 +144,31 @@ static void emit_close_frame(uint32_t context, int32_t popped)
 	probe_emit_return();
 }
 
+static enum return_routine return_routine(void)
+{
+	if (!session->is_instrumented)
+		return session->settings.is_tracing ? RETURN_TRACING : RETURN_PLAINLY;
+	return glue_simulates ? RETURN_SIMULATING : RETURN_COUNTING;
+}
+
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 {
 	int32_t popped = (int32_t)exits[exit].target;
 	// The only access that can fault comes before anything is counted.
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq xmm14, [rsp]
 	emit_spill(0, RCX);
+	enum gpr top = reserved_top();
 	if (trusted) {
 		if (context_is_nested(context))
 			emit_mix_stack_pointer(XMM_SCRATCH);
-		emit_op(MOV_LOAD, RCX, in_slot(SLOT_TOP)); // mov rcx, gs:[top]
-		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(RCX, FRAME_KEY));
+		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(top, FRAME_KEY));
 		emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
 	}
 	exits[exit].counter =
 		probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
 	if (trusted) {
 		uint8_t *mismatch = emit_short_jump(JRCXZ);
-		emit_close_frame(context, popped);
+		emit_close_frame(top, context, popped);
 		emit_short_target(mismatch);
 	}
 	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit);
@@ -128,6 +176,6 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		emit_load_constant(RCX, popped);
 		emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
 	}
-	const char *slowly = popped ? glue_return_popping : glue_return_slowly;
+	const char *slowly = glue_returns[return_routine()][popped != 0];
 	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(slowly)));
 }

@@ -131,6 +131,8 @@ static void note_register(const struct decoded *decoded, ZydisRegister reg, bool
 	enum gpr gpr = gpr_of(reg);
 	if (gpr != NO_GPR)
 		out->gprs |= 1 << gpr;
+	if (gpr == R11 && written)
+		out->traits |= TRAIT_WRITES_R11;
 
 	ZydisRegisterClass class = ZydisRegisterGetClass(reg);
 	int number = (unsigned char)ZydisRegisterGetId(reg);

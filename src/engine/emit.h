@@ -30,6 +30,12 @@ static inline struct operand at_base(enum gpr base, int32_t displacement)
 	return (struct operand){ .displacement = displacement, .base = base, .index = NO_GPR };
 }
 
+static inline struct operand displaced(struct operand operand, int32_t distance)
+{
+	operand.displacement += distance;
+	return operand;
+}
+
 static inline struct operand in_slot_at(enum gpr base, int32_t offset)
 {
 	struct operand operand = at_base(base, offset);

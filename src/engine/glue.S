@@ -56,8 +56,8 @@ GLOBAL glue_enter_total_parked
 	mov gs:[SLOT_CLOCK], r11
 	mov r9, gs:[SLOT_RESERVED]
 	mov r10, gs:[SLOT_RESERVED + 8]
-	mov r11, gs:[SLOT_RESERVED + 16]
-1:	EACH_REGISTER SAVE
+1:	mov r11, gs:[SLOT_RESERVED + 16]
+	EACH_REGISTER SAVE
 	mov rax, gs:[SLOT_RESUME]
 	mov [rsp + 32], rax
 	mov rax, [rsp + CPU_FLAGS]
@@ -76,11 +76,12 @@ GLOBAL glue_leave_start
 	vmovq xmm15, gs:[SLOT_TOTAL]
 	vpinsrq xmm15, xmm15, rax, 1
 	EACH_REGISTER RESTORE
+	mov gs:[SLOT_RESERVED + 16], r11
+	mov r11, gs:[SLOT_TOP]
 	cmp byte ptr [rip + glue_simulates], 0
 	je 1f
 	mov gs:[SLOT_RESERVED], r9
 	mov gs:[SLOT_RESERVED + 8], r10
-	mov gs:[SLOT_RESERVED + 16], r11
 	mov r11, gs:[SLOT_CLOCK]
 1:	push [rsp + CPU_FLAGS]
 	popfq
@@ -114,81 +115,17 @@ GLOBAL glue_recheck
 
 GLOBAL glue_translated_start
 
-// A return that failed the inline test, or was not trusted to it. Closes a call and the tail calls
-// that it made, if the return address is that call's and no older frame is left with it.
-GLOBAL glue_return_slowly
-	mov qword ptr gs:[SLOT_TARGET], 0
-GLOBAL glue_return_popping		// The target cell says how many bytes of arguments.
-	mov gs:[SLOT_SAVED], rax
-	mov gs:[SLOT_SAVED + 8], rdx
-	lahf
-	seto al
-	mov gs:[SLOT_SAVED + 16], rax
-	mov rcx, gs:[SLOT_TOP]
-	mov edx, MOST_TAIL_CALLS
-1:	test byte ptr [rcx + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
-	jz 2f
-	test byte ptr [rcx + FRAME_KEY + 5], 1 << (FRAME_UNUSUAL_BIT - 40)
-	jnz return_miss
-	cmp dword ptr [rcx + FRAME_KEY], 1
-	jne return_miss
-	sub rcx, FRAME_SIZE
-	dec edx
-	jnz 1b
-	jmp return_miss
-2:	mov rax, rsp
-	sub rax, [rcx + FRAME_STACK]
-	jz 5f
-	cmp rax, MOST_BYTES_DROPPED
-	jae return_miss
-	cmp rsp, [rcx - FRAME_SIZE + FRAME_STACK]
-	jae return_miss
-5:	mov rax, [rcx + FRAME_KEY]
-	shl rax, 16
-	shr rax, 16
-	cmp rax, [rsp]
-	jne return_miss
-
-	cmp dword ptr [rip + glue_exit_site], 0
-	jne record_if_marked
-recorded:
-	mov rdx, gs:[SLOT_TOP]
-3:	mov eax, [rdx + FRAME_ARC]
-	vmovq xmm14, [rdx + FRAME_START]
-	vpsubq xmm14, xmm15, xmm14
-	vpaddq xmm14, xmm14, gs:[rax + SLOT_ARCS]
-	vmovdqa gs:[rax + SLOT_ARCS], xmm14
-	cmp byte ptr [rip + glue_simulates], 0
-	jne close_events
-closed_events:
-	test al, 16			// A nested call leaves its function busy.
-	jnz 4f
-	mov eax, [rax + CALL_RECORDS + CALL_RECORD_IDLE]
-	mov byte ptr gs:[rax], 1
-4:	sub rdx, FRAME_SIZE
-	cmp rdx, rcx
-	jae 3b
-	mov gs:[SLOT_TOP], rdx
-	mov eax, [rcx + FRAME_ARC]
-	and eax, -32
-	add rsp, gs:[SLOT_TARGET]
-	vmovq xmm14, [rsp]
-	mov rax, [rax + CALL_RECORDS + CALL_RECORD_LANDING]
-	mov [rsp], rax
-	RESTORE_FLAGS_AND_REGISTERS
-	ret
-
-// rcx is the oldest frame that the return closes.
-record_if_marked:
+// Records an exit if any frame from rcx up is marked.
+.macro RECORD_IF_MARKED
 	xor eax, eax
-	mov rdx, gs:[SLOT_TOP]
-1:	or rax, [rdx + FRAME_START]
+	mov rdx, r11
+6:	or rax, [rdx + FRAME_START]
 	mov qword ptr [rdx + FRAME_START], 0
 	sub rdx, FRAME_SIZE
 	cmp rdx, rcx
-	jae 1b
+	jae 6b
 	test rax, rax
-	jz recorded
+	jz 7f
 	mov rax, rsp
 	mov rsp, gs:[SLOT_THREAD]
 	push rax
@@ -200,15 +137,87 @@ record_if_marked:
 	pop gs:[SLOT_SAVED]
 	pop rcx
 	pop rsp
-	jmp recorded
+7:
+.endm
 
-close_events:
+// A return that failed the inline test, or was not trusted to it. Closes a call and the tail calls
+// that it made, if the return address is that call's and no older frame is left with it.
+.macro RETURN_SLOWLY name, top, counts=0, simulates=0, traces=0
+	.p2align 4
+\name:
+	mov qword ptr gs:[SLOT_TARGET], 0
+\name\()_popping:			// The target cell says how many bytes of arguments.
+	mov gs:[SLOT_SAVED], rax
+	mov gs:[SLOT_SAVED + 8], rdx
+	lahf
+	seto al
+	mov gs:[SLOT_SAVED + 16], rax
+	mov rcx, \top
+	movabs rdx, 1 << FRAME_NO_RETURN_BIT | 1
+	.rept MOST_TAIL_CALLS
+	// A nested frame has part of the stack pointer above these bits.
+	mov rax, [rcx + FRAME_KEY]
+	shl rax, 16
+	shr rax, 16
+	cmp rax, rdx
+	jne 2f
+	sub rcx, FRAME_SIZE
+	.endr
+	jmp return_miss
+2:	cmp rax, [rsp]
+	jne return_miss
+	mov rax, rsp
+	sub rax, [rcx + FRAME_STACK]
+	jz 5f
+	cmp rax, MOST_BYTES_DROPPED
+	jae return_miss
+	cmp rsp, [rcx - FRAME_SIZE + FRAME_STACK]
+	jae return_miss
+5:	.if \traces
+	RECORD_IF_MARKED
+	.endif
+3:	mov eax, [\top + FRAME_ARC]
+	.if \counts
+	vmovq xmm14, [\top + FRAME_START]
+	vpsubq xmm14, xmm15, xmm14
+	vpaddq xmm14, xmm14, gs:[rax + SLOT_ARCS]
+	vmovdqa gs:[rax + SLOT_ARCS], xmm14
+	.endif
+	.if \simulates
 	.irp pair, 0, 16, 32, 48, 64, 80
 	vmovdqa xmm14, gs:[SLOT_EVENTS + \pair]
 	vpaddq xmm14, xmm14, gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair]
 	vmovdqa gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair], xmm14
 	.endr
-	jmp closed_events
+	.endif
+	test al, 16			// A nested call leaves its function busy.
+	jnz 4f
+	mov edx, [rax + CALL_RECORDS + CALL_RECORD_IDLE]
+	mov byte ptr gs:[rdx], 1
+4:	sub \top, FRAME_SIZE
+	cmp \top, rcx
+	jae 3b
+	mov gs:[SLOT_TOP], \top
+	and eax, -32
+	add rsp, gs:[SLOT_TARGET]
+	vmovq xmm14, [rsp]
+	mov rax, [rax + CALL_RECORDS + CALL_RECORD_LANDING]
+	mov [rsp], rax
+	RESTORE_FLAGS_AND_REGISTERS
+	ret
+	.pushsection .data.rel.ro
+	.quad \name, \name\()_popping
+	.popsection
+.endm
+
+	.pushsection .data.rel.ro, "aw"
+	.balign 8
+GLOBAL glue_returns			// By enum return_routine.
+	.popsection
+	RETURN_SLOWLY return_plainly, r11
+	RETURN_SLOWLY return_counting, r11, counts=1
+	RETURN_SLOWLY return_simulating, r9, counts=1, simulates=1
+	RETURN_SLOWLY return_tracing, r11, traces=1
 
 return_miss:
 	mov rax, [rsp]
@@ -273,7 +282,6 @@ GLOBAL glue_step_again
 	lahf
 	seto al
 	push rax
-	mov rax, gs:[SLOT_TOP]
 .endm
 
 .macro RESTORE_AND_RETURN
@@ -308,16 +316,16 @@ GLOBAL glue_step_again
 
 GLOBAL glue_record_entry
 	SAVE_FOR_EVENT
-	mov qword ptr [rax + FRAME_START], 1
+	mov qword ptr [r11 + FRAME_START], 1
 	mov rdx, rcx
 	shr rdx, 32
-	test byte ptr [rax + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
+	test byte ptr [r11 + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
 	cmovnz ecx, edx
 	APPEND_EVENT
 
 GLOBAL glue_record_exit
 	SAVE_FOR_EVENT
-	mov qword ptr [rax + FRAME_START], 0
+	mov qword ptr [r11 + FRAME_START], 0
 	mov ecx, [rip + glue_exit_site]
 	APPEND_EVENT
 

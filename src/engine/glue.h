@@ -21,7 +21,13 @@ extern const char glue_signal_return[];
 
 // These run with the program's registers, as translated code does.
 extern const char glue_translated_start[], glue_translated_end[];
-extern const char glue_return_slowly[], glue_return_popping[];
+enum return_routine {
+	RETURN_PLAINLY,
+	RETURN_COUNTING,
+	RETURN_SIMULATING,
+	RETURN_TRACING
+};
+extern const char *const glue_returns[][2]; // The second is for a return that pops arguments.
 extern const char glue_lookup_miss[], glue_landing_lost[];
 extern const char glue_lend_vectors[], glue_reclaim_vectors[];
 // The first has a ticket in r9 and an address in r10. Both change the flags.

@@ -7,6 +7,7 @@
 
 #include "channel/slot.h"
 #include "channel/tables.h"
+#include "engine/emit.h"
 
 #include <stdbool.h>
 
@@ -31,9 +32,9 @@ uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool shor
 void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal);
 void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position, uint64_t left);
 
-// rcx + offset is a frame. The second also leaves the frame's `arc` in rcx.
-void probe_emit_frame_opened(int32_t offset);
-void probe_emit_frame_closed(int32_t offset);
+// The second also leaves the frame's `arc` in rcx.
+void probe_emit_frame_opened(struct operand frame);
+void probe_emit_frame_closed(struct operand frame);
 void probe_emit_return(void); // The `ret` after that. Keeps xmm14.
 
 // The engine takes a thread out of a fragment.
@@ -89,7 +90,7 @@ uint32_t probe_before_fork(const struct thread *thread);
 void probe_thread_started(struct thread *thread, uint32_t fork);
 void probe_engine_busy(const struct thread *thread, bool is_busy); // Needs no lock.
 
-// The function's frame is on top. The program's rcx is spilled, and rcx may be used.
+// The function's frame is on top. At the exit the program's rcx is spilled, and rcx may be used.
 void probe_emit_entry(uint32_t context);
 void probe_emit_exit(uint32_t context);
 

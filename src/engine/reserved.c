@@ -34,7 +34,7 @@ void reserved_park_flags(struct builder *builder)
 	builder->flags_parked = true;
 }
 
-void reserved_restore_flags(struct builder *builder)
+static void restore_flags(struct builder *builder)
 {
 	if (!builder->flags_parked)
 		return;
@@ -46,33 +46,69 @@ void reserved_restore_flags(struct builder *builder)
 	builder->flags_parked = false;
 }
 
-void reserved_lend(struct builder *builder)
+enum gpr reserved_top(void)
 {
 	if (!glue_simulates)
-		return;
-	const struct effects *effects = &builder->effects[builder->index];
+		return R11;
+	emit_op(MOV_LOAD, R9, in_slot(SLOT_TOP));
+	return R9;
+}
+
+void reserved_prepare_exit(struct builder *builder)
+{
+	restore_flags(builder);
+	if (builder->lent_gprs >> R11 & 1)
+		emit_op(MOV_LOAD, R11, in_slot(SLOT_TOP));
 	// A branch may be resumed at its position, with nothing lent.
+	builder->lent_gprs = 0;
+}
+
+void reserved_prepare(struct builder *builder)
+{
 	if (!is_straight(&builder->step->instruction))
-		builder->lent_gprs = 0;
-	if ((effects->gprs_read | effects->gprs_written) >> R11 & 1) {
+		reserved_prepare_exit(builder);
+	else if (builder->flags_parked && builder->effects[builder->index].touches_flags)
+		restore_flags(builder);
+}
+
+// Masks of the reserved registers.
+struct use {
+	unsigned read, written;
+};
+
+static struct use use_of(const struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	const struct effects *effects = &builder->effects[builder->index];
+	const unsigned three = 1 << R9 | 1 << R10 | 1 << R11;
+	if (glue_simulates)
+		return (struct use){ effects->gprs_read & three, effects->gprs_written & three };
+	return (struct use){ instruction->gprs & 1 << R11,
+			     instruction->traits & TRAIT_WRITES_R11 ? 1 << R11 : 0 };
+}
+
+void reserved_lend(struct builder *builder)
+{
+	struct use use = use_of(builder);
+	if (glue_simulates && (use.read | use.written) >> R11 & 1) {
 		emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
 		builder->position->parks_clock = true;
 	}
-	for (enum gpr gpr = R9; gpr <= R11; gpr++)
-		if ((effects->gprs_read & ~builder->lent_gprs) >> gpr & 1)
-			emit_op(MOV_LOAD, gpr, cell_of(gpr));
-	builder->lent_gprs |= (effects->gprs_read | effects->gprs_written) & (1 << R9 | 1 << R10);
+	for (unsigned absent = use.read & ~builder->lent_gprs; absent; absent &= absent - 1)
+		emit_op(MOV_LOAD, __builtin_ctz(absent), cell_of(__builtin_ctz(absent)));
+	builder->lent_gprs |= use.read | use.written;
 }
 
 void reserved_reclaim(struct builder *builder)
 {
-	if (!glue_simulates)
-		return;
-	for (enum gpr gpr = R9; gpr <= R11; gpr++)
-		if (builder->effects[builder->index].gprs_written >> gpr & 1)
-			emit_op(MOV_STORE, gpr, cell_of(gpr));
-	if (builder->position->parks_clock)
+	for (unsigned written = use_of(builder).written; written; written &= written - 1)
+		emit_op(MOV_STORE, __builtin_ctz(written), cell_of(__builtin_ctz(written)));
+	if (builder->position->parks_clock) {
 		emit_op(MOV_LOAD, R11, in_slot(SLOT_CLOCK));
+		builder->lent_gprs &= ~(1 << R11);
+	}
+	if (!is_straight(&builder->step->instruction))
+		reserved_prepare_exit(builder);
 }
 
 void reserved_repair(const struct slot *slot, const struct position *position, bool has_faulted,

@@ -1,8 +1,9 @@
-// Reserves r9, r10, r11 and the flags for the probes, while something is simulated.
+// The general registers that translated code keeps for itself.
 //
-// The program's own three values live in the slot. An instruction that uses one gets it loaded, and
-// stores it at once. r9 and r10 are scratch; r11 keeps its value from probe to probe. Flags that
-// are live are parked in the slot until an instruction needs them.
+// r11 points at the top frame. While something is simulated it is the probes' clock instead, r9 and
+// r10 are their scratch registers, and flags that are live are parked in the slot until an
+// instruction needs them. The program's own values of these registers live in the slot: an
+// instruction that uses one gets it loaded, and stores it at once.
 #pragma once
 
 #include "channel/slot.h"
@@ -15,9 +16,14 @@ void reserved_take(struct builder *builder);
 // Returns a register that has the program's value of `gpr`, which may be loaded into `scratch`.
 enum gpr reserved_read(enum gpr gpr, enum gpr scratch);
 
-// Both use r10, and do nothing if there is nothing to do.
-void reserved_park_flags(struct builder *builder);
-void reserved_restore_flags(struct builder *builder);
+void reserved_park_flags(struct builder *builder); // Uses r10.
+
+// Returns a register that points at the top frame, and may be moved with it.
+enum gpr reserved_top(void);
+
+// Before the position of the instruction in hand, and before any way out of the fragment.
+void reserved_prepare(struct builder *builder);
+void reserved_prepare_exit(struct builder *builder);
 
 // Around the instruction in hand, or around what reads a branch's operand.
 void reserved_lend(struct builder *builder);

@@ -5,6 +5,8 @@
 #include "engine/thread.h"
 #include "runtime/map.h"
 
+#define RECENT_RANGES 16384
+#define BYTES_PER_RECENT_RANGE 256
 #define FOLDED (RANGE_STUBS | RANGE_SKIPPED)
 
 static struct map functions;	      // (entry, object) to scope.
@@ -13,11 +15,12 @@ static struct map variants;	      // (function and caller, values and level) to 
 
 static const struct plan_range *range_at(const struct code_object *object, uint64_t address)
 {
-	// Successive questions are mostly about one function.
-	static uint32_t recent;
+	// Questions mostly come back to a few functions.
+	static uint32_t recent_ranges[RECENT_RANGES];
+	uint32_t *recent = &recent_ranges[address / BYTES_PER_RECENT_RANGE % RECENT_RANGES];
 	const struct plan_range *first = &session->ranges[object->first_range];
-	const struct plan_range *range = &session->ranges[recent];
-	if (recent - object->first_range < object->range_count &&
+	const struct plan_range *range = &session->ranges[*recent];
+	if (*recent - object->first_range < object->range_count &&
 	    address - range->start < range->size)
 		return range;
 
@@ -31,7 +34,7 @@ static const struct plan_range *range_at(const struct code_object *object, uint6
 	}
 	if (!low || address - first[low - 1].start >= first[low - 1].size)
 		return NULL;
-	recent = object->first_range + low - 1;
+	*recent = object->first_range + low - 1;
 	return &first[low - 1];
 }
 

@@ -180,7 +180,7 @@ static void emit_check(struct builder *builder, const struct plan *plan)
 		last++;
 	int32_t size = last->offset + last->instruction.length - builder->step->offset;
 
-	reserved_restore_flags(builder);
+	reserved_prepare_exit(builder);
 	rewrite_reclaim_vectors(builder);
 	uint8_t *saved = emit_cursor;
 	const uint8_t *stale = emit_cursor = cache_cold_code(32);
@@ -271,21 +271,16 @@ static void translate_instruction(struct builder *builder)
 static void translate_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	if (glue_simulates) {
+	if (glue_simulates)
 		probe_emit_before_step(builder);
-		if (!is_straight(instruction) || builder->effects[builder->index].touches_flags)
-			reserved_restore_flags(builder);
-	}
+	reserved_prepare(builder);
 	rewrite_prepare_vectors(builder);
 	if (is_branch(instruction) && session->settings.blocks_per_dump && session->is_instrumented)
 		emit_block_countdown(builder);
 	mark_position(builder);
 	translate_instruction(builder);
-	if (glue_simulates) {
-		if (is_branch(instruction))
-			reserved_take(builder);
+	if (glue_simulates)
 		probe_emit_after_step(builder);
-	}
 	if (instruction->traits & TRAIT_LOADS_STACK)
 		builder->stack_loaded = true;
 }
@@ -312,7 +307,7 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 	move_to(builder, plan->count, plan->end_offset, 0);
 	if (!plan->continues)
 		return;
-	reserved_restore_flags(builder);
+	reserved_prepare_exit(builder);
 	rewrite_reclaim_vectors(builder);
 	mark_position(builder);
 	if (plan->count && is_bus_event(&builder->step->instruction)) {
@@ -334,7 +329,6 @@ static void plan_simulation(struct builder *builder, const struct translate_requ
 		builder->effects[i] = decode_effects(
 			decode(builder->window.bytes + offset, builder->window.size - offset));
 	}
-	reserved_take(builder);
 	probe_plan_fragment(builder, request->source, request->position);
 }
 
@@ -348,6 +342,7 @@ uint32_t translate(struct translate_request request)
 
 	builder.fragment = fragment;
 	builder.step = NULL;
+	builder.lent_gprs = 0;
 	builder.context = request.context;
 	builder.start = place_of(request.address);
 	builder.stack_loaded = request.stack_loaded;

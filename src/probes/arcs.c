@@ -9,26 +9,26 @@
 #include "probes/timeline.h"
 #include "probes/totals.h"
 
-void probe_emit_frame_opened(int32_t offset)
+void probe_emit_frame_opened(struct operand frame)
 {
 	if (!session->is_instrumented)
 		return;
 	// vmovq [rcx+start], xmm15
-	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, at_base(RCX, offset + FRAME_START));
-	totals_emit_frame_opened(offset);
+	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, displaced(frame, FRAME_START));
+	totals_emit_frame_opened(frame);
 }
 
-void probe_emit_frame_closed(int32_t offset)
+void probe_emit_frame_closed(struct operand frame)
 {
 	if (!session->is_instrumented) {
-		emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));
+		emit_op(MOV32_LOAD, RCX, displaced(frame, FRAME_ARC));
 		return;
 	}
-	totals_emit_frame_closed(offset);
-	struct operand start = at_base(RCX, offset + FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
+	totals_emit_frame_closed(frame);
+	struct operand start = displaced(frame, FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, start); // vmovq xmm14, [rcx+start]
 	emit_vex(VPSUBQ, XMM_SCRATCH, XMM_TOTAL, in_register(XMM_SCRATCH)); // xmm14 = {cost, 1}
-	emit_op(MOV32_LOAD, RCX, at_base(RCX, offset + FRAME_ARC));	    // mov ecx, [rcx+arc]
+	emit_op(MOV32_LOAD, RCX, displaced(frame, FRAME_ARC));		    // mov ecx, [rcx+arc]
 	emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, arc); // vpaddq xmm14, xmm14, gs:[arcs+rcx]
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);	 // vmovdqa gs:[arcs+rcx], xmm14
 }

@@ -13,8 +13,6 @@
 // the entry's place does not say.
 #define INSTRUCTION_KEY_ROTATION 16
 
-#define HUGE_PAGE_SIZE (2ul << 20)
-
 struct first_level_shape instruction_shape, data_shape;
 struct last_level last_level;
 

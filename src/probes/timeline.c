@@ -147,19 +147,24 @@ bool timeline_records(uint32_t scope)
 	return sites->verdict == RECORDED;
 }
 
+static void emit_record(const char *routine, uint64_t tags)
+{
+	emit_spill(0, RCX);
+	emit_load_constant(RCX, tags);
+	rewrite_call_glue(routine);
+	emit_unspill(0, RCX);
+}
+
 void probe_emit_entry(uint32_t context)
 {
 	const struct scope *scope = &session->scopes[context_scope(context)];
 	if (channel && !scope_is_hidden(scope) &&
-	    place_of(scope->address).flags & RANGE_MAKES_CONTEXT) {
-		emit_load_constant(RCX, RECORD_STACK_LOW);
-		rewrite_call_glue(glue_record_slowly);
-	}
+	    place_of(scope->address).flags & RANGE_MAKES_CONTEXT)
+		emit_record(glue_record_slowly, RECORD_STACK_LOW);
 	if (!timeline_records(context_scope(context)))
 		return;
 	const struct function_sites *sites = &functions[context_scope(context)];
-	emit_load_constant(RCX, (uint64_t)sites->tail_call << 32 | sites->call);
-	rewrite_call_glue(glue_record_entry);
+	emit_record(glue_record_entry, (uint64_t)sites->tail_call << 32 | sites->call);
 }
 
 void probe_emit_exit(uint32_t context)

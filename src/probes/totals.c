@@ -79,18 +79,18 @@ static void emit_for_arc(unsigned opcode)
 	}
 }
 
-void totals_emit_frame_opened(int32_t offset)
+void totals_emit_frame_opened(struct operand frame)
 {
 	if (!glue_simulates)
 		return;
-	emit_op(MOV32_LOAD, R10, at_base(RCX, offset + FRAME_ARC));
+	emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
 	emit_for_arc(VPSUBQ);
 }
 
-void totals_emit_frame_closed(int32_t offset)
+void totals_emit_frame_closed(struct operand frame)
 {
 	if (glue_simulates)
-		emit_op(MOV32_LOAD, R10, at_base(RCX, offset + FRAME_ARC));
+		emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
 }
 
 // All returns share the rest, which is too long to jump over with jrcxz.

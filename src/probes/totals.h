@@ -3,6 +3,7 @@
 #pragma once
 
 #include "channel/slot.h"
+#include "engine/emit.h"
 
 #include <stdbool.h>
 
@@ -10,9 +11,9 @@ void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target);
 // The work that is pending at the position has been done so many more times.
 void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times);
 
-// rcx + offset is the frame. After the second, probe_emit_return() must follow.
-void totals_emit_frame_opened(int32_t offset);
-void totals_emit_frame_closed(int32_t offset);
+// After the second, probe_emit_return() must follow.
+void totals_emit_frame_opened(struct operand frame);
+void totals_emit_frame_closed(struct operand frame);
 
 void totals_frame_opened(struct slot *slot, const struct frame *frame);
 void totals_frame_closed(struct slot *slot, const struct frame *frame);

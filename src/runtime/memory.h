@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define PAGE_SIZE 4096ul
+#define HUGE_PAGE_SIZE (2ul << 20)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
