@@ -187,22 +187,31 @@ export class Painter {
   /** @type {(lane: Lane, top: number) => void} */
   paintLane(lane, top) {
     const { outline, rows } = lane;
-    const call = selectedCall();
-    for (let depth = 0; depth < rows; depth++) {
-      const y = top + HEADER_HEIGHT + depth * ROW_HEIGHT;
-      if (y < -ROW_HEIGHT || y > this.surface.height) continue;
-      const spans = (outline?.calls[depth] ?? []).filter(
+    const shownRows = (outline?.calls ?? [])
+      .slice(0, rows)
+      .map((spans, depth) => ({ spans, y: top + HEADER_HEIGHT + depth * ROW_HEIGHT }))
+      .filter(({ y }) => y > -ROW_HEIGHT && y < this.surface.height);
+    for (const row of shownRows) {
+      row.spans = row.spans.filter(
         ([start, end]) => end >= this.shown.start && start <= this.shown.end,
       );
-      for (const span of spans) this.paintSpan(span, y);
-      this.paintOutliers(spans, y);
-      if (call?.track === lane.index && call.depth === depth)
-        this.surface.outline(this.x(call.start) - 1, this.x(call.end) + 2, y, 2);
+      for (const span of row.spans) this.paintSpan(span, row.y);
     }
     this.paintHeader(lane, top);
     this.paintMarks(outline?.marks ?? [], top);
     for (const { kind, spans } of outline?.pauses ?? [])
       for (const span of spans) this.paintPause(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
+
+    // These go over the pauses' veils.
+    for (const { spans, y } of shownRows) {
+      for (const span of spans) this.labelSpan(span, y);
+      this.paintOutliers(spans, y);
+    }
+    const call = selectedCall();
+    if (call?.track === lane.index && call.depth < rows) {
+      const y = top + HEADER_HEIGHT + call.depth * ROW_HEIGHT;
+      this.surface.outline(this.x(call.start) - 1, this.x(call.end) + 2, y, 2);
+    }
   }
 
   /** @type {(lane: Lane, top: number) => void} */
@@ -251,14 +260,14 @@ export class Painter {
   }
 
   /** @type {(span: Span, top: number) => void} */
-  paintSpan([start, end, count, busy, longestStart, longestEnd, duration, id, flags], top) {
+  paintSpan([start, end, count, busy, longestStart, longestEnd, , id, flags], top) {
     const { surface } = this;
     if (!this.functionColors.has(id)) {
       const { name, object } = api.identity(id);
       const isFound = (this.matches?.(name) ?? true) && !this.hiddenObjects.includes(object);
       this.functionColors.set(id, isFound ? functionColor(id) : undefined);
     }
-    const isFaint = !this.functionColors.get(id);
+
     const color = this.functionColors.get(id) ?? this.faint;
     // Merged calls are as pale as they are sparse, and their longest stands out.
     if (count > 1) {
@@ -283,15 +292,20 @@ export class Painter {
         0.55,
       );
     if (flags & (UNFINISHED | UNWOUND)) this.paintOpenEnd(left, right, top);
+  }
+
+  /** @type {(span: Span, top: number) => void} */
+  labelSpan([, , , , start, end, duration, id, flags], top) {
+    const [left, right] = [this.x(start), this.x(end)];
     if (right - left < 26) return;
     const labels = labelsOf(id);
     const time = format.duration(duration) + (flags & UNFINISHED ? ", unfinished" : "");
-    surface.label(
+    this.surface.label(
       left,
       right,
       top,
       [`${labels[0]}   ${time}`, `${labels[2]}   ${time}`, `${labels[3]}   ${time}`, labels[3]],
-      isFaint ? this.colors.muted : undefined,
+      this.functionColors.get(id) ? undefined : this.colors.muted,
     );
   }
 

@@ -12,6 +12,7 @@ import { ROW_HEIGHT, Surface } from "./surface.js";
 
 const LEAST_SHOWN = 50; // Nanoseconds.
 const DRAG_DISTANCE = 4;
+const CALLEE_ROWS = 20; // What is scrolled into view below a call that a link leads to.
 
 /** @typedef {{ start: number, end: number }} Stretch */
 
@@ -224,11 +225,12 @@ class Timeline {
     this.reveal(lane, to);
   }
 
-  /** @type {(lane: Lane, depth: number) => void} */
-  reveal(lane, depth) {
+  /** @type {(lane: Lane, depth: number, rowsBelow?: number) => void} */
+  reveal(lane, depth, rowsBelow = 0) {
     if (depth >= lane.rows) this.lanes.toggle(lane);
     this.surface.setContentHeight(this.lanes.height);
-    this.surface.reveal(lane.top + HEADER_HEIGHT + depth * ROW_HEIGHT, RULER_HEIGHT);
+    for (const row of [Math.min(depth + rowsBelow, lane.rows), depth])
+      this.surface.reveal(lane.top + HEADER_HEIGHT + row * ROW_HEIGHT, RULER_HEIGHT);
   }
 
   /** @param {WheelEvent} event */
@@ -296,7 +298,7 @@ class Timeline {
     const lane = this.lanes.all.find(({ index }) => index === call?.track);
     if (call && lane && this.revealed !== callKey(call)) {
       this.revealed = callKey(call);
-      this.reveal(lane, call.depth);
+      this.reveal(lane, call.depth, CALLEE_ROWS);
       this.surface.canvas.focus({ preventScroll: true });
     }
     this.surface.redraw();
