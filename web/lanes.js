@@ -20,6 +20,14 @@ const MOST_ROWS = 1024;
  * @property {boolean} [isLoading]
  */
 
+/**
+ * Where a lane's header is on the canvas. It stays under the ruler while its lane scrolls by.
+ * @type {(lane: Lane, scrollTop: number) => number}
+ */
+export function headerTop({ top, rows }, scrollTop) {
+  return Math.min(Math.max(top - scrollTop, RULER_HEIGHT), top + rows * ROW_HEIGHT - scrollTop);
+}
+
 export class Lanes {
   height = 0;
 

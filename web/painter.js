@@ -6,7 +6,7 @@ import * as api from "./api.js";
 import { selectedCall } from "./calls.js";
 import { make } from "./dom.js";
 import * as format from "./format.js";
-import { HEADER_HEIGHT, RULER_HEIGHT } from "./lanes.js";
+import { HEADER_HEIGHT, RULER_HEIGHT, headerTop } from "./lanes.js";
 import * as state from "./state.js";
 import { FONT, ROW_HEIGHT, functionColor, labelsOf, themeColor, tint } from "./surface.js";
 
@@ -25,27 +25,28 @@ const LEAST_FOR_OUTLIERS = 50;
 /**
  * @param {Lanes} lanes
  * @param {number} time
- * @param {number} y From the top of the content.
+ * @param {number} y On the canvas.
+ * @param {number} scrollTop
  * @param {number} slack How far from the time a thin thing may be.
  * @returns {Target | undefined}
  */
-export function findAt(lanes, time, y, slack) {
-  const [lane] = lanes.between(y, y);
+export function findAt(lanes, time, y, scrollTop, slack) {
+  const [lane] = lanes.between(y + scrollTop, y + scrollTop);
   if (!lane?.outline) return undefined;
   /** @param {Span[]} spans */
   const near = (spans = []) =>
     spans.find(([start, end]) => start <= time && time <= end) ??
     spans.find(([start, end]) => start - slack <= time && time <= end + slack);
-  const depth = Math.floor((y - lane.top - HEADER_HEIGHT) / ROW_HEIGHT);
-  if (depth >= 0) {
+  const headerBottom = headerTop(lane, scrollTop) + HEADER_HEIGHT;
+  if (y >= headerBottom) {
+    const depth = Math.floor((y + scrollTop - lane.top - HEADER_HEIGHT) / ROW_HEIGHT);
     const span = depth < lane.rows && near(lane.outline.calls[depth]);
     return span ? { lane, depth, span } : undefined;
   }
   const mark = lane.outline.marks.find((other) => Math.abs(other.time - time) <= 3 * slack);
   if (mark) return { lane, mark };
   const pause =
-    y > lane.top + HEADER_HEIGHT - 2 * PAUSE_STRIP &&
-    lane.outline.pauses.find(({ spans }) => near(spans));
+    y > headerBottom - 2 * PAUSE_STRIP && lane.outline.pauses.find(({ spans }) => near(spans));
   return pause ? { lane, pause: pause.kind, span: near(pause.spans) } : { lane };
 }
 
@@ -78,6 +79,9 @@ export function describe({ span, pause, mark }) {
 
 /** @param {string} kind */
 const isWaiting = (kind) => kind === "blocked" || kind === "preempted";
+
+/** @param {Span} span */
+const density = ([start, end, count, busy]) => (count > 1 ? busy / (end - start || 1) : 1);
 
 export class Painter {
   /**
@@ -197,10 +201,9 @@ export class Painter {
       );
       for (const span of row.spans) this.paintSpan(span, row.y);
     }
-    this.paintHeader(lane, top);
-    this.paintMarks(outline?.marks ?? [], top);
     for (const { kind, spans } of outline?.pauses ?? [])
-      for (const span of spans) this.paintPause(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
+      if (!isWaiting(kind))
+        for (const span of spans) this.veil(span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
 
     // These go over the pauses' veils.
     for (const { spans, y } of shownRows) {
@@ -212,10 +215,11 @@ export class Painter {
       const y = top + HEADER_HEIGHT + call.depth * ROW_HEIGHT;
       this.surface.outline(this.x(call.start) - 1, this.x(call.end) + 2, y, 2);
     }
+    this.paintHeader(lane, headerTop(lane, this.surface.scroller.scrollTop));
   }
 
   /** @type {(lane: Lane, top: number) => void} */
-  paintHeader({ track, rows }, top) {
+  paintHeader({ track, rows, outline }, top) {
     const { panel, text, muted } = this.colors;
     const deeper = track.depth - rows;
     this.fill(0, top, this.surface.width, HEADER_HEIGHT - 1, panel);
@@ -226,6 +230,9 @@ export class Painter {
     this.headerTexts = [
       [0, this.write(remarks.filter(Boolean).join(" · "), end + 10, top + 10, muted)],
     ];
+    this.paintMarks(outline?.marks ?? [], top);
+    for (const { kind, spans } of outline?.pauses ?? [])
+      for (const span of spans) this.paintPause(kind, span, top);
   }
 
   /**
@@ -317,37 +324,32 @@ export class Painter {
   }
 
   /**
-   * A strip under the header. Where calls are missing or did not run, they are veiled as well.
-   * @type {(kind: string, span: Span, top: number, height: number) => void}
+   * Dims the calls where they did not run, or some are missing.
+   * @type {(pause: Span, top: number, height: number) => void}
    */
-  paintPause(kind, [start, end, count, busy], top, height) {
-    const left = this.x(start);
-    const width = Math.max(this.x(end) - left, 1);
-    const density = count > 1 ? busy / (end - start || 1) : 1;
-    const color =
-      kind === "dropped"
-        ? this.colors.worse
-        : isWaiting(kind)
-          ? this.colors.warning
-          : this.colors.muted;
+  veil(pause, top, height) {
+    const [left, right] = [this.x(pause[0]), this.x(pause[1])];
+    if (right - left > 4)
+      this.fill(left, top, right - left, height, this.colors.background, 0.65 * density(pause));
+  }
+
+  /** @type {(kind: string, pause: Span, top: number) => void} A strip at the header's foot. */
+  paintPause(kind, pause, top) {
+    const [start, end, count, busy] = pause;
+    const [left, right] = [this.x(start), this.x(end)];
+    const { worse, muted, waiting, warning } = this.colors;
+    const plain = kind === "dropped" ? worse : muted;
+    const [paint, ink] = isWaiting(kind) ? [waiting, warning] : [plain, plain];
+    const y = top + HEADER_HEIGHT - PAUSE_STRIP - 1;
     this.fill(
       left,
-      top - PAUSE_STRIP - 1,
-      width,
+      y,
+      Math.max(right - left, 1),
       PAUSE_STRIP,
-      isWaiting(kind) ? this.colors.waiting : color,
-      Math.max(density, 0.25),
+      paint,
+      Math.max(density(pause), 0.25),
     );
-    if (!isWaiting(kind) && width > 4)
-      this.fill(left, top, width, height, this.colors.background, 0.65 * density);
-    if (count === 1)
-      this.writeInHeader(
-        `${kind} ${format.duration(busy)}`,
-        left,
-        left + width,
-        top - HEADER_HEIGHT,
-        color,
-      );
+    if (count === 1) this.writeInHeader(`${kind} ${format.duration(busy)}`, left, right, top, ink);
   }
 
   /** @type {(marks: Outline["marks"], top: number) => void} */

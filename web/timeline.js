@@ -161,7 +161,8 @@ class Timeline {
     return findAt(
       this.lanes,
       this.timeAt(event.offsetX),
-      event.offsetY + this.surface.scroller.scrollTop,
+      event.offsetY,
+      this.surface.scroller.scrollTop,
       (2 * (end - start)) / this.surface.width,
     );
   }
@@ -230,7 +231,10 @@ class Timeline {
     if (depth >= lane.rows) this.lanes.toggle(lane);
     this.surface.setContentHeight(this.lanes.height);
     for (const row of [Math.min(depth + rowsBelow, lane.rows), depth])
-      this.surface.reveal(lane.top + HEADER_HEIGHT + row * ROW_HEIGHT, RULER_HEIGHT);
+      this.surface.reveal(
+        lane.top + HEADER_HEIGHT + row * ROW_HEIGHT,
+        RULER_HEIGHT + HEADER_HEIGHT,
+      );
   }
 
   /** @param {WheelEvent} event */

@@ -78,8 +78,7 @@ void decide_new_functions(void *, void *)
 {
 	std::vector<cgraph_node *> nodes;
 	cgraph_node *node;
-	FOR_EACH_FUNCTION(node)
-	{
+	FOR_EACH_FUNCTION(node) {
 		bool has_body = node->definition || DECL_SAVED_TREE(node->decl);
 		if (has_body && !node->alias && decided.insert(DECL_UID(node->decl)).second)
 			nodes.push_back(node);

@@ -109,8 +109,7 @@ static json_t *neighbours_value(const struct question *question, const struct se
 				bool wants_callers)
 {
 	entry_list neighbours = { 0 };
-	FOR_EACH_SIDE(side, question->viewer)
-	{
+	FOR_EACH_SIDE(side, question->viewer) {
 		const struct selected_side *selected = &selection->sides[side];
 		ARRAY_FOR_EACH(arc, selected->graph->arcs) {
 			uint32_t caller = selected->id_of_row[arc->caller],

@@ -8,6 +8,7 @@
 #include "symbols/pattern.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -184,6 +185,7 @@ static struct error *run(const struct view_options *options)
 
 int main(int argc, char **argv)
 {
+	mallopt(M_ARENA_MAX, 1); // The serving thread reuses the memory that loading has freed.
 	struct view_options options = { 0 };
 	struct error *error =
 		options_parse_all(view_options, argv + (argc > 0), &options, &options.files)

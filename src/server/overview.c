@@ -3,8 +3,7 @@
 static json_t *files_value(const struct viewer *viewer)
 {
 	json_t *files = json_array();
-	FOR_EACH_SIDE(side, viewer)
-	{
+	FOR_EACH_SIDE(side, viewer) {
 		const struct document *document = &viewer->documents[side];
 		const struct profile *profile = document->profile;
 		uint32_t named = profile->parts.count ? profile->parts.items[0].command : 0;
@@ -67,8 +66,8 @@ static json_t *objects_value(const struct question *question, const struct selec
 		struct entry share = { names_add(&viewer->objects,
 						 viewer_function(viewer, entry->id).object) };
 		FOR_EACH_SIDE(side, viewer)
-		share.amounts[side].self = share.amounts[side].inclusive =
-			entry->amounts[side].self;
+			share.amounts[side].self = share.amounts[side].inclusive =
+				entry->amounts[side].self;
 		ARRAY_ADD(objects, share);
 	}
 	entries_rank(&objects);
@@ -86,8 +85,7 @@ static json_t *objects_value(const struct question *question, const struct selec
 static json_t *notes_value(const struct viewer *viewer, const struct selection *selection)
 {
 	json_t *notes = json_array();
-	FOR_EACH_SIDE(side, viewer)
-	{
+	FOR_EACH_SIDE(side, viewer) {
 		const struct profile *profile = selection->sides[side].graph->profile;
 		const char *which = viewer->first_side == NEW ? ""
 				    : side == OLD	      ? "Old: "
@@ -109,8 +107,7 @@ struct error *answer_summary(const struct question *question, json_t *out)
 		return error;
 	struct amounts total[SIDES] = { 0 };
 	bool is_estimated = false;
-	FOR_EACH_SIDE(side, question->viewer)
-	{
+	FOR_EACH_SIDE(side, question->viewer) {
 		const struct selected_side *selected = &selection->sides[side];
 		total[side].self = total[side].inclusive = selected->graph->totals[selected->event];
 		ARRAY_FOR_EACH(entry, selection->entries)

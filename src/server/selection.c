@@ -5,6 +5,7 @@
 #include "timeline/to_profile.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <string.h>
 
 #define MOST_RECENT 2
@@ -114,8 +115,8 @@ static void list_change(struct viewer *viewer, struct selection *selection,
 {
 	struct entry entry = { id_of_match(viewer, change->match) };
 	FOR_EACH_SIDE(side, viewer)
-	entry.amounts[side] = (struct amounts){ change->self[side], change->inclusive[side],
-						change->calls[side] };
+		entry.amounts[side] = (struct amounts){ change->self[side], change->inclusive[side],
+							change->calls[side] };
 	ARRAY_ADD(selection->entries, entry);
 }
 
@@ -128,9 +129,9 @@ static void list_changes(struct viewer *viewer, struct selection *selection)
 		graphs, (size_t[SIDES]){ sides[OLD].event, sides[NEW].event }, RANK_SELF);
 	const struct matching *matching = &comparison->matching;
 	FOR_EACH_SIDE(side, viewer)
-	for (size_t row = 0; row < graphs[side]->rows.count; row++)
-		sides[side].id_of_row[row] = id_of_match(
-			viewer, &matching->matches.items[matching->match_of[side][row]]);
+		for (size_t row = 0; row < graphs[side]->rows.count; row++)
+			sides[side].id_of_row[row] = id_of_match(
+				viewer, &matching->matches.items[matching->match_of[side][row]]);
 	ARRAY_FOR_EACH(change, comparison->whole.changes)
 		list_change(viewer, selection, change);
 	ARRAY_FOR_EACH(change, comparison->whole.unchanged)
@@ -187,8 +188,7 @@ static struct error *choose_event(const struct viewer *viewer, const char **even
 static struct error *make_selection(struct viewer *viewer, const struct filters *filters,
 				    const char *event, struct selection *selection)
 {
-	FOR_EACH_SIDE(side, viewer)
-	{
+	FOR_EACH_SIDE(side, viewer) {
 		struct error *error =
 			select_side(viewer, side, filters, event, &selection->sides[side]);
 		if (error)
@@ -200,6 +200,18 @@ static struct error *make_selection(struct viewer *viewer, const struct filters 
 		list_rows(viewer, selection);
 	entries_merge(&selection->entries);
 	return NULL;
+}
+
+// The first selection has no filters, and is kept for the way back; its trees are too large for
+// that.
+static void make_room(struct viewer *viewer)
+{
+	if (viewer->recent.count == MOST_RECENT)
+		selection_free(viewer->recent.items[--viewer->recent.count]);
+	ARRAY_FOR_EACH(kept, viewer->recent)
+		FOR_EACH_SIDE(side, viewer)
+			tree_free(&(*kept)->sides[side].tree);
+	malloc_trim(0);
 }
 
 struct error *selection_find(struct viewer *viewer, const struct filters *filters,
@@ -215,9 +227,7 @@ struct error *selection_find(struct viewer *viewer, const struct filters *filter
 		if (strcmp((*known)->key, key) == 0)
 			return NULL;
 	}
-	// The first has no filters, and is kept for the way back.
-	if (viewer->recent.count == MOST_RECENT)
-		selection_free(viewer->recent.items[--viewer->recent.count]);
+	make_room(viewer);
 	*out = allocate(1, sizeof(**out));
 	(*out)->key = take(key);
 	error = make_selection(viewer, filters, event, *out);
@@ -251,8 +261,9 @@ struct error *selection_summary(struct viewer *viewer, const struct filters *fil
 			if (error)
 				return error;
 		}
-		selection->summary = copy_bytes(&summary, sizeof(summary));
-		summary = (struct summary){ 0 };
+		selection->summary = allocate(1, sizeof(summary));
+		selection->summary->timings = summary.timings;
+		memset(&summary.timings, 0, sizeof(summary.timings));
 	}
 	*out = selection->summary;
 	return NULL;

@@ -50,7 +50,8 @@ void selection_free(struct selection *selection);
 
 const struct entry *selection_entry(const struct selection *selection, uint32_t id); // Or NULL.
 
-// These are made when they are first needed. The summary is of the new file's timeline.
+// These are made when they are first needed. The summary is of the new file's timeline, and has
+// only its timings.
 const struct tree *selection_tree(struct selection *selection, enum side side);
 struct error *selection_summary(struct viewer *viewer, const struct filters *filters,
 				struct selection *selection, const struct summary **out);

@@ -150,8 +150,7 @@ struct error *answer_tree(const struct question *question, json_t *out)
 		return error;
 	struct tree_place roots[SIDES];
 	size_t count = 0;
-	FOR_EACH_SIDE(side, question->viewer)
-	{
+	FOR_EACH_SIDE(side, question->viewer) {
 		selection_tree(selection, side);
 		roots[count++] = (struct tree_place){ NO_ID, side, TREE_ROOT, TREE_ROOT };
 	}

@@ -42,8 +42,8 @@ uint32_t viewer_thread(struct viewer *viewer, enum side side, uint32_t pid, uint
 bool viewer_has_event(const struct viewer *viewer, const char *name)
 {
 	FOR_EACH_SIDE(side, viewer)
-	if (profile_find_event(viewer->documents[side].profile, name) == NO_EVENT)
-		return false;
+		if (profile_find_event(viewer->documents[side].profile, name) == NO_EVENT)
+			return false;
 	return true;
 }
 
