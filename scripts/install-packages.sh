@@ -8,17 +8,21 @@ packages_of() {
 	case $1 in
 	build) echo gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libzydis-dev libdw-dev libelf-dev \
 		libiberty-dev libdeflate-dev libzstd-dev zlib1g-dev libjansson-dev libprotobuf-c-dev \
-		protobuf-c-compiler:protoc-c libmicrohttpd-dev ;;
-	test) echo libcmocka-dev python3:python3 g++:g++ clang:clang lld:ld.lld musl-tools:musl-gcc \
-		valgrind:valgrind perl:perl golang-go:go luajit:luajit default-jdk-headless:javac rustc:rustc \
-		gcc-12-plugin-dev llvm-14-dev libclang-rt-14-dev clang-19 llvm-19 lld-19 bolt-19 babeltrace2 \
-		lttng-tools liblttng-ust-dev zstd:zstd chromium:chromium nodejs:node npm:npm ;;
-	lint) echo libcmocka-dev g++:g++ clang-format-14 clang-tidy-14 shellcheck:shellcheck \
-		flake8:flake8 mypy:mypy nodejs:node npm:npm ;;
-	bench) echo python3 procps:pgrep g++:g++ valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
-		perl:perl nodejs:node luajit:luajit golang-go:go default-jdk-headless:javac uftrace:uftrace \
-		clang-19 llvm-19 lld-19 ;;
-	soak) echo git:git redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite ;;
+		protobuf-c-compiler:protoc-c libmicrohttpd-dev g++:g++ gcc-12-plugin-dev llvm-14-dev ;;
+	package) echo dpkg-dev:dpkg-shlibdeps file:file ;;
+	test) echo libcmocka-dev python3 clang:clang lld:ld.lld musl-tools:musl-gcc valgrind:valgrind \
+		perl:perl golang-go:go lua5.4:lua5.4 luajit:luajit default-jdk-headless:javac rustc:rustc \
+		gcc-11 libclang-rt-14-dev clang-19 llvm-19 llvm-19-dev lld-19 bolt-19 babeltrace2 lttng-tools \
+		liblttng-ust-dev zstd:zstd php-cli:php php-xdebug linux-perf:perf chromium:chromium nodejs:node \
+		npm:npm ca-certificates git:git pkgconf:pkg-config groff-base:groff zsh:zsh fish:fish ;;
+	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
+		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
+	bench) echo python3 procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
+		perl:perl nodejs:node npm:npm chromium:chromium luajit:luajit golang-go:go \
+		default-jdk-headless:javac uftrace:uftrace clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
+	soak) echo redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite ;;
+	fuzz) echo clang:clang libclang-rt-14-dev ;;
+	fresh-debian) echo debootstrap git:git ;;
 	*) echo "unknown group $1" >&2 && exit 2 ;;
 	esac
 }
