@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(everycall VERSION 0.1.0 LANGUAGES C ASM)
+project(everycall VERSION 0.1.0 LANGUAGES C ASM
+  DESCRIPTION "Exact profiler and call tracer for native programs")
 
 option(EVERYCALL_WERROR "Treat warnings as errors" OFF)
 option(EVERYCALL_SANITIZE "Build the code outside the profiled process with ASan and UBSan" OFF)
@@ -50,12 +51,18 @@ target_include_directories(everycall-tool SYSTEM PUBLIC ${generated})
 target_link_libraries(everycall-tool dw elf iberty deflate z zstd jansson protobuf-c Zydis m pthread)
 if(EVERYCALL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(everycall-tool PUBLIC ${sanitizers})
+  target_compile_options(everycall-tool PUBLIC ${sanitizers} -O1)
   target_link_options(everycall-tool PUBLIC ${sanitizers})
 endif()
 
+# The flags that give every function hooks. -fprofile is -pg without gprof's start-up code. The last
+# two keep tail calls nested, and functions with equal bodies apart.
+set(GCC_HOOKS "-fprofile -mfentry -minstrument-return=call -fno-optimize-sibling-calls -fno-ipa-icf")
+set(CLANG_HOOKS "-finstrument-functions-after-inlining")
+
 sources_of(command_sources cli)
 add_executable(everycall ${command_sources})
+target_compile_definitions(everycall PRIVATE GCC_HOOKS="${GCC_HOOKS}" CLANG_HOOKS="${CLANG_HOOKS}")
 target_link_libraries(everycall everycall-tool)
 add_dependencies(everycall everycall-engine)
 
@@ -67,7 +74,7 @@ foreach(name valgrind callgrind_control)
   install(FILES ${CMAKE_BINARY_DIR}/installed-compat/${name} DESTINATION libexec/everycall/compat)
 endforeach()
 
-foreach(part src/recorder src/server plugins)
+foreach(part src/recorder src/server plugins packaging)
   add_subdirectory(${part})
 endforeach()
 
@@ -76,8 +83,6 @@ target_compile_options(demo PRIVATE -g -O1 -fno-inline)
 
 install(TARGETS everycall DESTINATION bin)
 install(TARGETS everycall-engine DESTINATION libexec/everycall)
-install(DIRECTORY docs/ DESTINATION share/doc/everycall)
-install(FILES README.md LICENSE DESTINATION share/doc/everycall)
 
 add_subdirectory(tests/fuzz)
 if(EVERYCALL_TESTS)

@@ -1,46 +1,71 @@
 # The everyday commands. CMake and Ninja do the work, in build/.
 PREFIX ?= /usr/local
 RUN ?= build/demo
+FUZZ_SECONDS ?= 60
 NEEDS = scripts/install-packages.sh
-CTEST = ctest --output-on-failure --no-tests=error --timeout 600 -j 2 --test-dir
+CTEST = ctest --output-on-failure --no-tests=error --timeout 900 -j 2 --test-dir
+UNITTEST = cd tests && python3 -B -m unittest -v
 
 # $(call build,DIRECTORY,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1)
 
-.PHONY: all demo test lint bench soak install clean
+.PHONY: all demo install package test test-install test-fresh-debian lint bench soak fuzz clean
 .NOTPARALLEL:
 
 all:
 	@$(NEEDS) build
+	@$(NEEDS) plugins || echo "Going on: only the compiler plugins need them."
 	@$(call build,build)
 
 demo: all
 	@cmake --build build --target demo
 	build/everycall count -o build/callgrind.out.demo -- $(RUN)
 
+# Only some shells expand the ~ in PREFIX=~/.local.
+install: all
+	cmake --install build --prefix '$(patsubst ~/%,$(HOME)/%,$(PREFIX))'
+
+package: all
+	@$(NEEDS) package
+	cd build && cpack
+
 test:
-	@$(NEEDS) build test
+	@$(NEEDS) build
+	@$(NEEDS) plugins package test
 	@$(call build,build,-DEVERYCALL_TESTS=ON)
 	@$(call build,build/sanitized,-DEVERYCALL_TESTS=ON -DEVERYCALL_SANITIZE=ON)
-	$(CTEST) build/sanitized -E 'translation|small-cache'
 	$(CTEST) build
+	$(CTEST) build/sanitized
 	@scripts/print-skips.sh build
 
+test-install:
+	@$(NEEDS) build
+	@$(NEEDS) plugins package test
+	$(UNITTEST) soak_install
+
+test-fresh-debian:
+	@$(NEEDS) fresh-debian
+	scripts/test-fresh-debian.sh
+
+# The build is only there for its warnings and symbols, so it has no debug information.
 lint:
-	@$(NEEDS) build lint
-	@$(call build,build/lint,-DEVERYCALL_TESTS=ON -DEVERYCALL_WERROR=ON)
-	scripts/lint.sh
+	@$(NEEDS) build
+	@$(NEEDS) plugins lint
+	@$(call build,build/lint,-DEVERYCALL_TESTS=ON -DEVERYCALL_WERROR=ON \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O2 -DNDEBUG')
+	scripts/lint.sh build/lint
 
 bench: all
 	@$(NEEDS) bench
 	bench/run.sh build/everycall
 
 soak: all
-	@$(NEEDS) test bench soak
-	cd tests && python3 -B -m unittest -v soak
+	@$(NEEDS) package test bench soak
+	$(UNITTEST) $(basename $(notdir $(wildcard tests/soak*.py)))
 
-install: all
-	cmake --install build --prefix '$(PREFIX)'
+fuzz:
+	@$(NEEDS) build fuzz
+	tests/fuzz/run.sh $(FUZZ_SECONDS)
 
 clean:
 	rm -rf build

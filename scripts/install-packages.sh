@@ -3,18 +3,20 @@
 # Installs the Debian packages that the groups lack, or on another distribution lists them.
 set -eu
 
-# PACKAGE or PACKAGE:COMMAND, if having the command from anywhere will do.
+# PACKAGE or PACKAGE:COMMAND, if having the command from anywhere will do. The group "plugins" asks
+# GCC for its version, so "build" must be installed first.
 packages_of() {
 	case $1 in
 	build) echo gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libzydis-dev libdw-dev libelf-dev \
 		libiberty-dev libdeflate-dev libzstd-dev zlib1g-dev libjansson-dev libprotobuf-c-dev \
-		protobuf-c-compiler:protoc-c libmicrohttpd-dev g++:g++ gcc-12-plugin-dev llvm-14-dev ;;
+		protobuf-c-compiler:protoc-c libmicrohttpd-dev ;;
+	plugins) echo g++:g++ "gcc-$(gcc -dumpversion)-plugin-dev" llvm-dev ;;
 	package) echo dpkg-dev:dpkg-shlibdeps file:file ;;
 	test) echo libcmocka-dev python3 clang:clang lld:ld.lld musl-tools:musl-gcc valgrind:valgrind \
 		perl:perl golang-go:go lua5.4:lua5.4 luajit:luajit default-jdk-headless:javac rustc:rustc \
 		gcc-11 libclang-rt-14-dev clang-19 llvm-19 llvm-19-dev lld-19 bolt-19 babeltrace2 lttng-tools \
 		liblttng-ust-dev zstd:zstd php-cli:php php-xdebug linux-perf:perf chromium:chromium nodejs:node \
-		npm:npm ca-certificates git:git pkgconf:pkg-config groff-base:groff zsh:zsh fish:fish ;;
+		npm:npm ca-certificates git:git pkgconf:pkg-config sqlite3:sqlite3 groff-base:groff zsh:zsh fish:fish ;;
 	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
 	bench) echo python3 procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \

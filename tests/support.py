@@ -1,6 +1,7 @@
 """What the Python tests share. EVERYCALL_BUILD names the build directory under test."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,12 @@ EVERYCALL = str(BUILD / "everycall")
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return unittest.skipIf(missing, f"needs {' '.join(missing)}")
+
+
+def options_of(command):
+    """The long options that a command's help lists."""
+    done = subprocess.run([EVERYCALL, "help", command], capture_output=True, text=True, check=True)
+    return re.findall(r"^  (?:-., |    )(--[^= \n]+)", done.stdout, re.M)
 
 
 def self_costs(part, event="Ir"):

@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 
 #include "base/log.h"
+#include "base/options.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "launch/control.h"
 
 #include <signal.h>

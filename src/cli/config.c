@@ -1,18 +1,12 @@
 #include "cli/commands.h"
 
 #include "base/array.h"
+#include "base/options.h"
 #include "base/own_file.h"
 #include "base/text.h"
-#include "cli/options.h"
 
 #include <ctype.h>
 #include <string.h>
-
-// -fprofile is -pg without gprof's start-up code. The last two keep tail calls nested, and
-// functions with equal bodies apart.
-#define GCC_HOOKS \
-	"-fprofile -mfentry -minstrument-return=call -fno-optimize-sibling-calls -fno-ipa-icf"
-#define CLANG_HOOKS "-finstrument-functions-after-inlining"
 
 #define HEADER "include/everycall.h"
 

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 
 #include "base/memory.h"
+#include "base/options.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "launch/control.h"
 
 #include <limits.h>

@@ -2,6 +2,6 @@
 // program sees. Each takes a struct count_config.
 #pragma once
 
-#include "cli/options.h"
+#include "base/options.h"
 
 option_parser parse_instruction_cache, parse_data_cache, parse_last_level_cache, parse_cpu;

@@ -48,6 +48,19 @@ static int run(struct error *(*command)(char **words, int *status), char **words
 	return status;
 }
 
+static int run_by_name(const char *name, char **words)
+{
+	const struct command *nearest = commands;
+	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+	     command++)
+		if (text_distance(name, command->name) < text_distance(name, nearest->name))
+			nearest = command;
+	if (strcmp(name, nearest->name) == 0)
+		return run(nearest->run, words);
+	log_error(error_new("unknown command %s; did you mean %s?", name, nearest->name));
+	return STATUS_BAD_USAGE;
+}
+
 int main(int argc, char **argv)
 {
 	const char *own_name = argc ? text_base_name(argv[0]) : "";
@@ -61,6 +74,8 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return STATUS_BAD_USAGE;
 	}
+	if (strcmp(argv[1], "help") == 0 && argc > 2)
+		return run_by_name(argv[2], (char *[]){ "--help", NULL });
 	if (text_matches_any("--help,-h,help", argv[1])) {
 		print_usage(stdout);
 		return 0;
@@ -69,14 +84,5 @@ int main(int argc, char **argv)
 		puts("everycall " EVERYCALL_VERSION);
 		return 0;
 	}
-
-	const struct command *nearest = commands;
-	for (const struct command *command = commands; command < commands + COUNT_OF(commands);
-	     command++)
-		if (text_distance(argv[1], command->name) < text_distance(argv[1], nearest->name))
-			nearest = command;
-	if (strcmp(argv[1], nearest->name) == 0)
-		return run(nearest->run, argv + 2);
-	log_error(error_new("unknown command %s; did you mean %s?", argv[1], nearest->name));
-	return STATUS_BAD_USAGE;
+	return run_by_name(argv[1], argv + 2);
 }

@@ -1,10 +1,10 @@
 #include "cli/commands.h"
 
 #include "base/log.h"
+#include "base/options.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "channel/session.h"
-#include "cli/options.h"
 #include "pgo/branch_samples.h"
 #include "pgo/training.h"
 

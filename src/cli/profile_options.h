@@ -1,7 +1,7 @@
 // The options of the commands that read profiles.
 #pragma once
 
-#include "cli/options.h"
+#include "base/options.h"
 #include "formats/load.h"
 #include "profile/filter.h"
 #include "profile/graph.h"

@@ -2,9 +2,9 @@
 
 #include "base/duration.h"
 #include "base/log.h"
+#include "base/options.h"
 #include "base/text.h"
 #include "channel/session.h"
-#include "cli/options.h"
 #include "launch/hooks.h"
 #include "launch/program.h"
 #include "launch/trace_launch.h"

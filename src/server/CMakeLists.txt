@@ -11,7 +11,7 @@ add_library(everycall-viewer STATIC page.c assets.c calls.c functions.c html.c o
 target_link_libraries(everycall-viewer everycall-tool)
 target_link_libraries(everycall everycall-viewer)
 
-add_executable(everycall-view http.c main.c routes.c ../cli/options.c)
+add_executable(everycall-view http.c main.c routes.c)
 target_link_libraries(everycall-view everycall-viewer microhttpd)
 add_dependencies(everycall everycall-view)
 install(TARGETS everycall-view DESTINATION libexec/everycall)

@@ -1,7 +1,7 @@
 // everycall-view, which `everycall view` becomes.
 #include "base/log.h"
+#include "base/options.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "formats/load.h"
 #include "server/http.h"
 #include "server/selection.h"
