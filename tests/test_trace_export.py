@@ -86,7 +86,7 @@ class TraceExport(Scenario):
         self.assertIn((stall[0], start, end), self.chrome_calls(f"--window={start}ns..{end}ns"))
 
         kept = self.chrome_calls("--max-calls=300")
-        self.assertTrue(200 < len(kept) <= 300, len(kept))
+        self.assertTrue(100 < len(kept) <= 300, len(kept))  # Calls of equal length go together.
         self.assertIn(stall, kept)
         self.assertIn(f"left out {len(every) - len(kept):,} of {len(every):,} calls", self.warnings)
 

@@ -1,6 +1,7 @@
 // Single calls of a trace: how the URL names one, and the histogram that leads to them.
-/** @import { Bucket, Call, Durations } from "./types.js" */
+/** @import { Bucket, Call, Durations, Row, Spread } from "./types.js" */
 import * as api from "./api.js";
+import { numberCell } from "./cells.js";
 import { failure, make, section, stateLink, table } from "./dom.js";
 import * as format from "./format.js";
 import { isSaved } from "./saved.js";
@@ -88,14 +89,21 @@ function histogram(id, { buckets, slowest }) {
   );
 }
 
-/** @type {(id: number, durations: Durations) => HTMLElement | false} */
-export function durationSection(id, durations) {
+/** @param {Spread} spread */
+function spreadTable({ min, median, p99, max }) {
+  const cells = [min, median, p99, max].map((time) => numberCell(format.duration(time), time));
+  return table([">Min", ">Median", ">p99", ">Max"], [make("tr", {}, ...cells)]);
+}
+
+/** @type {(row: Row, durations: Durations) => HTMLElement | false} */
+export function durationSection({ id, duration }, durations) {
   const { buckets, slowest, unfinished, unwound } = durations;
   const tracks = api.about.trace?.tracks ?? [];
   return (
     (buckets.length > 0 || unfinished > 0) &&
     section(
-      "Durations",
+      api.isDiff() ? "Durations, in the new file" : "Durations",
+      duration && spreadTable(duration),
       buckets.length > 0 && histogram(id, durations),
       unfinished > 0 &&
         make(

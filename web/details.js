@@ -13,7 +13,7 @@ const SHOWN_AT_FIRST = 8;
 function facts(row, total) {
   /** @type {(label: string, cell: HTMLElement) => HTMLElement} */
   const fact = (label, cell) => make("tr", {}, make("th", { scope: "row" }, label), cell);
-  const { duration, calls, inclusive, old } = row;
+  const { calls, inclusive, old } = row;
   const whole = old ? Math.max(fullBar([row], "self", 0), fullBar([row], "inclusive", 0)) : total;
   /** @param {{ calls: number, inclusive: number }} cost */
   const each = (cost) =>
@@ -27,20 +27,11 @@ function facts(row, total) {
       fact("Self", costCell(row, "self", whole)),
       fact("Inclusive", costCell(row, "inclusive", whole)),
       fact("Calls", callsCell(row)),
-      duration && !old
-        ? fact(
-            "Min · median · p99 · max",
-            numberCell(
-              [duration.min, duration.median, duration.p99, duration.max]
-                .map(format.duration)
-                .join(" · "),
-            ),
-          )
-        : calls > 0 &&
-            fact(
-              "Inclusive per call",
-              numberCell((old ? `${each(old)} → ` : "") + each({ calls, inclusive })),
-            ),
+      calls > 0 &&
+        fact(
+          "Inclusive per call",
+          numberCell((old ? `${each(old)} → ` : "") + each({ calls, inclusive })),
+        ),
     ),
   );
 }
@@ -153,7 +144,7 @@ export async function openDetails() {
       ...(row
         ? [
             facts(row, summary.total.inclusive),
-            durations && durationSection(id, durations),
+            durations && durationSection(row, durations),
             bucketChart(details.buckets),
             neighbours("Callers", details.callers, row),
             neighbours("Callees", details.callees, row),

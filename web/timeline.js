@@ -12,7 +12,7 @@ import { ROW_HEIGHT, Surface } from "./surface.js";
 
 const LEAST_SHOWN = 50; // Nanoseconds.
 const DRAG_DISTANCE = 4;
-const CALLEE_ROWS = 20; // What is scrolled into view below a call that a link leads to.
+const CALLEE_ROWS = 12; // What is scrolled into view below a call that a link leads to.
 
 /** @typedef {{ start: number, end: number }} Stretch */
 

@@ -47,6 +47,7 @@ static void print_help(void)
 	     "Opens a profile or a trace in a browser, and serves it until Ctrl+C. Two files are\n"
 	     "compared. With none, it takes the newest in this directory.\n");
 	options_print_help(stdout, view_options);
+	puts("\nExample: everycall view --slowest=draw_frame everycall.trace");
 }
 
 static struct error *load_document(const struct view_options *options, const char *path,

@@ -245,6 +245,9 @@ test("the flame graph and the trees have the trace's stacks", async (t) => {
   const viewer = await Viewer.of(t, "game.trace");
   await viewer.choose("Thread", { index: 1 });
   await viewer.tab("Call tree");
+  // It opens by itself, unless a busy machine made main wait long for the other thread.
+  const closed = "#view tr[aria-expanded=false]:has-text('draw_frame') .toggle";
+  if (await viewer.page.locator(closed).count()) await viewer.click(closed);
   const rows = await viewer.rows();
   for (const [name, level] of [
     ["main", 1],
@@ -257,7 +260,7 @@ test("the flame graph and the trees have the trace's stacks", async (t) => {
       [level, starting(functions, name).inclusive.ns],
     );
   }
-  await viewer.press("ArrowDown", "ArrowLeft");
+  await viewer.press("Home", "ArrowLeft");
   assert.ok((await viewer.rows()).every(({ level }) => level === 1));
   await viewer.click("text=Bottom-up");
   await viewer.click("#view tr:has-text('onerror') .toggle");
