@@ -132,11 +132,13 @@ static void cut_lane(struct lane *lane, uint32_t unused)
 
 void drain_cut(struct drain *drain, bool extend)
 {
-	ARRAY_FOR_EACH(thread, drain->threads)
-		thread_catch_up(*thread,
-				(*thread)->has_ended ? MIN((*thread)->last_seen, drain->time)
-						     : drain->time,
-				extend);
+	ARRAY_FOR_EACH(entry, drain->threads) {
+		struct traced_thread *thread = *entry;
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no entry is NULL.
+		uint64_t end =
+			thread->has_ended ? MIN(thread->last_seen, drain->time) : drain->time;
+		thread_catch_up(thread, end, extend);
+	}
 	visit_lanes(drain, cut_lane, 0);
 }
 
@@ -286,6 +288,10 @@ bool drain_has_running_calls(const struct drain *drain)
 
 void drain_end_threads(struct drain *drain)
 {
+	// Another processor's clock may be a little ahead.
+	uint64_t time = drain->time;
+	drain_until(drain, drain->recording.horizon);
+	drain->time = time;
 	while (drain->threads.count)
 		remove_thread(drain, drain->threads.count - 1);
 }

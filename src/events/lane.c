@@ -147,14 +147,14 @@ void lane_enter(struct lane *lane, uint32_t site, uint64_t position)
 		enter_inlined(lane, site, meaning.function, position);
 		return;
 	}
-	const struct lane_frame *top =
-		lane->frames.count ? &lane->frames.items[lane->frames.count - 1] : NULL;
+	struct lane_frame top = lane->frames.count ? lane->frames.items[lane->frames.count - 1]
+						   : (struct lane_frame){ 0 };
 	bool is_part = meaning.action == ACTION_ENTER_PART;
-	if (is_part && top && top->kind == FRAME_CALL && top->call.function == meaning.function) {
+	if (is_part && top.kind == FRAME_CALL && top.call.function == meaning.function) {
 		push(lane, (struct lane_frame){ position, .kind = FRAME_PART });
 		return;
 	}
-	bool is_tail = meaning.action == ACTION_ENTER_TAIL && top && top->position == position;
+	bool is_tail = meaning.action == ACTION_ENTER_TAIL && top.position == position;
 	// Functions that jump to each other in a circle would otherwise nest without end.
 	for (size_t i = lane->frames.count; is_tail && lane->frames.items[--i].kind == FRAME_TAIL;)
 		while (lane->frames.count > i &&

@@ -39,30 +39,34 @@ static struct fiber_stack *insert(struct fiber_stacks *stacks, struct fiber_stac
 void stacks_declare(struct fiber_stacks *stacks, struct address_range range)
 {
 	size_t index = first_above(stacks, range.low);
-	struct fiber_stack *old = index < stacks->all.count ? &stacks->all.items[index] : NULL;
 	// Fibers that take turns on one stack share a track, so that there are not ever more of
 	// them.
-	if (old && old->range.low == range.low && old->range.high == range.high) {
-		if (old->lane)
-			lane_abandon_calls(old->lane);
+	if (index < stacks->all.count &&
+	    memcmp(&stacks->all.items[index].range, &range, sizeof(range)) == 0) {
+		if (stacks->all.items[index].lane)
+			lane_abandon_calls(stacks->all.items[index].lane);
 	} else if (range.low < range.high) {
 		stacks_remove(stacks, range);
 		insert(stacks, (struct fiber_stack){ range });
 	}
 }
 
-static struct fiber_stack *guess(struct fiber_stacks *stacks, struct fiber_stack *below,
-				 struct fiber_stack *above, uint64_t position)
+// The position lies below the stack at that index, and above the one before it.
+static struct fiber_stack *guess(struct fiber_stacks *stacks, size_t index, uint64_t position)
 {
-	uint64_t down = above && above->is_guessed ? above->range.low - position : UINT64_MAX;
-	uint64_t up = below && below->is_guessed ? position - below->range.high : UINT64_MAX;
-	if (below && up <= MIN(down, MOST_GROWTH_UP)) {
-		below->range.high = position + 1;
-		return below;
+	struct fiber_stack *all = stacks->all.items;
+	uint64_t down = index < stacks->all.count && all[index].is_guessed
+				? all[index].range.low - position
+				: UINT64_MAX;
+	uint64_t up = index > 0 && all[index - 1].is_guessed ? position - all[index - 1].range.high
+							     : UINT64_MAX;
+	if (up <= MIN(down, MOST_GROWTH_UP)) {
+		all[index - 1].range.high = position + 1;
+		return &all[index - 1];
 	}
-	if (above && down <= MOST_GROWTH_DOWN) {
-		above->range.low = position;
-		return above;
+	if (down <= MOST_GROWTH_DOWN) {
+		all[index].range.low = position;
+		return &all[index];
 	}
 	return insert(stacks, (struct fiber_stack){ { position, position + 1 }, true });
 }
@@ -71,20 +75,17 @@ struct fiber_stack *stacks_find(struct fiber_stacks *stacks, struct address_rang
 				uint64_t position, struct address_range *around)
 {
 	size_t index = first_above(stacks, position);
-	struct fiber_stack *stack = index < stacks->all.count ? &stacks->all.items[index] : NULL;
-	if (!stack || position < stack->range.low) {
-		if (position >= own.low && position < own.high) {
-			// A fiber's stack may be a local array, which goes with its function.
-			*around = (struct address_range){ own.low,
-							  stack ? MIN(own.high, stack->range.low)
-								: own.high };
-			if (index > 0)
-				around->low = MAX(own.low, stacks->all.items[index - 1].range.high);
-			return NULL;
-		}
-		stack = guess(stacks, index > 0 ? &stacks->all.items[index - 1] : NULL, stack,
-			      position);
+	uint64_t next_low =
+		index < stacks->all.count ? stacks->all.items[index].range.low : UINT64_MAX;
+	if (position < next_low && position >= own.low && position < own.high) {
+		// A fiber's stack may be a local array, which is gone once its function has
+		// returned.
+		*around = (struct address_range){ own.low, MIN(own.high, next_low) };
+		stacks_remove(stacks, (struct address_range){ own.low, position });
+		return NULL;
 	}
+	struct fiber_stack *stack =
+		position < next_low ? guess(stacks, index, position) : &stacks->all.items[index];
 	*around = stack->range;
 	return stack;
 }

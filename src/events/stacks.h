@@ -25,6 +25,7 @@ struct fiber_stacks {
 void stacks_declare(struct fiber_stacks *stacks, struct address_range range);
 void stacks_remove(struct fiber_stacks *stacks, struct address_range range); // All that it touches.
 
-// Returns NULL for the thread's own stack. The answer is the same all over `around`.
+// Returns NULL for the thread's own stack, and then removes those in its dead part. The answer is
+// the same all over `around`.
 struct fiber_stack *stacks_find(struct fiber_stacks *stacks, struct address_range own,
 				uint64_t position, struct address_range *around);

@@ -197,12 +197,6 @@ static void change_stacks(struct traced_thread *thread, uint64_t position, uint6
 		lane->runner = thread;
 		thread->lane = lane;
 	}
-	// Fibers whose stacks were arrays in functions that have returned are gone.
-	if (!stack) {
-		stacks_remove(&process->stacks,
-			      (struct address_range){ thread->own_stack.low, position });
-		around.low = thread->own_stack.low;
-	}
 	thread->around = around;
 }
 

@@ -14,6 +14,9 @@
 
 #define COPY_SIZE (1 << 16)
 
+// With fewer calls than this, the recorder's time is mostly that of setting up.
+#define MANY_CALLS 1000000
+
 static struct error *open_stream(struct trace_output *output)
 {
 	output->stream = open(output->path, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -88,7 +91,7 @@ static struct error *describe(const struct trace_output *output, const struct ti
 	if (muted)
 		log_note("muted %lu hot function%s; `everycall report --muted` lists them", muted,
 			 muted == 1 ? "" : "s");
-	if (summary.paused[PAUSE_RECORDER] > timeline_end(timeline) / 4 && calls > 1000000)
+	if (summary.paused[PAUSE_RECORDER] > timeline_end(timeline) / 4 && calls > MANY_CALLS)
 		log_note("threads waited %s for the collector; --mute-hot or --skip would record "
 			 "less",
 			 duration_format(summary.paused[PAUSE_RECORDER], time));

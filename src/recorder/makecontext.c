@@ -13,7 +13,9 @@ __attribute__((used)) static void *announce_stack(const ucontext_t *context)
 		recorder_append(RECORD_STACK_HIGH,
 				(uint64_t)context->uc_stack.ss_sp + context->uc_stack.ss_size);
 	}
-	return next ?: (next = dlsym(RTLD_NEXT, "makecontext"));
+	if (!next)
+		next = dlsym(RTLD_NEXT, "makecontext");
+	return next;
 }
 
 // It takes any number of integer arguments, so it must be left by a jump.

@@ -118,7 +118,11 @@ struct ring *producer_claim_ring(struct trace_channel *channel, const struct rin
 		return NULL;
 	}
 	ring->next = ring->limit = ring->events = events;
-	ring->prepared = ring->laps = ring->dropped = ring->drained = ring->is_waiting = 0;
+	ring->prepared = 0;
+	ring->laps = 0;
+	ring->dropped = 0;
+	ring->drained = 0;
+	ring->is_waiting = false;
 	ring->is_dropping = false;
 	ring->pid = (int32_t)SYSCALL(getpid);
 	ring->tid = (int32_t)SYSCALL(gettid);

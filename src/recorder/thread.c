@@ -11,13 +11,13 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define MOST_MAIN_STACK (4ul << 30)
 #define CALIBRATION_CALLS 100
 #define CALIBRATION_ROUNDS 8
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these are the C library's.
-extern char **environ;
 extern void *__libc_stack_end;
 extern const ptrdiff_t __rseq_offset __attribute__((weak));
 extern const unsigned __rseq_size __attribute__((weak));

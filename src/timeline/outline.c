@@ -8,6 +8,16 @@ void outline_free(struct outline *outline)
 	*outline = (struct outline){ 0 };
 }
 
+static struct span *merge_into(struct span *last, const struct span *span)
+{
+	last->end = span->end;
+	last->count += span->count;
+	last->busy += span->busy;
+	if (span->longest.duration > last->longest.duration)
+		last->longest = span->longest;
+	return last;
+}
+
 static struct span *add_span(struct outline *outline, uint32_t row, struct span span)
 {
 	if (row >= MOST_ROWS)
@@ -15,18 +25,13 @@ static struct span *add_span(struct outline *outline, uint32_t row, struct span 
 	while (outline->rows.count <= row)
 		ARRAY_ADD(outline->rows, { 0 });
 	span_row *spans = &outline->rows.items[row];
-	struct span *last = spans->count ? &spans->items[spans->count - 1] : NULL;
-	if (last && span.end - last->start <= outline->resolution) {
-		last->end = span.end;
-		last->count += span.count;
-		last->busy += span.busy;
-		if (span.longest.duration > last->longest.duration)
-			last->longest = span.longest;
-		return last;
-	}
-	// A block that outlives its function goes on in the function's row.
-	if (last)
+	if (spans->count) {
+		struct span *last = &spans->items[spans->count - 1];
+		if (span.end - last->start <= outline->resolution)
+			return merge_into(last, &span);
+		// A block that outlives its function goes on in the function's row.
 		span.start = MIN(MAX(span.start, last->end), span.end);
+	}
 	ARRAY_ADD(*spans, span);
 	return &spans->items[spans->count - 1];
 }

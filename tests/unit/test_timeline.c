@@ -351,7 +351,8 @@ static void the_slowest_and_the_median_call_are_found(void **state)
 			ARRAY_ADD(sorted, event->duration);
 	ARRAY_SORT(sorted, longest_first);
 
-	for (size_t most = 1; most < 1000; most *= 5) {
+	assert_true(sorted.count > 1000);
+	for (size_t most = 1; most < MIN(sorted.count, 1000); most *= 5) {
 		call_list calls = { 0 };
 		succeed(explain_add_slowest(timeline, 0, WHOLE_TRACE, 1, durations, most, &calls));
 		assert_int_equal(calls.count, most);
@@ -362,8 +363,9 @@ static void the_slowest_and_the_median_call_are_found(void **state)
 	struct timed_call median;
 	succeed(timeline_find_call(timeline, 0, WHOLE_TRACE, 1, durations_percentile(durations, 50),
 				   &median));
-	assert_int_equal(duration_bucket(median.duration),
-			 duration_bucket(sorted.items[sorted.count / 2]));
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there are many.
+	uint64_t middle = sorted.items[sorted.count / 2];
+	assert_int_equal(duration_bucket(median.duration), duration_bucket(middle));
 	free(sorted.items);
 }
 
