@@ -37,9 +37,10 @@ struct error *viewer_open(const struct document *old, const struct document *new
 			  struct viewer *out);
 void viewer_close(struct viewer *viewer); // For CLEANUP too, and after an error.
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `side` is a name that is declared here.
+// NOLINTBEGIN(bugprone-macro-parentheses): `side` is a name that is declared here.
 #define FOR_EACH_SIDE(side, viewer) \
 	for (enum side side = (viewer)->first_side; side < SIDES; side++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 uint32_t viewer_id(struct viewer *viewer, struct folded_function function);
 struct folded_function viewer_function(const struct viewer *viewer, uint32_t id);

@@ -14,9 +14,18 @@ const RULER = 34,
   ROW = 20;
 
 const browser = await launchBrowser();
-const context = await browser.newContext({ viewport: LAPTOP });
-context.setDefaultTimeout(20000);
 after(() => browser.close());
+
+// The tests share one page, since starting one takes longer than most of them.
+const tab = await browser.newPage({ viewport: LAPTOP, reducedMotion: "reduce" });
+tab.setDefaultTimeout(30000);
+const problems = [];
+tab.on(
+  "console",
+  (line) => ["error", "warning"].includes(line.type()) && problems.push(line.text()),
+);
+tab.on("pageerror", (error) => problems.push(error.stack));
+tab.on("dialog", (dialog) => problems.push("a dialog opened") && dialog.dismiss());
 
 const everycall = (...words) =>
   execFileSync(EVERYCALL, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1e8 });
@@ -27,24 +36,17 @@ const sum = (values) => values.reduce((a, b) => a + b, 0);
 
 /** A page in which any error, dialog or image fails the test. */
 class Viewer {
+  page = tab;
+
   static async at(t, url) {
-    const viewer = new Viewer();
-    const page = (viewer.page = await context.newPage());
-    const problems = (viewer.problems = []);
-    page.on(
-      "console",
-      (line) => ["error", "warning"].includes(line.type()) && problems.push(line.text()),
-    );
-    page.on("pageerror", (error) => problems.push(error.stack));
-    page.on("dialog", (dialog) => problems.push("a dialog opened") && dialog.dismiss());
     t.after(async () => {
-      assert.equal(await page.locator("img").count(), 0);
-      await page.close();
-      assert.deepEqual(problems, []);
+      const images = await tab.locator("img").count();
+      await tab.unrouteAll();
+      assert.deepEqual({ images, problems: problems.splice(0) }, { images: 0, problems: [] });
     });
-    await page.goto(url);
-    await settled(page);
-    return viewer;
+    await tab.goto(url);
+    await settled(tab);
+    return new Viewer();
   }
 
   static async of(t, ...words) {
@@ -475,5 +477,5 @@ test("both themes have readable contrast, and a lost server is reported", async 
   await viewer.server.stop();
   await viewer.tab("Functions");
   assert.match(await viewer.text("[role=alert]"), /server does not answer/);
-  assert.ok(viewer.problems.splice(0).every((text) => text.includes("net::ERR_")));
+  assert.ok(problems.splice(0).every((text) => text.includes("net::ERR_")));
 });
