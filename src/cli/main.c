@@ -4,11 +4,13 @@
 #include "channel/session.h"
 #include "cli/commands.h"
 #include "launch/hooks.h"
+#include "launch/program.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define STATUS_BAD_USAGE 2
+#define MOST_TYPOS 2
 
 static const struct command {
 	const char *name, *help;
@@ -48,6 +50,18 @@ static int run(struct error *(*command)(char **words, int *status), char **words
 	return status;
 }
 
+static struct error *unknown_command(const char *name, const char *nearest)
+{
+	if (text_distance(name, nearest) <= MOST_TYPOS)
+		return error_new("unknown command %s; did you mean %s?", name, nearest);
+	CLEANUP(free_memory) char *program = NULL;
+	error_free(program_find(name, &program));
+	if (program)
+		return error_new("unknown command %s; to profile it, write: everycall count %s",
+				 name, name);
+	return error_new("unknown command %s; everycall --help lists them", name);
+}
+
 static int run_by_name(const char *name, char **words)
 {
 	const struct command *nearest = commands;
@@ -57,7 +71,7 @@ static int run_by_name(const char *name, char **words)
 			nearest = command;
 	if (strcmp(name, nearest->name) == 0)
 		return run(nearest->run, words);
-	log_error(error_new("unknown command %s; did you mean %s?", name, nearest->name));
+	log_error(unknown_command(name, nearest->name));
 	return STATUS_BAD_USAGE;
 }
 
