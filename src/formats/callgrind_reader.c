@@ -71,7 +71,7 @@ static bool look_up(const struct definitions *definitions, uint32_t name, uint32
 	const uint32_t key[] = { name, file };
 	uint32_t number;
 	if (!names_find_bytes(&definitions->keys, key, sizeof(key), &number) ||
-	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has its function.
+	    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each key has its function.
 	    definitions->functions.items[number] == MANY)
 		return false;
 	*function = definitions->functions.items[number];
