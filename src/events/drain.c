@@ -135,9 +135,8 @@ void drain_cut(struct drain *drain, bool extend)
 	ARRAY_FOR_EACH(entry, drain->threads) {
 		struct traced_thread *thread = *entry;
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no entry is NULL.
-		uint64_t end =
-			thread->has_ended ? MIN(thread->last_seen, drain->time) : drain->time;
-		thread_catch_up(thread, end, extend);
+		uint64_t alive_until = thread->has_ended ? thread->last_seen : UINT64_MAX;
+		thread_catch_up(thread, MIN(alive_until, drain->time), extend);
 	}
 	visit_lanes(drain, cut_lane, 0);
 }
