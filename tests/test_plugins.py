@@ -13,7 +13,7 @@ OPTION = "-fplugin-arg-instrument_attribute-"
 FILES, NAMES, PATTERNS = (f"{OPTION}include-{kind}"
                           for kind in ("file-list", "function-list", "function-pattern"))
 EXCLUDE = f"{OPTION}exclude-function-pattern"
-BANNER =  "Plugin: instrument_function attribute"
+BANNER = "Plugin: instrument_function attribute"
 
 MARKED = {"defined", "declared", "tiny"}
 IN_APP = {"main", "read_input", "thread_main", "step1", "step22"}

@@ -19,7 +19,7 @@ class Viewer(Scenario):
         config = f"'{EVERYCALL}' config"
         build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/programs/game.cpp' $({config} --libs)"
         self.shell(f"{build} -o game")
-        for options in ("-o game.trace ./game", 
+        for options in ("-o game.trace ./game",
                         "-o flight.trace --flight=64K --trigger=game::load_texture@30ms ./game",
                         "-o empty.trace --hooks true"):
             self.shell(f"'{EVERYCALL}' trace -q {options}")
