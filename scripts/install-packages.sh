@@ -16,12 +16,14 @@ packages_of() {
 		perl:perl golang-go:go lua5.4:lua5.4 luajit:luajit default-jdk-headless:javac rustc:rustc \
 		gcc-11 libclang-rt-14-dev clang-19 llvm-19 llvm-19-dev lld-19 bolt-19 babeltrace2 lttng-tools \
 		liblttng-ust-dev zstd:zstd php-cli:php php-xdebug linux-perf:perf chromium:chromium nodejs:node \
-		npm:npm ca-certificates git:git pkgconf:pkg-config sqlite3:sqlite3 groff-base:groff zsh:zsh fish:fish ;;
+		npm:npm ca-certificates git:git pkgconf:pkg-config procps:pgrep sqlite3:sqlite3 \
+		groff-base:groff zsh:zsh fish:fish ;;
 	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
 	bench) echo python3 procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
 		perl:perl nodejs:node npm:npm chromium:chromium luajit:luajit golang-go:go \
-		default-jdk-headless:javac uftrace:uftrace clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
+		default-jdk-headless:javac uftrace:uftrace duktape-dev \
+		clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
 	soak) echo redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite ;;
 	fuzz) echo clang:clang libclang-rt-14-dev ;;
 	fresh-debian) echo debootstrap git:git ;;

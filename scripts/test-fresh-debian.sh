@@ -14,7 +14,9 @@ echo "Installing Debian 12 in $root"
 debootstrap --variant=minbase --include=git,make bookworm "$root" "${MIRROR:-http://deb.debian.org/debian}" >"$root.log" ||
 	{ tail "$root.log" >&2 && exit 1; }
 rm "$root.log"
+# It reaches Debian's and npm's servers as this machine does.
 cp /etc/hosts "$root/etc/hosts"
+[ ! -d /usr/local/share/ca-certificates ] || cp -rL /usr/local/share/ca-certificates "$root/usr/local/share/"
 echo force-unsafe-io >"$root/etc/dpkg/dpkg.cfg.d/disposable"
 git clone -q "file://$(git rev-parse --path-format=absolute --git-common-dir)" --no-checkout "$root/everycall"
 git -C "$root/everycall" checkout -q --detach "$(git rev-parse HEAD)"
