@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include "base/duration.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -22,6 +23,14 @@ static struct error *parse_size(const struct option_spec *option, const char *va
 				 option->name, option->initial ?: "10", value);
 	*out <<= shift;
 	return NULL;
+}
+
+static struct error *parse_time(const char *name, const char *value, uint64_t *out)
+{
+	if (duration_parse(value, out))
+		return NULL;
+	return error_new("--%s takes a time, such as 500ns, 20us, 1.5ms or 2s, not '%s'", name,
+			 value);
 }
 
 static struct error *store(const struct option_spec *option, const char *name, const char *value,
@@ -53,6 +62,8 @@ static struct error *store(const struct option_spec *option, const char *name, c
 		return option->parse(name, value, field);
 	if (option->type == OPTION_SIZE)
 		return parse_size(option, value, field);
+	if (option->type == OPTION_TIME)
+		return parse_time(name, value, field);
 	if (option->type == OPTION_LIST)
 		ARRAY_ADD(*(text_list *)field, value);
 	else

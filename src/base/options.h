@@ -14,6 +14,7 @@ enum option_type {
 	OPTION_TEXT,	// const char *.
 	OPTION_LIST,	// text_list; may be repeated.
 	OPTION_SIZE,	// uint64_t; may end in K, M or G.
+	OPTION_TIME,	// uint64_t, in nanoseconds; such as 1.5ms.
 	OPTION_PARSED,	// Its own parser takes the value; may be repeated.
 	OPTION_IGNORED, // Changes nothing that everycall does.
 	OPTION_REFUSED, // Not implemented: only its default, if it has one, is accepted.

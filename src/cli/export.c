@@ -1,6 +1,5 @@
 #include "cli/commands.h"
 
-#include "base/duration.h"
 #include "base/log.h"
 #include "base/output_file.h"
 #include "cli/profile_options.h"
@@ -48,14 +47,6 @@ static const struct export_format formats[] = {
 
 #define FORMAT_NAMES "callgrind, pprof, folded, svg, html; for traces also perfetto, chrome, ctf"
 
-static struct error *parse_time(const char *name, const char *value, void *field)
-{
-	return duration_parse(value, field)
-		       ? NULL
-		       : error_new("--%s takes a time, such as 20us or 1.5ms; not '%s'", name,
-				   value);
-}
-
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct export_options, field)
 
 // clang-format off
@@ -63,7 +54,7 @@ static const struct option_spec export_options[] = {
 	{ "format", FIELD(TEXT, format), .letter = 'f', .argument = "FORMAT", .help = FORMAT_NAMES "." },
 	{ "output", FIELD(TEXT, output), .letter = 'o', .argument = "FILE", .initial = "-",
 	  .help = "Where to write; a directory for ctf." },
-	{ "min-time", FIELD(PARSED, min_time), .parse = parse_time, .argument = "TIME",
+	{ "min-time", FIELD(TIME, min_time), .argument = "TIME",
 	  .help = "Timelines: leave out shorter calls." },
 	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
 	  .help = "Timelines: keep the N longest calls; 0 for all." },

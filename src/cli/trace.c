@@ -20,14 +20,6 @@ struct trace_options {
 	bool hooks, quiet, help;
 };
 
-static struct error *parse_time(const char *name, const char *value, void *field)
-{
-	return duration_parse(value, field)
-		       ? NULL
-		       : error_new("--%s takes a time, such as 500ns, 20us, 1.5ms or 2s, not '%s'",
-				   name, value);
-}
-
 static struct error *parse_trigger(const char *name, const char *value, void *field)
 {
 	struct trace_config *config = field;
@@ -69,8 +61,8 @@ static const struct option_spec trace_options[] = {
 	  .help = "Record only these functions; may be repeated." },
 	{ "skip", FIELD(OPTION_LIST, config.skip), .argument = "PATTERN",
 	  .help = "Leave these functions out; may be repeated." },
-	{ "min-time", FIELD(OPTION_PARSED, config.min_time), .parse = parse_time,
-	  .argument = "TIME", .help = "Keep only calls at least this long, such as 20us." },
+	{ "min-time", FIELD(OPTION_TIME, config.min_time), .argument = "TIME",
+	  .help = "Keep only calls at least this long, such as 20us." },
 	{ "mute-hot", FIELD(OPTION_FLAG, config.mute_hot),
 	  .help = "Stop recording functions that prove tiny and very frequent." },
 	{ "flight", FIELD(OPTION_SIZE, config.flight_size), .argument = "SIZE",

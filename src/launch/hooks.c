@@ -118,7 +118,8 @@ static void append_to_variable(const char *name, const char *item)
 	setenv(name, value, true);
 }
 
-struct error *hooks_set_environment(int segment)
+// Makes this process's environment one in which programs load the recorder and find the channel.
+static struct error *set_environment(int segment)
 {
 	char path[PATH_MAX], number[16];
 	struct error *error = own_file_find(RECORDER_NAME, "lib", path);
@@ -142,7 +143,7 @@ struct error *hooks_set_environment(int segment)
 struct error *hooks_exec(int segment, const char *program, char *const *command, int *status)
 {
 	*status = STATUS_OWN_FAILURE;
-	struct error *error = hooks_set_environment(segment);
+	struct error *error = set_environment(segment);
 	if (error)
 		return error;
 	execvp(program, command);

@@ -8,8 +8,5 @@
 // Whether the program, or a library that it starts with, calls the hooks or <everycall.h>.
 bool hooks_are_in(const char *program);
 
-// Makes this process's environment one in which programs load the recorder and find the channel.
-struct error *hooks_set_environment(int segment);
-
 // Returns only if it fails, with the exit status for that.
 struct error *hooks_exec(int segment, const char *program, char *const *command, int *status);

@@ -19,8 +19,8 @@ struct summing {
 	uint64_t until;
 	uint64_t booked; // The time up to which cost is booked.
 	size_t depth;
-	ARRAY_OF(struct level)
-		levels; // The first is for no call. Those past the depth keep their spans.
+	// The first is for no call. Those past the depth keep their spans.
+	ARRAY_OF(struct level) levels;
 	struct span unused_span;
 };
 
