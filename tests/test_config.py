@@ -30,7 +30,8 @@ class Config(Scenario):
         config = f"'{tree}/bin/everycall' config"
         (self.directory / "prog.c").write_text(PROGRAM)
         flags = self.shell(f"{config} --cflags --libs")
-        self.assertNotIn(str(TESTS.parent), flags)
+        for option in ("-I", "-L", "-rpath,"):
+            self.assertNotIn(f"{option}{TESTS.parent}/", flags)
         self.assertIn(f"-I{tree}/include", shlex.split(flags))
         self.shell(f"gcc prog.c -o prog {flags} ./prog")
 

@@ -5,7 +5,7 @@ import re
 import unittest
 
 from install_support import Installation
-from support import BUILD, EVERYCALL, TESTS, needs, options_of
+from support import BUILD, EVERYCALL, needs, options_of
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.20)
@@ -62,7 +62,7 @@ class MovedTree(Installation):
             if path.is_file() and not path.read_bytes().startswith((b"\x7fELF", b"!<arch>")):
                 self.assertNotIn(os.fsencode(f"{BUILD}/"), path.read_bytes(), path)
         dynamic = self.shell("readelf -d tree/bin/* tree/lib/*.so tree/libexec/everycall/every*")
-        self.assertNotIn(str(TESTS.parent), dynamic)
+        self.assertNotRegex(dynamic, "RPATH|RUNPATH")
 
     def test_the_functions_of_the_library_have_a_version(self):
         names = re.findall(r" (everycall_\S+)", self.shell("nm -D --defined-only tree/lib/libeverycall.so"))
