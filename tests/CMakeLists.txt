@@ -17,7 +17,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(unsanitized cases-small-cache install lttng manual plugins repeatable simulation translation viewer)
 
 # The longest tests, last the longest of all. They start first, so that the cores finish together.
-set(long names attribution readers pgo_users plugins simulation cases pgo_oracle stutter manual trace viewer)
+set(long cases-small-cache trace pgo_users names install repeatable manual attribution readers
+  simulation pgo_oracle viewer cases plugins)
 
 function(add_script_test name)
   if(EVERYCALL_SANITIZE AND name IN_LIST unsanitized)
