@@ -233,3 +233,10 @@ static inline int64_t session_executed_by(const struct session *session, const s
 	return slot->total.sum + (int64_t)slot->hidden + session_pending_in_calls(session, slot) +
 	       (slot->fragment ? session_pending_at(session, slot->fragment, slot->position) : 0);
 }
+
+// Whether a function's recursion level is more than outermost or nested, and needs a selector.
+static inline bool settings_count_levels(const struct session_settings *settings,
+					 const struct rule *rule)
+{
+	return rule->levels > 2 || settings->skip_direct_recursion;
+}

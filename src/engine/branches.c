@@ -84,14 +84,14 @@ static uint64_t direct_target(const struct builder *builder)
 	return target_of(builder, builder->step);
 }
 
-static bool is_predicted(void)
+bool branch_is_predicted(void)
 {
 	return glue_simulates && session->settings.simulation.branches;
 }
 
 bool branch_is_watched(void)
 {
-	return session->settings.collect_jumps || is_predicted();
+	return session->settings.collect_jumps || branch_is_predicted();
 }
 
 // The fragment that a plain jump to the address would enter, if there is one yet.
@@ -135,8 +135,9 @@ struct destination {
 static struct destination through_table(struct builder *builder, uint64_t branch, uint64_t entry)
 {
 	struct destination destination = { 0 };
-	destination.is_known = !is_predicted() && watch_read_constant(entry, builder->start.object,
-								      &destination.address);
+	destination.is_known =
+		!branch_is_predicted() &&
+		watch_read_constant(entry, builder->start.object, &destination.address);
 	if (!destination.is_known) {
 		rewrite_load_target_from(builder, entry);
 		probe_emit_indirect(builder, branch);

@@ -64,8 +64,8 @@ void rewrite_reclaim_vectors(struct builder *builder);
 void rewrite_call_glue(const char *routine); // On the engine's stack.
 // Returns false if the instruction cannot be translated.
 bool rewrite_instruction(struct builder *builder);
-// Spills rcx and loads it with the target of an indirect branch.
 uint64_t rewrite_rip_relative_address(const struct builder *builder);
+// These spill rcx and load it with the target of an indirect branch.
 void rewrite_load_target(struct builder *builder);
 void rewrite_load_target_from(struct builder *builder, uint64_t address);
 
@@ -83,6 +83,7 @@ uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uin
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
 // Jumps or calls through the lookup table. The target is in rcx and in the slot.
 void branch_emit_lookup(uint32_t exit, unsigned extension);
+bool branch_is_predicted(void);
 // Whether each taken jump needs code of its own, which it gets when it is linked.
 bool branch_is_watched(void);
 void branch_continue(const struct builder *builder);

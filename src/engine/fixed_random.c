@@ -17,7 +17,8 @@ static _Atomic uint64_t state;
 // SplitMix64.
 uint64_t fixed_random_next(void)
 {
-	uint64_t value = state += 0x9e3779b97f4a7c15;
+	const uint64_t step = 0x9e3779b97f4a7c15;
+	uint64_t value = atomic_fetch_add(&state, step) + step;
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
 	value = (value ^ value >> 27) * 0x94d049bb133111eb;
 	return value ^ value >> 31;

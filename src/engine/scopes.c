@@ -147,8 +147,8 @@ static bool needs_selector(const struct place *target)
 {
 	const struct rule *rule = &session->rules[target->rule];
 	bool at_entry = target->is_entry || !target->function;
-	return at_entry && (rule->hooks || rule->parameter_count || rule->levels > 2 ||
-			    session->settings.skip_direct_recursion);
+	return at_entry && (rule->hooks || rule->parameter_count ||
+			    settings_count_levels(&session->settings, rule));
 }
 
 uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target)

@@ -16,16 +16,11 @@ static struct map admitted; // (value, function and parameter), for those within
 static struct map distinct; // (function, parameter) to how many those are.
 static struct map values;   // (value, earlier row and kind) to a row.
 
-static bool counts_levels(const struct rule *rule)
-{
-	return rule->levels > 2 || session->settings.skip_direct_recursion;
-}
-
 static bool is_inline(const struct rule *rule)
 {
 	const struct parameter *parameter = &rule->parameters[0];
-	return !rule->hooks && !counts_levels(rule) && rule->parameter_count == 1 &&
-	       parameter->type != PARAMETER_STRING &&
+	return !rule->hooks && !settings_count_levels(&session->settings, rule) &&
+	       rule->parameter_count == 1 && parameter->type != PARAMETER_STRING &&
 	       parameter->place < COUNT_OF(argument_registers);
 }
 
@@ -146,7 +141,7 @@ static unsigned level_of_call(const struct thread *thread, uint32_t function,
 			      const struct rule *rule)
 {
 	const struct frame *frame = frames_top(thread);
-	if (!counts_levels(rule))
+	if (!settings_count_levels(&session->settings, rule))
 		return 0;
 	if (!context_is_nested(frames_context_for(thread, function)))
 		return 1;

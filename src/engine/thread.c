@@ -206,9 +206,6 @@ void thread_leave(struct thread *thread)
 			probe_simulate_pattern(slot, &registers, thread->cpu.flags);
 		thread->repeat_interrupted = false;
 	}
-	if (position->detail == POSITION_AFTER_BUS_EVENT &&
-	    slot->position == session->fragments[slot->fragment].length)
-		probe_event(slot, slot->fragment, slot->position - 1, EVENT_BUS, 1);
 	probe_thread_left(slot, slot->fragment, slot->position);
 	thread->pc = cache_address_of(slot->fragment, slot->position);
 	thread->stack_loaded = position->flags & POSITION_STACK_LOADED;

@@ -107,7 +107,6 @@ static struct session_settings settings_for(const struct count_config *config)
 		.instrument_at_start = config->instrument_at_start,
 		.collect_at_start = config->collect_at_start,
 		.regions_span_process = config->regions_span_process,
-		.always_needs_levels = config->levels > 2 || config->skip_direct_recursion,
 		.collect_jumps = config->collect_jumps,
 		.collect_jumps_to_entry = config->collect_jumps_to_entry,
 		.ignore_client_requests = config->ignore_client_requests,
@@ -122,6 +121,7 @@ static struct session_settings settings_for(const struct count_config *config)
 		.simulation = config->columns.simulation,
 		.default_rule = choices_default_rule(config),
 	};
+	settings.always_needs_levels = settings_count_levels(&settings, &settings.default_rule);
 	settings.simulation.modifying_reads = settings.is_cachegrind;
 	ARRAY_FOR_EACH(choice, config->choices) {
 		if (choice->kind == CHOICE_CALLERS)

@@ -136,6 +136,9 @@ void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t positi
 
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
 {
+	if (position == session->fragments[fragment].length &&
+	    cache_position(fragment, position)->detail == POSITION_AFTER_BUS_EVENT)
+		probe_event(slot, fragment, position - 1, EVENT_BUS, 1);
 	if (position || !translations[fragment].is_root)
 		flow_count_departures(slot, fragment, position, 1);
 	slot->total.sum += session_pending_at(session, fragment, position);

@@ -2,8 +2,6 @@
 // of this code branches, or changes the flags.
 #include "probes/predictor.h"
 
-#include "engine/collector_link.h"
-#include "engine/glue.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
 #include "engine/reserved.h"
@@ -34,11 +32,6 @@ void predictor_start(void)
 	}
 }
 
-static bool is_predicting(void)
-{
-	return glue_simulates && session->settings.simulation.branches;
-}
-
 // The offset in the slot of a new pair of counters for the branch's mispredictions.
 static int32_t new_counters(uint32_t fragment, uint32_t position)
 {
@@ -48,7 +41,7 @@ static int32_t new_counters(uint32_t fragment, uint32_t position)
 
 void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken)
 {
-	if (!is_predicting())
+	if (!branch_is_predicted())
 		return;
 	uint64_t row = cache_address_of(fragment, position) % (1 << PREDICTOR_ADDRESS_BITS);
 	struct operand history = in_slot(SIMULATORS_OFFSET(predictor.history));
@@ -74,7 +67,7 @@ void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken)
 // A branch that comes to the engine runs this again, which changes nothing.
 void probe_emit_indirect(struct builder *builder, uint64_t address)
 {
-	if (!is_predicting())
+	if (!branch_is_predicted())
 		return;
 	struct operand predicted = in_slot(SIMULATORS_OFFSET(predictor.targets) +
 					   8 * (int32_t)(address % INDIRECT_TARGETS));
