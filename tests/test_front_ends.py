@@ -71,7 +71,8 @@ class Replays(StandIn):
         part = self.read(name)
         self.assertEqual([part.header[key] for key in ("version", "pid", "cmd", "thread", "events")],
                          ["1", pid, "./prog one", "1", CACHE_EVENTS])
-        self.assertEqual(arcs(part)["main", "bench::__iai_callgrind_wrapper_mod::run"], (1, part.totals["Ir"]))
+        self.assertEqual(arcs(part)["main", "bench::__iai_callgrind_wrapper_mod::run"],
+                         (1, part.totals["Ir"]))
         self.assertEqual(self_costs(part)["work"], 100)
         self.assertNotRegex(self.text(name), r"(?m)^(cfni=|fn=\(\d|[-+*])")
 
@@ -81,7 +82,8 @@ class Replays(StandIn):
         self.assertEqual(lines[1:4], ["Command: ./prog one", f"Parent PID: {os.getpid()}", ""])
         totals = " ".join(str(part.totals[event]) for event in CACHE_EVENTS.split())
         self.assertEqual(lines[5:7], [f"Events    : {CACHE_EVENTS}", f"Collected : {totals}"])
-        self.assertRegex("\n".join(lines), rf"I   refs: +{part.totals['Ir']}\n(.*\n)*D   refs: +3  \( *2 rd \+ +1 wr\)")
+        self.assertRegex("\n".join(lines),
+                         rf"I   refs: +{part.totals['Ir']}\n(.*\n)*D   refs: +3  \( *2 rd \+ +1 wr\)")
 
     @needs("callgrind_annotate")
     def test_pytorch(self):

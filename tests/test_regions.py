@@ -23,6 +23,7 @@ class Regions(Scenario):
         self.compile("sleepers.c")
         self.count("-o", "out", "--collect-systime=usec", "--separate-threads=yes", "./prog")
         for name in "out-01", "out-02":
-            [cost] = [arc.inclusive for (_, callee), arc in self.read(name).arcs.items() if callee.name == "nap"]
+            calls = self.read(name).arcs
+            [cost] = [arc.inclusive for (_, callee), arc in calls.items() if callee.name == "nap"]
             self.assertEqual(cost["sysCount"], 5)
             self.assertGreaterEqual(cost["sysTime"], 50000)

@@ -8,8 +8,8 @@ from support import Scenario, needs
 SCRIPTS = {
     "/usr/bin/python3": ["-IS", "-c", "import random, time; start = time.time(); "
                          "words = {str(random.random()) for _ in range(random.randrange(999))}; "
-                         "time.sleep(0.01); print(list(words)[:9], hash('a'), id(words), time.time() - start, "
-                         "time.process_time())"],
+                         "time.sleep(0.01); print(list(words)[:9], hash('a'), id(words), "
+                         "time.time() - start, time.process_time())"],
     "perl": ["-e", 'my %h = map { rand, 1 } 0 .. rand 999; print join(",", keys %h), time, times, \\%h'],
     "lua5.4": ["-e", "t = {} for i = 1, math.random(999) do t['k' .. math.random(1e9)] = {} end "
                "for k, v in pairs(t) do print(k, v) end print(os.time(), os.clock())"],

@@ -30,7 +30,8 @@ class Translated(Scenario):
         for case in (TESTS / "trace_cases").iterdir():
             text = case.read_text().replace("-finstrument-functions", KEEP_CALLS)
             if case.name not in NEEDS_HOOKS:
-                (self.directory / "cases" / case.name).write_text(re.sub(r"\$\(everycall config .*?\)", "", text))
+                plain = re.sub(r"\$\(everycall config .*?\)", "", text)
+                (self.directory / "cases" / case.name).write_text(plain)
         done = self.run_here(sys.executable, "-B", TESTS / "run_cases.py", "--cache", "built", "--tool",
                              f"'{TESTS}/trace_tool.py' --translate", "cases", timeout=500,
                              env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
@@ -41,7 +42,8 @@ class Translated(Scenario):
         self.assertEqual(self.trace("./prog"), "")
         self.assertEqual([self.calls[arc] for arc in [("main", "forward"), ("on_signal", "forward"),
                                                       ("in_thread", "forward"), ("forward", "relay"),
-                                                      ("relay", "nap"), ("main", "leap")]], [1, 1, 1, 3, 3, 1])
+                                                      ("relay", "nap"), ("main", "leap")]],
+                         [1, 1, 1, 3, 3, 1])
         self.assertLess(max(self.duration(name, "max") for name in ("forward", "leap", "on_signal")), 300)
 
     def test_a_chosen_function_lasts_through_the_others_that_it_jumps_to(self):
