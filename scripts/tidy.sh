@@ -13,6 +13,6 @@ if [ -f "$passed" ]; then
 		\( -name "$name.o" -o -path "$file" -o -name .clang-tidy \))
 	[ -n "$changed" ] || exit 0
 fi
-"$(command -v clang-tidy-14 || echo clang-tidy)" --quiet --extra-arg=-fno-caret-diagnostics -p "$build" "$file"
+"$(command -v clang-tidy-14 || echo clang-tidy)" --quiet --extra-arg=-fno-caret-diagnostics -p "$build/tidied" "$file"
 mkdir -p "${passed%/*}"
 touch "$passed"

@@ -20,8 +20,6 @@ static void put_number(struct output *output, unsigned long value, unsigned base
 	put(output, "0123456789abcdef"[value % base]);
 }
 
-// Two targets compile this file, and clang-tidy 14 sees va_start only the first time that it reads
-// one. NOLINTBEGIN(clang-analyzer-valist.Uninitialized)
 size_t text_vformat(char *out, size_t size, const char *format, va_list arguments)
 {
 	struct output output = { out, out + size - 1 };
@@ -47,8 +45,6 @@ size_t text_vformat(char *out, size_t size, const char *format, va_list argument
 	*output.next = 0;
 	return output.next - out;
 }
-
-// NOLINTEND(clang-analyzer-valist.Uninitialized)
 
 size_t text_format(char *out, size_t size, const char *format, ...)
 {
