@@ -1,5 +1,6 @@
 #include "engine/cache.h"
 
+#include "engine/call_graph.h"
 #include "engine/collector_link.h"
 #include "engine/emit.h"
 #include "engine/glue.h"
@@ -105,6 +106,8 @@ void cache_start(void)
 	exits = pages_map(MAX_EXITS * sizeof(*exits));
 	prefer_huge_pages((uint64_t)exits + HUGE_PAGE_SIZE, (uint64_t)(exits + MAX_EXITS));
 
+	call_graph_start();
+
 	constants->nested.count = sizeof(struct counter);
 	for (int value = -LARGEST_CONSTANT; value <= LARGEST_CONSTANT; value++)
 		constants->numbers[value + LARGEST_CONSTANT].sum = value;
@@ -142,6 +145,7 @@ void cache_empty(void)
 	map_clear(&by_address);
 	map_clear(&by_page);
 	map_clear(&context_lookups);
+	call_graph_forget();
 	session->count.fragments = session->count.positions = session->count.arcs = 0;
 	cache_epoch++;
 	start_empty();
@@ -302,6 +306,7 @@ void cache_set_callee(uint32_t arc, uint32_t scope)
 {
 	session->arcs[arc].callee = scope;
 	call_records[arc].idle_offset = SLOT_IDLE + session->scopes[scope].function;
+	call_graph_add(arc);
 }
 
 uint32_t cache_new_arc(struct arc arc)
@@ -320,6 +325,8 @@ uint32_t cache_new_arc(struct arc arc)
 		translations[arc.fragment].first_arc = row;
 	}
 	link_publish_row(&session->count.arcs, row);
+	if (arc.callee)
+		call_graph_add(row);
 	return row;
 }
 

@@ -18,7 +18,7 @@ enum prologue_shape {
 };
 
 // From the start of a prologue.
-static uint8_t entry_offsets[SHAPE_COUNT][PROLOGUE_LEVEL_KNOWN + 1];
+static uint8_t entry_offsets[SHAPE_COUNT][PROLOGUE_ENTRY_COUNT];
 
 static enum prologue_shape shape_of(uint32_t context)
 {
@@ -32,13 +32,20 @@ static struct operand idle_flag(uint32_t context)
 	return in_slot((int32_t)(SLOT_IDLE + session->scopes[context_scope(context)].function));
 }
 
-static const uint8_t *emit_other_level_exit(uint32_t fragment)
+static void emit_other_level_exit(uint32_t fragment)
 {
 	uint32_t exit =
 		cache_new_exit((struct exit){ .fragment = fragment, .kind = EXIT_OTHER_LEVEL });
-	const uint8_t *start = emit_cursor;
+	emit_unspill(0, RCX);
 	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
-	return start;
+}
+
+// Leaves 0 in rcx if the function is at the other level.
+static void emit_level_test(uint32_t context)
+{
+	emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
+	if (context_is_nested(context))
+		emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
 }
 
 // The slot has it too, for the engine and for a collector that outlives the process.
@@ -53,52 +60,62 @@ static void emit_store_return_address(void)
 	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq [rsp], xmm14
 }
 
-// Each of the next two returns the prologue's start.
-static const uint8_t *emit_entries_with_level(uint32_t fragment, uint32_t context)
+// Returns the prologue's start.
+static const uint8_t *emit_entries(uint32_t fragment, uint32_t context)
 {
-	bool nested = context_is_nested(context);
 	uint8_t *offsets = entry_offsets[shape_of(context)];
-	const uint8_t *other_level = emit_other_level_exit(fragment);
-	emit_align(16);
-	const uint8_t *start = emit_cursor;
-	emit_spill(0, RCX);
-	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
-	emit_store_return_address();
-	offsets[PROLOGUE_TAIL_CALL] = emit_cursor - start;
-	emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
-	if (nested)
-		emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
-	emit_short_jump_back(JRCXZ, other_level);
-	offsets[PROLOGUE_LEVEL_KNOWN] = emit_cursor - start;
-	emit_unspill(0, RCX);
-	if (nested) { // The arc's second counter.
-		emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
-		emit_mix_stack_pointer(XMM_SCRATCH);
-	} else {
-		emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+	bool has_levels = shape_of(context) != SHAPE_ANY_LEVEL;
+	const uint8_t *other_level = emit_cursor;
+	if (has_levels) {
+		emit_store_return_address();
+		emit_other_level_exit(fragment);
 	}
+	// Most calls come in at the last of these entries.
+	emit_padding(-(uintptr_t)(emit_cursor + offsets[PROLOGUE_UNTESTED_CALL]) % 16);
+	const uint8_t *start = emit_cursor;
+	if (has_levels)
+		emit_spill(0, RCX);
+	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
+	if (has_levels) {
+		emit_level_test(context);
+		emit_short_jump_back(JRCXZ, other_level);
+	}
+	emit_unspill(0, RCX);
+	offsets[PROLOGUE_UNTESTED_CALL] = emit_cursor - start;
+	offsets[PROLOGUE_CALL] = has_levels ? 0 : emit_cursor - start;
+	emit_store_return_address();
+	offsets[PROLOGUE_FRAME] = emit_cursor - start;
 	return start;
 }
 
-static const uint8_t *emit_plain_entries(void)
+void calls_emit_tail_call(uint32_t fragment, bool is_spilled)
 {
-	uint8_t *offsets = entry_offsets[SHAPE_ANY_LEVEL];
-	const uint8_t *start = emit_cursor; // PROLOGUE_TAIL_CALL.
-	emit_unspill(0, RCX);
-	uint8_t *has_return_address = emit_short_jump(JMP_SHORT);
-	offsets[PROLOGUE_SPILLED_CALL] = emit_cursor - start;
-	emit_unspill(0, RCX);
-	offsets[PROLOGUE_CALL] = emit_cursor - start;
-	emit_store_return_address();
-	emit_short_target(has_return_address);
-	return start;
+	uint32_t context = session->fragments[fragment].context;
+	uint8_t *other_level = NULL;
+	if (shape_of(context) != SHAPE_ANY_LEVEL) {
+		if (!is_spilled)
+			emit_spill(0, RCX);
+		emit_level_test(context);
+		other_level = emit_short_jump(JRCXZ);
+	}
+	if (other_level || is_spilled)
+		emit_unspill(0, RCX);
+	emit_jump(calls_prologue_entry(fragment, PROLOGUE_FRAME));
+	if (other_level) {
+		emit_short_target(other_level);
+		emit_other_level_exit(fragment);
+	}
 }
 
 void calls_emit_prologue(uint32_t fragment, uint32_t context)
 {
-	const uint8_t *start = shape_of(context) == SHAPE_ANY_LEVEL
-				       ? emit_plain_entries()
-				       : emit_entries_with_level(fragment, context);
+	const uint8_t *start = emit_entries(fragment, context);
+	if (shape_of(context) == SHAPE_NESTED) { // The arc's second counter.
+		emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
+		emit_mix_stack_pointer(XMM_SCRATCH);
+	} else if (shape_of(context) == SHAPE_OUTERMOST) {
+		emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+	}
 	enum gpr top = reserved_top();
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(top, FRAME_SIZE)); // The key and the arc.
 	emit_op(MOV_STORE, RSP, at_base(top, FRAME_SIZE + FRAME_STACK));   // mov [top+stack], rsp

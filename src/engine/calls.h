@@ -8,17 +8,20 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// The ways into a prologue. All have the arc's call record in xmm14, and all but the first have the
-// program's rcx in spill cell 0.
+// The ways into a prologue. All have the arc's call record in xmm14.
 enum prologue_entry {
 	PROLOGUE_CALL,
-	PROLOGUE_SPILLED_CALL,
-	PROLOGUE_TAIL_CALL,
-	PROLOGUE_LEVEL_KNOWN, // From the prologue of the function's other recursion level.
+	PROLOGUE_SPILLED_CALL,	// The program's rcx is in spill cell 0.
+	PROLOGUE_UNTESTED_CALL, // The function is known to be at the prologue's recursion level.
+	PROLOGUE_FRAME,		// The same, and the stack has the program's return address.
+	PROLOGUE_ENTRY_COUNT
 };
 
 void calls_emit_prologue(uint32_t fragment, uint32_t context);
 const uint8_t *calls_prologue_entry(uint32_t fragment, enum prologue_entry entry);
+
+// Goes to the fragment's prologue, or to that of the other recursion level.
+void calls_emit_tail_call(uint32_t fragment, bool is_spilled);
 
 void calls_emit_load_record(uint32_t arc);
 void calls_emit_landing(void);

@@ -41,7 +41,6 @@ static void arrive_in_function(struct thread *thread, const struct exit *exit)
 	uint64_t arc_offset;
 	__asm__ volatile("vpextrq $1, %%xmm14, %0" : "=r"(arc_offset));
 	frames_open(thread, arc_offset / sizeof(struct call_record));
-	thread->cpu.gpr[RCX] = thread->slot->spill[0];
 	thread->pc = session->fragments[exit->fragment].address;
 	thread->stack_loaded = false;
 	thread->slot->fragment = 0;

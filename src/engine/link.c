@@ -1,6 +1,7 @@
 #include "engine/link.h"
 
 #include "engine/builder.h"
+#include "engine/call_graph.h"
 #include "engine/calls.h"
 #include "engine/collector_link.h"
 #include "engine/frames.h"
@@ -47,9 +48,8 @@ static void link_tail_call(struct thread *thread, uint32_t index, const struct p
 	if (exit->is_conditional)
 		probe_emit_outcome(exit->fragment, exit->position, true);
 	probe_emit_edge(exit->fragment, exit->position + 1, 0, false);
-	emit_spill(0, RCX);
 	calls_emit_load_record(new_tail_arc(exit, site, callee));
-	emit_jump(calls_prologue_entry(entry, PROLOGUE_TAIL_CALL));
+	calls_emit_tail_call(entry, false);
 	cache_link(index, start, entry);
 }
 
@@ -116,9 +116,12 @@ void link_direct_call(struct thread *thread, uint32_t index)
 		cache_kill(exit->fragment);
 		return;
 	}
-	cache_set_callee(exit->arc, callee);
+	if (!arc->callee)
+		cache_set_callee(exit->arc, callee);
 	uint32_t entry = likely_entry(thread, exit->target, callee);
-	cache_link(index, calls_prologue_entry(entry, PROLOGUE_CALL), entry);
+	enum prologue_entry way =
+		call_graph_spares_test(index) ? PROLOGUE_UNTESTED_CALL : PROLOGUE_CALL;
+	cache_link(index, calls_prologue_entry(entry, way), entry);
 }
 
 void link_other_level(uint32_t index)
@@ -128,7 +131,7 @@ void link_other_level(uint32_t index)
 		return;
 	uint32_t entry =
 		translate_entry(session->fragments[exit->fragment].address, context_at(exit) ^ 1);
-	cache_link(index, calls_prologue_entry(entry, PROLOGUE_LEVEL_KNOWN), entry);
+	cache_link(index, calls_prologue_entry(entry, PROLOGUE_FRAME), entry);
 }
 
 // A thunk tests for one target of an indirect branch, and passes any other on to the next thunk.
@@ -160,8 +163,10 @@ static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc,
 	cache_attach_thunk(thunk, entry);
 	const uint8_t *start = emit_thunk(thunk, next);
 	calls_emit_load_record(arc);
-	emit_jump(calls_prologue_entry(entry, row->return_address ? PROLOGUE_SPILLED_CALL
-								  : PROLOGUE_TAIL_CALL));
+	if (row->return_address)
+		emit_jump(calls_prologue_entry(entry, PROLOGUE_SPILLED_CALL));
+	else
+		calls_emit_tail_call(entry, true);
 	return start;
 }
 
