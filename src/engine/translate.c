@@ -14,9 +14,19 @@
 
 #include <string.h>
 
-// Copying code that another fragment starts with saves a counter and a jump. Once the program has
-// this much code, the processor's caches matter more, and fragments join instead.
-#define ROOM_FOR_COPIES (4ul << 20)
+// A long fragment saves counters and jumps, but copies code that other fragments have, and code
+// that will never run. The more code a program has, the more the processor's caches matter instead.
+struct thrift {
+	uint64_t from_size; // Of the code so far.
+	unsigned steps;	    // A fragment ends at the first conditional branch after so many.
+	bool joins;	    // It also ends where another starts.
+};
+
+static const struct thrift thrifts[] = {
+	{ 4ul << 20, 8, true },
+	{ 1ul << 20, 16, true },
+	{ 0, MOST_STEPS, false },
+};
 
 // A counter's update takes several cycles and waits for the one before, which would slow a short
 // loop. Loops are unrolled to about this many instructions, with one counter for all the copies.
@@ -110,6 +120,14 @@ static void unroll(const struct builder *builder, struct plan *plan)
 	}
 }
 
+static const struct thrift *present_thrift(void)
+{
+	const struct thrift *thrift = thrifts;
+	while ((uint64_t)emit_cursor < CACHE_CODE + thrift->from_size)
+		thrift++;
+	return thrift;
+}
+
 static void plan_steps(const struct builder *builder, struct plan *plan)
 {
 	const struct code_window *window = &builder->window;
@@ -118,9 +136,9 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
 	plan->count = plan->end_offset = plan->vector_loop_length = 0;
 	plan->continues = true;
-	bool joins = (uint64_t)emit_cursor > CACHE_CODE + ROOM_FOR_COPIES;
+	const struct thrift *thrift = present_thrift();
 	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
-		if (joins && plan->count &&
+		if (thrift->joins && plan->count &&
 		    cache_find(builder->start.address + plan->end_offset, builder->context,
 			       builder->stack_loaded))
 			return;
@@ -142,6 +160,8 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		    !jump_is_call(builder->context, &builder->start, &builder->start) &&
 		    !plan->vector_loop_length && !plan_vector_loop(builder, plan))
 			unroll(builder, plan);
+		if (instruction->kind == INSTRUCTION_BRANCH && plan->count >= thrift->steps)
+			return;
 	}
 }
 
