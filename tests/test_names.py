@@ -34,6 +34,28 @@ class Names(Scenario):
                         self.build(compiler, f"-gdwarf-{version} {form}")
                         self.assert_lines(self.profile("./prog"))
 
+    @needs("clang")
+    def test_rare_forms_of_the_line_table(self):
+        for compiler, flags in [("gcc", "-gdwarf-2"), ("gcc", "-gdwarf-3"), ("clang", "-gdwarf-5 -gdwarf64"),
+                                ("clang", "-gdwarf-5 -gembed-source"),
+                                ("clang", "-g -fpseudo-probe-for-profiling")]:
+            with self.subTest(flags):
+                self.build(compiler, flags)
+                self.assert_lines(self.profile("./prog"))
+
+    @needs("clang")
+    def test_paths_are_whole(self):
+        self.shell("mkdir -p src/deep\n"
+                   "echo 'int twice(int n) { return 2 * n; }' >src/deep/twice.h\n"
+                   "printf '#include \"twice.h\"\\nint main() { return twice(0); }\\n' >src/main.c")
+        for command in ("gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4", "clang -gdwarf-5"):
+            for include in "src/deep", "$PWD/src/deep":
+                with self.subTest(command=command, include=include):
+                    self.shell(f"{command} -I{include} src/main.c -o prog")
+                    files = {line.file for _, line in self.profile("./prog").line_cost}
+                    self.assertIn(f"{self.directory}/src/main.c", files)
+                    self.assertIn(f"{self.directory}/src/deep/twice.h", files)
+
     def test_each_compression(self):
         for method in "zlib", "zlib-gnu", "zstd":
             with self.subTest(method):

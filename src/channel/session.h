@@ -199,6 +199,13 @@ static inline uint32_t slot_index_in_group(uint32_t slot)
 	return slot + 1 - (1u << slot_group_of(slot));
 }
 
+// Generated code, whose object is 0, keeps its address.
+static inline uint64_t session_link_address(const struct session *session, uint32_t object,
+					    uint64_t address)
+{
+	return object ? address - session->objects[object].bias : address;
+}
+
 // Instructions that have run but are not in the running total, for a thread at a position.
 static inline uint32_t session_pending_at(const struct session *session, uint32_t fragment,
 					  uint32_t position)

@@ -9,6 +9,7 @@ struct payer {
 	bool is_stub;
 	uint32_t function;
 	struct location location; // Or else the function's entry.
+	size_t latest_cost;	  // An index in the profile's costs.
 };
 
 struct attributor {
@@ -30,11 +31,6 @@ struct attributor {
 	int64_t *site_runs;
 };
 
-static uint64_t link_address(const struct attributor *self, uint32_t object, uint64_t address)
-{
-	return object ? address - self->session->objects[object].bias : address;
-}
-
 static uint32_t inlined_name(struct attributor *self, const char *symbol)
 {
 	if (!symbol)
@@ -51,7 +47,7 @@ static uint32_t inlined_name(struct attributor *self, const char *symbol)
 
 static struct location locate_fully(struct attributor *self, uint32_t object, uint64_t run_address)
 {
-	uint64_t address = link_address(self, object, run_address);
+	uint64_t address = session_link_address(self->session, object, run_address);
 	if (!object)
 		return (struct location){ address };
 	if (object != self->line_object || address < self->line.start ||
@@ -92,7 +88,7 @@ static uint32_t add_function(struct attributor *self, uint32_t context, uint32_t
 	return profile_function(self->profile, function);
 }
 
-static const struct payer *payer_of(struct attributor *self, uint32_t context)
+static struct payer *payer_of(struct attributor *self, uint32_t context)
 {
 	struct payer *payer = &self->payers[context];
 	if (payer->is_known)
@@ -129,9 +125,39 @@ static void add_simulated(const struct attributor *self, uint64_t *amounts,
 			amounts[self->columns[event]] += events[event];
 }
 
+// A function with no lines has one place, which all its fragments come back to.
+static uint64_t *cost_at(struct attributor *self, struct payer *payer, uint32_t object,
+			 uint64_t address)
+{
+	struct profile *profile = self->profile;
+	struct place place = { payer->function,
+			       .location = locate_for(self, payer, object, address) };
+	if (payer->latest_cost < profile->costs.count &&
+	    place_order(&profile->costs.items[payer->latest_cost].place, &place) == 0)
+		return profile_amounts(profile, profile->costs.items[payer->latest_cost].amounts);
+	uint64_t *amounts = profile_add_cost(profile, place);
+	payer->latest_cost = profile->costs.count - 1;
+	return amounts;
+}
+
+// For how many bytes the result of the latest cost_at() holds.
+static uint64_t reach_of_cost(const struct attributor *self, const struct payer *payer,
+			      uint32_t object, uint64_t address)
+{
+	if (payer->at_site)
+		return UINT32_MAX;
+	if (self->addresses)
+		return 1;
+	return payer->is_stub || !object
+		       ? UINT32_MAX
+		       : MIN(self->line.end - session_link_address(self->session, object, address),
+			     UINT32_MAX);
+}
+
 static void add_fragment(struct attributor *self, const struct tally *tally,
 			 const struct fragment *fragment)
 {
+	uint64_t *amounts = NULL, place_end = 0;
 	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length;
 	     i++) {
 		const struct position *position = &self->session->positions[i];
@@ -140,11 +166,13 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 			cost += tally->repeats[i];
 		if (cost <= 0)
 			continue;
-		const struct payer *payer = payer_of(self, fragment->context);
-		struct location location = locate_for(self, payer, fragment->object,
-						      fragment->address + position->offset);
-		struct place place = { payer->function, .location = location };
-		uint64_t *amounts = profile_add_cost(self->profile, place);
+		uint64_t address = fragment->address + position->offset;
+		// An unrolled loop goes back.
+		if (!amounts || address >= place_end || position->offset <= position[-1].offset) {
+			struct payer *payer = payer_of(self, fragment->context);
+			amounts = cost_at(self, payer, fragment->object, address);
+			place_end = address + reach_of_cost(self, payer, fragment->object, address);
+		}
 		amounts[INSTRUCTIONS] += cost;
 		if (tally->arc_events) {
 			int64_t events[SIMULATED_EVENTS] = { 0 };
@@ -212,12 +240,8 @@ static void add_event(struct attributor *self, const struct edge *edge, enum eve
 		return;
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
-	const struct payer *payer = payer_of(self, fragment->context);
-	struct location location =
-		locate_for(self, payer, fragment->object,
-			   site_at(self->session, fragment, edge->position).address);
-	struct place place = { payer->function, .location = location };
-	profile_add_cost(self->profile, place)[event] += amount;
+	cost_at(self, payer_of(self, fragment->context), fragment->object,
+		site_at(self->session, fragment, edge->position).address)[event] += amount;
 }
 
 // Returns how often each site ran, by its number in `sites`.

@@ -21,15 +21,11 @@ void namer_free(struct namer *namer)
 	perf_map_free(&namer->perf_map);
 }
 
-static uint64_t link_address(const struct namer *namer, const struct scope *scope)
-{
-	return scope->address - (scope->object ? namer->session->objects[scope->object].bias : 0);
-}
-
 static const struct piece *piece_of(const struct namer *namer, const struct scope *scope)
 {
 	return scope->object ? functions_find(image_functions(namer->images[scope->object]),
-					      link_address(namer, scope))
+					      session_link_address(namer->session, scope->object,
+								   scope->address))
 			     : NULL;
 }
 
@@ -60,7 +56,8 @@ char *namer_function(struct namer *namer, const struct scope *scope)
 		return format_text("0x%016" PRIx64 " [PLT]", scope->address);
 	if (piece && piece->name)
 		return name_of_symbol(piece->name, namer->demangle);
-	return format_text("0x%016" PRIx64, link_address(namer, scope));
+	return format_text("0x%016" PRIx64,
+			   session_link_address(namer->session, scope->object, scope->address));
 }
 
 static void put_number(FILE *out, const struct parameter *parameter, uint64_t number)
@@ -123,11 +120,14 @@ char *namer_context(struct namer *namer, uint32_t context)
 	const struct session *session = namer->session;
 	const struct scope *scope = &session->scopes[context_scope(context)];
 	const struct rule *rule = &session->rules[scope->rule];
+	unsigned level = scope->level ? scope->level : 1u + context_is_nested(context);
+	bool shows_level = MIN(level, rule->levels) > 1;
+	if (!shows_level && !scope->values && !scope->caller)
+		return namer_function(namer, scope); // A stream would take longer than the name.
 	struct text_stream name;
 	FILE *out = text_stream_open(&name);
 	put_split_function(out, namer, scope);
-	unsigned level = scope->level ? scope->level : 1u + context_is_nested(context);
-	if (MIN(level, rule->levels) > 1)
+	if (shows_level)
 		fprintf(out, "'%u", level);
 	for (unsigned i = 0; i < rule->callers && scope->caller; i++) {
 		scope = &session->scopes[scope->caller];

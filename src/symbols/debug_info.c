@@ -21,6 +21,16 @@ void debug_info_warn_of_damage(struct debug_info *info, const char *cause)
 	info->warned = true;
 }
 
+// libdw has unpacked those of the older, compressed kind.
+static Elf_Data *section_data(Dwarf *dwarf, const char *name, const char *compressed_name)
+{
+	GElf_Shdr header;
+	Elf *elf = dwarf_getelf(dwarf);
+	return elf_getdata(section_named(elf, name, &header)
+				   ?: section_named(elf, compressed_name, &header),
+			   NULL);
+}
+
 void debug_info_open(Elf *elf, int fd, const char *path, struct debug_info *out)
 {
 	*out = (struct debug_info){ .path = path };
@@ -30,6 +40,10 @@ void debug_info_open(Elf *elf, int fd, const char *path, struct debug_info *out)
 	else if (!(out->dwarf = dwarf_begin_elf(out->unpacked.elf ?: elf, DWARF_C_READ, NULL)))
 		debug_info_warn_of_damage(out, dwarf_errmsg(-1));
 	error_free(error);
+	if (!out->dwarf)
+		return;
+	out->line_tables = section_data(out->dwarf, ".debug_line", ".zdebug_line");
+	out->line_strings = section_data(out->dwarf, ".debug_line_str", ".zdebug_line_str");
 }
 
 void debug_info_close(struct debug_info *info)

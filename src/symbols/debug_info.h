@@ -14,6 +14,7 @@ struct debug_info {
 	const char *path;
 	bool warned;
 	struct unpacked unpacked;
+	Elf_Data *line_tables, *line_strings; // Either may be NULL.
 };
 
 bool debug_info_exists(Elf *elf);

@@ -4,23 +4,15 @@
 #include "base/names.h"
 #include "symbols/debug_info.h"
 #include "symbols/inlined.h"
+#include "symbols/line_program.h"
 #include "symbols/result_pointer.h"
 
 #include <dwarf.h>
-#include <string.h>
-
-#define NO_FILE UINT32_MAX
-
-struct row {
-	uint64_t address;
-	uint32_t file; // NO_FILE from the end of a sequence.
-	uint32_t number;
-};
 
 struct unit {
 	Dwarf_Die die;
 	bool is_read;
-	ARRAY_OF(struct row) rows;
+	line_rows rows; // Their files are numbers in the names of all units' files.
 	struct inlining inlining;
 };
 
@@ -86,15 +78,22 @@ void lines_close(struct lines *lines)
 	free(lines);
 }
 
-static uint32_t add_file(struct lines *lines, const char *directory, const char *name)
+// A unit lists many more files than it has code from.
+static void name_files(struct lines *lines, const struct line_header *header, line_rows *rows)
 {
-	// libdw has joined the two if the file is in the unit's own directory.
-	size_t length = directory ? strlen(directory) : 0;
-	if (name[0] == '/' || !length ||
-	    (strncmp(name, directory, length) == 0 && name[length] == '/'))
-		return names_add(&lines->files, name);
-	CLEANUP(free_memory) char *path = format_text("%s/%s", directory, name);
-	return names_add(&lines->files, path);
+	CLEANUP(free_memory) uint32_t *numbers = allocate(header->files.count, sizeof(*numbers));
+	ARRAY_FOR_EACH(row, *rows) {
+		if (row->file >= header->files.count) {
+			row->file = NO_LINE_FILE;
+			continue;
+		}
+		// Each is one too high, so that 0 is for a file that has no name yet.
+		if (!numbers[row->file]) {
+			CLEANUP(free_memory) char *path = line_header_path(header, row->file);
+			numbers[row->file] = names_add(&lines->files, path) + 1;
+		}
+		row->file = numbers[row->file] - 1;
+	}
 }
 
 static void read_inlined(struct lines *lines, struct unit *unit)
@@ -107,39 +106,14 @@ static void read_inlined(struct lines *lines, struct unit *unit)
 
 static void read_unit(struct lines *lines, struct unit *unit)
 {
-	Dwarf_Lines *table;
-	Dwarf_Attribute attribute;
-	size_t count;
 	unit->is_read = true;
 	if (lines->with_inlined)
 		read_inlined(lines, unit);
-	if (!dwarf_hasattr(&unit->die, DW_AT_stmt_list))
-		return;
-	if (dwarf_getsrclines(&unit->die, &table, &count) != 0) {
-		debug_info_warn_of_damage(&lines->info, dwarf_errmsg(-1));
-		return;
-	}
-	const char *directory =
-		dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
-	const char *last_name = NULL;
-	uint32_t file = NO_FILE;
-	for (size_t i = 0; i < count; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(table, i);
-		Dwarf_Addr address = 0;
-		int number = 0;
-		bool ends = false;
-		dwarf_lineaddr(line, &address);
-		dwarf_lineno(line, &number);
-		dwarf_lineendsequence(line, &ends);
-		const char *name = dwarf_linesrc(line, NULL, NULL);
-		if (name != last_name)
-			file = name ? add_file(lines, directory, name) : NO_FILE;
-		last_name = name;
-		// Of the rows at one address, the last describes the instruction.
-		if (unit->rows.count && unit->rows.items[unit->rows.count - 1].address == address)
-			unit->rows.count--;
-		ARRAY_ADD(unit->rows, { address, ends ? NO_FILE : file, (uint32_t)number });
-	}
+	CLEANUP(line_header_free) struct line_header header = { 0 };
+	if (!line_header_read(&lines->info, &unit->die, &header) ||
+	    !line_program_run(&header, &unit->rows))
+		debug_info_warn_of_damage(&lines->info, "a line table cannot be read");
+	name_files(lines, &header, &unit->rows);
 }
 
 // The last unit that starts at or below the address, or NULL.
@@ -177,13 +151,10 @@ struct source_line lines_find(struct lines *lines, uint64_t address)
 	if (!unit->is_read)
 		read_unit(lines, unit);
 	line.end = spans[before - 1].end;
-	const struct row *rows = unit->rows.items;
-	before = array_count_up_to(rows, unit->rows.count, sizeof(*rows), address);
-	if (before < unit->rows.count)
-		line.end = MIN(line.end, rows[before].address);
-	if (before && rows[before - 1].file != NO_FILE) {
-		line.file = names_text(&lines->files, rows[before - 1].file);
-		line.number = rows[before - 1].number;
+	struct line_row row = line_rows_find(&unit->rows, address, &line.end);
+	if (row.file != NO_LINE_FILE) {
+		line.file = names_text(&lines->files, row.file);
+		line.number = row.line;
 	}
 
 	uint32_t call = inlined_find(&unit->inlining, address, &line.end);

@@ -149,6 +149,15 @@ const struct subprogram_range *subprograms_find(const struct subprograms *self, 
 	return range ? &range->shown : NULL;
 }
 
+static void read_lines(struct subprograms *self, struct unit *unit)
+{
+	CLEANUP(line_header_free) struct line_header header = { 0 };
+	unit->is_read = true;
+	if (!line_header_read(&self->info, &unit->die, &header) ||
+	    !line_program_run(&header, &unit->lines))
+		debug_info_warn_of_damage(&self->info, "a line table cannot be read");
+}
+
 static const struct definition *read_definition(struct subprograms *self, const struct range *range)
 {
 	struct definition *definition = &self->definitions.items[range->definition];
@@ -159,9 +168,8 @@ static const struct definition *read_definition(struct subprograms *self, const 
 	if (!inlined_read(&definition->die, &self->inlined_names, &definition->inlining))
 		debug_info_warn_of_damage(&self->info, "an inlined function cannot be read");
 	struct unit *unit = &self->units.items[definition->unit];
-	if (!unit->is_read && !line_program_read(self->info.dwarf, &unit->die, &unit->lines))
-		debug_info_warn_of_damage(&self->info, "a line table cannot be read");
-	unit->is_read = true;
+	if (!unit->is_read)
+		read_lines(self, unit);
 	return definition;
 }
 
