@@ -21,7 +21,7 @@ struct profile *profile_copy(const struct profile *profile)
 	struct profile *copy = copy_bytes(profile, sizeof(*profile));
 	copy->names = names_copy(&profile->names);
 	copy->function_numbers = names_copy(&profile->function_numbers);
-	copy->stack_numbers = names_copy(&profile->stack_numbers);
+	copy->stack_index = (struct row_index){ 0 };
 	COPY_ARRAY(copy->events);
 	COPY_ARRAY(copy->functions);
 	COPY_ARRAY(copy->parts);
@@ -47,7 +47,7 @@ void profile_free(struct profile *profile)
 		return;
 	names_free(&profile->names);
 	names_free(&profile->function_numbers);
-	names_free(&profile->stack_numbers);
+	row_index_free(&profile->stack_index);
 	ARRAY_FOR_EACH(timing, profile->timings)
 		free(timing->durations.counts);
 	free(profile->events.items);

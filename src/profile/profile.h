@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/names.h"
+#include "base/row_index.h"
 #include "profile/histogram.h"
 
 #include <stdbool.h>
@@ -98,7 +99,7 @@ struct profile {
 	size_t tidy_size; // The rows of amounts after the last normalization.
 
 	ARRAY_OF(struct stack) stacks;
-	struct names stack_numbers; // Of each stack's parent, function and part.
+	struct row_index stack_index; // By each stack's parent, function and part.
 
 	// Traces alone have these. Several timings of one function add up.
 	ARRAY_OF(struct timing) timings;

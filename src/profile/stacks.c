@@ -5,7 +5,7 @@
 uint32_t stacks_push(struct profile *profile, uint32_t part, uint32_t parent, uint32_t function)
 {
 	const uint32_t key[] = { parent, function, part };
-	uint32_t index = names_add_bytes(&profile->stack_numbers, key, sizeof(key));
+	uint32_t index = ROW_INDEX_FIND(&profile->stack_index, profile->stacks, key);
 	if (index == profile->stacks.count)
 		ARRAY_ADD(profile->stacks,
 			  { parent, function, part, profile_new_amounts(profile) });
@@ -94,7 +94,7 @@ void stacks_flatten(struct profile *profile)
 		amounts_add(profile_add_call(profile, call), sums + i * events, events);
 	}
 	profile->stacks.count = 0;
-	names_free(&profile->stack_numbers);
+	row_index_free(&profile->stack_index);
 	profile_normalize(profile);
 }
 
@@ -103,7 +103,7 @@ void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_
 	size_t count = profile->stacks.count, events = profile->events.count;
 	CLEANUP(free_memory) struct stack *old = take(profile->stacks.items);
 	profile->stacks.count = profile->stacks.capacity = 0;
-	names_free(&profile->stack_numbers);
+	row_index_free(&profile->stack_index);
 
 	CLEANUP(free_memory) uint32_t *heirs = allocate(count, sizeof(*heirs));
 	for (size_t i = 0; i < count; i++) {

@@ -6,7 +6,7 @@
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t row)
 {
 	const uint32_t key[] = { parent, row };
-	uint32_t node = names_add_bytes(&tree->node_numbers, key, sizeof(key));
+	uint32_t node = ROW_INDEX_FIND(&tree->node_index, tree->nodes, key);
 	if (node == tree->nodes.count) {
 		ARRAY_ADD(tree->nodes, { parent, row });
 		for (size_t event = 0; event < tree->graph->profile->events.count; event++)
@@ -82,7 +82,7 @@ struct tree *tree_new(const struct graph *graph, size_t event)
 		add_stacks(tree);
 	else
 		estimate_tree(tree, event);
-	names_free(&tree->node_numbers);
+	row_index_free(&tree->node_index);
 	sum_up(tree);
 	list_children(tree, event);
 	return tree;

@@ -26,7 +26,7 @@ struct tree {
 	uint32_t *children; // From `first_child` on: the node's children, costliest first.
 	ARRAY_OF(uint64_t) self;
 	uint64_t *inclusive;
-	struct names node_numbers;
+	struct row_index node_index; // Only while it is built.
 };
 
 // The event orders children, and decides which paths an estimate keeps apart.
