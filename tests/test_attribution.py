@@ -32,7 +32,7 @@ class Skipping(Scenario):
 
     def test_an_object_that_never_loads_names_a_near_miss(self):
         done = self.count("-q", "-o", "out", "--obj-skip=libc.so.7", "true")
-        self.assertIn("--obj-skip=libc.so.7 matched no object; the nearest is libc.so.6", done.stderr)
+        self.assertIn("--obj-skip=libc.so.7 matched no object; the nearest: libc.so.6", done.stderr)
 
 
 class Options(Scenario):

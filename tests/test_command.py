@@ -95,6 +95,7 @@ class Runs(Scenario):
         done = self.count("sh", "-c", "echo $$; exit 3")
         name = f"callgrind.out.{int(done.stdout)}"
         lines, part = done.stderr.splitlines(), self.read(name)
+        lines = [line for line in lines if " is stripped; " not in line]
         self.assertEqual((done.returncode, len(lines)), (3, 13))
         self.assertEqual(lines[0], "everycall: sh exited with status 3")
         self.assertIn(f" {part.totals['Ir']:,} ", lines[1])
@@ -146,7 +147,7 @@ class Runs(Scenario):
     def test_a_pattern_that_matches_nothing_names_a_near_miss(self):
         self.compile("waits.c")
         done = self.count("-q", "-o", "out", "--fn-skip=laef", "./prog", "read", input="")
-        self.assertIn("--fn-skip=laef matched no function; the nearest is ", done.stderr)
+        self.assertIn("--fn-skip=laef matched no function; the nearest: ", done.stderr)
 
     def test_it_runs_with_no_environment_and_no_descriptors(self):
         self.shell(f"env -i '{EVERYCALL}' count -o out /bin/true <&- >&- 2>&-")

@@ -81,6 +81,12 @@ class Names(Scenario):
         self.assertEqual(arcs(self.profile("./prog"))[address["main"], address["first"]],
                          arcs(named)["main", "first"])
 
+    def test_the_summary_says_why_names_are_addresses(self):
+        self.compile("../../examples/words.c", "-O1 -fno-inline")
+        self.assertNotIn("prog is stripped", self.count("-o", "out", "./prog").stderr)
+        self.shell("strip prog")
+        self.assertIn("prog is stripped; install its debug symbols", self.count("-o", "out", "./prog").stderr)
+
     def test_damage_costs_only_names(self):
         self.build()
         whole, image = self.profile("./prog"), (self.directory / "prog").read_bytes()

@@ -28,7 +28,7 @@ void signals_poke(const struct thread *thread)
 	SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, POKE_SIGNAL, &info);
 }
 
-bool catcher_is_poke(const siginfo_t *info)
+static bool is_poke(const siginfo_t *info)
 {
 	return info->si_signo == POKE_SIGNAL && info->si_code == SI_QUEUE &&
 	       info->si_value.sival_ptr == (void *)POKE_VALUE;
@@ -175,7 +175,7 @@ void catcher_handle(int number, siginfo_t *info, void *context)
 		take_fault(thread, info, registers);
 		return;
 	}
-	if (catcher_is_poke(info)) {
+	if (is_poke(info)) {
 		thread->slot->attention |=
 			session->control > CONTROL_TAKEN ? ATTENTION_COLLECTION : ATTENTION_STOP;
 	} else if (!is_fault) {

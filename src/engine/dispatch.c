@@ -183,8 +183,7 @@ static const uint8_t *resume_address(const struct thread *thread)
 	const struct position *position = cache_position(slot->fragment, slot->position);
 	bool is_probed = position->ends_block &&
 			 thread->probed_address == cache_address_of(slot->fragment, slot->position);
-	// The probes that are passed over would have advanced it.
-	thread->slot->clock++;
+	probe_thread_resumes(thread->slot);
 	return translation->code + (slot->position || is_probed ? position->host_offset : 0);
 }
 

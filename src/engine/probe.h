@@ -56,6 +56,7 @@ struct builder;
 void probe_start_simulation(void); // Again whenever instrumentation starts.
 void probe_reset_simulators(struct slot *slot);
 void probe_copy_simulators(struct slot *to, const struct slot *from);
+void probe_thread_resumes(struct slot *slot); // At any position of a fragment. Needs no lock.
 
 // The builder has its steps and their effects. A derived edge leads here from the source, if that
 // is not 0.

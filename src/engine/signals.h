@@ -51,7 +51,6 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 
 // Between the three files.
 void catcher_handle(int number, siginfo_t *info, void *context);
-bool catcher_is_poke(const siginfo_t *info);
 void catcher_keep(struct thread *thread, const struct caught_signal *signal);
 extern const uint8_t context_register[16]; // Where a context keeps each general register.
 bool signal_frame_push(struct thread *thread, const struct caught_signal *signal,

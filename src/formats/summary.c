@@ -45,6 +45,7 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 	uint64_t total = profile_total(profile, 0);
 	int digits = (int)strlen(text_grouped(total, buffer));
 	fprintf(out, "  %s  100.0%%  instructions in all\n", text_grouped(total, buffer));
+	const char *stripped = NULL;
 	for (row = rows; row < rows + MIN(ROWS, row_numbers.all.count); row++) {
 		const char *name = names_text(&names, row->name);
 		const char *object = text_base_name(names_text(&profile->names, row->object));
@@ -55,7 +56,14 @@ void summary_write(FILE *out, const struct profile *profile, size_t width)
 			text_grouped(row->instructions, buffer),
 			100.0 * (double)row->instructions / (double)total, length, name,
 			name[length] ? "..." : "", object);
+		if (!stripped && row->object && strncmp(name, "0x", 2) == 0)
+			stripped = object;
 	}
+	if (stripped)
+		fprintf(out,
+			"  %s is stripped; install its debug symbols to get names for these "
+			"addresses\n",
+			stripped);
 	names_free(&names);
 	names_free(&row_numbers);
 }

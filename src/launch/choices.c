@@ -3,46 +3,24 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "counts/scope_name.h"
-#include "symbols/demangle.h"
+#include "symbols/pattern.h"
 
 #include <pthread.h>
 #include <string.h>
 
-// What a pattern has met so far.
-struct outcome {
-	bool matched;
-	char *nearest;
-	size_t distance;
-};
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct outcome *function_outcomes, *object_outcomes; // For each pattern.
+static struct pattern *function_patterns, *object_patterns; // One for each option.
 
 static ARRAY_OF(char *) added_objects;
 
-static void note_miss(struct outcome *outcome, const char *pattern, const char *name,
-		      size_t allowed)
-{
-	size_t length = strlen(name);
-	if (length > strlen(pattern) + allowed || length + allowed < strlen(pattern))
-		return;
-	size_t distance = text_distance(pattern, name);
-	if (distance > allowed || (outcome->nearest && distance >= outcome->distance))
-		return;
-	free(outcome->nearest);
-	*outcome = (struct outcome){ false, format_text("%s", name), distance };
-}
-
-// `count` is the number of outcomes, which are made when they are first needed.
-static bool note(struct outcome **outcomes, size_t count, size_t index, const char *pattern,
+// `count` is the number of patterns, which are made when they are first needed.
+static bool note(struct pattern **patterns, size_t count, size_t index, const char *text,
 		 const char *name, bool matches)
 {
 	pthread_mutex_lock(&lock);
-	*outcomes = *outcomes ?: allocate(count, sizeof(**outcomes));
-	struct outcome *outcome = &(*outcomes)[index];
-	outcome->matched |= matches;
-	if (!outcome->matched)
-		note_miss(outcome, pattern, name, strlen(pattern) / 3 + 1);
+	*patterns = *patterns ?: allocate(count, sizeof(**patterns));
+	(*patterns)[index].text = text;
+	pattern_note(&(*patterns)[index], name, matches);
 	pthread_mutex_unlock(&lock);
 	return matches;
 }
@@ -93,15 +71,10 @@ bool choices_apply(const struct count_config *config, struct image *image,
 		   const struct piece *entry, struct rule *rule)
 {
 	CLEANUP(free_memory) char *name = name_of_symbol(entry->name, config->demangle);
-	CLEANUP(free_memory) char *unversioned = copy_bytes(name, strcspn(name, "@"));
-	CLEANUP(free_memory) char *bare = demangle_drop_parameters(unversioned);
 	bool skipped = false;
 	ARRAY_FOR_EACH(choice, config->choices) {
-		bool matches = text_matches(choice->pattern, name) ||
-			       text_matches(choice->pattern, unversioned) ||
-			       (bare && text_matches(choice->pattern, bare));
-		if (!note(&function_outcomes, config->choices.count, choice - config->choices.items,
-			  choice->pattern, bare ?: unversioned, matches))
+		if (!note(&function_patterns, config->choices.count, choice - config->choices.items,
+			  choice->pattern, name, pattern_matches(choice->pattern, name)))
 			continue;
 		const char *problem = NULL;
 		switch (choice->kind) {
@@ -150,7 +123,7 @@ bool choices_skip_object(const struct count_config *config, const char *path)
 	bool skipped = false;
 	for (size_t i = 0; i < config->skipped_objects.count; i++) {
 		const char *wanted = config->skipped_objects.items[i];
-		skipped |= note(&object_outcomes, config->skipped_objects.count, i, wanted,
+		skipped |= note(&object_patterns, config->skipped_objects.count, i, wanted,
 				strchr(wanted, '/') ? path : text_base_name(path),
 				names_object(wanted, path));
 	}
@@ -168,21 +141,16 @@ void choices_add_object(const char *wanted)
 	pthread_mutex_unlock(&lock);
 }
 
-static void report(const char *prefix, const char *option, const char *kind,
-		   const struct outcome *outcome)
-{
-	if (!outcome->matched)
-		log_warning("%s%s matched no %s%s%s", prefix, option, kind,
-			    outcome->nearest ? "; the nearest is " : "", outcome->nearest ?: "");
-}
-
 void choices_report_unmatched(const struct count_config *config)
 {
 	pthread_mutex_lock(&lock);
-	for (size_t i = 0; function_outcomes && i < config->choices.count; i++)
-		report("", config->choices.items[i].option, "function", &function_outcomes[i]);
-	for (size_t i = 0; object_outcomes && i < config->skipped_objects.count; i++)
-		report("--obj-skip=", config->skipped_objects.items[i], "object",
-		       &object_outcomes[i]);
+	for (size_t i = 0; function_patterns && i < config->choices.count; i++)
+		pattern_finish_as(&function_patterns[i], config->choices.items[i].option,
+				  "function");
+	for (size_t i = 0; object_patterns && i < config->skipped_objects.count; i++) {
+		CLEANUP(free_memory)
+		char *given = format_text("--obj-skip=%s", config->skipped_objects.items[i]);
+		pattern_finish_as(&object_patterns[i], given, "object");
+	}
 	pthread_mutex_unlock(&lock);
 }

@@ -149,7 +149,7 @@ void collector_run(struct collector_setup *given, struct process *first,
 		log_set_prefix(prefix);
 	struct count_sink *sink = setup->config->sink;
 	struct error *error =
-		(sink ? sink->start(sink) : NULL) ?: start_serving(first, shared, NULL);
+		(sink ? sink_start(sink) : NULL) ?: start_serving(first, shared, NULL);
 	if (error) {
 		log_error(error);
 		_exit(1);

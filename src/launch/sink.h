@@ -1,5 +1,6 @@
 // A sink takes the counts of every process of a run, in place of their Callgrind files, and makes
-// one file of them. Its functions are called in the collector, one at a time.
+// one file of them. Its functions are called in the collector, one at a time. A sink that has none
+// discards the counts.
 #pragma once
 
 #include "counts/tally.h"
@@ -29,6 +30,8 @@ struct count_sink {
 	// that brings more. `output_fd` stands in for the file's name; or it is -1.
 	struct error *(*write)(struct count_sink *sink, int output_fd, bool others_live);
 };
+
+struct error *sink_start(struct count_sink *sink);
 
 // For the threads that serve sessions.
 

@@ -10,38 +10,9 @@
 #define CODE_CACHE_SIZE (256ul << 20)
 #define HOOKS "__cyg_profile_func_*,__fentry__*,__return__*,mcount,_mcount*"
 
-static struct error *start_nothing(struct count_sink *sink)
-{
-	(void)sink;
-	return NULL;
-}
-
-static bool wants_nothing(struct count_sink *sink, const struct image *image)
-{
-	(void)sink;
-	(void)image;
-	return false;
-}
-
-static bool prepare_nothing(struct count_sink *sink, const struct image *image, uint64_t address)
-{
-	(void)address;
-	return !wants_nothing(sink, image);
-}
-
-static struct error *write_nothing(struct count_sink *sink, int output_fd, bool others_live)
-{
-	(void)output_fd;
-	(void)others_live;
-	return start_nothing(sink);
-}
-
 static struct error *start(int segment, bool yields_to_hooks, char *const *command, int *status)
 {
-	struct count_sink sink = { .start = start_nothing,
-				   .wants = wants_nothing,
-				   .prepare = prepare_nothing,
-				   .write = write_nothing };
+	struct count_sink sink = { 0 };
 	struct count_config config = {
 		.output = "/dev/null",
 		.sink = &sink,

@@ -68,3 +68,8 @@ void probe_copy_simulators(struct slot *to, const struct slot *from)
 	first_level_copy(&copy->instructions, &original->instructions, &instruction_shape);
 	first_level_copy(&copy->data, &original->data, &data_shape);
 }
+
+void probe_thread_resumes(struct slot *slot)
+{
+	slot->clock++; // The tests that are passed over would have advanced it.
+}

@@ -98,7 +98,8 @@ static void choose_object(const struct folding *folding, const char *pattern, bo
 		is_chosen[row] |=
 			pattern_try(&tried, strchr(pattern, '/') ? path : text_base_name(path));
 	}
-	pattern_finish(&tried, "--hide-object");
+	CLEANUP(free_memory) char *given = format_text("--hide-object=%s", tried.text);
+	pattern_finish_as(&tried, given, "object");
 }
 
 // Returns a flag for each of the profile's functions.

@@ -28,7 +28,8 @@ static void note_miss(struct pattern *pattern, const char *name)
 {
 	CLEANUP(free_memory) char *bare = bare_name(name);
 	size_t wanted = strlen(pattern->text), length = strlen(bare), allowed = wanted / 3 + 1;
-	size_t distance = length > wanted + allowed ? SIZE_MAX : text_distance(pattern->text, bare);
+	bool is_far = length > wanted + allowed || length + allowed < wanted;
+	size_t distance = is_far ? SIZE_MAX : text_distance(pattern->text, bare);
 	if (distance > allowed && !strstr(bare, pattern->text))
 		return;
 	distance = MIN(distance, length);
@@ -48,16 +49,20 @@ static void note_miss(struct pattern *pattern, const char *name)
 	pattern->near_misses[place].distance = distance;
 }
 
-bool pattern_try(struct pattern *pattern, const char *name)
+bool pattern_note(struct pattern *pattern, const char *name, bool matches)
 {
-	bool matches = pattern_matches(pattern->text, name);
 	pattern->has_matched |= matches;
 	if (!pattern->has_matched)
 		note_miss(pattern, name);
 	return matches;
 }
 
-void pattern_finish(struct pattern *pattern, const char *option)
+bool pattern_try(struct pattern *pattern, const char *name)
+{
+	return pattern_note(pattern, name, pattern_matches(pattern->text, name));
+}
+
+void pattern_finish_as(struct pattern *pattern, const char *given, const char *kind)
 {
 	struct text_stream list;
 	FILE *out = text_stream_open(&list);
@@ -67,5 +72,11 @@ void pattern_finish(struct pattern *pattern, const char *option)
 	}
 	CLEANUP(free_memory) char *near_misses = text_stream_close(&list);
 	if (!pattern->has_matched)
-		log_warning("%s=%s matched no function%s", option, pattern->text, near_misses);
+		log_warning("%s matched no %s%s", given, kind, near_misses);
+}
+
+void pattern_finish(struct pattern *pattern, const char *option)
+{
+	CLEANUP(free_memory) char *given = format_text("%s=%s", option, pattern->text);
+	pattern_finish_as(pattern, given, "function");
 }

@@ -20,6 +20,9 @@ struct pattern {
 };
 
 bool pattern_try(struct pattern *pattern, const char *name);
+bool pattern_note(struct pattern *pattern, const char *name, bool matches); // Returns `matches`.
 
 // Warns if it never matched, and frees it. The option is like "--only".
 void pattern_finish(struct pattern *pattern, const char *option);
+// The same, with the whole option as it was given, and the kind of thing that it names.
+void pattern_finish_as(struct pattern *pattern, const char *given, const char *kind);
