@@ -284,6 +284,7 @@ class FilesAsTheyArrive(Reports):
             ("events: Ir\nfn=f\n1 2\ntotals: 3\n", "4: totals: says 3 Ir, but the costs add up to 2"),
             ("events: Ir\nfn=f\0\n", "2: a zero byte"),
             ("version: 2\n", "1: version 2"),
+            ("a;b 1\ra;c 2\r", " its lines end in a bare CR"),
             ("a;b 1\na;c\n", "2: expected a stack"),
             ("\nDear reader,\n", "2: not a Callgrind"),
             ("events: Ir\n".encode("utf-16"), "1: the text is UTF-16"),

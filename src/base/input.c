@@ -139,6 +139,12 @@ char *input_line(struct input *input)
 	while (end > line && end[-1] == '\r')
 		end--;
 	*end = 0;
+	if (input->lacks_newline && input->line_number == 1 && strchr(line, '\r')) {
+		input->failure =
+			error_new("%s: its lines end in a bare CR; convert it with tr '\\r' '\\n'",
+				  input->name);
+		return NULL;
+	}
 	// Files that were joined with cat have a mark each.
 	bool is_marked = *line == *BYTE_ORDER_MARK && strncmp(line, BYTE_ORDER_MARK, 3) == 0;
 	return is_marked ? line + 3 : line;
