@@ -95,13 +95,14 @@ void call_graph_add(uint32_t arc)
 	raise_callers();
 }
 
-bool call_graph_spares_test(uint32_t exit)
+bool call_graph_spares_test(uint32_t exit, uint32_t context)
 {
 	const struct arc *row = &session->arcs[exits[exit].arc];
 	uint32_t callee = function_of(row->callee);
+	// A resumed coroutine may be in a function whose outermost activation is elsewhere.
 	if (function_of(context_scope(row->caller)) == callee)
-		return true; // It is busy, now and always.
-	if (nodes[callee].height == DEEP)
+		return context_is_nested(context);
+	if (nodes[callee].height == DEEP || context_is_nested(context))
 		return false;
 	callers[exits[exit].arc].untested_exit = exit;
 	return true;

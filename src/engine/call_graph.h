@@ -1,7 +1,7 @@
 // Finds the calls whose recursion level is known when they are linked, which need no test of it.
 //
 // A function is *shallow* while every chain of calls that it has made is short. No such chain leads
-// back to it, so none of its callers can find it busy.
+// back to it, so none of its callers can find it busy. A function that calls itself always does.
 #pragma once
 
 #include <stdbool.h>
@@ -14,5 +14,6 @@ void call_graph_forget(void); // With the arcs.
 // longer shallow get their test.
 void call_graph_add(uint32_t arc);
 
-// Whether the exit, a direct call, may be linked past the test. It is remembered if so.
-bool call_graph_spares_test(uint32_t exit);
+// Whether the exit, a direct call, always enters the context, and may be linked past its test. It
+// is remembered if so.
+bool call_graph_spares_test(uint32_t exit, uint32_t context);

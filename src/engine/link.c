@@ -119,9 +119,10 @@ void link_direct_call(struct thread *thread, uint32_t index)
 	if (!arc->callee)
 		cache_set_callee(exit->arc, callee);
 	uint32_t entry = likely_entry(thread, exit->target, callee);
-	enum prologue_entry way =
-		call_graph_spares_test(index) ? PROLOGUE_UNTESTED_CALL : PROLOGUE_CALL;
-	cache_link(index, calls_prologue_entry(entry, way), entry);
+	bool is_known = call_graph_spares_test(index, session->fragments[entry].context);
+	cache_link(index,
+		   calls_prologue_entry(entry, is_known ? PROLOGUE_UNTESTED_CALL : PROLOGUE_CALL),
+		   entry);
 }
 
 void link_other_level(uint32_t index)

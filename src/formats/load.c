@@ -58,8 +58,8 @@ static struct error *unknown_format(struct input *input, const char *bytes)
 			"%s is perf's own file; try: perf script -i %s | everycall report -", name,
 			name);
 	if (text_after(bytes, "\177ELF"))
-		return error_new("%s is a program; profile it with: everycall count %s", name,
-				 name);
+		return error_new("%s is a program; profile it with: everycall count %s%s", name,
+				 strchr(name, '/') ? "" : "./", name);
 	for (const char *line; (line = input_line(input)) && !*first_telling_line(line);)
 		;
 	return input_finish(input)
