@@ -124,7 +124,7 @@ static void join_sequences(struct machine *machine, line_rows *out)
 	}
 }
 
-bool line_program_run(const struct line_header *header, line_rows *out)
+static bool find_rows(const struct line_header *header, line_rows *out)
 {
 	struct cursor program = header->program;
 	struct machine machine = { header, initial_row };
@@ -133,6 +133,13 @@ bool line_program_run(const struct line_header *header, line_rows *out)
 	free(machine.rows.items);
 	free(machine.sequences.items);
 	return !program.overran;
+}
+
+void line_program_read(struct debug_info *info, Dwarf_Die *unit, struct line_header *header,
+		       line_rows *rows)
+{
+	if (!line_header_read(info, unit, header) || !find_rows(header, rows))
+		debug_info_warn_of_damage(info, "a line table cannot be read");
 }
 
 struct line_row line_rows_find(const line_rows *rows, uint64_t address, uint64_t *end)

@@ -18,8 +18,9 @@ struct line_row {
 
 typedef ARRAY_OF(struct line_row) line_rows;
 
-// Returns false if the table is damaged, and keeps what could be read.
-bool line_program_run(const struct line_header *header, line_rows *out);
+// Warns if the table is damaged, and keeps what could be read. The caller frees the header.
+void line_program_read(struct debug_info *info, Dwarf_Die *unit, struct line_header *header,
+		       line_rows *rows);
 
 // Lowers *end to where the answer may change.
 struct line_row line_rows_find(const line_rows *rows, uint64_t address, uint64_t *end);

@@ -110,9 +110,7 @@ static void read_unit(struct lines *lines, struct unit *unit)
 	if (lines->with_inlined)
 		read_inlined(lines, unit);
 	CLEANUP(line_header_free) struct line_header header = { 0 };
-	if (!line_header_read(&lines->info, &unit->die, &header) ||
-	    !line_program_run(&header, &unit->rows))
-		debug_info_warn_of_damage(&lines->info, "a line table cannot be read");
+	line_program_read(&lines->info, &unit->die, &header, &unit->rows);
 	name_files(lines, &header, &unit->rows);
 }
 

@@ -153,9 +153,7 @@ static void read_lines(struct subprograms *self, struct unit *unit)
 {
 	CLEANUP(line_header_free) struct line_header header = { 0 };
 	unit->is_read = true;
-	if (!line_header_read(&self->info, &unit->die, &header) ||
-	    !line_program_run(&header, &unit->lines))
-		debug_info_warn_of_damage(&self->info, "a line table cannot be read");
+	line_program_read(&self->info, &unit->die, &header, &unit->lines);
 }
 
 static const struct definition *read_definition(struct subprograms *self, const struct range *range)
