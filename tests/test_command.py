@@ -95,7 +95,8 @@ class Runs(Scenario):
         done = self.count("sh", "-c", "echo $$; exit 3")
         name = f"callgrind.out.{int(done.stdout)}"
         lines, part = done.stderr.splitlines(), self.read(name)
-        lines = [line for line in lines if " is stripped; " not in line]
+        if " is stripped; " in lines[-2]:  # As Debian's sh is, unless its debug symbols are installed.
+            del lines[-2]
         self.assertEqual((done.returncode, len(lines)), (3, 13))
         self.assertEqual(lines[0], "everycall: sh exited with status 3")
         self.assertIn(f" {part.totals['Ir']:,} ", lines[1])
