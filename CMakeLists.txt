@@ -26,7 +26,7 @@ endfunction()
 
 # The engine runs inside the user's process. It leaves the vector registers and fs alone, and must
 # not call the C library, which is only there because Zydis needs it.
-sources_of(engine_sources runtime engine probes)
+sources_of(engine_sources runtime engine engine/* probes probes/*)
 add_executable(everycall-engine ${engine_sources} src/recorder/producer.c)
 target_compile_options(everycall-engine PRIVATE
   -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
@@ -45,7 +45,7 @@ foreach(schema ${schemas})
   list(APPEND schema_sources ${generated}/${name}.pb-c.c)
 endforeach()
 
-sources_of(tool_sources base symbols profile timeline formats counts events launch pgo report)
+sources_of(tool_sources base symbols profile timeline formats launch count trace pgo report)
 add_library(everycall-tool STATIC ${tool_sources} ${schema_sources})
 target_include_directories(everycall-tool SYSTEM PUBLIC ${generated})
 target_link_libraries(everycall-tool dw elf iberty deflate z zstd jansson protobuf-c Zydis m pthread)

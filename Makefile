@@ -41,7 +41,7 @@ test:
 test-install:
 	@$(NEEDS) build
 	@$(NEEDS) plugins package test
-	$(UNITTEST) soak_install
+	$(UNITTEST) soak.test_install
 
 test-fresh-debian:
 	@$(NEEDS) fresh-debian
@@ -61,7 +61,7 @@ bench: all
 
 soak: all
 	@$(NEEDS) package test bench soak
-	$(UNITTEST) $(basename $(notdir $(wildcard tests/soak*.py)))
+	$(UNITTEST) $(addprefix soak.,$(basename $(notdir $(wildcard tests/soak/test_*.py))))
 
 fuzz:
 	@$(NEEDS) build fuzz

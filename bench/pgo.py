@@ -60,7 +60,7 @@ def write_recording(directory: Path, size: int) -> None:
     script = (EXAMPLE / "sort.lisp").read_text().split("((main")[0]
     (directory / "short.lisp").write_text(
         script + "((main seed) (set items (vector 60)) (fill items 60 seed) (sort items 0 59) (primes 200))")
-    harness.run(["cc", "-O2", str(harness.HERE.parent / "tests/pgo/lbrstep.c"), "-o", "lbrstep"], directory)
+    harness.run(["cc", "-O2", str(harness.HERE.parent / "tests/pgo/programs/lbrstep.c"), "-o", "lbrstep"], directory)
     harness.run(["./lbrstep", "trace", "./lisp-plain", "short.lisp"], directory)
     *mappings, trace = (directory / "trace").read_text().splitlines(keepends=True)
     entries = trace.split()[1:]

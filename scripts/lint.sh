@@ -19,12 +19,12 @@ files '.*\.(c|h|cpp)' src include plugins tests bench examples |
 files '.*\.(sh|bash)|\.ci/run' scripts tests bench examples packaging plugins web .ci |
 	xargs -0 shellcheck || status=1
 flake8 bench tests || status=1
-MYPYPATH=tests mypy --strict --cache-dir "$build/mypy" bench/*.py || status=1
+MYPYPATH=tests/support mypy --strict --cache-dir "$build/mypy" bench/*.py || status=1
 web/lint.sh || status=1
 # One command for each file: clang-tidy 14 misses va_start when it reads a file a second time.
 mkdir -p "$build/tidied"
 python3 -c 'import json, sys; print(json.dumps(list({c["file"]: c for c in json.load(sys.stdin)}.values())))' \
 	<"$build/compile_commands.json" >"$build/tidied/compile_commands.json" || status=1
-files '.*\.c' src tests/unit tests/oracle | xargs -0 -n 1 -P "$(nproc)" scripts/tidy.sh "$build" || status=1
+files '.*\.c' src tests/unit tests/count/oracle | xargs -0 -n 1 -P "$(nproc)" scripts/tidy.sh "$build" || status=1
 plugins/lint.sh "$build" || status=1
 exit $status

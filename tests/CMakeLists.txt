@@ -1,4 +1,4 @@
-add_executable(stepper oracle/stepper.c)
+add_executable(stepper count/oracle/stepper.c)
 
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(source ${units})
@@ -9,16 +9,18 @@ foreach(source ${units})
   string(REPLACE test_ unit- name ${unit})
   add_test(NAME ${name} COMMAND ${unit})
 endforeach()
-target_sources(test_containers PRIVATE ../src/engine/regions.c ../src/runtime/map.c ../src/runtime/memory.c)
+target_sources(test_containers PRIVATE ../src/engine/linux/mapping_table.c ../src/runtime/map.c ../src/runtime/memory.c)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # These test what no build sanitizes: the engine, the plugins, the page and the installed files.
-set(unsanitized cases-small-cache install lttng manual plugins repeatable simulation translation viewer)
+set(unsanitized cases-small-cache count.repeatable count.simulation count.translation
+  project.install project.manual trace.lttng trace.plugins view.viewer)
 
 # The longest tests, last the longest of all. They start first, so that the cores finish together.
-set(long cases-small-cache trace pgo_users names install repeatable manual attribution readers
-  simulation pgo_oracle viewer cases plugins)
+set(long cases-small-cache trace.trace pgo.users count.names project.install count.repeatable
+  project.manual count.attribution report.readers count.simulation pgo.oracle view.viewer cases
+  trace.plugins)
 
 function(add_script_test name)
   if(EVERYCALL_SANITIZE AND name IN_LIST unsanitized)
@@ -30,20 +32,22 @@ function(add_script_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT EVERYCALL_BUILD=${CMAKE_BINARY_DIR} COST ${cost})
 endfunction()
 
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+# count/test_names.py becomes the test count.names.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${here} */test_*.py)
+list(FILTER modules EXCLUDE REGEX ^soak/)
 foreach(source ${modules})
-  cmake_path(GET source STEM module)
-  string(REPLACE test_ "" name ${module})
+  string(REGEX REPLACE "(.*)/(.*).py" "\\1.\\2" module ${source})
+  string(REPLACE .test_ . name ${module})
   add_script_test(${name} -m unittest -v ${module})
 endforeach()
 
 # Every build runs the same programs, so they are compiled once.
-set(run_cases run_cases.py --timeout 120 --cache ${PROJECT_SOURCE_DIR}/build/cases)
+set(run_cases support/run_cases.py --timeout 120 --cache ${PROJECT_SOURCE_DIR}/build/cases)
 set(count "'$<TARGET_FILE:everycall>' count")
-add_script_test(cases ${run_cases} --tool ${count} ${here}/cases)
+add_script_test(cases ${run_cases} --tool ${count} ${here}/count/cases)
 
 # With so small a cache, it is flushed dozens of times in each case, and no count may change.
-file(GLOB small_cases cases/*-*.c cases/*-*.cpp cases/*-*.S)
+file(GLOB small_cases count/cases/*-*.c count/cases/*-*.cpp count/cases/*-*.S)
 add_script_test(cases-small-cache ${run_cases} --tool "${count} --code-cache-size=24K" ${small_cases})
 if(TEST cases-small-cache)
   set_tests_properties(cases cases-small-cache PROPERTIES RESOURCE_LOCK case_builds)

@@ -4,6 +4,6 @@
 set -eu
 cd "$(dirname "$0")/.."
 web/tools/install.sh
-node_modules/.bin/prettier --log-level=warn --check "web/**/*.{js,css}" "{tests/browser,bench}/*.js"
-node_modules/.bin/eslint --config web/tools/eslint.config.js web tests/browser bench/*.js
+node_modules/.bin/prettier --log-level=warn --check "web/**/*.{js,css}" "{tests/view/browser,bench}/*.js"
+node_modules/.bin/eslint --config web/tools/eslint.config.js web tests/view/browser bench/*.js
 node_modules/.bin/tsc --project web/tools/tsconfig.json

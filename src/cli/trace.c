@@ -7,8 +7,8 @@
 #include "channel/session.h"
 #include "launch/hooks.h"
 #include "launch/program.h"
-#include "launch/trace_launch.h"
-#include "launch/translated_trace.h"
+#include "trace/launch.h"
+#include "trace/translated.h"
 
 #include <string.h>
 

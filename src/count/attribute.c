@@ -1,6 +1,6 @@
-#include "counts/attribute.h"
+#include "count/attribute.h"
 
-#include "counts/columns.h"
+#include "count/columns.h"
 
 // Who pays for a context's instructions.
 struct payer {

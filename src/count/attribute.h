@@ -1,8 +1,8 @@
 // Gives a tally its names and lines, and adds it to a profile.
 #pragma once
 
-#include "counts/scope_name.h"
-#include "counts/tally.h"
+#include "count/scope_name.h"
+#include "count/tally.h"
 #include "profile/profile.h"
 
 // `addresses` and `lines` say which parts of a location are wanted.

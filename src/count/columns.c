@@ -1,4 +1,4 @@
-#include "counts/columns.h"
+#include "count/columns.h"
 
 static const char *const names[EVENT_COUNT] = {
 	[EVENT_READS] = "Dr",

@@ -1,12 +1,12 @@
-#include "launch/dump.h"
+#include "count/dump.h"
 
 #include "base/log.h"
 #include "base/text.h"
-#include "counts/attribute.h"
+#include "count/attribute.h"
 #include "formats/event_table.h"
 #include "formats/summary.h"
-#include "launch/part_file.h"
-#include "launch/sink.h"
+#include "count/part_file.h"
+#include "count/sink.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "launch/file_name.h"
+#include "count/file_name.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "launch/part_file.h"
+#include "count/part_file.h"
 
 #include "base/output_file.h"
 #include "formats/cachegrind_writer.h"
-#include "launch/file_name.h"
+#include "count/file_name.h"
 
 #include <inttypes.h>
 #include <string.h>

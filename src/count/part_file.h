@@ -1,7 +1,7 @@
 // Names and writes the file of one part of a profile.
 #pragma once
 
-#include "launch/dump.h"
+#include "count/dump.h"
 
 // Returns the file's name in *path, also if it could not be written.
 struct error *part_file_write(const struct subject *subject, const struct dump_request *request,

@@ -1,4 +1,4 @@
-#include "counts/scope_name.h"
+#include "count/scope_name.h"
 
 #include "symbols/demangle.h"
 

@@ -1,4 +1,4 @@
-#include "launch/sink.h"
+#include "count/sink.h"
 
 #include "base/log.h"
 

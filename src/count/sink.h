@@ -3,7 +3,7 @@
 // discards the counts.
 #pragma once
 
-#include "counts/tally.h"
+#include "count/tally.h"
 #include "launch/plan.h"
 
 // What one process has counted since its start, or since it last gave a batch.

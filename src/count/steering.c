@@ -1,4 +1,4 @@
-#include "launch/steering.h"
+#include "count/steering.h"
 
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launch/control.h"
-#include "launch/dump.h"
+#include "count/dump.h"
 
 struct steering {
 	int listener;

@@ -1,7 +1,7 @@
 // An instruction ran as often as control left its fragment after it. Most ways out have a counter.
 // A derived edge carried whatever left its target and came by no counted edge; targets are newer
 // than their sources, so one pass from the newest fragment back finds them all.
-#include "counts/tally.h"
+#include "count/tally.h"
 
 #include "base/memory.h"
 

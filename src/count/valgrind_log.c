@@ -1,10 +1,10 @@
-#include "launch/valgrind_log.h"
+#include "count/valgrind_log.h"
 
 #include "base/log.h"
 #include "base/text.h"
-#include "counts/columns.h"
+#include "count/columns.h"
 #include "formats/event_table.h"
-#include "launch/file_name.h"
+#include "count/file_name.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "engine/collection.h"
 
-#include "engine/code_watch.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/glue.h"
+#include "engine/cache/code_watch.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/trampolines.h"
 #include "engine/probe.h"
 #include "engine/world.h"
 #include "runtime/memory.h"

@@ -1,4 +1,4 @@
-#include "engine/collector_link.h"
+#include "engine/collector.h"
 
 #include "runtime/lock.h"
 #include "runtime/memory.h"

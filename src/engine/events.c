@@ -1,7 +1,7 @@
 #include "engine/events.h"
 
-#include "engine/collector_link.h"
-#include "engine/host.h"
+#include "engine/collector.h"
+#include "engine/x86/host.h"
 #include "engine/probe.h"
 
 #include <time.h>

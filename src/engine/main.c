@@ -1,15 +1,15 @@
 // The engine's executable. It becomes the user's program: see enum engine_argument.
-#include "engine/cache.h"
+#include "engine/cache/cache.h"
 #include "engine/collection.h"
-#include "engine/collector_link.h"
-#include "engine/decode.h"
-#include "engine/frames.h"
-#include "engine/haswell.h"
-#include "engine/host.h"
-#include "engine/loader.h"
+#include "engine/collector.h"
+#include "engine/x86/decode.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/haswell.h"
+#include "engine/x86/host.h"
+#include "engine/linux/loader.h"
 #include "engine/probe.h"
 #include "engine/scopes.h"
-#include "engine/signals.h"
+#include "engine/linux/signals.h"
 #include "runtime/text.h"
 
 #define INITIAL_FLAGS 0x202

@@ -7,7 +7,7 @@
 
 #include "channel/slot.h"
 #include "channel/tables.h"
-#include "engine/emit.h"
+#include "engine/x86/emit.h"
 
 #include <stdbool.h>
 

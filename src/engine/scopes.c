@@ -1,7 +1,7 @@
 #include "engine/scopes.h"
 
-#include "engine/collector_link.h"
-#include "engine/regions.h"
+#include "engine/collector.h"
+#include "engine/linux/mapping_table.h"
 #include "engine/thread.h"
 #include "runtime/map.h"
 

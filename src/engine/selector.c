@@ -1,9 +1,9 @@
 #include "engine/selector.h"
 
 #include "engine/collection.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/link.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/cache/link.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"

@@ -5,7 +5,7 @@
 // engine.
 #pragma once
 
-#include "engine/builder.h"
+#include "engine/x86/builder.h"
 #include "engine/thread.h"
 
 // Emits the whole of a selector's fragment.

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "channel/slot.h"
-#include "engine/registers.h"
+#include "engine/x86/cpu.h"
 
 #include <signal.h>
 #include <stdbool.h>

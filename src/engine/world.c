@@ -1,11 +1,11 @@
 #include "engine/world.h"
 
-#include "engine/cache.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/parking.h"
+#include "engine/cache/cache.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/stack/parking.h"
 #include "engine/probe.h"
-#include "engine/signals.h"
+#include "engine/linux/signals.h"
 #include "runtime/lock.h"
 #include "runtime/memory.h"
 

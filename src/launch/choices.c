@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "counts/scope_name.h"
+#include "count/scope_name.h"
 #include "symbols/pattern.h"
 
 #include <pthread.h>

@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "launch/choices.h"
-#include "launch/companion.h"
+#include "launch/daemon.h"
 #include "launch/serve.h"
-#include "launch/sink.h"
+#include "count/sink.h"
 
 #include <errno.h>
 #include <pthread.h>

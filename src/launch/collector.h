@@ -3,7 +3,7 @@
 // It has one thread for each session, and ends after the last of them.
 #pragma once
 
-#include "launch/dump.h"
+#include "count/dump.h"
 
 struct collector_setup {
 	const struct count_config *config;

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "channel/rules.h"
-#include "counts/columns.h"
+#include "count/columns.h"
 #include "formats/callgrind.h"
 
 enum choice_kind {

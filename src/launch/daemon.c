@@ -1,4 +1,4 @@
-#include "launch/companion.h"
+#include "launch/daemon.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "launch/choices.h"
 #include "launch/collector.h"
-#include "launch/companion.h"
-#include "launch/file_name.h"
+#include "launch/daemon.h"
+#include "count/file_name.h"
 #include "launch/program.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "launch/choices.h"
-#include "launch/translated_trace.h"
+#include "trace/translated.h"
 
 #include <string.h>
 

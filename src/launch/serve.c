@@ -5,9 +5,9 @@
 #include "launch/collector.h"
 #include "launch/hooks.h"
 #include "launch/images.h"
-#include "launch/sink.h"
-#include "launch/steering.h"
-#include "launch/valgrind_log.h"
+#include "count/sink.h"
+#include "count/steering.h"
+#include "count/valgrind_log.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Answers one session's requests, until its process ends or calls exec.
 #pragma once
 
-#include "launch/dump.h"
+#include "count/dump.h"
 
 void serve_session(struct subject *subject);

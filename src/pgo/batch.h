@@ -1,7 +1,7 @@
 // Picks one binary's counts out of what the engine has counted in a process.
 #pragma once
 
-#include "launch/sink.h"
+#include "count/sink.h"
 #include "pgo/exact.h"
 
 // The objects that the batch marks as wanted are the binary.

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "launch/launch.h"
-#include "launch/sink.h"
+#include "count/sink.h"
 #include "pgo/batch.h"
 
 #include <pthread.h>

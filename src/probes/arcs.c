@@ -2,12 +2,12 @@
 //
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
-#include "engine/collector_link.h"
-#include "engine/emit.h"
+#include "engine/collector.h"
+#include "engine/x86/emit.h"
 #include "engine/probe.h"
 #include "probes/flow.h"
 #include "probes/timeline.h"
-#include "probes/totals.h"
+#include "probes/simulation/totals.h"
 
 void probe_emit_frame_opened(struct operand frame)
 {

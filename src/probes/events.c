@@ -2,7 +2,7 @@
 //
 // The events are rare and pass through the engine anyway, so each is added at once to every call
 // that is open. Frames then need no room for them, and a run without them pays nothing.
-#include "engine/collector_link.h"
+#include "engine/collector.h"
 #include "engine/probe.h"
 #include "probes/flow.h"
 

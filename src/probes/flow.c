@@ -6,12 +6,12 @@
 // a counted edge adds the difference between its two ends.
 #include "probes/flow.h"
 
-#include "engine/cache.h"
-#include "engine/collector_link.h"
-#include "engine/emit.h"
+#include "engine/cache/cache.h"
+#include "engine/collector.h"
+#include "engine/x86/emit.h"
 #include "engine/probe.h"
-#include "probes/misses.h"
-#include "probes/totals.h"
+#include "probes/simulation/misses.h"
+#include "probes/simulation/totals.h"
 #include "runtime/map.h"
 #include "runtime/syscall.h"
 

@@ -3,7 +3,7 @@
 
 #include "channel/slot.h"
 #include "channel/tables.h"
-#include "engine/emit.h"
+#include "engine/x86/emit.h"
 
 uint32_t flow_new_counter(struct edge edge);
 int32_t flow_counter_offset(uint32_t counter); // In the slot.

@@ -1,4 +1,4 @@
-#include "timeline/sieve.h"
+#include "timeline/min_time_filter.h"
 
 #include <string.h>
 

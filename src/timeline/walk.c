@@ -1,5 +1,5 @@
 #include "timeline/queries.h"
-#include "timeline/sieve.h"
+#include "timeline/min_time_filter.h"
 #include "timeline/timeline.h"
 
 struct walk {

@@ -1,4 +1,4 @@
-#include "events/archive.h"
+#include "trace/archive.h"
 
 #define CHUNK_SIZE (128ul << 10)
 #define LEAST_CHUNKS_IN_HISTORY 8

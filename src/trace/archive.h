@@ -2,7 +2,7 @@
 // a snapshot saves what is left.
 #pragma once
 
-#include "events/config.h"
+#include "trace/config.h"
 #include "timeline/writer.h"
 
 // A queue of chunks, the oldest first.

@@ -1,6 +1,6 @@
-#include "events/burst.h"
+#include "trace/burst.h"
 
-#include "events/watch.h"
+#include "trace/watch.h"
 
 #define LEAST_BURST 16
 

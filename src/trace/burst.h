@@ -2,8 +2,8 @@
 // for an ordinary entry or exit, with its state in registers, and stops at anything else.
 #pragma once
 
-#include "events/clock.h"
-#include "events/stacks.h"
+#include "trace/clock.h"
+#include "trace/stacks.h"
 
 // Takes events up to that time whose positions are in the range. Returns the first that is left.
 const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,

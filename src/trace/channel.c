@@ -1,6 +1,6 @@
-#include "events/channel.h"
+#include "trace/channel.h"
 
-#include "events/clock.h"
+#include "trace/clock.h"
 
 #include <linux/futex.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "channel/trace.h"
-#include "events/config.h"
+#include "trace/config.h"
 
 // The segment goes when the last process has left it.
 struct error *channel_create(const struct trace_config *config, int *segment,

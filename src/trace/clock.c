@@ -1,4 +1,4 @@
-#include "events/clock.h"
+#include "trace/clock.h"
 
 #include "base/memory.h"
 #include "base/text.h"

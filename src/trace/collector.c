@@ -1,11 +1,11 @@
-#include "launch/trace_collector.h"
+#include "trace/collector.h"
 
 #include "base/log.h"
 #include "base/text.h"
-#include "events/channel.h"
-#include "events/drain.h"
-#include "launch/companion.h"
-#include "launch/trace_steering.h"
+#include "trace/channel.h"
+#include "trace/drain.h"
+#include "launch/daemon.h"
+#include "trace/steering.h"
 #include "runtime/lock.h"
 
 #include <pthread.h>

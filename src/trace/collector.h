@@ -5,7 +5,7 @@
 #pragma once
 
 #include "channel/trace.h"
-#include "events/config.h"
+#include "trace/config.h"
 
 enum collector_stage {
 	COLLECTOR_STARTING,

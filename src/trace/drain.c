@@ -1,6 +1,6 @@
-#include "events/drain.h"
+#include "trace/drain.h"
 
-#include "events/watch.h"
+#include "trace/watch.h"
 
 #include <errno.h>
 #include <fcntl.h>

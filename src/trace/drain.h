@@ -2,8 +2,8 @@
 // go.
 #pragma once
 
-#include "events/switches.h"
-#include "events/thread.h"
+#include "trace/switches.h"
+#include "trace/thread.h"
 
 struct drain {
 	struct recording recording;

@@ -1,4 +1,4 @@
-#include "events/hooked_code.h"
+#include "trace/hooked_code.h"
 
 #include "base/text.h"
 

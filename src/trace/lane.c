@@ -1,4 +1,4 @@
-#include "events/lane.h"
+#include "trace/lane.h"
 
 #define MOST_CARRIED_BLOCKS 16
 #define NO_FRAME SIZE_MAX

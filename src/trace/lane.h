@@ -4,10 +4,10 @@
 // The stack grows down, so a call is over once a later event has a higher position.
 #pragma once
 
-#include "events/archive.h"
-#include "events/sites.h"
+#include "trace/archive.h"
+#include "trace/sites.h"
 #include "timeline/chunk_builder.h"
-#include "timeline/sieve.h"
+#include "timeline/min_time_filter.h"
 
 // Within one machine frame, the stack pointer may be this much higher at a later call.
 #define POSITION_SLACK 128

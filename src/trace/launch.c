@@ -1,11 +1,11 @@
-#include "launch/trace_launch.h"
+#include "trace/launch.h"
 
 #include "base/log.h"
 #include "channel/session.h"
-#include "events/channel.h"
-#include "launch/companion.h"
-#include "launch/trace_collector.h"
-#include "launch/trace_output.h"
+#include "trace/channel.h"
+#include "launch/daemon.h"
+#include "trace/collector.h"
+#include "trace/output.h"
 #include "runtime/lock.h"
 
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "events/config.h"
+#include "trace/config.h"
 
 // Makes this process the program, recording into that segment. Returns only if it fails, with the
 // exit status for that.

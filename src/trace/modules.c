@@ -1,4 +1,4 @@
-#include "events/modules.h"
+#include "trace/modules.h"
 
 #include "base/log.h"
 #include "runtime/lock.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "channel/trace.h"
-#include "events/hooked_code.h"
+#include "trace/hooked_code.h"
 #include "timeline/catalog.h"
 
 struct modules {

@@ -1,4 +1,4 @@
-#include "launch/trace_output.h"
+#include "trace/output.h"
 
 #include "base/duration.h"
 #include "base/log.h"

@@ -1,7 +1,7 @@
-#include "events/sites.h"
+#include "trace/sites.h"
 
 #include "base/text.h"
-#include "events/watch.h"
+#include "trace/watch.h"
 #include "runtime/lock.h"
 #include "symbols/demangle.h"
 

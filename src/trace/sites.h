@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/names.h"
-#include "events/config.h"
-#include "events/modules.h"
+#include "trace/config.h"
+#include "trace/modules.h"
 #include "symbols/pattern.h"
 
 enum site_action {

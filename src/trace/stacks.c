@@ -1,4 +1,4 @@
-#include "events/stacks.h"
+#include "trace/stacks.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 // it is the stretch of memory in which events have lain close to each other.
 #pragma once
 
-#include "events/lane.h"
+#include "trace/lane.h"
 
 // Holds `low`, but not `high`.
 struct address_range {

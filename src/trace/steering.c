@@ -1,4 +1,4 @@
-#include "launch/trace_steering.h"
+#include "trace/steering.h"
 
 #include "base/text.h"
 

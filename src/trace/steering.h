@@ -1,7 +1,7 @@
 // `everycall control` for a running trace. The collector does it all; the program notices nothing.
 #pragma once
 
-#include "events/drain.h"
+#include "trace/drain.h"
 #include "launch/control.h"
 
 struct trace_steering {

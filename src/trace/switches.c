@@ -1,4 +1,4 @@
-#include "events/switches.h"
+#include "trace/switches.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

@@ -1,6 +1,6 @@
-#include "events/thread.h"
+#include "trace/thread.h"
 
-#include "events/burst.h"
+#include "trace/burst.h"
 #include "runtime/lock.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 // One traced thread: reads its ring, and gives each event to the lane of the stack that it is on.
 #pragma once
 
-#include "events/clock.h"
-#include "events/stacks.h"
+#include "trace/clock.h"
+#include "trace/stacks.h"
 
 #define KEPT_FORKS 1024
 

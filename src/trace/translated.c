@@ -1,9 +1,9 @@
-#include "launch/translated_trace.h"
+#include "trace/translated.h"
 
 #include "base/log.h"
 #include "base/text.h"
 #include "launch/launch.h"
-#include "launch/sink.h"
+#include "count/sink.h"
 
 #include <unistd.h>
 

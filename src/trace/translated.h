@@ -3,7 +3,7 @@
 // The engine still needs a collector of `count` for its plans. That one writes nothing.
 #pragma once
 
-#include "launch/trace_launch.h"
+#include "trace/launch.h"
 #include "symbols/functions.h"
 
 // With the second, a child process that has hooks uses them, and runs natively.

@@ -1,7 +1,7 @@
-#include "events/watch.h"
+#include "trace/watch.h"
 
 #include "base/duration.h"
-#include "events/thread.h"
+#include "trace/thread.h"
 
 // A function is muted if its calls came fast and nearly all were tiny; or if they came so fast that
 // recording them weighs on the run, and most were tiny.

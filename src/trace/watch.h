@@ -1,7 +1,7 @@
 // Looks at each call as it ends, for --trigger and --mute-hot.
 #pragma once
 
-#include "events/lane.h"
+#include "trace/lane.h"
 
 // A function is judged by so many calls at a time.
 #define JUDGED_CALLS 2048

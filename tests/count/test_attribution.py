@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from os.path import basename
 
-import callgrind_format
-from oracle import call_graph
+from support import callgrind_format
+from count.oracle import call_graph
 from support import TESTS, Scenario, arcs, needs, self_costs
 
 
@@ -111,7 +111,7 @@ class Inlining(Scenario):
         for compiler in "g++", "clang++":
             for form in "-gdwarf-4", "-gdwarf-5 -gz", "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf":
                 with self.subTest(compiler=compiler, form=form):
-                    self.shell(f"{compiler} -O2 {form} -I'{TESTS}/cases' -c a.cpp; {compiler} a.o -o prog")
+                    self.shell(f"{compiler} -O2 {form} -I'{TESTS}/count/cases' -c a.cpp; {compiler} a.o -o prog")
                     part = self.profile("--read-inline-info=yes", "./prog")
                     self.assertEqual(inlined_in(part, "app::host()"),
                                      {"app::inner(int)": 6, "app::outer()": 5})
@@ -121,7 +121,7 @@ class Inlining(Scenario):
 
     @needs("rustc")
     def test_the_innermost_function_is_marked_in_rust(self):
-        self.shell(f"rustc -g -O --crate-name app '{TESTS}/programs/inlined.rs' -o prog")
+        self.shell(f"rustc -g -O --crate-name app '{TESTS}/count/programs/inlined.rs' -o prog")
         self.assertEqual(inlined_in(self.profile("--read-inline-info=yes", "./prog"), "app::host"),
                          {"app::inner": 6, "app::outer": 5})
 

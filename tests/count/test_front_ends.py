@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 
-import callgrind_format
+from support import callgrind_format
 from support import BUILD, TESTS, Scenario, arcs, needs, self_costs
 
 COMPAT = BUILD / "compat"
@@ -126,7 +126,7 @@ class Replays(StandIn):
         def accesses(valgrind):
             self.front_end(f"{valgrind} -q --tool=cachegrind --cache-sim=yes --cachegrind-out-file=cg "
                            "./prog cachegrind")
-            source = TESTS / "programs/harness.c"
+            source = TESTS / "count/programs/harness.c"
             line = next(n for n, text in enumerate(source.read_text().splitlines(), 1) if "lock incl" in text)
             events, counts = re.search(rf"(?ms)^events: (.*?) *$.*^fn=main$.*?^{line} (.*?)$",
                                        self.text("cg")).groups()

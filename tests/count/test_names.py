@@ -11,7 +11,7 @@ LINES = {("first.c", 11): 30, ("first.c", 12): 50, ("second.c", 21): 7, ("second
 
 class Names(Scenario):
     def build(self, compiler="gcc", flags="-g"):
-        source = f"{TESTS}/cases/user-dwarf-split.c"
+        source = f"{TESTS}/count/cases/user-dwarf-split.c"
         self.shell(f"{compiler} -O1 {flags} -c '{source}' -o a.o\n"
                    f"{compiler} -O1 {flags} -c '{source}' -DSECOND -o b.o\n"
                    f"{compiler} {flags} a.o b.o -o prog")
@@ -134,7 +134,7 @@ class Names(Scenario):
                     self.assertFalse([name for name in callees if "PLT" in name])
 
     def test_a_library_that_is_overwritten_keeps_its_name(self):
-        source = f"{TESTS}/cases/flow-dlopen-reload.c"
+        source = f"{TESTS}/count/cases/flow-dlopen-reload.c"
         self.shell(f"gcc -g -shared -fPIC -DNAME=first -DVALUE=1 '{source}' -o liba.so\n"
                    "echo '#include <dlfcn.h>\n#include <unistd.h>\n"
                    "int main() { void *l = dlopen(\"./liba.so\", 2); ((int (*)())dlsym(l, \"first\"))();"

@@ -8,9 +8,9 @@ import random
 import re
 from collections import Counter
 
-from oracle import model, simulator
-from oracle.access_generator import AccessGenerator
-from oracle.random_program import RandomProgram, without_handlers
+from count.oracle import model, simulator
+from count.oracle.access_generator import AccessGenerator
+from count.oracle.random_program import RandomProgram, without_handlers
 from support import Scenario, needs, self_costs
 
 SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 12)))

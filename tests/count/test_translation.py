@@ -5,8 +5,8 @@ EVERYCALL_SEEDS sets how many programs each test tries.
 
 import os
 
-from oracle import generator, model
-from oracle.random_program import RandomProgram, without_handlers
+from count.oracle import generator, model
+from count.oracle.random_program import RandomProgram, without_handlers
 from support import arcs, self_costs
 
 SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 24)))

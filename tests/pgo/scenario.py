@@ -7,7 +7,7 @@ import tempfile
 
 from support import EVERYCALL, TESTS, Scenario
 
-PROGRAMS = TESTS / "pgo"
+PROGRAMS = TESTS / "pgo/programs"
 CLANG = "clang-19 -fdebug-info-for-profiling"
 _tools = tempfile.TemporaryDirectory(prefix="everycall-test-")
 

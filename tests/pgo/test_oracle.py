@@ -7,7 +7,7 @@ their own code under the loader, end inside the C library, and do not depend on 
 import random
 import re
 
-from pgo_support import CLANG, PROGRAMS, PgoScenario, sampled
+from pgo.scenario import CLANG, PROGRAMS, PgoScenario, sampled
 from support import needs
 
 PIE, FIXED = "-fPIE -pie", "-fno-pie -no-pie"

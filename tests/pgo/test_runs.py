@@ -5,8 +5,8 @@ import re
 import signal
 from collections import Counter
 
-from oracle import generator
-from pgo_support import CLANG, PROGRAMS, PgoScenario, heads
+from count.oracle import generator
+from pgo.scenario import CLANG, PROGRAMS, PgoScenario, heads
 from support import EVERYCALL, needs
 
 

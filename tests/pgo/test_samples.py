@@ -3,7 +3,7 @@
 import gzip
 import re
 
-from pgo_support import PROGRAMS, PgoScenario, heads, sampled
+from pgo.scenario import PROGRAMS, PgoScenario, heads, sampled
 from support import EVERYCALL, needs
 
 ELSEWHERE = 0x10000000

@@ -2,7 +2,7 @@
 
 import re
 
-from pgo_support import CLANG, PROGRAMS, PgoScenario
+from pgo.scenario import CLANG, PROGRAMS, PgoScenario
 from support import BUILD, TESTS, needs
 
 SKEWED = PROGRAMS / "skewed.c"

@@ -4,7 +4,7 @@ import os
 import re
 import unittest
 
-from install_support import Installation
+from project.installation import Installation
 from support import BUILD, EVERYCALL, needs, options_of
 
 PROJECT = """

@@ -21,12 +21,12 @@ BLOCK_NOT_RUN = re.compile(r"\[OPTIONS\]|\bPID\b|^git |\bcd tests|/proc/\$!", re
 COMMAND_NOT_RUN = re.compile(r"^(sudo|make|export|kcachegrind|ssh|gdb|man|everycall view) |record -b|brstack")
 
 WORDS = "gcc -g -O1 examples/words.c -o prog && everycall count -q -o callgrind.out.4711 ./prog\n"
-GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/programs/game.cpp' $(everycall config --libs) "
+GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/trace/programs/game.cpp' $(everycall config --libs) "
         "-o game && everycall trace -q ./game\n")
 PREPARATIONS = {
     "README": "seq 100000 >big.txt; cp examples/frames.c game.c",
     "attribution": f"cp '{TOP}'/bench/workloads/mixed.* .; g++ -g -O2 examples/accounts.cpp -o accounts",
-    "choosing": f"cp -r '{TESTS}'/programs/choices/* .; cp examples/frames.c game.c",
+    "choosing": f"cp -r '{TESTS}'/trace/programs/choices/* .; cp examples/frames.c game.c",
     "export": WORDS + "cp callgrind.out.4711 rank-0.out; cp callgrind.out.4711 rank-1.out\n"
                       "perf record ./prog",
     "inputs": WORDS + "cp callgrind.out.4711 words.out",

@@ -1,6 +1,6 @@
 """diff pairs functions across builds, explains each change, and gates."""
 
-from reports import Reports, Run
+from report.scenario import Reports, Run
 
 
 def profile(*functions, program="/build/prog"):

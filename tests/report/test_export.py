@@ -3,7 +3,7 @@
 import re
 import xml.etree.ElementTree as ElementTree
 
-from reports import Reports, Run, column
+from report.scenario import Reports, Run, column
 from support import needs, self_costs
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections import Counter
 
-from reports import PLAIN, Reports, Run, calls_of, column
+from report.scenario import PLAIN, Reports, Run, calls_of, column
 from support import EVERYCALL, needs
 
 WHOLE = """# callgrind format

@@ -7,7 +7,7 @@ import random
 import re
 from collections import Counter
 
-from reports import PLAIN, Reports, Run, calls_of, column
+from report.scenario import PLAIN, Reports, Run, calls_of, column
 from support import EVERYCALL, needs
 
 SEEDS = range(25)

@@ -1,6 +1,6 @@
 """Installs what is committed, from a git URL and from its package, and removes the checkout."""
 
-from install_support import Installation
+from project.installation import Installation
 from support import TESTS, needs
 
 

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import callgrind_format
+from support import callgrind_format
 from support import EVERYCALL, TESTS, Scenario, needs
 
 ROOT = TESTS.parent
@@ -99,11 +99,11 @@ class Soak(Scenario):
                 self.assertNotIn("internal error", profiled.stderr)
 
     def test_signal_and_thread_cases_pass_100_times_beside_a_busy_core(self):
-        cases = [*TESTS.glob("cases/sig-*"), *TESTS.glob("cases/proc-*")]
+        cases = [*TESTS.glob("count/cases/sig-*"), *TESTS.glob("count/cases/proc-*")]
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:
                 for _ in range(100):
-                    done = self.run_here(sys.executable, "-B", TESTS / "run_cases.py", "--cache", "cache",
+                    done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "cache",
                                          "--tool", f"'{EVERYCALL}' count", *cases, timeout=600)
                     self.assertEqual(done.returncode, 0, done.stdout)
             finally:

@@ -10,9 +10,9 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-import callgrind_format
+from support import callgrind_format
 
-TESTS = Path(__file__).resolve().parent
+TESTS = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("EVERYCALL_BUILD", TESTS.parent / "build")).resolve()
 EVERYCALL = str(BUILD / "everycall")
 
@@ -60,8 +60,9 @@ class Scenario(unittest.TestCase):
         return done.stdout
 
     def compile(self, name, flags="-g -O1", compiler="gcc"):
-        """Builds a file of tests/programs as ./prog."""
-        self.shell(f"{compiler} {flags} -I'{TESTS}/cases' '{TESTS}/programs/{name}' -o prog")
+        """Builds a file as ./prog. A bare name is that of a file in tests/count/programs."""
+        source = TESTS / "count/programs" / name
+        self.shell(f"{compiler} {flags} -I'{TESTS}/count/cases' '{source}' -o prog")
 
     def count(self, *words, **options):
         return self.run_here(EVERYCALL, "count", *words, **options)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from support import BUILD, EVERYCALL, TESTS, Scenario
 
-PROGRAMS = TESTS / "programs" / "traced"
+PROGRAMS = TESTS / "trace/programs"
 BARE_HOOKS = f"$('{EVERYCALL}' config --cflags)"
 LIBRARY = f"-I'{BUILD}/include' $('{EVERYCALL}' config --libs)"
 

@@ -28,7 +28,7 @@ def parse_raw_protobuf(text):
 class TraceExport(Scenario):
     def setUp(self):
         super().setUp()
-        self.shell(f"g++ -g -O2 $('{EVERYCALL}' config --cflags) '{TESTS}/programs/game.cpp' "
+        self.shell(f"g++ -g -O2 $('{EVERYCALL}' config --cflags) '{TESTS}/trace/programs/game.cpp' "
                    f"$('{EVERYCALL}' config --libs) -o prog && '{EVERYCALL}' trace -q ./prog")
 
     def export(self, *words, files=("everycall.trace",)):

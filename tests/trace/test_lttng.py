@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-import test_plugins
+from trace import test_plugins
 from support import needs
 
 

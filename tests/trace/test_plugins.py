@@ -72,7 +72,7 @@ class PluginScenario(Scenario):
 
     def setUp(self):
         super().setUp()
-        shutil.copytree(TESTS / "programs/choices", self.directory, dirs_exist_ok=True)
+        shutil.copytree(TESTS / "trace/programs/choices", self.directory, dirs_exist_ok=True)
         kind = "clang" if "clang" in self.compiler else "gcc"
         path = self.shell(f"'{EVERYCALL}' config --{kind}-plugin").strip()
         self.plugin = f"-fpass-plugin={path}" if kind == "clang" else f"-fplugin={path}"

@@ -5,7 +5,7 @@ import re
 import signal
 
 from support import EVERYCALL, TESTS
-from trace_support import BARE_HOOKS, LIBRARY, PROGRAMS, TraceScenario, arcs_of, built, calls_of, row_of
+from trace.scenario import BARE_HOOKS, LIBRARY, PROGRAMS, TraceScenario, arcs_of, built, calls_of, row_of
 
 TRIGGER = "--trigger=frame@140ms"
 

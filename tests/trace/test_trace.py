@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 from support import BUILD, EVERYCALL, TESTS, needs
-from trace_support import BARE_HOOKS, LIBRARY, TraceScenario, arcs_of, built, calls_of, row_of
+from trace.scenario import BARE_HOOKS, LIBRARY, TraceScenario, arcs_of, built, calls_of, row_of
 
 STATIC_LIBRARY = f"-I'{BUILD}/include' '{BUILD}/libeverycall.a'"
 
@@ -25,8 +25,8 @@ class Routes(TraceScenario):
             self.assertEqual(arcs_of(report), expected)
 
     def test_the_cases_pass(self):
-        done = self.run_here(sys.executable, "-B", TESTS / "run_cases.py", "--cache", "cache",
-                             "--tool", TESTS / "trace_tool.py", TESTS / "trace_cases",
+        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "cache",
+                             "--tool", TESTS / "trace/trace_tool.py", TESTS / "trace/cases",
                              env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}, timeout=500)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 

@@ -27,18 +27,18 @@ class Translated(Scenario):
 
     def test_the_cases_give_the_same_calls_without_hooks(self):
         (self.directory / "cases").mkdir()
-        for case in (TESTS / "trace_cases").iterdir():
+        for case in (TESTS / "trace/cases").iterdir():
             text = case.read_text().replace("-finstrument-functions", KEEP_CALLS)
             if case.name not in NEEDS_HOOKS:
                 plain = re.sub(r"\$\(everycall config .*?\)", "", text)
                 (self.directory / "cases" / case.name).write_text(plain)
-        done = self.run_here(sys.executable, "-B", TESTS / "run_cases.py", "--cache", "built", "--tool",
-                             f"'{TESTS}/trace_tool.py' --translate", "cases", timeout=500,
+        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "built", "--tool",
+                             f"'{TESTS}/trace/trace_tool.py' --translate", "cases", timeout=500,
                              env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
         self.assertRegex(done.stdout, r"[1-9]\d* passed, 0 failed")
 
     def test_tail_calls_nest_and_every_call_ends_in_time(self):
-        self.compile("untraced.c", "-g -O2")
+        self.compile(TESTS / "trace/programs/untraced.c", "-g -O2")
         self.assertEqual(self.trace("./prog"), "")
         self.assertEqual([self.calls[arc] for arc in [("main", "forward"), ("on_signal", "forward"),
                                                       ("in_thread", "forward"), ("forward", "relay"),
@@ -47,7 +47,7 @@ class Translated(Scenario):
         self.assertLess(max(self.duration(name, "max") for name in ("forward", "leap", "on_signal")), 300)
 
     def test_a_chosen_function_lasts_through_the_others_that_it_jumps_to(self):
-        self.compile("untraced.c", "-g -O2")
+        self.compile(TESTS / "trace/programs/untraced.c", "-g -O2")
         for clock in "auto", "system":
             warning = self.trace("--only=forward", "--only=leap", "--only=on_signal", "--only=in_tread",
                                  f"--clock={clock}", "./prog")

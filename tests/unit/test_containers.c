@@ -1,5 +1,5 @@
 // The engine's containers, against plain arrays.
-#include "engine/regions.h"
+#include "engine/linux/mapping_table.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "unit.h"

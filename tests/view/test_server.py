@@ -116,7 +116,7 @@ class Server(Scenario):
                 self.assertIn(mention, done.stderr)
 
     def test_any_request_gets_an_answer_or_a_reason(self):
-        self.shell(f"g++ -g -O2 $('{EVERYCALL}' config --cflags) '{TESTS}/programs/game.cpp' "
+        self.shell(f"g++ -g -O2 $('{EVERYCALL}' config --cflags) '{TESTS}/trace/programs/game.cpp' "
                    f"$('{EVERYCALL}' config --libs) -o prog && '{EVERYCALL}' trace -q -o trace ./prog && "
                    f"'{EVERYCALL}' count -q --dump-instr=yes --read-inline-info=yes -o out ./prog")
         chance = random.Random(8)

@@ -17,7 +17,7 @@ class Viewer(Scenario):
     def test_in_a_browser(self):
         self.shell(f"'{TESTS.parent}/web/tools/install.sh'")
         config = f"'{EVERYCALL}' config"
-        build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/programs/game.cpp' $({config} --libs)"
+        build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/trace/programs/game.cpp' $({config} --libs)"
         self.shell(f"{build} -o game")
         for options in ("-o game.trace ./game",
                         "-o flight.trace --flight=64K --trigger=game::load_texture@30ms ./game",
@@ -25,6 +25,6 @@ class Viewer(Scenario):
             self.shell(f"'{EVERYCALL}' trace -q {options}")
         for name, steps in (("old", 10), ("new", 25)):
             self.shell(f"{COUNT} -o {name} ./game {steps} && cat {name}-* > {name}.out")
-        done = self.run_here("node", "--test-reporter=spec", TESTS / "browser/viewer.test.js",
+        done = self.run_here("node", "--test-reporter=spec", TESTS / "view/browser/viewer.test.js",
                              env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=500)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

@@ -1,9 +1,9 @@
-#include "engine/call_graph.h"
+#include "engine/cache/call_graph.h"
 
-#include "engine/cache.h"
-#include "engine/calls.h"
-#include "engine/collector_link.h"
-#include "engine/emit.h"
+#include "engine/cache/cache.h"
+#include "engine/x86/calls.h"
+#include "engine/collector.h"
+#include "engine/x86/emit.h"
 #include "runtime/memory.h"
 
 // The heights of a cycle's functions raise each other until they get here.

@@ -1,15 +1,15 @@
-#include "engine/link.h"
+#include "engine/cache/link.h"
 
-#include "engine/builder.h"
-#include "engine/call_graph.h"
-#include "engine/calls.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/glue.h"
+#include "engine/x86/builder.h"
+#include "engine/cache/call_graph.h"
+#include "engine/x86/calls.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/transfer.h"
-#include "engine/translate.h"
+#include "engine/stack/transfer.h"
+#include "engine/x86/translate.h"
 
 // An indirect call with more targets is translated again, to use the lookup table.
 #define MOST_CHAINED_TARGETS 1

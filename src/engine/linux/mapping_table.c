@@ -1,5 +1,5 @@
 // A treap, since programs hold tens of thousands of mappings and change them all the time.
-#include "engine/regions.h"
+#include "engine/linux/mapping_table.h"
 
 #include "engine/layout.h"
 #include "runtime/memory.h"

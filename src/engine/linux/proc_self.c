@@ -1,6 +1,6 @@
-#include "engine/proc_self.h"
+#include "engine/linux/proc_self.h"
 
-#include "engine/code_watch.h"
+#include "engine/cache/code_watch.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"

@@ -1,4 +1,4 @@
-#include "engine/program_file.h"
+#include "engine/linux/program_file.h"
 
 #include "channel/session.h"
 #include "runtime/memory.h"

@@ -1,6 +1,6 @@
-#include "engine/fixed_random.h"
+#include "engine/repeatable/fixed_random.h"
 
-#include "engine/code_watch.h"
+#include "engine/cache/code_watch.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 

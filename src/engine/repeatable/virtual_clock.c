@@ -1,8 +1,8 @@
-#include "engine/virtual_clock.h"
+#include "engine/repeatable/virtual_clock.h"
 
-#include "engine/code_watch.h"
-#include "engine/collector_link.h"
-#include "engine/host.h"
+#include "engine/cache/code_watch.h"
+#include "engine/collector.h"
+#include "engine/x86/host.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"

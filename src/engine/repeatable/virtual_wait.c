@@ -1,10 +1,10 @@
 // The system calls that wait for a time, or set a timer, under the virtual clock.
-#include "engine/virtual_clock.h"
+#include "engine/repeatable/virtual_clock.h"
 
-#include "engine/code_watch.h"
-#include "engine/host.h"
+#include "engine/cache/code_watch.h"
+#include "engine/x86/host.h"
 #include "engine/layout.h"
-#include "engine/signals.h"
+#include "engine/linux/signals.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"

@@ -1,7 +1,7 @@
-#include "engine/frames.h"
+#include "engine/stack/frames.h"
 
-#include "engine/cache.h"
-#include "engine/collector_link.h"
+#include "engine/cache/cache.h"
+#include "engine/collector.h"
 #include "engine/probe.h"
 #include "engine/scopes.h"
 #include "runtime/map.h"

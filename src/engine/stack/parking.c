@@ -1,6 +1,6 @@
-#include "engine/parking.h"
+#include "engine/stack/parking.h"
 
-#include "engine/frames.h"
+#include "engine/stack/frames.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 

@@ -1,12 +1,12 @@
 // Nothing says where one of the program's stacks ends, so a transfer is recognised by the place of
 // a frame's return address, by that address itself, and by the function that holds the target.
-#include "engine/transfer.h"
+#include "engine/stack/transfer.h"
 
-#include "engine/code_watch.h"
+#include "engine/cache/code_watch.h"
 #include "engine/collection.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/parking.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/stack/parking.h"
 #include "engine/probe.h"
 
 #define NOT_FOUND SIZE_MAX

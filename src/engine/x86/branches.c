@@ -1,10 +1,10 @@
 // Translates jumps, calls and returns. A branch starts out aimed at a stub that enters the engine,
 // and link.c aims it at its target when it is first taken.
-#include "engine/builder.h"
+#include "engine/x86/builder.h"
 
-#include "engine/calls.h"
-#include "engine/collector_link.h"
-#include "engine/glue.h"
+#include "engine/x86/calls.h"
+#include "engine/collector.h"
+#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
 #include "runtime/map.h"

@@ -1,10 +1,10 @@
 // The state of one translation, shared by the files that make it.
 #pragma once
 
-#include "engine/cache.h"
-#include "engine/code_watch.h"
-#include "engine/decode.h"
-#include "engine/emit.h"
+#include "engine/cache/cache.h"
+#include "engine/cache/code_watch.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/emit.h"
 #include "engine/scopes.h"
 
 #define MOST_STEPS 40

@@ -1,13 +1,13 @@
 // Nothing here changes the flags: comparisons are made in xmm14, and tested with jrcxz.
-#include "engine/calls.h"
+#include "engine/x86/calls.h"
 
-#include "engine/cache.h"
-#include "engine/collector_link.h"
-#include "engine/emit.h"
-#include "engine/glue.h"
+#include "engine/cache/cache.h"
+#include "engine/collector.h"
+#include "engine/x86/emit.h"
+#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 #include "engine/scopes.h"
 
 enum prologue_shape {

@@ -1,7 +1,7 @@
-#include "engine/decoded.h"
+#include "engine/x86/decoded.h"
 
-#include "engine/collector_link.h"
-#include "engine/host.h"
+#include "engine/collector.h"
+#include "engine/x86/host.h"
 #include "runtime/memory.h"
 
 #include <string.h>

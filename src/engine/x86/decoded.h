@@ -1,8 +1,8 @@
 // Zydis's view of an instruction, for the two files that digest it.
 #pragma once
 
-#include "engine/decode.h"
-#include "engine/effects.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/effects.h"
 
 #include <Zydis/Zydis.h>
 

@@ -1,4 +1,4 @@
-#include "engine/decoded.h"
+#include "engine/x86/decoded.h"
 
 #include "runtime/memory.h"
 

@@ -1,7 +1,7 @@
 // What an instruction does to memory, general registers and flags. Only simulation asks.
 #pragma once
 
-#include "engine/registers.h"
+#include "engine/x86/cpu.h"
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "engine/emit.h"
+#include "engine/x86/emit.h"
 
 #include "channel/slot.h"
 #include "engine/layout.h"

@@ -4,7 +4,7 @@
 // Room is checked once before each piece of work: see cache_is_nearly_full().
 #pragma once
 
-#include "engine/registers.h"
+#include "engine/x86/cpu.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "engine/haswell.h"
+#include "engine/x86/haswell.h"
 
 #include "runtime/memory.h"
 

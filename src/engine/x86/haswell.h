@@ -1,7 +1,7 @@
 // The one processor that --cpu=haswell shows: the Core i7-4910MQ that programs see under Valgrind.
 #pragma once
 
-#include "engine/registers.h"
+#include "engine/x86/cpu.h"
 
 #include <stdbool.h>
 

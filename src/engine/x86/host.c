@@ -1,6 +1,6 @@
-#include "engine/host.h"
+#include "engine/x86/host.h"
 
-#include "engine/glue.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/syscall.h"
 
 #include <asm/hwcap2.h>

@@ -1,6 +1,6 @@
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 
-#include "engine/glue.h"
+#include "engine/x86/trampolines.h"
 
 #define FLAG_OVERFLOW_BIT 11
 

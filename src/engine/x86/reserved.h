@@ -7,7 +7,7 @@
 #pragma once
 
 #include "channel/slot.h"
-#include "engine/builder.h"
+#include "engine/x86/builder.h"
 
 #include <sys/ucontext.h>
 

@@ -1,12 +1,12 @@
 // Translates the instructions that do not branch. Most are copied; the rest use something that
 // differs under translation: the instruction pointer, gs, or a borrowed vector register.
-#include "engine/builder.h"
+#include "engine/x86/builder.h"
 
-#include "engine/collector_link.h"
-#include "engine/glue.h"
-#include "engine/haswell.h"
+#include "engine/collector.h"
+#include "engine/x86/trampolines.h"
+#include "engine/x86/haswell.h"
 #include "engine/probe.h"
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 // Builds and takes down the frame that the kernel puts on a program's stack for a handler.
-#include "engine/signals.h"
+#include "engine/linux/signals.h"
 
-#include "engine/code_watch.h"
+#include "engine/cache/code_watch.h"
 #include "engine/collection.h"
-#include "engine/frames.h"
-#include "engine/glue.h"
-#include "engine/host.h"
-#include "engine/transfer.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/trampolines.h"
+#include "engine/x86/host.h"
+#include "engine/stack/transfer.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 

@@ -3,14 +3,14 @@
 // A fault is mapped back to its instruction through the table of positions. Any other signal waits
 // for the next position at which the program's state is whole: the handler sets the trap flag, and
 // is called again after each of the few instructions up to there. Translated code never polls.
-#include "engine/signals.h"
+#include "engine/linux/signals.h"
 
-#include "engine/cache.h"
-#include "engine/collector_link.h"
-#include "engine/frames.h"
-#include "engine/glue.h"
+#include "engine/cache/cache.h"
+#include "engine/collector.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 #include "runtime/syscall.h"
 
 #include <string.h>

@@ -1,14 +1,14 @@
 // A fragment runs straight through conditional branches and calls, so it keeps the compiler's
 // layout. Fragments may overlap, and are never split.
-#include "engine/translate.h"
+#include "engine/x86/translate.h"
 
-#include "engine/builder.h"
-#include "engine/calls.h"
-#include "engine/collector_link.h"
-#include "engine/glue.h"
+#include "engine/x86/builder.h"
+#include "engine/x86/calls.h"
+#include "engine/collector.h"
+#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 #include "engine/selector.h"
 #include "runtime/memory.h"
 

@@ -1,7 +1,7 @@
-#include "probes/access_plan.h"
+#include "probes/simulation/access_order.h"
 
-#include "engine/collector_link.h"
-#include "probes/simulators.h"
+#include "engine/collector.h"
+#include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
 
 #include <string.h>

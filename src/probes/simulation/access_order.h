@@ -4,7 +4,7 @@
 // dead, if its address is known there. Neighbouring accesses through one register share a test.
 #pragma once
 
-#include "engine/builder.h"
+#include "engine/x86/builder.h"
 
 enum access_kind {
 	ACCESS_FETCH,

@@ -2,14 +2,14 @@
 //
 // r11 is the clock. A test that fails goes to a stub, and from there to misses.c, which simulates
 // all the accesses of its group.
-#include "engine/collector_link.h"
-#include "engine/glue.h"
-#include "engine/host.h"
+#include "engine/collector.h"
+#include "engine/x86/trampolines.h"
+#include "engine/x86/host.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/reserved.h"
-#include "probes/misses.h"
-#include "probes/simulators.h"
+#include "engine/x86/reserved.h"
+#include "probes/simulation/misses.h"
+#include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
 
 #define LONGEST_STUB 32

@@ -1,4 +1,4 @@
-#include "probes/first_level.h"
+#include "probes/simulation/first_level.h"
 
 #include <string.h>
 

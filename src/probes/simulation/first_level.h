@@ -5,7 +5,7 @@
 // set, to evict the line with the oldest time.
 #pragma once
 
-#include "probes/cache_shape.h"
+#include "probes/simulation/cache_shape.h"
 
 #define MOST_TABLE_ENTRIES MOST_FIRST_LEVEL_LINES
 

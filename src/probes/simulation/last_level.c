@@ -1,4 +1,4 @@
-#include "probes/last_level.h"
+#include "probes/simulation/last_level.h"
 
 #include "runtime/syscall.h"
 

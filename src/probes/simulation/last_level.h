@@ -4,7 +4,7 @@
 // 32-bit tags fill one of the host's lines, and are compared and moved four at a time.
 #pragma once
 
-#include "probes/cache_shape.h"
+#include "probes/simulation/cache_shape.h"
 
 struct last_level {
 	struct cache_shape shape;

@@ -1,12 +1,12 @@
 // This runs on the engine's stack with no lock, while the thread counts as running.
-#include "probes/misses.h"
+#include "probes/simulation/misses.h"
 
-#include "engine/collector_link.h"
+#include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
 #include "engine/thread.h"
 #include "probes/flow.h"
-#include "probes/simulators.h"
+#include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
 
 #include <string.h>

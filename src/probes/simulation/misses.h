@@ -1,7 +1,7 @@
 // Simulates the accesses that translated code could not show to be hits, and counts their misses.
 #pragma once
 
-#include "probes/access_plan.h"
+#include "probes/simulation/access_order.h"
 
 // What a failed test passes to probe_simulate(). It fits a register, since reading it from memory
 // would miss the host's caches.

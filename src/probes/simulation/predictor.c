@@ -1,12 +1,12 @@
 // Each side of a conditional branch has code of its own, so the outcome is a constant there. None
 // of this code branches, or changes the flags.
-#include "probes/predictor.h"
+#include "probes/simulation/predictor.h"
 
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/reserved.h"
+#include "engine/x86/reserved.h"
 #include "probes/flow.h"
-#include "probes/simulators.h"
+#include "probes/simulation/simulators.h"
 
 #define COUNTER_STATES 4
 

@@ -1,8 +1,8 @@
-#include "probes/simulators.h"
+#include "probes/simulation/simulators.h"
 
-#include "engine/collector_link.h"
+#include "engine/collector.h"
 #include "engine/probe.h"
-#include "probes/predictor.h"
+#include "probes/simulation/predictor.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 

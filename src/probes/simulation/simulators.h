@@ -2,8 +2,8 @@
 // for the last level, which the process shares.
 #pragma once
 
-#include "probes/first_level.h"
-#include "probes/last_level.h"
+#include "probes/simulation/first_level.h"
+#include "probes/simulation/last_level.h"
 
 #define PREDICTOR_ADDRESS_BITS 7
 #define INDIRECT_TARGETS 512

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "channel/slot.h"
-#include "engine/emit.h"
+#include "engine/x86/emit.h"
 
 #include <stdbool.h>
 

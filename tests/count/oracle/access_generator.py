@@ -1,6 +1,6 @@
 """Random programs that stress simulated caches. They must be linked at a fixed address."""
 
-from oracle.generator import CONDITIONS, GPRS, LOW, Generator
+from count.oracle.generator import CONDITIONS, GPRS, LOW, Generator
 
 # Lines this far apart need the same entry of the engine's table for a small cache.
 ALIAS = 1 << 18
