@@ -19,23 +19,23 @@ enum parameter_type {
 
 struct parameter {
 	uint16_t number; // As the user gave it, from 1.
-	uint16_t place;	 // Among the integer arguments, from 0.
+	uint16_t index;	 // Among the integer arguments, from 0.
 	uint16_t type;
 	uint16_t border_count;
 	int64_t borders[MOST_BORDERS]; // Ascending. With none, each value stands alone.
 };
 
 // These act on a function's outermost activation.
-enum hook {
-	HOOK_TOGGLE = 1,
-	HOOK_DUMP_BEFORE = 2,
-	HOOK_ZERO_BEFORE = 4,
-	HOOK_DUMP_AFTER = 8,
+enum rule_trigger {
+	TRIGGER_TOGGLE = 1,
+	TRIGGER_DUMP_BEFORE = 2,
+	TRIGGER_ZERO_BEFORE = 4,
+	TRIGGER_DUMP_AFTER = 8,
 };
 
 // Rule 0 is for every function that no option names.
 struct rule {
-	uint16_t hooks;
+	uint16_t triggers;
 	uint16_t callers, levels; // How many its name tells apart.
 	uint16_t parameter_count;
 	struct parameter parameters[MOST_PARAMETERS];

@@ -68,7 +68,7 @@ enum request {
 	REQUEST_EXEC,
 	// Take back a REQUEST_EXEC. Arguments: its answer, and whether the caller is a vfork child.
 	REQUEST_EXEC_FAILED,
-	// Write the profile. Argument: a wait status. Answer: a set of enum farewell.
+	// Write the profile. Argument: a wait status. Answer: a set of enum exit_answer.
 	REQUEST_EXIT,
 	// Print the text as a warning.
 	REQUEST_WARN,
@@ -97,7 +97,7 @@ enum dump_cause {
 	DUMP_CONTROLLED_NOTHING
 };
 
-// The collector sets the session's `control`, and pokes the process. The engine clears it when
+// The collector sets the session's `control`, and kicks the process. The engine clears it when
 // done.
 enum control_action {
 	CONTROL_NONE,
@@ -109,14 +109,14 @@ enum control_action {
 	CONTROL_STATUS = 's', // The collector answers this itself.
 };
 
-// A poke brings a thread to the engine. If it merges with a real fault, nothing is lost: the
+// A kick brings a thread to the engine. If it merges with a real fault, nothing is lost: the
 // instruction faults again.
-#define POKE_SIGNAL SIGILL
-#define POKE_VALUE 0x6576657279
+#define KICK_SIGNAL SIGILL
+#define KICK_VALUE 0x6576657279
 
-enum farewell {
-	FAREWELL_WRITE_FAILED = 1,
-	FAREWELL_COLLECTOR_ENDS = 2, // It is the caller's child, and can be waited for.
+enum exit_answer {
+	EXIT_ANSWER_WRITE_FAILED = 1,
+	EXIT_ANSWER_COLLECTOR_ENDS = 2, // It is the caller's child, and can be waited for.
 };
 
 // One request at a time: the engine sets `request`, and the collector clears it.

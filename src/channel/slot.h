@@ -74,7 +74,7 @@ enum slot_state {
 	SLOT_FREE,
 	SLOT_RESTING, // In the engine or in a system call; total, fragment and position are valid.
 	SLOT_RUNNING,
-	SLOT_POKED, // Running, and asked to stop.
+	SLOT_KICKED, // Running, and asked to stop.
 };
 
 struct slot {

@@ -18,7 +18,7 @@ struct code_object {
 };
 
 enum range_flag {
-	RANGE_STUBS = 1,	  // A PLT section that is folded into its targets.
+	RANGE_PLT = 1,		  // A PLT section that is folded into its targets.
 	RANGE_SKIPPED = 2,	  // The user asked to charge this function to its caller.
 	RANGE_KEPT = 8,		  // An option names it, so it stays visible in a skipped object.
 	RANGE_UNTRACED = 16,	  // A trace does not record it.
@@ -90,7 +90,7 @@ struct fragment {
 };
 
 enum position_flag {
-	POSITION_STUB_COST = 3,	    // A mask: the instructions of a PLT stub folded into this one.
+	POSITION_PLT_COST = 3,	    // A mask: the instructions of a PLT stub folded into this one.
 	POSITION_FLAGS_DEAD = 4,    // A counter may have changed flags that are about to be set.
 	POSITION_TOTAL_PARKED = 8,  // The running total is in the slot, not in its register.
 	POSITION_STACK_LOADED = 16, // The stack pointer was replaced since the last known frame.
@@ -118,7 +118,7 @@ struct position {
 
 static inline unsigned position_cost(const struct position *position)
 {
-	return 1 + (position->flags & POSITION_STUB_COST);
+	return 1 + (position->flags & POSITION_PLT_COST);
 }
 
 // What can be counted beside instructions. Times are in nanoseconds.

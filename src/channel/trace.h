@@ -73,19 +73,19 @@ enum record_tag {
 #define TEXT_PIECE_SIZE 12
 #define MOST_TEXT 1023
 
-// Nesting is taken from stack pointers. A call's *position* is where its return address lies.
+// Nesting is taken from stack pointers. A call's *stack address* is where its return address lies.
 enum site_kind {
-	// The event has the position, and `address` is anywhere in the function.
+	// The event has the stack address, and `address` is anywhere in the function.
 	SITE_ENTER,
 	SITE_EXIT,
 	// The same for a function that a jump enters, and that ends with the call that made the
 	// jump.
 	SITE_TAIL_ENTER,
 	// A call of __cyg_profile_func_enter for `function`, which may be inlined at `address`. The
-	// event has the position of the hook's own call.
+	// event has the stack address of the hook's own call.
 	SITE_HOOK_ENTER,
-	// Its counterpart, for the function at `address`. The event has the hook's position, plus 1
-	// unless the function left by a jump to the hook.
+	// Its counterpart, for the function at `address`. The event has the hook's stack address,
+	// plus 1 unless the function left by a jump to the hook.
 	SITE_HOOK_EXIT,
 };
 
@@ -99,7 +99,8 @@ struct site {
 	uint64_t function;
 	uint32_t module;	  // Of the address; 0 if it is not in a file.
 	uint32_t function_module; // Of `function`.
-	uint32_t frame_pointer; // SITE_HOOK_ENTER: rbp less the position, unless that varies; or 0.
+	uint32_t frame_pointer; // SITE_HOOK_ENTER: rbp less the stack address, unless that varies;
+				// or 0.
 	uint16_t kind;
 	uint16_t failed_patches;
 };

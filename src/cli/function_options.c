@@ -25,10 +25,11 @@ struct error *parse_fn_skip(const char *name, const char *value, void *config)
 	return NULL;
 }
 
-static struct error *add_hook(const char *name, const char *value, void *config, enum hook hook)
+static struct error *add_trigger(const char *name, const char *value, void *config,
+				 enum rule_trigger trigger)
 {
 	add_choice(config, name, value, strlen(value),
-		   (struct function_choice){ CHOICE_HOOK, .number = hook });
+		   (struct function_choice){ CHOICE_TRIGGER, .number = trigger });
 	return NULL;
 }
 
@@ -36,22 +37,22 @@ struct error *parse_toggle_collect(const char *name, const char *value, void *co
 {
 	// A later --collect-atstart=yes makes the function the part that is left out.
 	((struct count_config *)config)->collect_at_start = false;
-	return add_hook(name, value, config, HOOK_TOGGLE);
+	return add_trigger(name, value, config, TRIGGER_TOGGLE);
 }
 
 struct error *parse_dump_before(const char *name, const char *value, void *config)
 {
-	return add_hook(name, value, config, HOOK_DUMP_BEFORE);
+	return add_trigger(name, value, config, TRIGGER_DUMP_BEFORE);
 }
 
 struct error *parse_dump_after(const char *name, const char *value, void *config)
 {
-	return add_hook(name, value, config, HOOK_DUMP_AFTER);
+	return add_trigger(name, value, config, TRIGGER_DUMP_AFTER);
 }
 
 struct error *parse_zero_before(const char *name, const char *value, void *config)
 {
-	return add_hook(name, value, config, HOOK_ZERO_BEFORE);
+	return add_trigger(name, value, config, TRIGGER_ZERO_BEFORE);
 }
 
 // --separate-callers3=PATTERN and --separate-recs3=PATTERN.

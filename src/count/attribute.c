@@ -27,8 +27,8 @@ struct attributor {
 	struct names inlined_symbols; // Their addresses, numbered as the names are.
 	ARRAY_OF(uint32_t) inlined_names;
 
-	struct names sites; // Only if there are jumps.
-	int64_t *site_runs;
+	struct names instructions; // Only if there are jumps.
+	int64_t *instruction_runs;
 };
 
 static uint32_t inlined_name(struct attributor *self, const char *symbol)
@@ -214,14 +214,14 @@ static void add_arc(struct attributor *self, const struct tally *tally, uint32_t
 }
 
 // One instruction in one context, of which many fragments may have a copy.
-struct site {
+struct instruction_key {
 	uint64_t address, context;
 };
 
-static struct site site_at(const struct session *session, const struct fragment *fragment,
-			   uint32_t position)
+static struct instruction_key key_at(const struct session *session, const struct fragment *fragment,
+				     uint32_t position)
 {
-	return (struct site){
+	return (struct instruction_key){
 		fragment->address + session->positions[fragment->first_position + position].offset,
 		fragment->context
 	};
@@ -241,20 +241,20 @@ static void add_event(struct attributor *self, const struct edge *edge, enum eve
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
 	cost_at(self, payer_of(self, fragment->context), fragment->object,
-		site_at(self->session, fragment, edge->position).address)[event] += amount;
+		key_at(self->session, fragment, edge->position).address)[event] += amount;
 }
 
-// Returns how often each site ran, by its number in `sites`.
-static int64_t *count_sites(const struct session *session, const struct tally *tally,
-			    struct names *sites)
+// Returns how often each instruction ran, by its number in `instructions`.
+static int64_t *count_instructions(const struct session *session, const struct tally *tally,
+				   struct names *instructions)
 {
 	int64_t *runs = allocate(session->count.positions, sizeof(*runs));
 	for (uint32_t i = 1; i < session->count.fragments; i++) {
 		const struct fragment *fragment = &session->fragments[i];
 		for (uint32_t position = 0; position < fragment->length; position++) {
-			struct site site = site_at(session, fragment, position);
+			struct instruction_key key = key_at(session, fragment, position);
 			if (tally->runs[fragment->first_position + position])
-				runs[names_add_bytes(sites, &site, sizeof(site))] +=
+				runs[names_add_bytes(instructions, &key, sizeof(key))] +=
 					tally->runs[fragment->first_position + position];
 		}
 	}
@@ -268,13 +268,16 @@ static void add_jump(struct attributor *self, const struct tally *tally, const s
 	const struct payer *payer = payer_of(self, fragment->context);
 	if (payer->at_site)
 		return;
-	self->site_runs = self->site_runs ?: count_sites(self->session, tally, &self->sites);
-	struct site site = site_at(self->session, fragment, edge->position);
+	self->instruction_runs =
+		self->instruction_runs
+			?: count_instructions(self->session, tally, &self->instructions);
+	struct instruction_key key = key_at(self->session, fragment, edge->position);
 	// The first of a branch's copies brings the runs of them all.
-	int64_t *runs = &self->site_runs[names_add_bytes(&self->sites, &site, sizeof(site))];
-	struct location from = locate_for(self, payer, fragment->object, site.address);
+	int64_t *runs =
+		&self->instruction_runs[names_add_bytes(&self->instructions, &key, sizeof(key))];
+	struct location from = locate_for(self, payer, fragment->object, key.address);
 	struct location to =
-		locate_for(self, payer, fragment->object, site.address + (int32_t)edge->target);
+		locate_for(self, payer, fragment->object, key.address + (int32_t)edge->target);
 	ARRAY_ADD(self->profile->jumps, { { payer->function, .location = from },
 					  to,
 					  edge->kind == EDGE_BRANCH,
@@ -298,8 +301,8 @@ static void add_jumps_and_events(struct attributor *self, const struct tally *ta
 			add_jump(self, tally, edge, counter->count);
 		}
 	}
-	names_free(&self->sites);
-	free(self->site_runs);
+	names_free(&self->instructions);
+	free(self->instruction_runs);
 }
 
 void attribute_tally(const struct tally *tally, struct namer *namer, bool addresses, bool lines,

@@ -6,7 +6,7 @@
 #include "launch/shared_session.h"
 
 // One program in one process, as the collector serves it.
-struct subject {
+struct client {
 	const struct count_config *config;
 	int output_fd; // Stands in for the first process's file; or -1.
 	struct process *process;
@@ -30,13 +30,13 @@ struct dump_request {
 };
 
 // Each logs its own errors, and returns whether all went well. A sink gets the counts instead.
-bool dump_absorb(struct subject *subject);
-bool dump_thread(struct subject *subject, uint32_t slot);
+bool dump_absorb(struct client *client);
+bool dump_thread(struct client *client, uint32_t slot);
 // Writes a part for the slot or for ALL_SLOTS, unless the cause is DUMP_NOTHING, and forgets its
 // costs.
-bool dump_and_zero(struct subject *subject, enum dump_cause cause, uint32_t slot, uint32_t scope);
-bool dump_process(struct subject *subject, const struct dump_request *request, word_list *files);
-bool dump_to_sink(const struct subject *subject, bool killed, int sign);
+bool dump_and_zero(struct client *client, enum dump_cause cause, uint32_t slot, uint32_t scope);
+bool dump_process(struct client *client, const struct dump_request *request, word_list *files);
+bool dump_to_sink(const struct client *client, bool killed, int sign);
 
 // The cost since the last flush. The threads are stopped.
-uint64_t dump_recent_cost(const struct subject *subject);
+uint64_t dump_recent_cost(const struct client *client);

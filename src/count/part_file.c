@@ -1,18 +1,18 @@
 #include "count/part_file.h"
 
 #include "base/output_file.h"
-#include "formats/cachegrind_writer.h"
 #include "count/file_name.h"
+#include "formats/cachegrind_writer.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static char *file_name_for(const struct subject *subject, const struct callgrind_header *header,
+static char *file_name_for(const struct client *client, const struct callgrind_header *header,
 			   bool numbered)
 {
 	CLEANUP(free_memory)
-	char *base = file_name_expand(subject->config->output, subject->process);
-	if (subject->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
+	char *base = file_name_expand(client->config->output, client->process);
+	if (client->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
 		return take(base);
 	CLEANUP(free_memory)
 	char *part = numbered ? format_text("%s.%u", base, header->part) : take(base);
@@ -36,10 +36,10 @@ static char *describe_cache(const char *name, const struct cache_geometry *cache
 			   cache->ways == 1 ? "direct-mapped" : ways);
 }
 
-static word_list describe_setup(const struct subject *subject, bool continues_file)
+static word_list describe_setup(const struct client *client, bool continues_file)
 {
-	const struct simulation *simulation = &subject->config->columns.simulation;
-	bool is_callgrind = subject->config->dialect == DIALECT_CALLGRIND;
+	const struct simulation *simulation = &client->config->columns.simulation;
+	bool is_callgrind = client->config->dialect == DIALECT_CALLGRIND;
 	word_list lines = { 0 };
 	if (!continues_file && (simulation->caches || is_callgrind)) {
 		ARRAY_ADD(lines,
@@ -49,37 +49,37 @@ static word_list describe_setup(const struct subject *subject, bool continues_fi
 	}
 	if (is_callgrind)
 		ARRAY_ADD(lines, format_text("Timerange: Basic block %" PRIu64 " - %" PRIu64,
-					     subject->blocks_written, subject->blocks));
+					     client->blocks_written, client->blocks));
 	return lines;
 }
 
-static struct error *open_file(const struct subject *subject, const char *path, bool continues,
+static struct error *open_file(const struct client *client, const char *path, bool continues,
 			       struct output_file *file)
 {
-	if (subject->output_fd >= 0)
-		return output_open_descriptor(subject->output_fd, path, file);
+	if (client->output_fd >= 0)
+		return output_open_descriptor(client->output_fd, path, file);
 	return continues ? output_open_to_append(path, file) : output_open(path, file);
 }
 
-static struct error *write_file(const struct subject *subject, const char *path, bool combined,
+static struct error *write_file(const struct client *client, const char *path, bool combined,
 				const struct profile *profile, struct callgrind_header *header)
 {
-	struct process *process = subject->process;
+	struct process *process = client->process;
 	header->continues_file = combined && has_begun(process, path);
 	header->numbers_used = combined ? process->numbers_used : 0;
 	struct output_file file;
-	struct error *error = open_file(subject, path, header->continues_file, &file);
+	struct error *error = open_file(client, path, header->continues_file, &file);
 	if (error)
 		return error;
-	CLEANUP(words_clear) word_list setup = describe_setup(subject, header->continues_file);
+	CLEANUP(words_clear) word_list setup = describe_setup(client, header->continues_file);
 	header->setup = setup.items;
 	header->setup_count = setup.count;
-	if (subject->config->dialect == DIALECT_CACHEGRIND) {
+	if (client->config->dialect == DIALECT_CACHEGRIND) {
 		cachegrind_write(file.stream, profile, header);
 		return output_close(&file);
 	}
 	uint64_t numbers_used =
-		callgrind_write(file.stream, profile, header, &subject->config->style);
+		callgrind_write(file.stream, profile, header, &client->config->style);
 	error = output_close(&file);
 	if (combined && !error) {
 		process->numbers_used = numbers_used;
@@ -89,10 +89,10 @@ static struct error *write_file(const struct subject *subject, const char *path,
 	return error;
 }
 
-struct error *part_file_write(const struct subject *subject, const struct dump_request *request,
+struct error *part_file_write(const struct client *client, const struct dump_request *request,
 			      const struct profile *profile, unsigned thread, char **path)
 {
-	const struct process *process = subject->process;
+	const struct process *process = client->process;
 	CLEANUP(free_memory) char *command = process_command_line(process);
 	struct callgrind_header header = {
 		.pid = process->pid,
@@ -104,7 +104,7 @@ struct error *part_file_write(const struct subject *subject, const struct dump_r
 		.descriptions = process->descriptions.items,
 		.description_count = process->descriptions.count,
 	};
-	bool combined = subject->config->combine_dumps && !request->apart;
-	*path = file_name_for(subject, &header, request->numbered && !combined);
-	return write_file(subject, *path, combined, profile, &header);
+	bool combined = client->config->combine_dumps && !request->apart;
+	*path = file_name_for(client, &header, request->numbered && !combined);
+	return write_file(client, *path, combined, profile, &header);
 }

@@ -8,40 +8,40 @@
 // About ten seconds.
 #define MOST_POLLS 1000
 
-static void answer_status(struct control_message *message, const struct subject *subject)
+static void answer_status(struct control_message *message, const struct client *client)
 {
-	const struct session *session = subject->shared.session;
-	CLEANUP(free_memory) char *command = process_command_line(subject->process);
+	const struct session *session = client->shared.session;
+	CLEANUP(free_memory) char *command = process_command_line(client->process);
 	CLEANUP(free_memory) char *line = text_printable(command);
 	unsigned threads = 0;
 	for (uint32_t i = 0; i < session->slot_count; i++)
-		threads += shared_session_slot(&subject->shared, i)->thread_number != 0;
+		threads += shared_session_slot(&client->shared, i)->thread_number != 0;
 	CLEANUP(free_memory)
 	char *text = format_text(
 		"PID %d: %.2000s\ninstrumentation: %s\nthreads: %u\nparts written: %u\n",
-		subject->process->pid, line, session->is_instrumented ? "on" : "off", threads,
-		subject->process->parts);
+		client->process->pid, line, session->is_instrumented ? "on" : "off", threads,
+		client->process->parts);
 	control_answer(message, true, text);
 }
 
-static void begin(struct steering *steering, const struct subject *subject)
+static void begin(struct steering *steering, const struct client *client)
 {
-	struct session *session = subject->shared.session;
+	struct session *session = client->shared.session;
 	struct control_message *message = &steering->message;
 	if (message->action == CONTROL_STATUS) {
-		answer_status(message, subject);
+		answer_status(message, client);
 		return;
 	}
 	memcpy(session->control_text, message->text, sizeof(session->control_text));
 	session->control = (unsigned char)message->action;
 	steering->polls_left = MOST_POLLS;
-	sigqueue(subject->process->pid, POKE_SIGNAL,
-		 (union sigval){ .sival_ptr = (void *)POKE_VALUE });
+	sigqueue(client->process->pid, KICK_SIGNAL,
+		 (union sigval){ .sival_ptr = (void *)KICK_VALUE });
 }
 
-void steering_poll(struct steering *steering, const struct subject *subject)
+void steering_poll(struct steering *steering, const struct client *client)
 {
-	struct session *session = subject->shared.session;
+	struct session *session = client->shared.session;
 	struct control_message *message = &steering->message;
 	if (message->connection >= 0) {
 		uint32_t untaken = (unsigned char)message->action;
@@ -53,11 +53,11 @@ void steering_poll(struct steering *steering, const struct subject *subject)
 		return;
 	}
 	// The engine handles signals by the time that it has translated something.
-	if (steering->listener < 0 && session->pid == subject->process->pid &&
+	if (steering->listener < 0 && session->pid == client->process->pid &&
 	    session->count.fragments)
-		steering->listener = control_listen(subject->process->pid);
+		steering->listener = control_listen(client->process->pid);
 	if (steering->listener >= 0 && control_accept(steering->listener, message))
-		begin(steering, subject);
+		begin(steering, client);
 }
 
 void steering_stop(struct steering *steering)

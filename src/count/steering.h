@@ -1,8 +1,8 @@
 // Serves `everycall control` for one session.
 #pragma once
 
-#include "launch/control.h"
 #include "count/dump.h"
+#include "launch/control.h"
 
 struct steering {
 	int listener;
@@ -16,5 +16,5 @@ struct steering {
 	}
 
 // Takes a new message, or moves on the one in hand. Called between the engine's requests.
-void steering_poll(struct steering *steering, const struct subject *subject);
+void steering_poll(struct steering *steering, const struct client *client);
 void steering_stop(struct steering *steering);

@@ -14,7 +14,7 @@
 
 static bool is_running(const struct slot *slot)
 {
-	return slot->state == SLOT_RUNNING || slot->state == SLOT_POKED;
+	return slot->state == SLOT_RUNNING || slot->state == SLOT_KICKED;
 }
 
 static int64_t *departures_at(const struct session *session, const struct tally *tally,

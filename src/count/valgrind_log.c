@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "count/columns.h"
-#include "formats/event_table.h"
 #include "count/file_name.h"
+#include "formats/event_table.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
 #include "engine/probe.h"
+#include "engine/stack/frames.h"
 #include "engine/world.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
 #include <errno.h>
@@ -34,8 +34,8 @@ static uint32_t toggled_threads;
 static void begin_instrumenting(bool on)
 {
 	session->is_instrumented = on;
-	glue_simulates = on && simulation_is_wanted(&session->settings.simulation);
-	if (!glue_simulates)
+	trampoline_simulates = on && simulation_is_wanted(&session->settings.simulation);
+	if (!trampoline_simulates)
 		return;
 	probe_start_simulation();
 	for (uint32_t i = 0; i < session->slot_count; i++)
@@ -84,7 +84,7 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 	session->mailbox.argument[0] = cause;
 	session->mailbox.argument[1] = alone ? thread->slot_index : ALL_SLOTS;
 	session->mailbox.argument[2] = scope;
-	link_request(REQUEST_DUMP);
+	collector_request(REQUEST_DUMP);
 	for (uint32_t i = 0; i < session->slot_count; i++)
 		if (!alone || threads[i] == thread)
 			thread_clear_counts(threads[i]);
@@ -132,23 +132,23 @@ void collection_attend(struct thread *thread)
 	choose_slot(thread);
 }
 
-static unsigned hooks_of(uint32_t scope)
+static unsigned triggers_of(uint32_t scope)
 {
-	return session->rules[session->scopes[scope].rule].hooks;
+	return session->rules[session->scopes[scope].rule].triggers;
 }
 
 void collection_enter_function(struct thread *thread, uint32_t arc)
 {
 	uint32_t scope = session->arcs[arc].callee;
-	unsigned hooks = hooks_of(scope);
-	if (hooks & HOOK_TOGGLE)
+	unsigned triggers = triggers_of(scope);
+	if (triggers & TRIGGER_TOGGLE)
 		set_toggled(thread, !thread->toggled);
 	choose_slot(thread);
 	frames_open(thread, arc);
 	// So that its return comes to the engine.
 	frames_top(thread)->key |= 1ul << FRAME_UNUSUAL_BIT;
-	if (hooks & (HOOK_DUMP_BEFORE | HOOK_ZERO_BEFORE))
-		dump(thread, hooks & HOOK_DUMP_BEFORE ? DUMP_BEFORE : DUMP_NOTHING, scope);
+	if (triggers & (TRIGGER_DUMP_BEFORE | TRIGGER_ZERO_BEFORE))
+		dump(thread, triggers & TRIGGER_DUMP_BEFORE ? DUMP_BEFORE : DUMP_NOTHING, scope);
 }
 
 void collection_note_left(struct thread *thread, const struct frame *frames, size_t count)
@@ -161,12 +161,12 @@ void collection_note_left(struct thread *thread, const struct frame *frames, siz
 		}
 		bool was_selected =
 			session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR;
-		unsigned hooks = was_selected && !context_is_nested(frame_context(frame))
-					 ? hooks_of(row->callee)
-					 : 0;
-		if (hooks & HOOK_TOGGLE)
+		unsigned triggers = was_selected && !context_is_nested(frame_context(frame))
+					    ? triggers_of(row->callee)
+					    : 0;
+		if (triggers & TRIGGER_TOGGLE)
 			set_toggled(thread, !thread->toggled);
-		if (hooks & HOOK_DUMP_AFTER &&
+		if (triggers & TRIGGER_DUMP_AFTER &&
 		    thread->due_dump_count < COUNT_OF(thread->due_dumps)) {
 			thread->due_dumps[thread->due_dump_count++] = row->callee;
 			thread->slot->attention |= ATTENTION_COLLECTION;
@@ -237,12 +237,12 @@ void collection_client_request(struct thread *thread)
 		break;
 	case ADD_OBJ_SKIP:
 		take_text(words[1]);
-		if (link_request(REQUEST_SKIP_OBJECT))
+		if (collector_request(REQUEST_SKIP_OBJECT))
 			world_flush();
 		break;
 	case ADD_DESC:
 		take_text(words[1]);
-		link_request(REQUEST_DESCRIBE);
+		collector_request(REQUEST_DESCRIBE);
 		break;
 	default:
 		return;

@@ -10,7 +10,7 @@ void collection_start(void);
 void collection_attend(struct thread *thread);
 void collection_end_period(struct thread *thread);
 
-// Opens the frame for the outermost activation of a function that has hooks.
+// Opens the frame for the outermost activation of a function that has triggers.
 void collection_enter_function(struct thread *thread, uint32_t arc);
 
 // The frames have just been closed for good, by a return or a jump.

@@ -30,7 +30,7 @@ void segment_detach(void *start)
 	SYSCALL(shmdt, start);
 }
 
-void link_activate(struct session *prepared, int segment)
+void collector_join(struct session *prepared, int segment)
 {
 	session = prepared;
 	session_segment = segment;
@@ -46,7 +46,7 @@ static _Noreturn void fail_without_collector(int status, const char *message)
 		SYSCALL(exit_group, status);
 }
 
-bool link_is_in_reach(void)
+bool collector_is_in_reach(void)
 {
 	struct shmid_ds status;
 	return SYSCALL(shmctl, session_segment, IPC_STAT, &status) != -EINVAL;
@@ -72,7 +72,7 @@ static bool exchange(struct mailbox *mailbox, enum request request)
 	return true;
 }
 
-int64_t link_request_through(struct session *through, enum request request)
+int64_t collector_request_through(struct session *through, enum request request)
 {
 	if (!exchange(&through->mailbox, request))
 		fail_without_collector(STATUS_OWN_FAILURE,
@@ -80,18 +80,18 @@ int64_t link_request_through(struct session *through, enum request request)
 	return through->mailbox.answer;
 }
 
-int64_t link_request(enum request request)
+int64_t collector_request(enum request request)
 {
-	return link_request_through(session, request);
+	return collector_request_through(session, request);
 }
 
-void link_warn(const char *format, ...)
+void collector_warn(const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	text_vformat(session->mailbox.text, MESSAGE_SIZE, format, arguments);
 	va_end(arguments);
-	link_request(REQUEST_WARN);
+	collector_request(REQUEST_WARN);
 }
 
 void fail_with(int status, const char *format, ...)
@@ -118,7 +118,7 @@ void memory_exhausted(size_t size)
 	fail("cannot map %lu bytes for the translator; is there a limit on address space?", size);
 }
 
-uint32_t link_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what)
+uint32_t table_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what)
 {
 	uint32_t row = atomic_load_explicit(count, memory_order_relaxed);
 	if (row >= limit)

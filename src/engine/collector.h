@@ -10,25 +10,25 @@ void *segment_attach(long segment, size_t size, long *error);
 void segment_detach(void *start);
 
 // Takes up a prepared session as this process's own.
-void link_activate(struct session *prepared, int segment);
+void collector_join(struct session *prepared, int segment);
 
 // False if the process has moved to an IPC namespace in which the collector's segments are unknown.
-bool link_is_in_reach(void);
+bool collector_is_in_reach(void);
 
 // Sends the request, with the arguments and text that are in the mailbox, and waits for the answer.
-int64_t link_request(enum request request);
-int64_t link_request_through(struct session *through, enum request request);
+int64_t collector_request(enum request request);
+int64_t collector_request_through(struct session *through, enum request request);
 
-void link_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void collector_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // Prints an error, and ends the process with no profile. Needs no lock.
 _Noreturn void fail_with(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define fail(...) fail_with(STATUS_OWN_FAILURE, __VA_ARGS__)
 
 // Reserves the next row of one of the session's tables, or fails.
-uint32_t link_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what);
+uint32_t table_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what);
 
-static inline void link_publish_row(_Atomic uint32_t *count, uint32_t row)
+static inline void table_publish_row(_Atomic uint32_t *count, uint32_t row)
 {
 	atomic_store_explicit(count, row + 1, memory_order_release);
 }

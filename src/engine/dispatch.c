@@ -5,20 +5,20 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_watch.h"
+#include "engine/cache/link.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/x86/emulate.h"
 #include "engine/events.h"
-#include "engine/stack/frames.h"
 #include "engine/layout.h"
-#include "engine/cache/link.h"
-#include "engine/probe.h"
-#include "engine/selector.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
+#include "engine/probe.h"
+#include "engine/selector.h"
+#include "engine/stack/frames.h"
 #include "engine/stack/transfer.h"
-#include "engine/x86/translate.h"
 #include "engine/world.h"
+#include "engine/x86/emulate.h"
+#include "engine/x86/translate.h"
 
 static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position)
 {
@@ -170,7 +170,7 @@ static void settle(struct thread *thread)
 		return;
 	world_make_room();
 	uint32_t context = frame_context(frames_top(thread));
-	stand_at(thread, translate_root(thread->pc, context, thread->stack_loaded), 0);
+	stand_at(thread, translate_head(thread->pc, context, thread->stack_loaded), 0);
 }
 
 // With the thread running: where it can go on, or NULL if it needs settling first.
@@ -210,7 +210,7 @@ void dispatch_complete(const struct emulation *emulation)
 	if (!thread->slot->fragment) {
 		// Another thread has moved this one to before the instruction.
 		uint32_t context = frame_context(frames_top(thread));
-		stand_at(thread, translate_root(emulation->address, context, thread->stack_loaded),
+		stand_at(thread, translate_head(emulation->address, context, thread->stack_loaded),
 			 0);
 	}
 	events_end_syscall(thread);

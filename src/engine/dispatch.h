@@ -3,7 +3,7 @@
 
 #include "engine/thread.h"
 
-// Called by glue.S. Returns the address at which the thread goes on.
+// Called by trampolines.S. Returns the address at which the thread goes on.
 const uint8_t *dispatch_arrival(struct thread *thread);
 
 // For a thread that stands, or stood, at an instruction that the engine carries out. With the lock

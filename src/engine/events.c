@@ -1,8 +1,8 @@
 #include "engine/events.h"
 
 #include "engine/collector.h"
-#include "engine/x86/host.h"
 #include "engine/probe.h"
+#include "engine/x86/host.h"
 
 #include <time.h>
 

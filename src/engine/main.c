@@ -2,14 +2,14 @@
 #include "engine/cache/cache.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/x86/decode.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/haswell.h"
-#include "engine/x86/host.h"
 #include "engine/linux/loader.h"
+#include "engine/linux/signals.h"
 #include "engine/probe.h"
 #include "engine/scopes.h"
-#include "engine/linux/signals.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/haswell.h"
+#include "engine/x86/host.h"
 #include "runtime/text.h"
 
 #define INITIAL_FLAGS 0x202
@@ -20,7 +20,7 @@ static void join_session(const char *argument)
 	struct session *prepared = segment_attach(segment, sizeof(*prepared), &error);
 	if (!prepared)
 		fail("cannot attach the collector's shared memory: %s", text_of_error(error));
-	link_activate(prepared, (int)segment);
+	collector_join(prepared, (int)segment);
 }
 
 int main(int argc, char **argv, char **environment)
@@ -53,7 +53,7 @@ int main(int argc, char **argv, char **environment)
 
 	loader_load(&invocation, thread);
 	thread->cpu.flags = INITIAL_FLAGS;
-	struct place entry = place_of(thread->pc);
+	struct code_address entry = code_address_of(thread->pc);
 	frames_open_root(thread, scope_for_root(&entry));
 	signal_frame_reset_vectors();
 	host_release_fs();

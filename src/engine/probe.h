@@ -60,7 +60,7 @@ void probe_thread_resumes(struct slot *slot); // At any position of a fragment. 
 
 // The builder has its steps and their effects. A derived edge leads here from the source, if that
 // is not 0.
-void probe_plan_fragment(const struct builder *builder, uint32_t source, uint32_t position);
+void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position);
 void probe_emit_before_step(struct builder *builder);
 void probe_emit_after_step(struct builder *builder); // Where control goes on in the fragment.
 

@@ -7,7 +7,7 @@
 
 #define RECENT_RANGES 16384
 #define BYTES_PER_RECENT_RANGE 256
-#define FOLDED (RANGE_STUBS | RANGE_SKIPPED)
+#define FOLDED (RANGE_PLT | RANGE_SKIPPED)
 
 static struct map functions;	      // (entry, object) to scope.
 static struct map skipped, selectors; // (call site, its context) to scope.
@@ -38,26 +38,26 @@ static const struct plan_range *range_at(const struct code_object *object, uint6
 	return &first[low - 1];
 }
 
-struct place place_of(uint64_t address)
+struct code_address code_address_of(uint64_t address)
 {
-	const struct region *region = region_at(address);
-	struct place place = { .address = address, .object = region ? region->object : 0 };
-	if (!place.object)
-		return place;
-	const struct code_object *object = &session->objects[place.object];
+	const struct mapping *mapping = mapping_at(address);
+	struct code_address code = { .address = address, .object = mapping ? mapping->object : 0 };
+	if (!code.object)
+		return code;
+	const struct code_object *object = &session->objects[code.object];
 	const struct plan_range *range = range_at(object, address - object->bias);
-	place.flags = object->flags;
+	code.flags = object->flags;
 	if (range) {
-		place.function = range->function + object->bias;
-		place.end = range->start + range->size + object->bias;
-		place.flags = range->flags | (range->flags & RANGE_KEPT ? 0 : object->flags);
-		place.rule = range->rule;
-		place.is_entry = address == place.function && !(range->flags & RANGE_COLD);
+		code.function = range->function + object->bias;
+		code.end = range->start + range->size + object->bias;
+		code.flags = range->flags | (range->flags & RANGE_KEPT ? 0 : object->flags);
+		code.rule = range->rule;
+		code.is_entry = address == code.function && !(range->flags & RANGE_COLD);
 	}
-	return place;
+	return code;
 }
 
-bool places_may_share_function(const struct place *a, const struct place *b)
+bool may_share_function(const struct code_address *a, const struct code_address *b)
 {
 	// In a stripped file, nothing says whose a cold part is.
 	return a->object == b->object && (a->function == b->function || !a->function ||
@@ -66,11 +66,11 @@ bool places_may_share_function(const struct place *a, const struct place *b)
 
 static uint32_t add_scope(struct scope scope)
 {
-	uint32_t row = link_next_row(&session->count.scopes, MAX_SCOPES, "functions and contexts");
+	uint32_t row = table_next_row(&session->count.scopes, MAX_SCOPES, "functions and contexts");
 	scope.function = scope.function ?: row;
 	session->scopes[row] = scope;
 	threads_add_scope(row);
-	link_publish_row(&session->count.scopes, row);
+	table_publish_row(&session->count.scopes, row);
 	return row;
 }
 
@@ -84,13 +84,13 @@ static uint32_t intern(struct map *map, uint32_t subkey, struct scope scope)
 	return row;
 }
 
-uint32_t scope_for_root(const struct place *place)
+uint32_t scope_for_root(const struct code_address *code)
 {
-	bool known = place->function && !(place->flags & RANGE_STUBS);
-	struct scope scope = { .address = known ? place->function : place->address,
-			       .object = place->object,
-			       .rule = place->rule };
-	return intern(&functions, place->object, scope);
+	bool known = code->function && !(code->flags & RANGE_PLT);
+	struct scope scope = { .address = known ? code->function : code->address,
+			       .object = code->object,
+			       .rule = code->rule };
+	return intern(&functions, code->object, scope);
 }
 
 static uint32_t intern_variant(uint32_t function, uint32_t caller, uint32_t values, unsigned level)
@@ -143,35 +143,36 @@ uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values,
 	return intern_variant(function, caller, values, level);
 }
 
-static bool needs_selector(const struct place *target)
+static bool needs_selector(const struct code_address *target)
 {
 	const struct rule *rule = &session->rules[target->rule];
 	bool at_entry = target->is_entry || !target->function;
-	return at_entry && (rule->hooks || rule->parameter_count ||
+	return at_entry && (rule->triggers || rule->parameter_count ||
 			    settings_count_levels(&session->settings, rule));
 }
 
-uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target)
+uint32_t scope_for_call(uint32_t context, uint64_t site, const struct code_address *target)
 {
 	bool folded = target->flags & FOLDED;
 	if (!folded && !needs_selector(target))
 		return scope_for_variant(context, scope_for_root(target), 0, 0);
 	if (folded && session->scopes[context_scope(context)].kind == SCOPE_SKIPPED)
 		return context_scope(context);
-	struct scope scope = { site, place_of(site).object, folded ? SCOPE_SKIPPED : SCOPE_SELECTOR,
-			       context };
+	struct scope scope = { site, code_address_of(site).object,
+			       folded ? SCOPE_SKIPPED : SCOPE_SELECTOR, context };
 	return intern(folded ? &skipped : &selectors, context, scope);
 }
 
-bool jump_is_call(uint32_t context, const struct place *site, const struct place *target)
+bool jump_is_call(uint32_t context, const struct code_address *site,
+		  const struct code_address *target)
 {
 	const struct scope *scope = &session->scopes[context_scope(context)];
 	bool skipping = scope->kind == SCOPE_SKIPPED;
 	if (skipping && target->flags & FOLDED)
 		return false;
-	if (site->object != target->object || (site->flags ^ target->flags) & RANGE_STUBS)
+	if (site->object != target->object || (site->flags ^ target->flags) & RANGE_PLT)
 		return true;
-	if (target->flags & RANGE_STUBS)
+	if (target->flags & RANGE_PLT)
 		return false;
 	bool loops =
 		!skipping && scope->address == target->address && scope->object == target->object;

@@ -4,7 +4,7 @@
 #include "channel/tables.h"
 
 // What is known about an address.
-struct place {
+struct code_address {
 	uint64_t address;
 	uint64_t function; // The entry of the function that holds it; 0 if unknown.
 	uint64_t end;	   // Of its range; 0 if unknown.
@@ -14,13 +14,13 @@ struct place {
 	bool is_entry;
 };
 
-struct place place_of(uint64_t address);
+struct code_address code_address_of(uint64_t address);
 
 // False only where the plans say for certain that these are two functions.
-bool places_may_share_function(const struct place *a, const struct place *b);
+bool may_share_function(const struct code_address *a, const struct code_address *b);
 
 // The scope of a call from the site, in the context, to the target.
-uint32_t scope_for_call(uint32_t context, uint64_t site, const struct place *target);
+uint32_t scope_for_call(uint32_t context, uint64_t site, const struct code_address *target);
 
 // The scope of a function that the context calls, with these argument values and this level.
 uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values, unsigned level);
@@ -33,7 +33,8 @@ uint32_t scope_that_pays(uint32_t context);
 bool scope_has_levels(uint32_t scope);
 
 // The scope for the root of a call stack, which is the function's own, unsplit.
-uint32_t scope_for_root(const struct place *place);
+uint32_t scope_for_root(const struct code_address *code);
 
 // Whether a jump is a tail call.
-bool jump_is_call(uint32_t context, const struct place *site, const struct place *target);
+bool jump_is_call(uint32_t context, const struct code_address *site,
+		  const struct code_address *target);

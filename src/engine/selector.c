@@ -1,9 +1,9 @@
 #include "engine/selector.h"
 
+#include "engine/cache/link.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/stack/frames.h"
-#include "engine/cache/link.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -19,9 +19,9 @@ static struct map values;   // (value, earlier row and kind) to a row.
 static bool is_inline(const struct rule *rule)
 {
 	const struct parameter *parameter = &rule->parameters[0];
-	return !rule->hooks && !settings_count_levels(&session->settings, rule) &&
+	return !rule->triggers && !settings_count_levels(&session->settings, rule) &&
 	       rule->parameter_count == 1 && parameter->type != PARAMETER_STRING &&
-	       parameter->place < COUNT_OF(argument_registers);
+	       parameter->index < COUNT_OF(argument_registers);
 }
 
 // Replaces the value in rcx with the number of borders that it has reached.
@@ -50,7 +50,7 @@ void selector_emit(const struct builder *builder)
 	}
 	emit_spill(0, RCX);
 	emit_op(parameter->type == PARAMETER_INT ? MOVSXD : MOV_LOAD, RCX,
-		in_register(argument_registers[parameter->place]));
+		in_register(argument_registers[parameter->index]));
 	if (parameter->border_count)
 		emit_bucket(parameter);
 	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
@@ -77,9 +77,9 @@ static struct argument_value read_argument(const struct thread *thread,
 	struct argument_value value = { 0 };
 	const uint64_t *gpr = thread->cpu.gpr;
 	size_t in_registers = COUNT_OF(argument_registers);
-	if (parameter->place < in_registers)
-		value.number = (int64_t)gpr[argument_registers[parameter->place]];
-	else if (guest_read(&value.number, gpr[RSP] + 8 * (1 + parameter->place - in_registers), 8))
+	if (parameter->index < in_registers)
+		value.number = (int64_t)gpr[argument_registers[parameter->index]];
+	else if (guest_read(&value.number, gpr[RSP] + 8 * (1 + parameter->index - in_registers), 8))
 		return (struct argument_value){ .kind = VALUE_UNREADABLE };
 
 	if (parameter->type == PARAMETER_INT)
@@ -112,10 +112,10 @@ static uint32_t intern_value(const struct argument_value *value, const struct pa
 		value->earlier << 3 | value->kind << 1 | (parameter->type == PARAMETER_STRING);
 	uint32_t row = map_get(&values, value->number, subkey);
 	if (!row) {
-		row = link_next_row(&session->count.values, MAX_VALUES,
-				    "combinations of argument values");
+		row = table_next_row(&session->count.values, MAX_VALUES,
+				     "combinations of argument values");
 		session->values[row] = *value;
-		link_publish_row(&session->count.values, row);
+		table_publish_row(&session->count.values, row);
 		map_put(&values, value->number, subkey, row);
 	}
 	return row;
@@ -158,7 +158,7 @@ static unsigned level_of_call(const struct thread *thread, uint32_t function,
 void selector_serve(struct thread *thread, uint32_t exit)
 {
 	const struct fragment *fragment = &session->fragments[exits[exit].fragment];
-	struct place target = place_of(fragment->address);
+	struct code_address target = code_address_of(fragment->address);
 	const struct rule *rule = &session->rules[target.rule];
 	uint32_t function = scope_for_root(&target),
 		 arguments = read_arguments(thread, function, rule);
@@ -173,7 +173,7 @@ void selector_serve(struct thread *thread, uint32_t exit)
 		return;
 	}
 	thread_leave(thread);
-	if (rule->hooks && !context_is_nested(frames_context_for(thread, function)))
+	if (rule->triggers && !context_is_nested(frames_context_for(thread, function)))
 		collection_enter_function(thread, frames_loose_arc(arc));
 	else
 		frames_open(thread, frames_loose_arc(arc));

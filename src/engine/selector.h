@@ -5,8 +5,8 @@
 // engine.
 #pragma once
 
-#include "engine/x86/builder.h"
 #include "engine/thread.h"
+#include "engine/x86/builder.h"
 
 // Emits the whole of a selector's fragment.
 void selector_emit(const struct builder *builder);

@@ -3,12 +3,12 @@
 #include "engine/cache/cache.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
-#include "engine/x86/host.h"
-#include "engine/probe.h"
 #include "engine/linux/signals.h"
+#include "engine/probe.h"
+#include "engine/stack/frames.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
@@ -64,7 +64,7 @@ static char *create_group(struct session *owner, unsigned group)
 		return NULL;
 	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_size };
 	owner->mailbox.argument[0] = group + 1;
-	if (link_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
+	if (collector_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
 		return start;
 	segment_detach(start);
 	return NULL;
@@ -174,7 +174,7 @@ void thread_start(struct thread *thread)
 	probe_thread_started(thread, 0);
 	world_unlock();
 	signals_apply_mask(thread);
-	glue_run(thread);
+	trampoline_run(thread);
 }
 
 void thread_exit(struct thread *thread, int status)
@@ -182,12 +182,12 @@ void thread_exit(struct thread *thread, int status)
 	retire(thread);
 	if (session->settings.separate_threads) {
 		session->mailbox.argument[0] = thread->slot_index;
-		link_request(REQUEST_THREAD_END);
+		collector_request(REQUEST_THREAD_END);
 		probe_clear_slot(thread->slot);
 	}
 	thread->slot->thread_number = 0;
 	world_unlock();
-	glue_exit_thread(status, &thread->slot->state);
+	trampoline_exit_thread(status, &thread->slot->state);
 }
 
 void thread_leave(struct thread *thread)
@@ -202,7 +202,7 @@ void thread_leave(struct thread *thread)
 		probe_undo_repeats(slot, slot->fragment, slot->position,
 				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)gpr[RCX]
 									  : gpr[RCX]);
-		if (glue_simulates && session->settings.simulation.caches)
+		if (trampoline_simulates && session->settings.simulation.caches)
 			probe_simulate_pattern(slot, &registers, thread->cpu.flags);
 		thread->repeat_interrupted = false;
 	}

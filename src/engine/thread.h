@@ -35,7 +35,7 @@ struct caught_signal {
 };
 
 struct thread {
-	struct cpu cpu; // First, for glue.S.
+	struct cpu cpu; // First, for trampolines.S.
 	uint64_t pc;
 	// A branch that has come to the engine runs again, in any fragment, but without the probes
 	// that stand before it.

@@ -2,10 +2,10 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
+#include "engine/linux/signals.h"
+#include "engine/probe.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
-#include "engine/probe.h"
-#include "engine/linux/signals.h"
 #include "runtime/lock.h"
 #include "runtime/memory.h"
 
@@ -27,7 +27,7 @@ void world_unlock(void)
 
 void world_rest(struct thread *thread)
 {
-	if (atomic_exchange(&thread->slot->state, SLOT_RESTING) != SLOT_POKED)
+	if (atomic_exchange(&thread->slot->state, SLOT_RESTING) != SLOT_KICKED)
 		return;
 	futex_wake_all(&thread->slot->state);
 	// The signal may still be on its way, and must not interrupt a system call of the
@@ -53,14 +53,14 @@ void world_stop(void)
 	stopping = true;
 	for (uint32_t i = 0; i < session->slot_count; i++) {
 		uint32_t running = SLOT_RUNNING;
-		if (atomic_compare_exchange_strong(&threads[i]->slot->state, &running, SLOT_POKED))
-			signals_poke(threads[i]);
+		if (atomic_compare_exchange_strong(&threads[i]->slot->state, &running, SLOT_KICKED))
+			signals_kick(threads[i]);
 	}
 	for (uint32_t i = 0; i < session->slot_count; i++) {
 		struct slot *slot = threads[i]->slot;
 		// A vfork child can be killed on its own, and will then never answer.
-		while (slot->state == SLOT_POKED)
-			if (futex_wait(&slot->state, SLOT_POKED, &patience) == -ETIMEDOUT &&
+		while (slot->state == SLOT_KICKED)
+			if (futex_wait(&slot->state, SLOT_KICKED, &patience) == -ETIMEDOUT &&
 			    SYSCALL(tgkill, threads[i]->pid, threads[i]->tid, 0) == -ESRCH)
 				break;
 		thread_leave(threads[i]);
@@ -78,7 +78,7 @@ void world_flush(void)
 		if (depths[i])
 			frames_close_from(threads[i], 0);
 	}
-	link_request(REQUEST_ABSORB);
+	collector_request(REQUEST_ABSORB);
 
 	size_t arcs_size = session->count.arcs * sizeof(struct arc);
 	struct arc *old_arcs = memcpy(block_allocate(arcs_size), session->arcs, arcs_size);

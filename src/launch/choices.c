@@ -47,7 +47,7 @@ static bool add_border(struct parameter *parameter, int64_t border)
 }
 
 // Keeps the parameters in ascending order. Returns what is wrong, or NULL.
-static const char *add_parameter(struct rule *rule, const struct parameter *wanted, unsigned place)
+static const char *add_parameter(struct rule *rule, const struct parameter *wanted, unsigned index)
 {
 	struct parameter *parameter = rule->parameters, *end = parameter + rule->parameter_count;
 	while (parameter < end && parameter->number < wanted->number)
@@ -56,10 +56,10 @@ static const char *add_parameter(struct rule *rule, const struct parameter *want
 		if (rule->parameter_count == MOST_PARAMETERS)
 			return "it is split by too many arguments";
 		memmove(parameter + 1, parameter, (end - parameter) * sizeof(*parameter));
-		*parameter = (struct parameter){ wanted->number, place, wanted->type };
+		*parameter = (struct parameter){ wanted->number, index, wanted->type };
 		rule->parameter_count++;
 	}
-	if (parameter->type != wanted->type || parameter->place != place)
+	if (parameter->type != wanted->type || parameter->index != index)
 		return "an earlier option reads that argument in another way";
 	for (unsigned i = 0; i < wanted->border_count; i++)
 		if (!add_border(parameter, wanted->borders[i]))
@@ -81,8 +81,8 @@ bool choices_apply(const struct count_config *config, struct image *image,
 		case CHOICE_SKIP:
 			skipped = true;
 			break;
-		case CHOICE_HOOK:
-			rule->hooks |= choice->number;
+		case CHOICE_TRIGGER:
+			rule->triggers |= choice->number;
 			break;
 		case CHOICE_CALLERS:
 			rule->callers = choice->number;
@@ -94,7 +94,7 @@ bool choices_apply(const struct count_config *config, struct image *image,
 			problem = add_parameter(
 				rule, &choice->parameter,
 				choice->is_this ? image_has_result_pointer(image, entry->start)
-						: choice->parameter.place);
+						: choice->parameter.index);
 		}
 		if (problem)
 			log_warning("%s does not fully apply to %s: %s", choice->option, name,

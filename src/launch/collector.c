@@ -1,10 +1,10 @@
 #include "launch/collector.h"
 
 #include "base/log.h"
+#include "count/sink.h"
 #include "launch/choices.h"
 #include "launch/daemon.h"
 #include "launch/serve.h"
-#include "count/sink.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -15,21 +15,21 @@
 static struct collector_setup *setup;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
-static ARRAY_OF(const struct subject *) live;
+static ARRAY_OF(const struct client *) live;
 static size_t thread_count;
 
 static void *serve_thread(void *argument)
 {
-	struct subject *subject = argument;
-	serve_session(subject);
-	shared_session_detach(&subject->shared);
-	ARRAY_FOR_EACH(profile, subject->absorbed)
+	struct client *client = argument;
+	serve_session(client);
+	shared_session_detach(&client->shared);
+	ARRAY_FOR_EACH(profile, client->absorbed)
 		profile_free(*profile);
-	free(subject->absorbed.items);
-	profile_free(subject->totals);
-	free(subject->images.items);
-	process_free(subject->process);
-	free(subject);
+	free(client->absorbed.items);
+	profile_free(client->totals);
+	free(client->images.items);
+	process_free(client->process);
+	free(client);
 
 	pthread_mutex_lock(&lock);
 	thread_count--;
@@ -39,15 +39,14 @@ static void *serve_thread(void *argument)
 }
 
 static struct error *start_serving(struct process *process, struct shared_session shared,
-				   const struct subject *parent)
+				   const struct client *parent)
 {
-	struct subject *subject = allocate(1, sizeof(*subject));
-	*subject =
-		(struct subject){ setup->config, setup->output_fd >= 0 ? COMPANION_OUTPUT_FD : -1,
-				  process, shared };
-	subject->totals = columns_new_profile(&setup->config->columns);
+	struct client *client = allocate(1, sizeof(*client));
+	*client = (struct client){ setup->config, setup->output_fd >= 0 ? DAEMON_OUTPUT_FD : -1,
+				   process, shared };
+	client->totals = columns_new_profile(&setup->config->columns);
 	for (size_t i = 0; parent && i < parent->images.count; i++)
-		ARRAY_ADD(subject->images, parent->images.items[i]);
+		ARRAY_ADD(client->images, parent->images.items[i]);
 
 	pthread_attr_t attributes;
 	pthread_t thread;
@@ -55,9 +54,9 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
 	pthread_mutex_lock(&lock);
-	int failure = pthread_create(&thread, &attributes, serve_thread, subject);
+	int failure = pthread_create(&thread, &attributes, serve_thread, client);
 	if (!failure) {
-		ARRAY_ADD(live, subject);
+		ARRAY_ADD(live, client);
 		thread_count++;
 	}
 	pthread_mutex_unlock(&lock);
@@ -65,14 +64,14 @@ static struct error *start_serving(struct process *process, struct shared_sessio
 	if (!failure)
 		return NULL;
 	shared_session_detach(&shared);
-	free(subject->images.items);
-	profile_free(subject->totals);
-	free(subject);
+	free(client->images.items);
+	profile_free(client->totals);
+	free(client);
 	errno = failure;
 	return error_from_errno("the collector cannot start a thread");
 }
 
-int collector_add(struct process *process, uid_t user, const struct subject *parent)
+int collector_add(struct process *process, uid_t user, const struct client *parent)
 {
 	struct shared_session shared;
 	struct error *error = shared_session_create(&setup->settings, user, &shared)
@@ -87,17 +86,17 @@ int collector_add(struct process *process, uid_t user, const struct subject *par
 void collector_cancel(int segment)
 {
 	pthread_mutex_lock(&lock);
-	ARRAY_FOR_EACH(subject, live)
-		if ((*subject)->shared.segment == segment)
-			(*subject)->shared.session->state = SESSION_CANCELLED;
+	ARRAY_FOR_EACH(client, live)
+		if ((*client)->shared.segment == segment)
+			(*client)->shared.session->state = SESSION_CANCELLED;
 	pthread_mutex_unlock(&lock);
 }
 
 // The first process's earlier programs may not have been missed yet, and are no others.
 static bool has_others(void)
 {
-	ARRAY_FOR_EACH(subject, live)
-		if (!process_is_first((*subject)->process))
+	ARRAY_FOR_EACH(client, live)
+		if (!process_is_first((*client)->process))
 			return true;
 	return false;
 }
@@ -115,13 +114,13 @@ bool collector_wait_for_others(unsigned seconds)
 	return have_ended;
 }
 
-bool collector_retire(const struct subject *subject, bool process_goes_on)
+bool collector_retire(const struct client *client, bool process_goes_on)
 {
-	bool first_ends = process_is_first(subject->process) && !process_goes_on;
+	bool first_ends = process_is_first(client->process) && !process_goes_on;
 	pthread_mutex_lock(&lock);
 	size_t kept = 0;
 	ARRAY_FOR_EACH(other, live)
-		if (*other != subject)
+		if (*other != client)
 			live.items[kept++] = *other;
 	live.count = kept;
 	bool others_live = has_others();
@@ -130,8 +129,8 @@ bool collector_retire(const struct subject *subject, bool process_goes_on)
 	if (first_ends) {
 		if (!others_live)
 			choices_report_unmatched(setup->config);
-		companion_release(STDERR_FILENO);
-		companion_release(COMPANION_OUTPUT_FD);
+		daemon_release(STDERR_FILENO);
+		daemon_release(DAEMON_OUTPUT_FD);
 	}
 	return first_ends && !others_live;
 }
@@ -142,7 +141,7 @@ void collector_run(struct collector_setup *given, struct process *first,
 	int parent = first->pid;
 	setup = given;
 	setup->settings.collector_pid = getpid();
-	companion_detach("everycall-coll", setup->log_fd, setup->output_fd);
+	daemon_detach("everycall-coll", setup->log_fd, setup->output_fd);
 	char prefix[32];
 	snprintf(prefix, sizeof(prefix), "==%d== ", parent);
 	if (setup->config->dialect != DIALECT_OWN)
@@ -158,5 +157,5 @@ void collector_run(struct collector_setup *given, struct process *first,
 	pthread_mutex_lock(&lock);
 	while (thread_count)
 		pthread_cond_wait(&thread_ended, &lock);
-	companion_exit_after(parent);
+	daemon_exit_after(parent);
 }

@@ -19,12 +19,12 @@ _Noreturn void collector_run(struct collector_setup *setup, struct process *firs
 // For the threads that serve sessions.
 
 // Starts to serve a new session, and takes the process. Returns the segment or a negative number.
-int collector_add(struct process *process, uid_t user, const struct subject *parent);
+int collector_add(struct process *process, uid_t user, const struct client *parent);
 void collector_cancel(int segment);
 
 // Returns whether all processes but the first have ended in that time.
 bool collector_wait_for_others(unsigned seconds);
 
-// The subject will write nothing more. Returns whether it was the last, and the collector is about
+// The client will write nothing more. Returns whether it was the last, and the collector is about
 // to end as a child of its process.
-bool collector_retire(const struct subject *subject, bool process_goes_on);
+bool collector_retire(const struct client *client, bool process_goes_on);

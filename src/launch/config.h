@@ -8,7 +8,7 @@
 
 enum choice_kind {
 	CHOICE_SKIP,
-	CHOICE_HOOK,
+	CHOICE_TRIGGER,
 	CHOICE_CALLERS,
 	CHOICE_LEVELS,
 	CHOICE_PARAMETER
@@ -19,7 +19,7 @@ struct function_choice {
 	enum choice_kind kind;
 	char *option; // As the user wrote it.
 	char *pattern;
-	uint16_t number; // An enum hook, or how many callers or levels.
+	uint16_t number; // An enum rule_trigger, or how many callers or levels.
 	struct parameter parameter;
 	bool is_this;
 };

@@ -9,12 +9,12 @@
 
 #define LINGER_MICROSECONDS 50000
 
-pid_t companion_fork(void)
+pid_t daemon_fork(void)
 {
 	return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
 }
 
-void companion_release(int fd)
+void daemon_release(int fd)
 {
 	int nothing = open("/dev/null", O_RDWR);
 	if (nothing >= 0 && nothing != fd) {
@@ -25,16 +25,16 @@ void companion_release(int fd)
 
 static void keep_only(int log_fd, int output_fd)
 {
-	int log = fcntl(log_fd, F_DUPFD, COMPANION_OUTPUT_FD + 1);
-	int output = fcntl(output_fd, F_DUPFD, COMPANION_OUTPUT_FD + 1);
-	for (int fd = 0; fd <= COMPANION_OUTPUT_FD; fd++)
-		companion_release(fd);
+	int log = fcntl(log_fd, F_DUPFD, DAEMON_OUTPUT_FD + 1);
+	int output = fcntl(output_fd, F_DUPFD, DAEMON_OUTPUT_FD + 1);
+	for (int fd = 0; fd <= DAEMON_OUTPUT_FD; fd++)
+		daemon_release(fd);
 	dup2(log, STDERR_FILENO);
-	dup2(output, COMPANION_OUTPUT_FD);
-	closefrom(COMPANION_OUTPUT_FD + 1);
+	dup2(output, DAEMON_OUTPUT_FD);
+	closefrom(DAEMON_OUTPUT_FD + 1);
 }
 
-void companion_detach(const char *name, int log_fd, int output_fd)
+void daemon_detach(const char *name, int log_fd, int output_fd)
 {
 	// The terminal's signals are for the program, whose results must still be written.
 	setsid();
@@ -54,7 +54,7 @@ void companion_detach(const char *name, int log_fd, int output_fd)
 	}
 }
 
-void companion_exit_after(pid_t parent)
+void daemon_exit_after(pid_t parent)
 {
 	while (getppid() == parent)
 		usleep(LINGER_MICROSECONDS);

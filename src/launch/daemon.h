@@ -1,20 +1,20 @@
-// A companion: a process that works beside the user's program, which does not notice it.
+// A daemon: a process that works beside the user's program, which does not notice it.
 #pragma once
 
 #include <sys/types.h>
 
-#define COMPANION_OUTPUT_FD 3
+#define DAEMON_OUTPUT_FD 3
 
 // As fork(), but the child has no exit signal, so the program's wait() does not see it. An exec
 // would give it one.
-pid_t companion_fork(void);
+pid_t daemon_fork(void);
 
 // Leaves the terminal and its signals to the program. Keeps only two descriptors, either of which
-// may be -1: the log as standard error, and the output as COMPANION_OUTPUT_FD.
-void companion_detach(const char *name, int log_fd, int output_fd);
+// may be -1: the log as standard error, and the output as DAEMON_OUTPUT_FD.
+void daemon_detach(const char *name, int log_fd, int output_fd);
 
-// Whoever waits for the end of the program's output must not wait for the companion.
-void companion_release(int fd);
+// Whoever waits for the end of the program's output must not wait for the daemon.
+void daemon_release(int fd);
 
 // Waits for the parent to end first, which would get a SIGCHLD if it has made an exec.
-_Noreturn void companion_exit_after(pid_t parent);
+_Noreturn void daemon_exit_after(pid_t parent);

@@ -3,10 +3,10 @@
 #include "base/output_file.h"
 #include "base/own_file.h"
 #include "base/text.h"
+#include "count/file_name.h"
 #include "launch/choices.h"
 #include "launch/collector.h"
 #include "launch/daemon.h"
-#include "count/file_name.h"
 #include "launch/program.h"
 
 #include <errno.h>
@@ -84,7 +84,7 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 	if (error)
 		return error;
 
-	pid_t collector = companion_fork();
+	pid_t collector = daemon_fork();
 	if (collector < 0)
 		return error_from_errno("cannot start the collector");
 	if (collector == 0)
@@ -127,7 +127,7 @@ static struct session_settings settings_for(const struct count_config *config)
 		if (choice->kind == CHOICE_CALLERS)
 			settings.most_callers = MAX(settings.most_callers, choice->number);
 		settings.always_needs_levels |=
-			choice->kind == CHOICE_HOOK || choice->kind == CHOICE_LEVELS;
+			choice->kind == CHOICE_TRIGGER || choice->kind == CHOICE_LEVELS;
 	}
 	return settings;
 }

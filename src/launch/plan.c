@@ -29,7 +29,7 @@ static struct plan_range range_of(const struct count_config *config, struct sess
 {
 	struct plan_range range = { piece->start, piece->function, MIN(piece->size, UINT32_MAX) };
 	if (piece->kind == PIECE_STUB) {
-		range.flags = config->skip_plt ? RANGE_STUBS : 0;
+		range.flags = config->skip_plt ? RANGE_PLT : 0;
 		return range;
 	}
 	range.flags = piece->kind == PIECE_COLD ? RANGE_COLD : 0;
@@ -41,9 +41,9 @@ static struct plan_range range_of(const struct count_config *config, struct sess
 	struct rule rule = session->rules[0];
 	bool skipped = choices_apply(config, image, entry, &rule);
 	range.rule = intern_rule(session, &rule);
-	range.flags |= rule.hooks || rule.parameter_count ? RANGE_KEPT
-		       : skipped			  ? RANGE_SKIPPED
-							  : 0;
+	range.flags |= rule.triggers || rule.parameter_count ? RANGE_KEPT
+		       : skipped			     ? RANGE_SKIPPED
+							     : 0;
 	return range;
 }
 

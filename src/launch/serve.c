@@ -2,12 +2,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "launch/collector.h"
-#include "launch/hooks.h"
-#include "launch/images.h"
 #include "count/sink.h"
 #include "count/steering.h"
 #include "count/valgrind_log.h"
+#include "launch/collector.h"
+#include "launch/hooks.h"
+#include "launch/images.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,7 +20,7 @@
 #define GRACE_SECONDS 1
 
 struct server {
-	struct subject *subject;
+	struct client *client;
 	struct mailbox *mailbox;
 	uint32_t prepared_fragments; // Those whose lines have been read ahead.
 	bool has_begun, write_failed;
@@ -33,13 +33,13 @@ struct server {
 
 static int64_t plan(struct server *server)
 {
-	struct subject *subject = server->subject;
+	struct client *client = server->client;
 	const int64_t *argument = server->mailbox->argument;
 	const char *path = server->mailbox->text;
-	struct image *image = *path ? images_of_file(subject->process->pid, (int)argument[2], path,
-						     argument[3], subject->config)
+	struct image *image = *path ? images_of_file(client->process->pid, (int)argument[2], path,
+						     argument[3], client->config)
 				    : images_of_vdso();
-	return plan_mapping(subject->config, subject->shared.session, &subject->images, image,
+	return plan_mapping(client->config, client->shared.session, &client->images, image,
 			    argument[0], argument[1]);
 }
 
@@ -62,21 +62,21 @@ static bool program_has_hooks(const struct process *process, const char *path)
 
 static void write_before_exec(struct server *server, const char *path)
 {
-	struct subject *subject = server->subject;
-	struct process *process = subject->process;
+	struct client *client = server->client;
+	struct process *process = client->process;
 	server->is_leaving = true;
 	steering_stop(&server->steering);
-	if (!process->just_forked || subject->config->sink) {
+	if (!process->just_forked || client->config->sink) {
 		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
-		dump_process(subject,
+		dump_process(client,
 			     &(struct dump_request){
 				     .trigger = trigger, .numbered = true, .apart = true },
 			     &server->exec_files);
 		process->parts++;
 		return;
 	}
-	uint64_t cost = dump_recent_cost(subject);
-	ARRAY_FOR_EACH(profile, subject->absorbed)
+	uint64_t cost = dump_recent_cost(client);
+	ARRAY_FOR_EACH(profile, client->absorbed)
 		cost += *profile ? profile_total(*profile, INSTRUCTIONS) : 0;
 	if (cost > UNPROFILED_WARNING_COST)
 		log_warning("process %d ran %" PRIu64
@@ -86,24 +86,23 @@ static void write_before_exec(struct server *server, const char *path)
 
 static int64_t begin_exec(struct server *server)
 {
-	const struct subject *subject = server->subject;
+	const struct client *client = server->client;
 	const struct mailbox *mailbox = server->mailbox;
 	const char *path = mailbox->text;
 	bool in_vfork_child = mailbox->argument[1], can_profile = mailbox->argument[2];
 	if (!in_vfork_child)
 		write_before_exec(server, path);
-	if (!in_vfork_child && process_is_first(subject->process) &&
-	    !subject->config->trace_children)
+	if (!in_vfork_child && process_is_first(client->process) && !client->config->trace_children)
 		log_note("the program goes on as %s; to profile that too, add --trace-children=yes",
 			 path);
 
 	struct process *next =
-		process_replacing(subject->process, path + strlen(path) + 1,
+		process_replacing(client->process, path + strlen(path) + 1,
 				  path + mailbox->argument[4], path + mailbox->text_size);
 	next->pid = (int)mailbox->argument[3];
 	bool has_hooks =
-		can_profile && subject->config->yields_to_hooks && program_has_hooks(next, path);
-	if (has_hooks || !can_profile || !is_wanted(subject->config, path, next)) {
+		can_profile && client->config->yields_to_hooks && program_has_hooks(next, path);
+	if (has_hooks || !can_profile || !is_wanted(client->config, path, next)) {
 		process_free(next);
 		return has_hooks ? EXEC_WITH_HOOKS : EXEC_UNPROFILED;
 	}
@@ -118,7 +117,7 @@ static void forget_exec_files(struct server *server, bool remove)
 {
 	ARRAY_FOR_EACH(file, server->exec_files) {
 		struct stat status;
-		if (remove && server->subject->output_fd < 0 && stat(*file, &status) == 0 &&
+		if (remove && server->client->output_fd < 0 && stat(*file, &status) == 0 &&
 		    S_ISREG(status.st_mode))
 			unlink(*file);
 		free(*file);
@@ -128,14 +127,14 @@ static void forget_exec_files(struct server *server, bool remove)
 
 static void take_back_exec(struct server *server)
 {
-	struct process *process = server->subject->process;
+	struct process *process = server->client->process;
 	if (server->mailbox->argument[0] >= 0)
 		collector_cancel((int)server->mailbox->argument[0]);
 	if (server->mailbox->argument[1])
 		return;
 	forget_exec_files(server, true);
-	if (server->subject->config->sink)
-		dump_to_sink(server->subject, false, -1);
+	if (server->client->config->sink)
+		dump_to_sink(server->client, false, -1);
 	process->parts -= !process->just_forked;
 	server->is_leaving = server->is_followed = false;
 }
@@ -149,33 +148,34 @@ static char *describe_ending(int status)
 		    : format_text("was killed by signal %d", WTERMSIG(status));
 }
 
-static bool end_for_sink(const struct subject *subject)
+static bool end_for_sink(const struct client *client)
 {
-	struct count_sink *sink = subject->config->sink;
+	struct count_sink *sink = client->config->sink;
 	if (!sink)
 		return true;
-	if (!process_is_first(subject->process))
-		return sink_end_other_process(sink, subject->output_fd);
+	if (!process_is_first(client->process))
+		return sink_end_other_process(sink, client->output_fd);
 	bool others_live = !collector_wait_for_others(GRACE_SECONDS);
-	return sink_end_first_process(sink, subject->output_fd, others_live);
+	return sink_end_first_process(sink, client->output_fd, others_live);
 }
 
 static void finish(struct server *server, enum request request)
 {
-	struct subject *subject = server->subject;
+	struct client *client = server->client;
 	if (request == REQUEST_FAIL) {
 		log_error(error_new("%s", server->mailbox->text));
 	} else {
 		CLEANUP(free_memory)
 		char *ending = describe_ending((int)server->mailbox->argument[0]);
 		server->write_failed |= !dump_process(
-			subject, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
-		server->write_failed |= !end_for_sink(subject);
-		valgrind_log_end(subject->config, subject->process, subject->totals);
+			client, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
+		server->write_failed |= !end_for_sink(client);
+		valgrind_log_end(client->config, client->process, client->totals);
 	}
-	bool is_last = collector_retire(subject, false);
-	shared_session_answer(&subject->shared, (server->write_failed ? FAREWELL_WRITE_FAILED : 0) |
-							(is_last ? FAREWELL_COLLECTOR_ENDS : 0));
+	bool is_last = collector_retire(client, false);
+	shared_session_answer(&client->shared,
+			      (server->write_failed ? EXIT_ANSWER_WRITE_FAILED : 0) |
+				      (is_last ? EXIT_ANSWER_COLLECTOR_ENDS : 0));
 	if (is_last)
 		_exit(0);
 }
@@ -183,49 +183,49 @@ static void finish(struct server *server, enum request request)
 // The engine catches every signal but SIGKILL, so that is what an unannounced end nearly always is.
 static void finish_deserted(struct server *server)
 {
-	struct subject *subject = server->subject;
-	const struct session *session = subject->shared.session;
+	struct client *client = server->client;
+	const struct session *session = client->shared.session;
 	if (!server->is_leaving && session->state == SESSION_ACTIVE && session->count.fragments) {
 		struct dump_request request = { FINAL_TRIGGER,
 						"was killed by SIGKILL; the last few instructions "
 						"of each running thread are missing",
 						.killed = true };
-		dump_process(subject, &request, NULL);
+		dump_process(client, &request, NULL);
 	}
 	bool process_goes_on = server->is_followed || session->state == SESSION_CANCELLED;
 	if (!process_goes_on)
-		end_for_sink(subject);
-	collector_retire(subject, process_goes_on);
+		end_for_sink(client);
+	collector_retire(client, process_goes_on);
 }
 
 static int64_t answer(struct server *server, enum request request)
 {
-	struct subject *subject = server->subject;
+	struct client *client = server->client;
 	int64_t argument = server->mailbox->argument[0];
 	switch (request) {
 	case REQUEST_PLAN:
 		return plan(server);
 	case REQUEST_ATTACH_SLOTS:
-		return shared_session_attach_slots(&subject->shared, argument);
+		return shared_session_attach_slots(&client->shared, argument);
 	case REQUEST_ABSORB:
 		server->prepared_fragments = 0;
-		return dump_absorb(subject);
+		return dump_absorb(client);
 	case REQUEST_THREAD_END:
-		server->write_failed |= !dump_thread(subject, argument);
+		server->write_failed |= !dump_thread(client, argument);
 		return 0;
 	case REQUEST_DUMP:
 		server->write_failed |=
-			!dump_and_zero(subject, argument, server->mailbox->argument[1],
+			!dump_and_zero(client, argument, server->mailbox->argument[1],
 				       server->mailbox->argument[2]);
 		return 0;
 	case REQUEST_SKIP_OBJECT:
-		return plan_skip_object(subject->config, subject->shared.session, &subject->images,
+		return plan_skip_object(client->config, client->shared.session, &client->images,
 					server->mailbox->text);
 	case REQUEST_DESCRIBE:
-		words_add(&subject->process->descriptions, server->mailbox->text);
+		words_add(&client->process->descriptions, server->mailbox->text);
 		return 0;
 	case REQUEST_FORK:
-		return collector_add(process_forked(subject->process), argument, subject);
+		return collector_add(process_forked(client->process), argument, client);
 	case REQUEST_EXEC:
 		return begin_exec(server);
 	case REQUEST_EXEC_FAILED:
@@ -237,37 +237,37 @@ static int64_t answer(struct server *server, enum request request)
 	}
 }
 
-static bool prepare(const struct subject *subject, struct image *image, uint64_t address)
+static bool prepare(const struct client *client, struct image *image, uint64_t address)
 {
-	struct count_sink *sink = subject->config->sink;
+	struct count_sink *sink = client->config->sink;
 	return sink ? sink_prepare(sink, image, address) : image_prepare_line(image, address);
 }
 
 // Reads the lines of new code while the program runs, so that it need not wait for them at its end.
 static void read_ahead(struct server *server)
 {
-	const struct subject *subject = server->subject;
-	const struct session *session = subject->shared.session;
+	const struct client *client = server->client;
+	const struct session *session = client->shared.session;
 	for (; server->prepared_fragments < session->count.fragments &&
 	       server->mailbox->request == REQUEST_NONE;
 	     server->prepared_fragments++) {
 		struct fragment fragment = session->fragments[server->prepared_fragments];
 		if (fragment.object &&
-		    !prepare(subject, subject->images.items[fragment.object],
+		    !prepare(client, client->images.items[fragment.object],
 			     fragment.address - session->objects[fragment.object].bias))
 			return;
 	}
 }
 
-void serve_session(struct subject *subject)
+void serve_session(struct client *client)
 {
-	struct session *session = subject->shared.session;
-	struct server server = { subject, &session->mailbox, .steering = STEERING_INITIAL };
+	struct session *session = client->shared.session;
+	struct server server = { client, &session->mailbox, .steering = STEERING_INITIAL };
 	for (;;) {
-		enum request request = shared_session_wait(&subject->shared);
+		enum request request = shared_session_wait(&client->shared);
 		bool deserted = request == REQUEST_NONE &&
-				shared_session_is_deserted(&subject->shared, subject->process->pid);
-		subject->process->pid = session->pid ?: subject->process->pid;
+				shared_session_is_deserted(&client->shared, client->process->pid);
+		client->process->pid = session->pid ?: client->process->pid;
 		if (deserted) {
 			finish_deserted(&server);
 			break;
@@ -275,7 +275,7 @@ void serve_session(struct subject *subject)
 		// A forked child's first request is its parent's, before there is a child.
 		if (request != REQUEST_NONE && session->state == SESSION_ACTIVE &&
 		    !server.has_begun) {
-			valgrind_log_begin(subject->config, subject->process);
+			valgrind_log_begin(client->config, client->process);
 			server.has_begun = true;
 		}
 		if (request == REQUEST_EXIT || request == REQUEST_FAIL) {
@@ -283,10 +283,10 @@ void serve_session(struct subject *subject)
 			break;
 		}
 		// A sink takes the whole run, so it cannot be steered.
-		if (!server.is_leaving && !subject->config->sink)
-			steering_poll(&server.steering, subject);
+		if (!server.is_leaving && !client->config->sink)
+			steering_poll(&server.steering, client);
 		if (request != REQUEST_NONE)
-			shared_session_answer(&subject->shared, answer(&server, request));
+			shared_session_answer(&client->shared, answer(&server, request));
 		else
 			read_ahead(&server);
 	}

@@ -3,4 +3,4 @@
 
 #include "count/dump.h"
 
-void serve_session(struct subject *subject);
+void serve_session(struct client *client);

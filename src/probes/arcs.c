@@ -3,11 +3,11 @@
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
 #include "engine/collector.h"
-#include "engine/x86/emit.h"
 #include "engine/probe.h"
+#include "engine/x86/emit.h"
 #include "probes/flow.h"
-#include "probes/timeline.h"
 #include "probes/simulation/totals.h"
+#include "probes/timeline.h"
 
 void probe_emit_frame_opened(struct operand frame)
 {

@@ -8,8 +8,8 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
-#include "engine/x86/emit.h"
 #include "engine/probe.h"
+#include "engine/x86/emit.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/totals.h"
 #include "runtime/map.h"
@@ -23,15 +23,15 @@ static struct map counters;
 
 static void add_edge(struct edge edge)
 {
-	uint32_t row = link_next_row(&session->count.edges, MAX_EDGES, "edges");
+	uint32_t row = table_next_row(&session->count.edges, MAX_EDGES, "edges");
 	session->edges[row] = edge;
-	link_publish_row(&session->count.edges, row);
+	table_publish_row(&session->count.edges, row);
 }
 
 uint32_t flow_new_counter(struct edge edge)
 {
-	edge.counter = link_next_row(&session->count.counters, MAX_COUNTERS, "counters");
-	link_publish_row(&session->count.counters, edge.counter);
+	edge.counter = table_next_row(&session->count.counters, MAX_COUNTERS, "counters");
+	table_publish_row(&session->count.counters, edge.counter);
 	add_edge(edge);
 	return edge.counter;
 }
@@ -139,7 +139,7 @@ void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
 	if (position == session->fragments[fragment].length &&
 	    cache_position(fragment, position)->detail == POSITION_AFTER_BUS_EVENT)
 		probe_event(slot, fragment, position - 1, EVENT_BUS, 1);
-	if (position || !translations[fragment].is_root)
+	if (position || !translations[fragment].is_head)
 		flow_count_departures(slot, fragment, position, 1);
 	slot->total.sum += session_pending_at(session, fragment, position);
 	totals_add_pending(slot, fragment, position, 1);

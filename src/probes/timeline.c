@@ -1,12 +1,12 @@
 #include "probes/timeline.h"
 
-#include "engine/x86/builder.h"
 #include "engine/collector.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/probe.h"
+#include "engine/stack/frames.h"
+#include "engine/x86/builder.h"
+#include "engine/x86/trampolines.h"
 #include "recorder/producer.h"
 #include "runtime/memory.h"
 #include "runtime/text.h"
@@ -47,7 +47,7 @@ void probe_start_timeline(char *const *arguments)
 		fail("cannot attach the shared memory of the trace");
 	functions = pages_map(MAX_SCOPES * sizeof(*functions));
 	process = producer_new_process(channel);
-	glue_exit_site = producer_add_site(channel, &(struct site){ .kind = SITE_EXIT });
+	timeline_exit_site = producer_add_site(channel, &(struct site){ .kind = SITE_EXIT });
 	for (size_t length = 0; *arguments && length + 1 < sizeof(command); arguments++) {
 		text_format(command + length, sizeof(command) - length, length ? " %s" : "%s",
 			    *arguments);
@@ -74,9 +74,9 @@ static void append(const struct thread *thread, uint32_t tag, uint64_t value)
 static void find_stack(const struct thread *thread, struct ring_owner *owner)
 {
 	uint64_t pointer = thread->cpu.gpr[RSP];
-	const struct region *region = region_at(pointer - 1);
-	owner->stack_low = region ? region->start : 0;
-	owner->stack_high = region && region->end == STACK_TOP ? STACK_TOP : pointer + 1;
+	const struct mapping *mapping = mapping_at(pointer - 1);
+	owner->stack_low = mapping ? mapping->start : 0;
+	owner->stack_high = mapping && mapping->end == STACK_TOP ? STACK_TOP : pointer + 1;
 }
 
 void probe_thread_started(struct thread *thread, uint32_t fork)
@@ -127,8 +127,8 @@ static uint32_t add_site(const struct scope *scope, enum site_kind kind)
 
 static enum verdict decide(const struct scope *scope, struct function_sites *sites)
 {
-	struct place place = place_of(scope->address);
-	if (scope->kind != SCOPE_FUNCTION || !place.is_entry || place.flags & RANGE_UNTRACED ||
+	struct code_address code = code_address_of(scope->address);
+	if (scope->kind != SCOPE_FUNCTION || !code.is_entry || code.flags & RANGE_UNTRACED ||
 	    !modules[scope->object])
 		return LEFT_OUT;
 	sites->call = add_site(scope, SITE_ENTER);
@@ -151,7 +151,7 @@ static void emit_record(const char *routine, uint64_t tags)
 {
 	emit_spill(0, RCX);
 	emit_load_constant(RCX, tags);
-	rewrite_call_glue(routine);
+	rewrite_call_trampoline(routine);
 	emit_unspill(0, RCX);
 }
 
@@ -159,18 +159,18 @@ void probe_emit_entry(uint32_t context)
 {
 	const struct scope *scope = &session->scopes[context_scope(context)];
 	if (channel && !scope_is_hidden(scope) &&
-	    place_of(scope->address).flags & RANGE_MAKES_CONTEXT)
-		emit_record(glue_record_slowly, RECORD_STACK_LOW);
+	    code_address_of(scope->address).flags & RANGE_MAKES_CONTEXT)
+		emit_record(trampoline_record_slowly, RECORD_STACK_LOW);
 	if (!timeline_records(context_scope(context)))
 		return;
 	const struct function_sites *sites = &functions[context_scope(context)];
-	emit_record(glue_record_entry, (uint64_t)sites->tail_call << 32 | sites->call);
+	emit_record(trampoline_record_entry, (uint64_t)sites->tail_call << 32 | sites->call);
 }
 
 void probe_emit_exit(uint32_t context)
 {
 	if (timeline_records(context_scope(context)))
-		rewrite_call_glue(glue_record_exit);
+		rewrite_call_trampoline(trampoline_record_exit);
 }
 
 void probe_function_entered(const struct thread *thread)
@@ -191,7 +191,7 @@ void probe_frames_left(const struct thread *thread, const struct frame *frames, 
 	for (size_t i = count; channel && i--;) {
 		has_recorded |= frames[i].start;
 		if (has_recorded && (!i || !frame_row(&frames[i])->caller)) {
-			append(thread, glue_exit_site, frames[i].stack);
+			append(thread, timeline_exit_site, frames[i].stack);
 			has_recorded = false;
 		}
 	}
@@ -201,9 +201,10 @@ void probe_stack_moved(void)
 {
 	static bool has_warned;
 	if (channel && !has_warned)
-		link_warn("the program moves its stacks, as Go does; the calls that are open at a "
-			  "move "
-			  "end there in the trace, and their callees go on another track");
+		collector_warn(
+			"the program moves its stacks, as Go does; the calls that are open at a "
+			"move "
+			"end there in the trace, and their callees go on another track");
 	has_warned = true;
 }
 
@@ -221,14 +222,15 @@ static bool has_muted_event(const struct ring *ring)
 	return false;
 }
 
-void probe_record(struct thread *thread, uint32_t tag, uint64_t position, uint64_t first_argument)
+void probe_record(struct thread *thread, uint32_t tag, uint64_t stack_address,
+		  uint64_t first_argument)
 {
 	stack_t stack;
 	if (tag != RECORD_STACK_LOW) {
 		const struct ring *ring = thread->ring;
 		if (ring && ring->next >= ring->limit && has_muted_event(ring))
 			thread->slot->attention |= ATTENTION_MUTED;
-		append(thread, tag, position);
+		append(thread, tag, stack_address);
 	} else if (!guest_read(&stack, first_argument + offsetof(ucontext_t, uc_stack),
 			       sizeof(stack))) {
 		append(thread, RECORD_STACK_LOW, (uint64_t)stack.ss_sp);

@@ -19,7 +19,7 @@ struct pool {
 struct hider {
 	struct profile *profile;
 	const bool *is_hidden;
-	uint32_t orphanage;
+	uint32_t stand_in;
 	struct names nodes; // Of each hidden function and its part.
 	struct flow flow;
 	struct pool *pools; // For each cycle of the flow.
@@ -175,7 +175,7 @@ static void dissolve(struct hider *self, struct pool *pool)
 		for (size_t event = 0; event < events; event++)
 			whole[event] -= MIN(whole[event], part[event]);
 	}
-	pay_out(self, pool, (struct place){ self->orphanage, pool->part }, whole, whole);
+	pay_out(self, pool, (struct place){ self->stand_in, pool->part }, whole, whole);
 	if (pool->entries.count > 1 && pool->exits.count)
 		profile_note(profile, "Calls that pass through hidden functions are divided among "
 				      "their callers by estimate.");
@@ -183,9 +183,9 @@ static void dissolve(struct hider *self, struct pool *pool)
 	free(pool->exits.items);
 }
 
-static void hide_calls(struct profile *profile, const bool *is_hidden, uint32_t orphanage)
+static void hide_calls(struct profile *profile, const bool *is_hidden, uint32_t stand_in)
 {
-	struct hider self = { profile, is_hidden, orphanage };
+	struct hider self = { profile, is_hidden, stand_in };
 	find_pools(&self);
 	fill_pools(&self);
 	for (size_t cycle = self.flow.node_count; cycle--;)
@@ -202,18 +202,18 @@ static void hide_calls(struct profile *profile, const bool *is_hidden, uint32_t 
 void filter_hide(struct profile *profile, const bool *is_hidden)
 {
 	size_t count = profile->functions.count;
-	uint32_t orphanage = profile_function(
+	uint32_t stand_in = profile_function(
 		profile, (struct function){ .name = profile_name(profile, HIDDEN_NAME) });
-	// The orphanage may be new, and is never hidden.
+	// The stand_in may be new, and is never hidden.
 	CLEANUP(free_memory) bool *flags = copy_bytes(is_hidden, count * sizeof(*flags));
-	flags[orphanage] = false;
+	flags[stand_in] = false;
 	if (!profile->stacks.count) {
-		hide_calls(profile, flags, orphanage);
+		hide_calls(profile, flags, stand_in);
 		return;
 	}
 	CLEANUP(free_memory)
 	enum stack_fate *fates = allocate(profile->stacks.count, sizeof(*fates));
 	for (size_t i = 0; i < profile->stacks.count; i++)
 		fates[i] = flags[profile->stacks.items[i].function] ? STACK_SKIPPED : STACK_KEPT;
-	stacks_prune(profile, fates, orphanage);
+	stacks_prune(profile, fates, stand_in);
 }

@@ -98,7 +98,7 @@ void stacks_flatten(struct profile *profile)
 	profile_normalize(profile);
 }
 
-void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t orphanage)
+void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t stand_in)
 {
 	size_t count = profile->stacks.count, events = profile->events.count;
 	CLEANUP(free_memory) struct stack *old = take(profile->stacks.items);
@@ -119,7 +119,7 @@ void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_
 		    amounts_are_zero(profile_amounts(profile, old[i].amounts), events))
 			continue;
 		if (heir == NO_STACK)
-			heir = stacks_push(profile, old[i].part, NO_STACK, orphanage);
+			heir = stacks_push(profile, old[i].part, NO_STACK, stand_in);
 		amounts_add(stacks_amounts(profile, heir), profile_amounts(profile, old[i].amounts),
 			    events);
 	}

@@ -28,5 +28,5 @@ enum stack_fate {
 	STACK_DROPPED, // So are all on top of it.
 };
 
-// `orphanage` is the function that takes the cost of skipped stacks that have no parent left.
-void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t orphanage);
+// `stand_in` is the function that takes the cost of skipped stacks that have no parent left.
+void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t stand_in);

@@ -20,7 +20,7 @@ static inline uint64_t pack_bytes(const char *text, size_t length, size_t from, 
 	return packed;
 }
 
-static void append_named(enum record_tag tag, const char *name, uint64_t position)
+static void append_named(enum record_tag tag, const char *name, uint64_t stack_address)
 {
 	if (recorder_is_off)
 		return;
@@ -32,13 +32,13 @@ static void append_named(enum record_tag tag, const char *name, uint64_t positio
 		recorder_append_text(RECORD_TEXT, pack_bytes(name, length, from, 8),
 				     pack_bytes(name, length, from + 8, TEXT_PIECE_SIZE - 8));
 	}
-	recorder_append(tag, position);
+	recorder_append(tag, stack_address);
 }
 
-static void append(enum record_tag tag, uint64_t position)
+static void append(enum record_tag tag, uint64_t stack_address)
 {
 	if (!recorder_is_off)
-		recorder_append(tag, position);
+		recorder_append(tag, stack_address);
 }
 
 void everycall_begin(const char *name)

@@ -65,8 +65,8 @@
 .endm
 
 // After FIND_SITE has failed. Goes to \found with the site in ecx, or to \done. For the compiler's
-// two arguments, rdi and rsi survive. \position is where the hook's return address lies.
-.macro FIND_SITE_SLOWLY kind, position, found, done
+// two arguments, rdi and rsi survive. \stack address is where the hook's return address lies.
+.macro FIND_SITE_SLOWLY kind, stack_address, found, done
 	rol	$2, %rdx
 	cmp	$3, %rdx			// SITE_MUTED and SITE_UNPATCHED
 	je	\done
@@ -75,7 +75,7 @@
 	mov	%rdi, %rdx
 	mov	%rsi, %rcx
 	mov	%rbp, %r8
-	lea	\position, %rax
+	lea	\stack_address, %rax
 	SAVE	%rdi, %rsi
 	mov	$\kind, %edi
 	mov	%rax, %rsi

@@ -115,23 +115,23 @@ static bool realigns_stack(const uint8_t *site, uint64_t file_start)
 	return false;
 }
 
-static uint32_t frame_pointer_offset(const uint64_t *position, uint64_t frame_pointer,
+static uint32_t frame_pointer_offset(const uint64_t *stack_address, uint64_t frame_pointer,
 				     const struct mapped_file *file)
 {
-	uint64_t offset = frame_pointer - (uint64_t)position;
+	uint64_t offset = frame_pointer - (uint64_t)stack_address;
 	return offset <= UINT32_MAX && file->module &&
-			       !realigns_stack((const uint8_t *)*position, file->start)
+			       !realigns_stack((const uint8_t *)*stack_address, file->start)
 		       ? offset
 		       : 0;
 }
 
-static uint32_t add_site(struct site *site, const uint64_t *position, uint64_t frame_pointer)
+static uint32_t add_site(struct site *site, const uint64_t *stack_address, uint64_t frame_pointer)
 {
 	const struct mapped_file *file = file_at(site->key);
 	site->module = file->module;
 	if (site->kind == SITE_HOOK_ENTER) {
 		site->function_module = file_at(site->function)->module;
-		site->frame_pointer = frame_pointer_offset(position, frame_pointer, file);
+		site->frame_pointer = frame_pointer_offset(stack_address, frame_pointer, file);
 	}
 	for (unsigned probe = 0, number = 0; probe < MOST_PROBES; probe++) {
 		uint32_t free = 0;
@@ -160,10 +160,10 @@ static void patch_site(struct site *site, uint64_t return_address, uint64_t call
 		site->key |= SITE_UNPATCHED;
 }
 
-uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint64_t function,
+uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, uint64_t function,
 			    uint64_t call_site, uint64_t frame_pointer)
 {
-	struct site wanted = { .key = kind == SITE_HOOK_EXIT ? function : *position,
+	struct site wanted = { .key = kind == SITE_HOOK_EXIT ? function : *stack_address,
 			       .function = kind == SITE_HOOK_ENTER ? function : 0,
 			       .kind = kind };
 	uint32_t number = look_up(&wanted);
@@ -176,8 +176,8 @@ uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint6
 		return 0;
 	producer_append(recorder_channel, ring, RECORD_WAITING, 0);
 	if (number)
-		patch_site(&recorder_sites[number], *position, call_site);
-	number = number ? 0 : add_site(&wanted, position, frame_pointer);
+		patch_site(&recorder_sites[number], *stack_address, call_site);
+	number = number ? 0 : add_site(&wanted, stack_address, frame_pointer);
 	producer_append(recorder_channel, ring, RECORD_RESUME, 0);
 	recorder_unlock_thread(&signal_mask);
 	return number;

@@ -60,7 +60,7 @@ void recorder_append_text(uint32_t tag, uint64_t first_bytes, uint32_t last_byte
 
 // What the hooks call when they cannot go on alone. The second returns 0 if there is no event.
 void recorder_append_slowly(uint32_t tag, uint64_t value, uint32_t last_bytes);
-uint32_t recorder_find_site(enum site_kind kind, const uint64_t *position, uint64_t function,
+uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, uint64_t function,
 			    uint64_t call_site, uint64_t frame_pointer);
 
 // Between these, signals are blocked and the thread has a ring. The first returns NULL, and then

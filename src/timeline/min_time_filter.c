@@ -5,61 +5,61 @@
 // A call with more marks and pauses than this is kept, however short it is.
 #define MOST_HELD_OTHERS 4096
 
-void sieve_free(struct sieve *sieve)
+void min_time_filter_free(struct min_time_filter *filter)
 {
-	ARRAY_FOR_EACH(event, sieve->held)
+	ARRAY_FOR_EACH(event, filter->held)
 		free((char *)event->text);
-	free(sieve->held.items);
+	free(filter->held.items);
 }
 
-struct error *sieve_release(struct sieve *sieve, uint64_t now)
+struct error *min_time_filter_release(struct min_time_filter *filter, uint64_t now)
 {
 	struct error *error = NULL;
 	size_t passed = 0;
-	for (; passed < sieve->held.count && !error; passed++) {
-		struct trace_event *event = &sieve->held.items[passed];
-		if (event->kind == TRACE_ENTER && now - event->start < sieve->min_time)
+	for (; passed < filter->held.count && !error; passed++) {
+		struct trace_event *event = &filter->held.items[passed];
+		if (event->kind == TRACE_ENTER && now - event->start < filter->min_time)
 			break;
-		sieve->held_entries -= event->kind == TRACE_ENTER;
-		error = sieve->pass(sieve->context, event);
+		filter->held_entries -= event->kind == TRACE_ENTER;
+		error = filter->pass(filter->context, event);
 		free((char *)event->text);
 	}
-	sieve->held.count -= passed;
+	filter->held.count -= passed;
 	if (passed)
-		memmove(sieve->held.items, sieve->held.items + passed,
-			sieve->held.count * sizeof(*sieve->held.items));
+		memmove(filter->held.items, filter->held.items + passed,
+			filter->held.count * sizeof(*filter->held.items));
 	return error;
 }
 
 // What was inside the call moves to its caller.
-static void drop_last_entry(struct sieve *sieve)
+static void drop_last_entry(struct min_time_filter *filter)
 {
-	struct trace_event *end = sieve->held.items + --sieve->held.count, *entry = end;
+	struct trace_event *end = filter->held.items + --filter->held.count, *entry = end;
 	while (entry->kind != TRACE_ENTER)
 		entry--;
 	for (; entry < end; entry++) {
 		entry[0] = entry[1];
 		entry->depth--;
 	}
-	sieve->held_entries--;
+	filter->held_entries--;
 }
 
-struct error *sieve_add(struct sieve *sieve, const struct trace_event *event)
+struct error *min_time_filter_add(struct min_time_filter *filter, const struct trace_event *event)
 {
 	if (event->kind == TRACE_EXIT) {
-		if (!sieve->held_entries || event->duration >= sieve->min_time ||
+		if (!filter->held_entries || event->duration >= filter->min_time ||
 		    event->flags & CALL_CLIPPED)
-			return sieve_release(sieve, UINT64_MAX)
-				       ?: sieve->pass(sieve->context, event);
-		drop_last_entry(sieve);
+			return min_time_filter_release(filter, UINT64_MAX)
+				       ?: filter->pass(filter->context, event);
+		drop_last_entry(filter);
 	} else {
 		struct trace_event copy = *event;
 		copy.text = event->text ? format_text("%s", event->text) : NULL;
-		ARRAY_ADD(sieve->held, copy);
-		sieve->held_entries += event->kind == TRACE_ENTER;
+		ARRAY_ADD(filter->held, copy);
+		filter->held_entries += event->kind == TRACE_ENTER;
 	}
-	size_t others = sieve->held.count - sieve->held_entries;
-	return (others && !sieve->held_entries) || others > MOST_HELD_OTHERS
-		       ? sieve_release(sieve, UINT64_MAX)
+	size_t others = filter->held.count - filter->held_entries;
+	return (others && !filter->held_entries) || others > MOST_HELD_OTHERS
+		       ? min_time_filter_release(filter, UINT64_MAX)
 		       : NULL;
 }

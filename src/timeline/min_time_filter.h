@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "timeline/event.h"
 
-struct sieve {
+struct min_time_filter {
 	uint64_t min_time;
 	event_visitor *pass;
 	void *context;
@@ -14,8 +14,8 @@ struct sieve {
 	uint32_t held_entries;
 };
 
-void sieve_free(struct sieve *sieve);
-struct error *sieve_add(struct sieve *sieve, const struct trace_event *event);
+void min_time_filter_free(struct min_time_filter *filter);
+struct error *min_time_filter_add(struct min_time_filter *filter, const struct trace_event *event);
 
 // Passes on the entries of calls that are long enough by now.
-struct error *sieve_release(struct sieve *sieve, uint64_t now);
+struct error *min_time_filter_release(struct min_time_filter *filter, uint64_t now);

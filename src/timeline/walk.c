@@ -1,9 +1,9 @@
-#include "timeline/queries.h"
 #include "timeline/min_time_filter.h"
+#include "timeline/queries.h"
 #include "timeline/timeline.h"
 
 struct walk {
-	struct sieve sieve;
+	struct min_time_filter filter;
 	bool has_begun;
 	uint32_t depth;
 };
@@ -11,15 +11,16 @@ struct walk {
 static struct error *give(const struct search *search, struct trace_event event)
 {
 	struct walk *walk = search->context;
-	struct sieve *sieve = &walk->sieve;
-	if (event.kind == TRACE_PAUSE && event.duration < sieve->min_time)
+	struct min_time_filter *filter = &walk->filter;
+	if (event.kind == TRACE_PAUSE && event.duration < filter->min_time)
 		return NULL;
 	if (event.kind == TRACE_PAUSE && event.duration > search->window.to - event.time) {
 		event.duration = search->window.to - event.time;
 		event.flags |= CALL_CLIPPED;
 	}
 	walk->depth += (event.kind == TRACE_ENTER) - (event.kind == TRACE_EXIT);
-	return sieve->min_time ? sieve_add(sieve, &event) : sieve->pass(sieve->context, &event);
+	return filter->min_time ? min_time_filter_add(filter, &event)
+				: filter->pass(filter->context, &event);
 }
 
 // The edge may fall inside a pause, which the state has passed already.
@@ -65,10 +66,10 @@ static struct error *walk_chunk(struct search *search, struct chunk_cursor *curs
 struct error *timeline_walk(const struct timeline *timeline, uint32_t track, struct window window,
 			    uint64_t min_time, event_visitor *visit, void *context)
 {
-	struct walk walk = { .sieve = { min_time, visit, context } };
+	struct walk walk = { .filter = { min_time, visit, context } };
 	struct error *error = search_track(&(struct search){ &timeline->source, track, window,
 							     &walk, .on_chunk = walk_chunk });
-	sieve_free(&walk.sieve);
+	min_time_filter_free(&walk.filter);
 	return !error && walk.depth > 0
 		       ? error_new("%s is damaged: a track ends inside a call", timeline->name)
 		       : error;

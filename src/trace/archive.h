@@ -2,8 +2,8 @@
 // a snapshot saves what is left.
 #pragma once
 
-#include "trace/config.h"
 #include "timeline/writer.h"
+#include "trace/config.h"
 
 // A queue of chunks, the oldest first.
 struct history {

@@ -13,15 +13,15 @@ struct burst {
 
 static inline uint64_t ceiling(const struct lane *lane, const struct lane_frame *top)
 {
-	return top > lane->frames.items ? top[-1].position : UINT64_MAX;
+	return top > lane->frames.items ? top[-1].stack_address : UINT64_MAX;
 }
 
 static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t site,
-			 const struct site_meaning *meaning, uint64_t position, uint64_t time)
+			 const struct site_meaning *meaning, uint64_t stack_address, uint64_t time)
 {
 	struct lane_frame *frame = burst->top;
 	uint64_t limit = ceiling(lane, frame);
-	if (UNLIKELY(position >= limit || frame == lane->frames.items + lane->frames.capacity))
+	if (UNLIKELY(stack_address >= limit || frame == lane->frames.items + lane->frames.capacity))
 		return false;
 	frame->kind = FRAME_CALL;
 	if (meaning->action != ACTION_ENTER) {
@@ -31,10 +31,10 @@ static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t 
 		     host > lane->frames.items && (--host)->kind > FRAME_TAIL;)
 			if (UNLIKELY(host->site == site || frame - host > MOST_SEARCHED_FRAMES))
 				return false;
-		position = MIN(position + POSITION_SLACK, limit);
+		stack_address = MIN(stack_address + STACK_SLACK, limit);
 		frame->kind = FRAME_INLINED;
 	}
-	frame->position = position;
+	frame->stack_address = stack_address;
 	frame->call.function = meaning->function;
 	frame->call.flags = 0;
 	frame->call.start = time;
@@ -47,21 +47,22 @@ static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t 
 }
 
 static inline bool leave(const struct lane *lane, struct burst *burst,
-			 const struct site_meaning *meaning, uint64_t position, uint64_t time,
+			 const struct site_meaning *meaning, uint64_t stack_address, uint64_t time,
 			 bool is_sieved)
 {
-	// The sieve has heard of the calls that began before the burst.
+	// The filter has heard of the calls that began before the burst.
 	if (UNLIKELY(burst->top == (is_sieved ? burst->lowest : lane->frames.items)))
 		return false;
 	const struct lane_frame *frame = burst->top - 1;
 	bool is_its_exit =
 		meaning->action == ACTION_EXIT
-			? frame->position == position && frame->kind <= FRAME_PART
-			: frame->position >= position && frame->call.function == meaning->function;
+			? frame->stack_address == stack_address && frame->kind <= FRAME_PART
+			: frame->stack_address >= stack_address &&
+				  frame->call.function == meaning->function;
 	if (UNLIKELY(!is_its_exit || !frame->is_ordinary))
 		return false;
 	uint64_t duration = time - lane->overhead - frame->call.origin;
-	if (is_sieved && duration >= lane->sieve.min_time)
+	if (is_sieved && duration >= lane->filter.min_time)
 		return false;
 	if (lane->context->watch &&
 	    !watch_quietly(&lane->context->sites.rules.items[frame->call.function], duration))
@@ -71,7 +72,7 @@ static inline bool leave(const struct lane *lane, struct burst *burst,
 	return true;
 }
 
-// Tells the builder, or the sieve, of the calls that are still open.
+// Tells the builder, or the filter, of the calls that are still open.
 static void settle(struct lane *lane, struct burst burst, bool is_sieved)
 {
 	struct chunk_builder *builder = &lane->builder;
@@ -86,9 +87,10 @@ static void settle(struct lane *lane, struct burst burst, bool is_sieved)
 	for (const struct lane_frame *frame = burst.lowest; frame < burst.top; frame++) {
 		struct open_call call = frame->call;
 		if (is_sieved) {
-			sieve_add(&lane->sieve,
-				  &(struct trace_event){ TRACE_ENTER, .function = call.function,
-							 .time = call.start, .start = call.start });
+			min_time_filter_add(
+				&lane->filter,
+				&(struct trace_event){ TRACE_ENTER, .function = call.function,
+						       .time = call.start, .start = call.start });
 		} else {
 			call.origin = call.start - builder->state.overhead;
 			ARRAY_ADD(builder->state.calls, call);
@@ -119,22 +121,24 @@ take_events(struct lane *lane, const struct trace_clock clock, struct address_ra
 	for (; event < end && event->tag < site_count; event++) {
 		const struct site_meaning *meaning = &meanings[event->tag];
 		uint64_t time = MAX(clock_event_time(&clock, event), burst.time);
-		uint64_t position = event->value + meaning->frame_size;
+		uint64_t stack_address = event->value + meaning->frame_size;
 		if (UNLIKELY(meaning->action <= ACTION_IGNORE)) {
 			if (meaning->action == ACTION_IGNORE)
 				continue;
 			break;
 		}
-		if (UNLIKELY(time > until || position - around.low >= around.high - around.low))
+		if (UNLIKELY(time > until ||
+			     stack_address - around.low >= around.high - around.low))
 			break;
 		uint32_t operation = OPERATION_EXIT;
 		if (meaning->action < ACTION_EXIT) {
-			if (!enter(&fixed, &burst, event->tag, meaning, position, time))
+			if (!enter(&fixed, &burst, event->tag, meaning, stack_address, time))
 				break;
 			operation = meaning->function + FUNCTION_BIAS;
-		} else if (!leave(&fixed, &burst, meaning, position, time, is_sieved)) {
+		} else if (!leave(&fixed, &burst, meaning, stack_address, time, is_sieved)) {
 			// The translator also reports the exits of functions that are not recorded.
-			if (meaning->action == ACTION_EXIT && position < ceiling(&fixed, burst.top))
+			if (meaning->action == ACTION_EXIT &&
+			    stack_address < ceiling(&fixed, burst.top))
 				continue;
 			break;
 		}
@@ -156,7 +160,7 @@ const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *
 		return event;
 	// The builder makes room for all of them, and a quiet track should keep small buffers.
 	end = event + MIN((size_t)(end - event), LEAST_BURST + lane->builder.times.capacity / 16);
-	if (lane->sieve.min_time)
+	if (lane->filter.min_time)
 		return take_events(lane, *clock, around, until, event, end, true);
 	// Steps are counted from the builder's last event.
 	if (lane->time != lane->builder.state.time)

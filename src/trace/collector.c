@@ -2,11 +2,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "launch/daemon.h"
+#include "runtime/lock.h"
 #include "trace/channel.h"
 #include "trace/drain.h"
-#include "launch/daemon.h"
 #include "trace/steering.h"
-#include "runtime/lock.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -37,8 +37,8 @@ struct collector {
 
 static void announce(const struct trace_job *job, enum collector_stage stage)
 {
-	job->link->stage = stage;
-	futex_wake_all(&job->link->stage);
+	job->status->stage = stage;
+	futex_wake_all(&job->status->stage);
 }
 
 static void describe_run(struct collector *collector)
@@ -61,7 +61,7 @@ static struct error *start(struct collector *collector)
 	struct drain *drain = &collector->drain;
 	collector->archive = &drain->recording.lanes.archive;
 	collector->catalog = &collector->archive->writer.source.catalog;
-	struct error *error = writer_start(&collector->archive->writer, COMPANION_OUTPUT_FD,
+	struct error *error = writer_start(&collector->archive->writer, DAEMON_OUTPUT_FD,
 					   job->config->output, job->command);
 	if (error)
 		return error;
@@ -105,20 +105,20 @@ static bool follow_program_end(struct collector *collector)
 {
 	const struct trace_job *job = collector->job;
 	struct drain *drain = &collector->drain;
-	if (!job->link->has_ended && getppid() == job->waiter)
+	if (!job->status->has_ended && getppid() == job->waiter)
 		return true;
 	collector->program_end = collector->program_end ?: drain->time;
-	if (job->link->has_ended && !job->link->has_descendants)
+	if (job->status->has_ended && !job->status->has_descendants)
 		return false;
 	if (drain->time - collector->program_end < GRACE)
 		return true;
-	if (job->link->stage == COLLECTOR_RECORDING)
+	if (job->status->stage == COLLECTOR_RECORDING)
 		drain_check_threads(drain, true);
 	if (!drain_has_running_calls(drain))
 		return false;
-	if (job->link->stage == COLLECTOR_RECORDING) {
+	if (job->status->stage == COLLECTOR_RECORDING) {
 		drain_cut(drain, false);
-		companion_release(STDERR_FILENO);
+		daemon_release(STDERR_FILENO);
 		announce(job, COLLECTOR_LINGERING);
 	}
 	return true;
@@ -141,13 +141,13 @@ static void record(struct collector *collector)
 	}
 }
 
-static char *reason_of_end(const struct trace_link *link)
+static char *reason_of_end(const struct trace_status *status)
 {
-	if (link->has_ended && !WIFSIGNALED(link->wait_status))
+	if (status->has_ended && !WIFSIGNALED(status->wait_status))
 		return format_text("exit");
-	const char *name = link->has_ended ? sigabbrev_np(WTERMSIG(link->wait_status)) : "KILL";
+	const char *name = status->has_ended ? sigabbrev_np(WTERMSIG(status->wait_status)) : "KILL";
 	return name ? format_text("killed by SIG%s", name)
-		    : format_text("killed by signal %d", WTERMSIG(link->wait_status));
+		    : format_text("killed by signal %d", WTERMSIG(status->wait_status));
 }
 
 static void warn_and_note(struct collector *collector, char *sentence)
@@ -173,13 +173,13 @@ static void note_outcome(struct collector *collector)
 			    job->config->drops_when_full ? " (see --when-full)" : "");
 	if (job->channel->lacks_rseq)
 		log_note("the system offers no restartable sequences, which made the hooks slow");
-	if (!collector->catalog->tracks.count && !job->link->has_failed_to_start)
+	if (!collector->catalog->tracks.count && !job->status->has_failed_to_start)
 		warn_and_note(collector,
 			      format_text("No calls were recorded: %s.",
 					  job->channel->ring_count
 						  ? "none of the chosen functions ran"
 						  : "no code with everycall's hooks ran"));
-	if (job->link->stage == COLLECTOR_RECORDING && job->link->has_descendants &&
+	if (job->status->stage == COLLECTOR_RECORDING && job->status->has_descendants &&
 	    collector->drain.time - collector->program_end >= GRACE)
 		log_note("processes that the program left running are no longer traced");
 }
@@ -195,7 +195,7 @@ static struct error *finish(struct collector *collector)
 	if (collector->job->config->flight_size)
 		archive_snapshot(archive,
 				 (struct trace_snapshot){ drain->time,
-							  reason_of_end(collector->job->link) });
+							  reason_of_end(collector->job->status) });
 	archive_write(archive, SIZE_MAX);
 	trace_steering_stop(&collector->steering);
 	if (archive->failure)
@@ -214,7 +214,7 @@ void trace_collector_run(const struct trace_job *job)
 {
 	static struct collector collector;
 	collector.job = job;
-	companion_detach("everycall-coll", STDERR_FILENO, job->output_fd);
+	daemon_detach("everycall-coll", STDERR_FILENO, job->output_fd);
 	struct error *error = start(&collector);
 	if (!error) {
 		announce(job, COLLECTOR_RECORDING);
@@ -223,7 +223,7 @@ void trace_collector_run(const struct trace_job *job)
 	}
 	if (error)
 		log_error(error);
-	companion_release(STDERR_FILENO);
+	daemon_release(STDERR_FILENO);
 	announce(job, error ? COLLECTOR_FAILED : COLLECTOR_FINISHED);
 	_exit(0);
 }

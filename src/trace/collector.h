@@ -16,7 +16,7 @@ enum collector_stage {
 };
 
 // Memory that the command's process shares with the collector and, until exec, with the program.
-struct trace_link {
+struct trace_status {
 	_Atomic uint32_t stage; // A futex.
 	_Atomic bool has_ended, has_descendants, has_failed_to_start;
 	int wait_status;
@@ -26,7 +26,7 @@ struct trace_job {
 	const struct trace_config *config;
 	const char *command;
 	struct trace_channel *channel;
-	struct trace_link *link;
+	struct trace_status *status;
 	int output_fd;
 	int waiter, program; // Process ids.
 };

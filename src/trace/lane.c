@@ -18,7 +18,7 @@ struct lane *lane_new(struct lane_context *context, struct history *history,
 	*lane = (struct lane){ context,
 			       time,
 			       .chunk_size = archive_chunk_size(&context->archive),
-			       .sieve = { min_time, pass_to_builder, &lane->builder },
+			       .filter = { min_time, pass_to_builder, &lane->builder },
 			       .history = history,
 			       .track = catalog->tracks.count };
 	ARRAY_ADD(catalog->tracks, track);
@@ -29,8 +29,8 @@ struct lane *lane_new(struct lane_context *context, struct history *history,
 
 static void emit(struct lane *lane, const struct trace_event *event)
 {
-	if (lane->sieve.min_time)
-		sieve_add(&lane->sieve, event);
+	if (lane->filter.min_time)
+		min_time_filter_add(&lane->filter, event);
 	else
 		builder_add(&lane->builder, event);
 }
@@ -48,13 +48,13 @@ static struct trace_event event_of(const struct lane *lane, enum trace_event_kin
 
 static uint64_t ceiling(const struct lane *lane)
 {
-	return lane->frames.count ? lane->frames.items[lane->frames.count - 1].position
+	return lane->frames.count ? lane->frames.items[lane->frames.count - 1].stack_address
 				  : UINT64_MAX;
 }
 
 static void push(struct lane *lane, struct lane_frame frame)
 {
-	frame.position = MIN(frame.position, ceiling(lane));
+	frame.stack_address = MIN(frame.stack_address, ceiling(lane));
 	frame.is_ordinary = frame.call.function && !frame.call.flags && frame.kind <= FRAME_INLINED;
 	ARRAY_ADD(lane->frames, frame);
 	if (frame.call.function) {
@@ -92,15 +92,15 @@ static void reopen(struct lane *lane, struct lane_frame frame)
 {
 	frame.call.flags |= CALL_UNCOUNTED;
 	if (frame.kind >= FRAME_BLOCK)
-		frame.position = UINT64_MAX;
+		frame.stack_address = UINT64_MAX;
 	push(lane, frame);
 }
 
-// How many frames lie at the position or above it.
-static size_t count_from(const struct lane *lane, uint64_t position)
+// How many frames lie at the stack address or above it.
+static size_t count_from(const struct lane *lane, uint64_t stack_address)
 {
 	size_t count = lane->frames.count;
-	while (count > 0 && lane->frames.items[count - 1].position < position)
+	while (count > 0 && lane->frames.items[count - 1].stack_address < stack_address)
 		count--;
 	return count;
 }
@@ -112,14 +112,14 @@ static void unwind_to(struct lane *lane, size_t count)
 	pop_ended_blocks(lane);
 }
 
-// A call has just put its return address at the position.
-static void unwind_for_call(struct lane *lane, uint64_t position)
+// A call has just put its return address at the stack address.
+static void unwind_for_call(struct lane *lane, uint64_t stack_address)
 {
-	unwind_to(lane, count_from(lane, position + 1));
+	unwind_to(lane, count_from(lane, stack_address + 1));
 }
 
 // Where the frames start that share the innermost machine frame, apart from its function's own.
-static size_t first_lodger(const struct lane *lane)
+static size_t first_inlined(const struct lane *lane)
 {
 	size_t index = lane->frames.count, limit = index - MIN(index, MOST_SEARCHED_FRAMES);
 	while (index > limit && lane->frames.items[index - 1].kind > FRAME_TAIL)
@@ -127,40 +127,41 @@ static size_t first_lodger(const struct lane *lane)
 	return index;
 }
 
-static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function, uint64_t position)
+static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function,
+			  uint64_t stack_address)
 {
 	// One place in one machine frame cannot be running twice, so an exception or a jump left
 	// it.
-	for (size_t i = first_lodger(lane); i < lane->frames.count; i++)
+	for (size_t i = first_inlined(lane); i < lane->frames.count; i++)
 		if (lane->frames.items[i].site == site &&
-		    lane->frames.items[i].position <= position + POSITION_SLACK)
+		    lane->frames.items[i].stack_address <= stack_address + STACK_SLACK)
 			unwind_to(lane, i);
-	push(lane, (struct lane_frame){ position + POSITION_SLACK, new_call(lane, function),
+	push(lane, (struct lane_frame){ stack_address + STACK_SLACK, new_call(lane, function),
 					FRAME_INLINED, site });
 }
 
-void lane_enter(struct lane *lane, uint32_t site, uint64_t position)
+void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address)
 {
 	struct site_meaning meaning = lane->context->sites.meanings.items[site];
-	unwind_for_call(lane, position - (meaning.action == ACTION_ENTER_TAIL));
+	unwind_for_call(lane, stack_address - (meaning.action == ACTION_ENTER_TAIL));
 	if (meaning.action == ACTION_ENTER_INLINED) {
-		enter_inlined(lane, site, meaning.function, position);
+		enter_inlined(lane, site, meaning.function, stack_address);
 		return;
 	}
 	struct lane_frame top = lane->frames.count ? lane->frames.items[lane->frames.count - 1]
 						   : (struct lane_frame){ 0 };
 	bool is_part = meaning.action == ACTION_ENTER_PART;
 	if (is_part && top.kind == FRAME_CALL && top.call.function == meaning.function) {
-		push(lane, (struct lane_frame){ position, .kind = FRAME_PART });
+		push(lane, (struct lane_frame){ stack_address, .kind = FRAME_PART });
 		return;
 	}
-	bool is_tail = meaning.action == ACTION_ENTER_TAIL && top.position == position;
+	bool is_tail = meaning.action == ACTION_ENTER_TAIL && top.stack_address == stack_address;
 	// Functions that jump to each other in a circle would otherwise nest without end.
 	for (size_t i = lane->frames.count; is_tail && lane->frames.items[--i].kind == FRAME_TAIL;)
 		while (lane->frames.count > i &&
 		       lane->frames.items[i].call.function == meaning.function)
 			pop(lane, 0);
-	push(lane, (struct lane_frame){ position, new_call(lane, meaning.function),
+	push(lane, (struct lane_frame){ stack_address, new_call(lane, meaning.function),
 					is_tail	  ? FRAME_TAIL
 					: is_part ? FRAME_PART
 						  : FRAME_CALL });
@@ -171,10 +172,10 @@ static void return_from(struct lane *lane, size_t index)
 {
 	struct lane_frame carried[MOST_CARRIED_BLOCKS];
 	size_t count = 0;
-	uint64_t position = lane->frames.items[index].position;
+	uint64_t stack_address = lane->frames.items[index].stack_address;
 	while (lane->frames.count > index + 1) {
 		const struct lane_frame *top = &lane->frames.items[lane->frames.count - 1];
-		bool is_own = top->position == position;
+		bool is_own = top->stack_address == stack_address;
 		if (is_own && top->kind == FRAME_BLOCK && count < MOST_CARRIED_BLOCKS) {
 			carried[count++] = *top;
 			pop(lane, CALL_UNTIMED);
@@ -188,23 +189,23 @@ static void return_from(struct lane *lane, size_t index)
 		reopen(lane, carried[--count]);
 }
 
-static size_t frame_at(const struct lane *lane, uint64_t position)
+static size_t frame_at(const struct lane *lane, uint64_t stack_address)
 {
-	for (size_t i = count_from(lane, position);
-	     i-- > 0 && lane->frames.items[i].position == position;)
+	for (size_t i = count_from(lane, stack_address);
+	     i-- > 0 && lane->frames.items[i].stack_address == stack_address;)
 		if (lane->frames.items[i].kind <= FRAME_PART)
 			return i;
 	return NO_FRAME;
 }
 
-static size_t frame_of_function(const struct lane *lane, uint32_t function, uint64_t position)
+static size_t frame_of_function(const struct lane *lane, uint32_t function, uint64_t stack_address)
 {
 	const struct lane_frame *frames = lane->frames.items;
-	size_t alive = count_from(lane, position);
-	// A function that jumps to the hook has its true position, where its entry may have had
-	// less.
-	bool has_jumped = position % 2 == 0;
-	if (has_jumped && (!alive || frames[alive - 1].position != position))
+	size_t alive = count_from(lane, stack_address);
+	// A function that jumps to the hook has its true stack address, where its entry may have
+	// had less.
+	bool has_jumped = stack_address % 2 == 0;
+	if (has_jumped && (!alive || frames[alive - 1].stack_address != stack_address))
 		for (size_t i = alive; i < lane->frames.count; i++)
 			if (frames[i].call.function == function)
 				return i;
@@ -214,32 +215,33 @@ static size_t frame_of_function(const struct lane *lane, uint32_t function, uint
 	return NO_FRAME;
 }
 
-void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t position)
+void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t stack_address)
 {
 	size_t index = meaning->action == ACTION_EXIT
-			       ? frame_at(lane, position)
-			       : frame_of_function(lane, meaning->function, position);
+			       ? frame_at(lane, stack_address)
+			       : frame_of_function(lane, meaning->function, stack_address);
 	if (index == NO_FRAME)
-		unwind_to(lane, count_from(lane, position));
+		unwind_to(lane, count_from(lane, stack_address));
 	else
 		return_from(lane, index);
 }
 
-void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function, uint64_t position)
+void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
+		      uint64_t stack_address)
 {
-	unwind_for_call(lane, position);
+	unwind_for_call(lane, stack_address);
 	bool is_recorded = lane->context->sites.rules.items[function].is_recorded;
 	push(lane,
-	     (struct lane_frame){ kind == FRAME_BLOCK ? UINT64_MAX : position + POSITION_SLACK,
+	     (struct lane_frame){ kind == FRAME_BLOCK ? UINT64_MAX : stack_address + STACK_SLACK,
 				  new_call(lane, is_recorded ? function : 0), kind });
 }
 
-void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position)
+void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t stack_address)
 {
-	unwind_for_call(lane, position);
+	unwind_for_call(lane, stack_address);
 	size_t count = lane->frames.count;
-	size_t first =
-		kind == FRAME_BLOCK ? count - MIN(count, MOST_SEARCHED_FRAMES) : first_lodger(lane);
+	size_t first = kind == FRAME_BLOCK ? count - MIN(count, MOST_SEARCHED_FRAMES)
+					   : first_inlined(lane);
 	for (size_t i = count; i-- > first;) {
 		if (lane->frames.items[i].kind != kind)
 			continue;
@@ -253,9 +255,9 @@ void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position)
 	}
 }
 
-void lane_mark(struct lane *lane, const char *text, uint64_t position)
+void lane_mark(struct lane *lane, const char *text, uint64_t stack_address)
 {
-	unwind_for_call(lane, position);
+	unwind_for_call(lane, stack_address);
 	emit(lane, &(struct trace_event){ TRACE_MARK, .time = lane->time, .text = text });
 }
 
@@ -305,8 +307,8 @@ void lane_remove_function(struct lane *lane, uint32_t function)
 void lane_cut(struct lane *lane)
 {
 	struct chunk_builder *builder = &lane->builder;
-	sieve_release(&lane->sieve, lane->time);
-	uint64_t end = lane->sieve.held.count ? lane->sieve.held.items[0].time : lane->time;
+	min_time_filter_release(&lane->filter, lane->time);
+	uint64_t end = lane->filter.held.count ? lane->filter.held.items[0].time : lane->time;
 	if (builder_size(builder) || (builder->state.calls.count && end > builder->state.time))
 		archive_add(&lane->context->archive, lane->history, builder_take(builder, end));
 }
@@ -319,7 +321,7 @@ void lane_end(struct lane *lane)
 	archive_end_track(archive, lane->track);
 	archive_release_history(archive, lane->history);
 	builder_free(&lane->builder);
-	sieve_free(&lane->sieve);
+	min_time_filter_free(&lane->filter);
 	free(lane->frames.items);
 	free(lane);
 }

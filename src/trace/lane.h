@@ -1,21 +1,21 @@
 // One stack's open calls. A lane takes entries and exits as the hooks saw them, repairs their
-// nesting from positions on the stack, and builds its track's chunks.
+// nesting from stack addresses on the stack, and builds its track's chunks.
 //
-// The stack grows down, so a call is over once a later event has a higher position.
+// The stack grows down, so a call is over once a later event has a higher stack address.
 #pragma once
 
-#include "trace/archive.h"
-#include "trace/sites.h"
 #include "timeline/chunk_builder.h"
 #include "timeline/min_time_filter.h"
+#include "trace/archive.h"
+#include "trace/sites.h"
 
 // Within one machine frame, the stack pointer may be this much higher at a later call.
-#define POSITION_SLACK 128
+#define STACK_SLACK 128
 
 #define MOST_SEARCHED_FRAMES 256
 
 enum frame_kind {
-	// These have a return address of their own, whose place is their position.
+	// These have a return address of their own, whose place is their stack address.
 	FRAME_CALL,
 	FRAME_PART,
 	// These live in the machine frame of some function, and go with it.
@@ -28,8 +28,8 @@ enum frame_kind {
 };
 
 struct lane_frame {
-	uint64_t position;     // Never above that of the frame before it.
-	struct open_call call; // Its function is 0 if it is not recorded.
+	uint64_t stack_address; // Never above that of the frame before it.
+	struct open_call call;	// Its function is 0 if it is not recorded.
 	enum frame_kind kind;
 	uint32_t site;
 	bool is_ordinary; // Its end is a plain exit, and nothing more.
@@ -54,7 +54,7 @@ struct lane {
 	frame_list frames;
 	size_t chunk_size;
 	struct chunk_builder builder;
-	struct sieve sieve;
+	struct min_time_filter filter;
 	struct history *history;
 	uint32_t track;
 	struct traced_thread *runner; // NULL while the stack is suspended.
@@ -71,12 +71,12 @@ static inline void lane_advance(struct lane *lane, uint64_t time)
 	lane->time = MAX(lane->time, time);
 }
 
-void lane_enter(struct lane *lane, uint32_t site, uint64_t position);
-void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t position);
+void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address);
+void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t stack_address);
 void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
-		      uint64_t position);
-void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t position);
-void lane_mark(struct lane *lane, const char *text, uint64_t position);
+		      uint64_t stack_address);
+void lane_end_block(struct lane *lane, enum frame_kind kind, uint64_t stack_address);
+void lane_mark(struct lane *lane, const char *text, uint64_t stack_address);
 void lane_pause(struct lane *lane, enum pause_kind kind, uint64_t until);
 
 void lane_inherit(struct lane *lane, const frame_list *frames);

@@ -2,11 +2,11 @@
 
 #include "base/log.h"
 #include "channel/session.h"
-#include "trace/channel.h"
 #include "launch/daemon.h"
+#include "runtime/lock.h"
+#include "trace/channel.h"
 #include "trace/collector.h"
 #include "trace/output.h"
-#include "runtime/lock.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -48,9 +48,9 @@ static struct signal_state take_over_signals(void)
 static void prepare_to_be_program(const struct trace_job *job, const struct signal_state *signals)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	while (job->link->stage == COLLECTOR_STARTING && getppid() == job->waiter)
-		futex_wait(&job->link->stage, COLLECTOR_STARTING, &moment);
-	if (job->link->stage != COLLECTOR_RECORDING)
+	while (job->status->stage == COLLECTOR_STARTING && getppid() == job->waiter)
+		futex_wait(&job->status->stage, COLLECTOR_STARTING, &moment);
+	if (job->status->stage != COLLECTOR_RECORDING)
 		_exit(STATUS_OWN_FAILURE);
 	sigaction(SIGCHLD, &signals->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &signals->mask, NULL);
@@ -59,16 +59,16 @@ static void prepare_to_be_program(const struct trace_job *job, const struct sign
 // Reaps the program and its orphans. The collector is no child that wait() sees.
 static void reap(const struct trace_job *job)
 {
-	bool has_ended = job->link->has_ended;
+	bool has_ended = job->status->has_ended;
 	int status, child;
 	while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
 		if (child == job->program) {
-			job->link->wait_status = status;
+			job->status->wait_status = status;
 			has_ended = true;
 		}
 	}
-	job->link->has_descendants = child == 0;
-	job->link->has_ended = has_ended;
+	job->status->has_descendants = child == 0;
+	job->status->has_ended = has_ended;
 	job->channel->doorbell++;
 	futex_wake_all(&job->channel->doorbell);
 }
@@ -77,7 +77,7 @@ static void reap(const struct trace_job *job)
 static void wait_for_program(const struct trace_job *job)
 {
 	sigset_t signals = awaited_signals();
-	while (!job->link->has_ended) {
+	while (!job->status->has_ended) {
 		siginfo_t signal;
 		if (sigwaitinfo(&signals, &signal) < 0)
 			continue;
@@ -94,12 +94,12 @@ static void wait_for_program(const struct trace_job *job)
 static enum collector_stage wait_past(const struct trace_job *job, int collector,
 				      enum collector_stage stage)
 {
-	while (job->link->stage == stage && waitpid(collector, NULL, WNOHANG | __WCLONE) == 0) {
-		futex_wait(&job->link->stage, stage, &moment);
-		if (job->link->has_ended && job->link->has_descendants)
+	while (job->status->stage == stage && waitpid(collector, NULL, WNOHANG | __WCLONE) == 0) {
+		futex_wait(&job->status->stage, stage, &moment);
+		if (job->status->has_ended && job->status->has_descendants)
 			reap(job);
 	}
-	return job->link->stage;
+	return job->status->stage;
 }
 
 static _Noreturn void die_by_signal(int number)
@@ -119,8 +119,8 @@ static struct error *see_through(const struct trace_job *job, int collector,
 				 const struct trace_output *output, int *status)
 {
 	// Whoever waits for the program to close these must not wait for this process too.
-	companion_release(STDIN_FILENO);
-	companion_release(STDOUT_FILENO);
+	daemon_release(STDIN_FILENO);
+	daemon_release(STDOUT_FILENO);
 	if (wait_past(job, collector, COLLECTOR_STARTING) == COLLECTOR_STARTING)
 		kill(job->program, SIGKILL);
 	wait_for_program(job);
@@ -134,15 +134,15 @@ static struct error *see_through(const struct trace_job *job, int collector,
 			 output->path);
 	} else {
 		waitpid(collector, NULL, __WCLONE);
-		if (!job->link->has_failed_to_start)
+		if (!job->status->has_failed_to_start)
 			trace_output_describe(output);
 	}
 	struct error *error = trace_output_deliver(output);
 	if (error)
 		return error;
-	if (WIFSIGNALED(job->link->wait_status))
-		die_by_signal(WTERMSIG(job->link->wait_status));
-	*status = WEXITSTATUS(job->link->wait_status);
+	if (WIFSIGNALED(job->status->wait_status))
+		die_by_signal(WTERMSIG(job->status->wait_status));
+	*status = WEXITSTATUS(job->status->wait_status);
 	return NULL;
 }
 
@@ -185,9 +185,9 @@ struct error *launch_trace(const struct trace_config *config, program_starter *s
 	int segment = -1;
 	*status = STATUS_OWN_FAILURE;
 	fill_standard_streams();
-	job.link = mmap(NULL, sizeof(*job.link), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
-			-1, 0);
-	if (job.link == MAP_FAILED)
+	job.status = mmap(NULL, sizeof(*job.status), PROT_READ | PROT_WRITE,
+			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (job.status == MAP_FAILED)
 		return error_from_errno("cannot map memory");
 	struct error *error = check_program(program, status) ?: channel_create(config, &segment, &job.channel)
 				      ?: trace_output_open(config->output, &output);
@@ -201,10 +201,10 @@ struct error *launch_trace(const struct trace_config *config, program_starter *s
 	if (job.program == 0) {
 		prepare_to_be_program(&job, &signals);
 		log_error(start_program(config, segment, program, command, status));
-		job.link->has_failed_to_start = true;
+		job.status->has_failed_to_start = true;
 		_exit(*status);
 	}
-	int collector = job.program < 0 ? -1 : companion_fork();
+	int collector = job.program < 0 ? -1 : daemon_fork();
 	if (collector == 0)
 		trace_collector_run(&job);
 	return collector < 0 ? error_from_errno("cannot start a process")

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "channel/trace.h"
-#include "trace/hooked_code.h"
 #include "timeline/catalog.h"
+#include "trace/hooked_code.h"
 
 struct modules {
 	struct trace_channel *channel;

@@ -1,9 +1,9 @@
 #include "trace/sites.h"
 
 #include "base/text.h"
-#include "trace/watch.h"
 #include "runtime/lock.h"
 #include "symbols/demangle.h"
+#include "trace/watch.h"
 
 #include <string.h>
 
@@ -186,7 +186,8 @@ static struct site_meaning resolve_enter_hook(struct sites *sites, const struct 
 	known->entry_hook = known->entry_hook ?: place.address;
 	bool is_first = known->entry_hook == place.address;
 
-	// In a program that is not position-independent, a library function's address is a stub's.
+	// In a program that is not stack address-independent, a library function's address is a
+	// stub's.
 	struct code_place target =
 		modules_locate(&sites->modules, site->function_module, site->function);
 	if (is_first && target.piece && target.piece->kind == PIECE_STUB &&

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/names.h"
+#include "symbols/pattern.h"
 #include "trace/config.h"
 #include "trace/modules.h"
-#include "symbols/pattern.h"
 
 enum site_action {
 	ACTION_UNKNOWN,
@@ -13,14 +13,14 @@ enum site_action {
 	ACTION_ENTER_PART, // Of a function that the compiler has split.
 	ACTION_ENTER_TAIL,
 	ACTION_ENTER_INLINED,
-	ACTION_EXIT,	  // Ends the call at its position.
+	ACTION_EXIT,	  // Ends the call at its stack address.
 	ACTION_EXIT_HOOK, // Ends a call of its function.
 };
 
 struct site_meaning {
 	enum site_action action;
 	uint32_t function;
-	uint32_t frame_size; // What an event's value lacks of the position.
+	uint32_t frame_size; // What an event's value lacks of the stack address.
 	uint32_t next;	     // Another site of the function; or 0.
 };
 

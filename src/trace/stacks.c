@@ -2,16 +2,16 @@
 
 #include <string.h>
 
-// A guessed stack takes in a position this far from what it has seen.
+// A guessed stack takes in a stack address this far from what it has seen.
 #define MOST_GROWTH_DOWN (12ul << 10)
 #define MOST_GROWTH_UP (2ul << 10)
 
-// The index of the first stack that ends above the position.
-static size_t first_above(const struct fiber_stacks *stacks, uint64_t position)
+// The index of the first stack that ends above the stack address.
+static size_t first_above(const struct fiber_stacks *stacks, uint64_t stack_address)
 {
 	size_t index = array_count_up_to(stacks->all.items, stacks->all.count,
-					 sizeof(struct fiber_stack), position);
-	return index - (index > 0 && position < stacks->all.items[index - 1].range.high);
+					 sizeof(struct fiber_stack), stack_address);
+	return index - (index > 0 && stack_address < stacks->all.items[index - 1].range.high);
 }
 
 void stacks_remove(struct fiber_stacks *stacks, struct address_range range)
@@ -51,41 +51,42 @@ void stacks_declare(struct fiber_stacks *stacks, struct address_range range)
 	}
 }
 
-// The position lies below the stack at that index, and above the one before it.
-static struct fiber_stack *guess(struct fiber_stacks *stacks, size_t index, uint64_t position)
+// The stack address lies below the stack at that index, and above the one before it.
+static struct fiber_stack *guess(struct fiber_stacks *stacks, size_t index, uint64_t stack_address)
 {
 	struct fiber_stack *all = stacks->all.items;
 	uint64_t down = index < stacks->all.count && all[index].is_guessed
-				? all[index].range.low - position
+				? all[index].range.low - stack_address
 				: UINT64_MAX;
-	uint64_t up = index > 0 && all[index - 1].is_guessed ? position - all[index - 1].range.high
-							     : UINT64_MAX;
+	uint64_t up = index > 0 && all[index - 1].is_guessed
+			      ? stack_address - all[index - 1].range.high
+			      : UINT64_MAX;
 	if (up <= MIN(down, MOST_GROWTH_UP)) {
-		all[index - 1].range.high = position + 1;
+		all[index - 1].range.high = stack_address + 1;
 		return &all[index - 1];
 	}
 	if (down <= MOST_GROWTH_DOWN) {
-		all[index].range.low = position;
+		all[index].range.low = stack_address;
 		return &all[index];
 	}
-	return insert(stacks, (struct fiber_stack){ { position, position + 1 }, true });
+	return insert(stacks, (struct fiber_stack){ { stack_address, stack_address + 1 }, true });
 }
 
 struct fiber_stack *stacks_find(struct fiber_stacks *stacks, struct address_range own,
-				uint64_t position, struct address_range *around)
+				uint64_t stack_address, struct address_range *around)
 {
-	size_t index = first_above(stacks, position);
+	size_t index = first_above(stacks, stack_address);
 	uint64_t next_low =
 		index < stacks->all.count ? stacks->all.items[index].range.low : UINT64_MAX;
-	if (position < next_low && position >= own.low && position < own.high) {
+	if (stack_address < next_low && stack_address >= own.low && stack_address < own.high) {
 		// A fiber's stack may be a local array, which is gone once its function has
 		// returned.
 		*around = (struct address_range){ own.low, MIN(own.high, next_low) };
-		stacks_remove(stacks, (struct address_range){ own.low, position });
+		stacks_remove(stacks, (struct address_range){ own.low, stack_address });
 		return NULL;
 	}
-	struct fiber_stack *stack =
-		position < next_low ? guess(stacks, index, position) : &stacks->all.items[index];
+	struct fiber_stack *stack = stack_address < next_low ? guess(stacks, index, stack_address)
+							     : &stacks->all.items[index];
 	*around = stack->range;
 	return stack;
 }

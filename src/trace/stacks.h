@@ -1,4 +1,4 @@
-// Which of a process's stacks a position is on.
+// Which of a process's stacks a stack address is on.
 //
 // A thread's own stack is known, and so is one that makecontext() was given. Any other is guessed:
 // it is the stretch of memory in which events have lain close to each other.
@@ -28,4 +28,4 @@ void stacks_remove(struct fiber_stacks *stacks, struct address_range range); // 
 // Returns NULL for the thread's own stack, and then removes those in its dead part. The answer is
 // the same all over `around`.
 struct fiber_stack *stacks_find(struct fiber_stacks *stacks, struct address_range own,
-				uint64_t position, struct address_range *around);
+				uint64_t stack_address, struct address_range *around);

@@ -1,8 +1,8 @@
 // `everycall control` for a running trace. The collector does it all; the program notices nothing.
 #pragma once
 
-#include "trace/drain.h"
 #include "launch/control.h"
+#include "trace/drain.h"
 
 struct trace_steering {
 	struct drain *drain;

@@ -1,7 +1,7 @@
 #include "trace/thread.h"
 
-#include "trace/burst.h"
 #include "runtime/lock.h"
+#include "trace/burst.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -177,12 +177,12 @@ static struct lane *new_lane(struct traced_thread *thread, uint32_t fiber, uint6
 	return lane;
 }
 
-static void change_stacks(struct traced_thread *thread, uint64_t position, uint64_t time)
+static void change_stacks(struct traced_thread *thread, uint64_t stack_address, uint64_t time)
 {
 	struct traced_process *process = thread->process;
 	struct address_range around;
 	struct fiber_stack *stack =
-		stacks_find(&process->stacks, thread->own_stack, position, &around);
+		stacks_find(&process->stacks, thread->own_stack, stack_address, &around);
 	struct lane **place = stack ? &stack->lane : &thread->own_lane;
 	struct lane *lane =
 		*place ?: (*place = new_lane(thread, stack ? ++process->fiber_count : 0, time));
@@ -222,17 +222,18 @@ static const char *pop_text(struct traced_thread *thread)
 	return is_whole ? text : NULL;
 }
 
-static void take_named_record(struct traced_thread *thread, enum record_tag tag, uint64_t position)
+static void take_named_record(struct traced_thread *thread, enum record_tag tag,
+			      uint64_t stack_address)
 {
 	const char *text = pop_text(thread);
 	if (!text)
 		thread->recording->lost_events++;
 	else if (tag == RECORD_MARK)
-		lane_mark(thread->lane, text, position);
+		lane_mark(thread->lane, text, stack_address);
 	else
 		lane_begin_block(
 			thread->lane, tag == RECORD_BEGIN ? FRAME_BLOCK : FRAME_SCOPED_BLOCK,
-			sites_block_function(&thread->recording->lanes.sites, text), position);
+			sites_block_function(&thread->recording->lanes.sites, text), stack_address);
 }
 
 static void keep_fork(struct traced_thread *thread, uint32_t number)
@@ -302,9 +303,9 @@ static void take_record(struct traced_thread *thread, const struct raw_event *ev
 	}
 }
 
-static inline bool is_around(const struct traced_thread *thread, uint64_t position)
+static inline bool is_around(const struct traced_thread *thread, uint64_t stack_address)
 {
-	return position - thread->around.low < thread->around.high - thread->around.low;
+	return stack_address - thread->around.low < thread->around.high - thread->around.low;
 }
 
 // Takes any event. Returns false, with the event untouched, if the slice must end before it.
@@ -320,9 +321,9 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		sites_meaning(&thread->recording->lanes.sites, event->tag);
 	if (meaning && meaning->action == ACTION_IGNORE)
 		return true;
-	uint64_t position = event->value + (meaning ? meaning->frame_size : 0);
+	uint64_t stack_address = event->value + (meaning ? meaning->frame_size : 0);
 	bool has_position = meaning || (event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK);
-	bool changes_stacks = has_position && !is_around(thread, position);
+	bool changes_stacks = has_position && !is_around(thread, stack_address);
 	if (time > until || (changes_stacks && !may_change_stacks))
 		return false;
 
@@ -332,15 +333,15 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 	if (has_position)
 		thread->overhead_depth = 0;
 	if (changes_stacks)
-		change_stacks(thread, position, time);
+		change_stacks(thread, stack_address, time);
 	if (thread->lane)
 		lane_advance(thread->lane, time);
 	if (!meaning)
 		take_record(thread, event, time);
 	else if (meaning->action >= ACTION_EXIT)
-		lane_exit(thread->lane, meaning, position);
+		lane_exit(thread->lane, meaning, stack_address);
 	else
-		lane_enter(thread->lane, event->tag, position);
+		lane_enter(thread->lane, event->tag, stack_address);
 	return true;
 }
 

@@ -3,8 +3,8 @@
 // The engine still needs a collector of `count` for its plans. That one writes nothing.
 #pragma once
 
-#include "trace/launch.h"
 #include "symbols/functions.h"
+#include "trace/launch.h"
 
 // With the second, a child process that has hooks uses them, and runs natively.
 program_starter start_translated, start_translated_until_hooks;

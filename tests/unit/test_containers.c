@@ -30,7 +30,7 @@ static void a_map_agrees_with_an_array(void **state)
 	map_clear(&map);
 }
 
-static void regions_agree_with_an_array_of_pages(void **state)
+static void mapping_table_agree_with_an_array_of_pages(void **state)
 {
 	int expected[KEYS] = {
 		0
@@ -42,36 +42,36 @@ static void regions_agree_with_an_array_of_pages(void **state)
 		uint32_t change = random_below(&seed, 3);
 		int protection = 1 + (int)random_below(&seed, 7);
 		if (change == 0)
-			regions_add((struct region){ start * PAGE_SIZE, end * PAGE_SIZE,
-						     .protection = protection });
+			mapping_table_add((struct mapping){ start * PAGE_SIZE, end * PAGE_SIZE,
+							    .protection = protection });
 		else if (change == 1)
-			regions_protect(start * PAGE_SIZE, end * PAGE_SIZE, protection);
+			mapping_table_protect(start * PAGE_SIZE, end * PAGE_SIZE, protection);
 		else
-			regions_remove(start * PAGE_SIZE, end * PAGE_SIZE);
+			mapping_table_remove(start * PAGE_SIZE, end * PAGE_SIZE);
 		for (uint64_t page = start; page < end; page++)
 			expected[page] =
 				change == 0 || (change == 1 && expected[page]) ? protection : 0;
 		for (uint64_t page = 0; page < KEYS; page++) {
-			const struct region *region = region_at(page * PAGE_SIZE + 1);
-			assert_int_equal(region ? region->protection : 0, expected[page]);
+			const struct mapping *mapping = mapping_at(page * PAGE_SIZE + 1);
+			assert_int_equal(mapping ? mapping->protection : 0, expected[page]);
 		}
 	}
 }
 
 static void suggested_addresses_are_free(void **state)
 {
-	struct region live[50] = { 0 };
+	struct mapping live[50] = { 0 };
 	uint64_t seed = 4;
 	for (int round = 0; round < 5000; round++) {
-		struct region *region = &live[random_below(&seed, COUNT_OF(live))];
-		if (region->end)
-			regions_remove(region->start, region->end);
+		struct mapping *mapping = &live[random_below(&seed, COUNT_OF(live))];
+		if (mapping->end)
+			mapping_table_remove(mapping->start, mapping->end);
 		uint64_t size = (1 + random_below(&seed, 1024)) * PAGE_SIZE;
-		uint64_t start = regions_suggest(size, round % 2);
-		const struct region *next = region_from(start);
+		uint64_t start = mapping_table_suggest(size, round % 2);
+		const struct mapping *next = mapping_from(start);
 		assert_true(start && (!next || next->start >= start + size));
-		*region = (struct region){ start, start + size };
-		regions_add(*region);
+		*mapping = (struct mapping){ start, start + size };
+		mapping_table_add(*mapping);
 	}
 }
 
@@ -79,7 +79,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_map_agrees_with_an_array),
-		cmocka_unit_test(regions_agree_with_an_array_of_pages),
+		cmocka_unit_test(mapping_table_agree_with_an_array_of_pages),
 		cmocka_unit_test(suggested_addresses_are_free),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

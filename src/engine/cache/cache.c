@@ -2,10 +2,10 @@
 
 #include "engine/cache/call_graph.h"
 #include "engine/collector.h"
-#include "engine/x86/emit.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/x86/emit.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -30,7 +30,7 @@ struct thunk {
 };
 
 struct constants {
-	const char *glue[22];
+	const char *trampolines[22];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
 	struct thunk thunks[MAX_THUNKS];
@@ -84,7 +84,7 @@ static void start_empty(void)
 {
 	// Every stub ends with a jump to here.
 	emit_cursor = (uint8_t *)CACHE_STUBS;
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_enter)));
+	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(trampoline_enter)));
 
 	emit_cursor = (uint8_t *)CACHE_CODE;
 	cold_code = (uint8_t *)CACHE_CODE;
@@ -92,7 +92,7 @@ static void start_empty(void)
 	thunk_count = 1;
 	lookup_count = 0;
 	for (size_t i = 0; i < LOOKUP_SPAN; i++)
-		lookup_table[i] = glue_lookup_miss;
+		lookup_table[i] = trampoline_lookup_miss;
 }
 
 void cache_start(void)
@@ -176,12 +176,12 @@ void cache_kill(uint32_t fragment)
 		return;
 	translation->dead = true;
 	for (uint32_t exit = translation->first_exit; exit; exit = exits[exit].next)
-		patch_branch(cache_patch_place(exit), cache_stub(exit));
+		patch_branch(cache_patch_point(exit), cache_exit_stub(exit));
 	for (uint64_t thunk = translation->first_thunk; thunk;
 	     thunk = constants->thunks[thunk].next)
 		constants->thunks[thunk].key = NO_TARGET;
 	for (uint32_t arc = translation->first_arc; arc; arc = call_records[arc].next)
-		call_records[arc].landing = glue_landing_lost;
+		call_records[arc].landing = trampoline_landing_lost;
 }
 
 static void invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
@@ -207,13 +207,13 @@ static void invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
 
 void cache_invalidate(uint64_t start, uint64_t end)
 {
-	for (const struct region *region = region_from(start); region && region->start < end;
-	     region = region_from(region->end)) {
-		if (!(region->flags & REGION_TRANSLATED))
+	for (const struct mapping *mapping = mapping_from(start); mapping && mapping->start < end;
+	     mapping = mapping_from(mapping->end)) {
+		if (!(mapping->flags & MAPPING_TRANSLATED))
 			continue;
 		// A fragment is shorter than a page, but may start on the one before.
-		uint64_t page = align_down(MAX(start, region->start), PAGE_SIZE) - PAGE_SIZE;
-		for (; page < MIN(end, region->end); page += PAGE_SIZE)
+		uint64_t page = align_down(MAX(start, mapping->start), PAGE_SIZE) - PAGE_SIZE;
+		for (; page < MIN(end, mapping->end); page += PAGE_SIZE)
 			invalidate_from_page(page, start, end);
 	}
 }
@@ -250,7 +250,7 @@ bool cache_position_of(uint64_t host, uint32_t *fragment, uint32_t *position)
 	return false;
 }
 
-const uint8_t *cache_stub(uint32_t exit)
+const uint8_t *cache_exit_stub(uint32_t exit)
 {
 	return (const uint8_t *)CACHE_STUBS + (size_t)exit * STUB_SIZE;
 }
@@ -261,7 +261,7 @@ uint32_t cache_new_exit(struct exit exit)
 	exits[index] = exit;
 
 	uint8_t *saved = emit_cursor;
-	emit_cursor = (uint8_t *)cache_stub(index);
+	emit_cursor = (uint8_t *)cache_exit_stub(index);
 	emit_store_u32(in_slot(SLOT_EXIT), index); // mov gs:[exit], index
 	emit_byte(0xe9);			   // jmp enter
 	emit_u32((uint8_t *)CACHE_STUBS - (emit_cursor + 4));
@@ -274,12 +274,12 @@ uint8_t *cache_cold_code(size_t size)
 	return cold_code -= size;
 }
 
-uint8_t *cache_patch_place(uint32_t exit)
+uint8_t *cache_patch_point(uint32_t exit)
 {
 	return (uint8_t *)CACHE_START + exits[exit].patch;
 }
 
-void cache_set_patch_place(uint32_t exit, const uint8_t *place)
+void cache_set_patch_point(uint32_t exit, const uint8_t *place)
 {
 	exits[exit].patch = place - (uint8_t *)CACHE_START;
 }
@@ -294,7 +294,7 @@ void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 	exits[exit].next = translations[fragment].first_exit;
 	exits[exit].linked = fragment;
 	translations[fragment].first_exit = exit;
-	patch_branch(cache_patch_place(exit), code);
+	patch_branch(cache_patch_point(exit), code);
 }
 
 struct call_record *cache_call_record(uint32_t arc)
@@ -311,20 +311,20 @@ void cache_set_callee(uint32_t arc, uint32_t scope)
 
 uint32_t cache_new_arc(struct arc arc)
 {
-	uint32_t row = link_next_row(&session->count.arcs, most_arcs(), "call sites");
+	uint32_t row = table_next_row(&session->count.arcs, most_arcs(), "call sites");
 	session->arcs[row] = arc;
 	struct call_record *record = &call_records[row];
 	*record = (struct call_record){
 		.return_address = arc.return_address ?: 1ul << FRAME_NO_RETURN_BIT | 1,
 		.arc_offset = row * sizeof(*record),
-		.landing = glue_landing_lost,
+		.landing = trampoline_landing_lost,
 		.idle_offset = SLOT_IDLE + session->scopes[arc.callee].function,
 	};
 	if (arc.fragment) {
 		record->next = translations[arc.fragment].first_arc;
 		translations[arc.fragment].first_arc = row;
 	}
-	link_publish_row(&session->count.arcs, row);
+	table_publish_row(&session->count.arcs, row);
 	if (arc.callee)
 		call_graph_add(row);
 	return row;
@@ -366,7 +366,7 @@ void cache_attach_thunk(uint32_t thunk, uint32_t fragment)
 
 uint32_t cache_new_lookup(void)
 {
-	lookup_table[LOOKUP_SPAN + lookup_count] = glue_lookup_miss;
+	lookup_table[LOOKUP_SPAN + lookup_count] = trampoline_lookup_miss;
 	return ++lookup_count;
 }
 
@@ -395,9 +395,9 @@ uint64_t cache_nested_constant(void)
 	return (uint64_t)&constants->nested;
 }
 
-uint64_t cache_glue_pointer(const char *routine)
+uint64_t cache_trampoline_pointer(const char *routine)
 {
-	const char **pointer = constants->glue;
+	const char **pointer = constants->trampolines;
 	while (*pointer && *pointer != routine)
 		pointer++;
 	*pointer = routine;

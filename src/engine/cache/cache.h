@@ -17,7 +17,7 @@ struct translation {
 	uint32_t first_exit, first_thunk, first_arc;
 	uint16_t size;		// Of the program's code, in bytes.
 	uint16_t prologue_size; // It ends at `code`. Only a function's entry has one.
-	bool is_root;		// No derived edge leads here, so anything else may, uncounted.
+	bool is_head;		// No derived edge leads here, so anything else may, uncounted.
 	bool flags_dead;	// On entry.
 	bool dead;
 };
@@ -96,10 +96,10 @@ struct position *cache_position(uint32_t fragment, uint32_t position);
 uint64_t cache_address_of(uint32_t fragment, uint32_t position);
 
 uint32_t cache_new_exit(struct exit exit);
-const uint8_t *cache_stub(uint32_t exit); // Enters the engine for the exit.
-uint8_t *cache_cold_code(size_t size);	  // Room among the stubs.
-uint8_t *cache_patch_place(uint32_t exit);
-void cache_set_patch_place(uint32_t exit, const uint8_t *place);
+const uint8_t *cache_exit_stub(uint32_t exit); // Enters the engine for the exit.
+uint8_t *cache_cold_code(size_t size);	       // Room among the stubs.
+uint8_t *cache_patch_point(uint32_t exit);
+void cache_set_patch_point(uint32_t exit, const uint8_t *place);
 bool cache_is_linked(uint32_t exit);
 void cache_link(uint32_t exit, const void *code, uint32_t fragment);
 
@@ -117,8 +117,8 @@ uint32_t cache_new_lookup(void);
 uint32_t cache_lookup_for_context(uint32_t context);
 const void **cache_lookup_entry(uint32_t lookup, uint64_t target);
 
-// Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a glue routine.
+// Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a trampoline.
 #define LARGEST_CONSTANT 1023
 uint64_t cache_constant(int value);
 uint64_t cache_nested_constant(void);
-uint64_t cache_glue_pointer(const char *routine);
+uint64_t cache_trampoline_pointer(const char *routine);

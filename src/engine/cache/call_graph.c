@@ -1,8 +1,8 @@
 #include "engine/cache/call_graph.h"
 
 #include "engine/cache/cache.h"
-#include "engine/x86/calls.h"
 #include "engine/collector.h"
+#include "engine/x86/calls.h"
 #include "engine/x86/emit.h"
 #include "runtime/memory.h"
 
@@ -61,7 +61,7 @@ static void raise_above(uint32_t function, const struct node *callee)
 static void restore_test(uint32_t exit)
 {
 	if (exit && cache_is_linked(exit))
-		patch_branch(cache_patch_place(exit),
+		patch_branch(cache_patch_point(exit),
 			     calls_prologue_entry(exits[exit].linked, PROLOGUE_CALL));
 }
 

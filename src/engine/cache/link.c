@@ -1,14 +1,14 @@
 #include "engine/cache/link.h"
 
-#include "engine/x86/builder.h"
 #include "engine/cache/call_graph.h"
-#include "engine/x86/calls.h"
 #include "engine/collector.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
+#include "engine/stack/frames.h"
 #include "engine/stack/transfer.h"
+#include "engine/x86/builder.h"
+#include "engine/x86/calls.h"
+#include "engine/x86/trampolines.h"
 #include "engine/x86/translate.h"
 
 // An indirect call with more targets is translated again, to use the lookup table.
@@ -19,9 +19,9 @@ static uint32_t context_at(const struct exit *exit)
 	return session->fragments[exit->fragment].context;
 }
 
-static struct place site_of(const struct exit *exit)
+static struct code_address site_of(const struct exit *exit)
 {
-	return place_of(cache_address_of(exit->fragment, exit->position));
+	return code_address_of(cache_address_of(exit->fragment, exit->position));
 }
 
 // The prologue for the recursion level that the thread would enter now, which is the likely one.
@@ -30,7 +30,8 @@ static uint32_t likely_entry(const struct thread *thread, uint64_t address, uint
 	return translate_entry(address, frames_context_for(thread, scope));
 }
 
-static uint32_t new_tail_arc(const struct exit *exit, const struct place *site, uint32_t callee)
+static uint32_t new_tail_arc(const struct exit *exit, const struct code_address *site,
+			     uint32_t callee)
 {
 	return cache_new_arc((struct arc){ .site = site->address,
 					   .caller = context_at(exit),
@@ -38,8 +39,8 @@ static uint32_t new_tail_arc(const struct exit *exit, const struct place *site, 
 					   .site_object = site->object });
 }
 
-static void link_tail_call(struct thread *thread, uint32_t index, const struct place *site,
-			   const struct place *target)
+static void link_tail_call(struct thread *thread, uint32_t index, const struct code_address *site,
+			   const struct code_address *target)
 {
 	const struct exit *exit = &exits[index];
 	uint32_t callee = scope_for_call(context_at(exit), site->address, target);
@@ -68,7 +69,7 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 		return; // Another thread was quicker.
 	bool is_jump = exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP;
 	if (is_jump) {
-		struct place site = site_of(exit), target = place_of(exit->target);
+		struct code_address site = site_of(exit), target = code_address_of(exit->target);
 		if (jump_is_call(context, &site, &target)) {
 			link_tail_call(thread, index, &site, &target);
 			return;
@@ -85,7 +86,7 @@ void link_direct_jump(struct thread *thread, uint32_t index)
 							       FRAGMENT_DERIVED, stack_loaded,
 							       exit->fragment, position });
 	else if (!target)
-		target = translate_root(exit->target, context, stack_loaded);
+		target = translate_head(exit->target, context, stack_loaded);
 
 	const uint8_t *start = emit_cursor;
 	if (is_jump && exit->is_conditional)
@@ -109,7 +110,7 @@ void link_direct_call(struct thread *thread, uint32_t index)
 	const struct arc *arc = &session->arcs[exit->arc];
 	if (cache_is_linked(index))
 		return;
-	struct place target = place_of(exit->target);
+	struct code_address target = code_address_of(exit->target);
 	uint32_t callee = scope_for_call(arc->caller, arc->site, &target);
 	if (arc->callee && arc->callee != callee) {
 		// Another function has taken the address, and needs an arc of its own.
@@ -140,8 +141,9 @@ void link_other_level(uint32_t index)
 static const uint8_t *emit_thunk(uint32_t thunk, const void *next)
 {
 	const uint8_t *miss = emit_cursor;
-	if (next == glue_lookup_miss)
-		emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_lookup_miss)));
+	if (next == trampoline_lookup_miss)
+		emit_op(GROUP_FF, FF_JMP,
+			at_address(cache_trampoline_pointer(trampoline_lookup_miss)));
 	else
 		emit_jump(next);
 	emit_align(16);
@@ -179,15 +181,15 @@ static void publish(const void **entry, const void *thunk)
 void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 {
 	struct exit *exit = &exits[index];
-	struct place site = site_of(exit), target = place_of(address);
+	struct code_address site = site_of(exit), target = code_address_of(address);
 	bool chained = exit->kind == EXIT_CHAINED_CALL;
 	// A lazy stub is only the first target of its call.
-	if (chained && !(target.flags & RANGE_STUBS) && exit->targets++ >= MOST_CHAINED_TARGETS) {
+	if (chained && !(target.flags & RANGE_PLT) && exit->targets++ >= MOST_CHAINED_TARGETS) {
 		branch_note_lookup(site.address);
 		cache_kill(exit->fragment);
 		return;
 	}
-	uint8_t *patch = cache_patch_place(index);
+	uint8_t *patch = cache_patch_point(index);
 	uint32_t arc =
 		cache_new_call_arc(index, scope_for_call(context_at(exit), site.address, &target));
 	cache_call_record(arc)->landing = patch + 4;
@@ -222,7 +224,7 @@ static uint32_t choose_lookup(uint32_t index, bool needs_own)
 		exit->needs_own_lookup ? exit->lookup : cache_lookup_for_context(context_at(exit));
 	if (exit->shares_lookup == exit->needs_own_lookup) {
 		exit->shares_lookup = !exit->needs_own_lookup;
-		patch_u32(cache_patch_place(index), (uintptr_t)cache_lookup_entry(lookup, 0));
+		patch_u32(cache_patch_point(index), (uintptr_t)cache_lookup_entry(lookup, 0));
 	}
 	return lookup;
 }
@@ -233,7 +235,7 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 	uint32_t context = context_at(exit);
 	if (transfer_needs_engine(thread))
 		return false;
-	struct place site = site_of(exit), target = place_of(address);
+	struct code_address site = site_of(exit), target = code_address_of(address);
 	bool is_call = jump_is_call(context, &site, &target), shared = exit->shares_lookup;
 	bool is_collected = session->settings.collect_jumps ||
 			    (session->settings.collect_jumps_to_entry && target.is_entry);
@@ -253,10 +255,10 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 	emit_unspill(0, RCX);
 	if (is_collected)
 		emit_jump_probe(exit, address);
-	if (fragment && translations[fragment].is_root)
+	if (fragment && translations[fragment].is_head)
 		emit_jump(translations[fragment].code);
 	else
-		fragment = translate_root(address, context, false);
+		fragment = translate_head(address, context, false);
 	cache_attach_thunk(thunk, fragment);
 	publish(entry, start);
 	return true;

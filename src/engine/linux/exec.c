@@ -2,7 +2,6 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
@@ -10,6 +9,7 @@
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/world.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
@@ -97,7 +97,7 @@ static long announce(const struct thread *thread, const struct exec_memory *memo
 	mailbox->argument[2] = can_profile;
 	mailbox->argument[3] = thread->pid;
 	mailbox->argument[4] = (int64_t)(path_size + memory->arguments_size);
-	return link_request(REQUEST_EXEC);
+	return collector_request(REQUEST_EXEC);
 }
 
 static long exec_ours(struct exec_memory *memory, const char *path, const char *name, long segment)
@@ -108,7 +108,7 @@ static long exec_ours(struct exec_memory *memory, const char *path, const char *
 	memory->words[ENGINE_ARGUMENT_PROGRAM] = memory->path;
 	const uint64_t arguments[6] = { (uint64_t)path, (uint64_t)memory->words,
 					(uint64_t)(memory->words + memory->first_variable) };
-	return glue_syscall(SYS_execve, arguments);
+	return trampoline_syscall(SYS_execve, arguments);
 }
 
 // `answer` is that to REQUEST_EXEC.
@@ -118,7 +118,7 @@ static long exec_as_told(struct exec_memory *memory, long answer, const uint64_t
 	if (answer >= 0)
 		return exec_ours(memory, settings->engine_path, settings->engine_path, answer);
 	if (answer != EXEC_WITH_HOOKS)
-		return glue_syscall(SYS_execveat, arguments);
+		return trampoline_syscall(SYS_execveat, arguments);
 	for (const char **variable = memory->words + memory->first_variable; *variable; variable++)
 		++*variable; // Past the prefix.
 	return exec_ours(memory, settings->command_path, HOOKS_STARTER_NAME,
@@ -158,7 +158,7 @@ static bool can_profile(struct exec_memory *memory, const char **obstacle)
 	if (!opened && memory->file.runs_natively)
 		*obstacle = memory->file.problem;
 	else if (opened &&
-		 (SYSCALL(access, session->settings.engine_path, X_OK) || !link_is_in_reach()))
+		 (SYSCALL(access, session->settings.engine_path, X_OK) || !collector_is_in_reach()))
 		*obstacle = "it has changed its root, user or IPC namespace, and cannot reach "
 			    "everycall";
 	return opened && !*obstacle;
@@ -178,7 +178,7 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 	else
 		process_note_unprofiled(thread);
 	if (obstacle)
-		link_warn("process %d goes on unprofiled: %s", thread->pid, obstacle);
+		collector_warn("process %d goes on unprofiled: %s", thread->pid, obstacle);
 	long segment = announce(thread, memory, profiled);
 	// A vfork child leaves its memory, and so the lock, to the parent.
 	if (!thread->shares_process)
@@ -192,7 +192,7 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 		world_lock();
 	session->mailbox.argument[0] = segment;
 	session->mailbox.argument[1] = !thread->shares_process;
-	link_request(REQUEST_EXEC_FAILED);
+	collector_request(REQUEST_EXEC_FAILED);
 	world_unlock();
 	return result;
 }

@@ -2,13 +2,13 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/repeatable/fixed_random.h"
-#include "engine/x86/haswell.h"
 #include "engine/layout.h"
+#include "engine/linux/mapping_table.h"
 #include "engine/linux/mappings.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/program_file.h"
-#include "engine/linux/mapping_table.h"
+#include "engine/repeatable/fixed_random.h"
+#include "engine/x86/haswell.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
@@ -78,8 +78,8 @@ static struct image map_image(const struct elf_file *elf)
 
 	struct image image = { 0 };
 	if (elf->header.e_type == ET_DYN)
-		image.bias =
-			align_up(regions_suggest(high - low + unit - PAGE_SIZE, true) - low, unit);
+		image.bias = align_up(
+			mapping_table_suggest(high - low + unit - PAGE_SIZE, true) - low, unit);
 	// Segments replace what is there, so first make sure that nothing is.
 	must_map(low + image.bias, high - low, PROT_NONE,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -140,8 +140,8 @@ static void map_stack(uint64_t size, bool executable)
 	size = align_up(size, PAGE_SIZE) + FIRST_STACK_SIZE;
 	must_map(STACK_TOP - size, size, protection,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
-	regions_add((struct region){ STACK_TOP - LARGEST_STACK, STACK_TOP, .protection = protection,
-				     .flags = REGION_STACK });
+	mapping_table_add((struct mapping){ STACK_TOP - LARGEST_STACK, STACK_TOP,
+					    .protection = protection, .flags = MAPPING_STACK });
 }
 
 // What the auxiliary vector says of the program, in place of what it says of the engine.

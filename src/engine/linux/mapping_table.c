@@ -8,7 +8,7 @@
 #define GAPS_TO_TRY 64
 
 struct node {
-	struct region region;
+	struct mapping mapping;
 	struct node *below, *above;
 };
 
@@ -34,7 +34,7 @@ static uint32_t priority(const struct node *node)
 static void split(struct node *tree, uint64_t address, struct node **below, struct node **above)
 {
 	while (tree) {
-		if (tree->region.start < address) {
+		if (tree->mapping.start < address) {
 			*below = tree;
 			below = &tree->above;
 			tree = tree->above;
@@ -68,12 +68,12 @@ static void free_tree(struct node *tree)
 	block_free(tree, sizeof(*tree));
 }
 
-struct region *region_from(uint64_t address)
+struct mapping *mapping_from(uint64_t address)
 {
-	struct region *best = NULL;
+	struct mapping *best = NULL;
 	for (struct node *node = root; node;) {
-		if (node->region.end > address) {
-			best = &node->region;
+		if (node->mapping.end > address) {
+			best = &node->mapping;
 			node = node->below;
 		} else {
 			node = node->above;
@@ -82,27 +82,27 @@ struct region *region_from(uint64_t address)
 	return best;
 }
 
-struct region *region_at(uint64_t address)
+struct mapping *mapping_at(uint64_t address)
 {
-	struct region *region = region_from(address);
-	return region && region->start <= address ? region : NULL;
+	struct mapping *mapping = mapping_from(address);
+	return mapping && mapping->start <= address ? mapping : NULL;
 }
 
-static void insert(struct region region)
+static void insert(struct mapping mapping)
 {
 	struct node *node = block_allocate(sizeof(*node)), *below, *above;
-	*node = (struct node){ .region = region };
-	split(root, region.start, &below, &above);
+	*node = (struct node){ .mapping = mapping };
+	split(root, mapping.start, &below, &above);
 	root = join(join(below, node), above);
 }
 
 static void cut_at(uint64_t address)
 {
-	struct region *region = region_at(address);
-	if (!region || region->start == address)
+	struct mapping *mapping = mapping_at(address);
+	if (!mapping || mapping->start == address)
 		return;
-	struct region upper = *region;
-	upper.start = region->end = address;
+	struct mapping upper = *mapping;
+	upper.start = mapping->end = address;
 	insert(upper);
 }
 
@@ -117,13 +117,13 @@ static void erase(uint64_t start, uint64_t end)
 	root = join(below, above);
 }
 
-void regions_add(struct region region)
+void mapping_table_add(struct mapping mapping)
 {
-	erase(region.start, region.end);
-	insert(region);
+	erase(mapping.start, mapping.end);
+	insert(mapping);
 }
 
-void regions_remove(uint64_t start, uint64_t end)
+void mapping_table_remove(uint64_t start, uint64_t end)
 {
 	erase(start, end);
 	for (struct arena *arena = arenas; arena < arenas + COUNT_OF(arenas); arena++)
@@ -131,13 +131,13 @@ void regions_remove(uint64_t start, uint64_t end)
 			arena->cursor = end;
 }
 
-void regions_protect(uint64_t start, uint64_t end, int protection)
+void mapping_table_protect(uint64_t start, uint64_t end, int protection)
 {
 	cut_at(start);
 	cut_at(end);
-	for (struct region *region = region_from(start); region && region->start < end;
-	     region = region_from(region->end))
-		region->protection = protection;
+	for (struct mapping *mapping = mapping_from(start); mapping && mapping->start < end;
+	     mapping = mapping_from(mapping->end))
+		mapping->protection = protection;
 }
 
 static uint64_t search(struct arena *arena, uint64_t size)
@@ -148,7 +148,7 @@ static uint64_t search(struct arena *arena, uint64_t size)
 	for (int tries = 0; top >= arena->start + unit && size <= top - arena->start - unit;
 	     tries++) {
 		uint64_t start = align_down(top - size, unit);
-		const struct region *next = region_from(start);
+		const struct mapping *next = mapping_from(start);
 		if (!next || next->start >= start + size) {
 			arena->cursor = start;
 			arena->lowest = MIN(arena->lowest, start);
@@ -159,7 +159,7 @@ static uint64_t search(struct arena *arena, uint64_t size)
 	return 0;
 }
 
-uint64_t regions_suggest(uint64_t size, bool near_cache)
+uint64_t mapping_table_suggest(uint64_t size, bool near_cache)
 {
 	uint64_t start = near_cache ? search(&arenas[1], size) : 0;
 	return start ? start : search(&arenas[0], size);

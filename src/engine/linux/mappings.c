@@ -4,8 +4,8 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/probe.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -54,7 +54,7 @@ static uint32_t request_plan(uint64_t address, uint64_t offset, int fd, uint64_t
 	argument[1] = (int64_t)offset;
 	argument[2] = fd;
 	argument[3] = (int64_t)inode;
-	return link_request(REQUEST_PLAN);
+	return collector_request(REQUEST_PLAN);
 }
 
 static uint32_t plan_file(uint64_t address, uint64_t size, uint64_t offset, int fd)
@@ -66,7 +66,8 @@ static uint32_t plan_file(uint64_t address, uint64_t size, uint64_t offset, int 
 	text_format(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
 	long length = SYSCALL(readlink, link, session->mailbox.text, PATH_MAX);
 	if (length <= 0) {
-		link_warn("/proc is not available, so the code at 0x%lx has no names", address);
+		collector_warn("/proc is not available, so the code at 0x%lx has no names",
+			       address);
 		return 0;
 	}
 	session->mailbox.text[length] = 0;
@@ -82,9 +83,9 @@ void mappings_add_vdso(uint64_t start)
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
 	uint64_t size = header->e_shoff + (uint64_t)header->e_shnum * header->e_shentsize;
 	session->mailbox.text[0] = 0;
-	regions_add((struct region){ start, start + align_up(size, PAGE_SIZE),
-				     request_plan(start, 0, -1, 0),
-				     .protection = PROT_READ | PROT_EXEC });
+	mapping_table_add((struct mapping){ start, start + align_up(size, PAGE_SIZE),
+					    request_plan(start, 0, -1, 0),
+					    .protection = PROT_READ | PROT_EXEC });
 }
 
 long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
@@ -96,8 +97,8 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 		refuse_engine_memory(address, size);
 		drop_code(address, address + rounded);
 	} else if (!address && !(flags & (MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE))) {
-		place = regions_suggest(rounded, protection & PROT_EXEC ||
-							 (is_file && flags & MAP_DENYWRITE));
+		place = mapping_table_suggest(rounded, protection & PROT_EXEC ||
+							       (is_file && flags & MAP_DENYWRITE));
 	}
 	long start = SYSCALL(mmap, place, size, readable(protection), flags, fd, offset);
 	if (start == -EINVAL && place != address) // io_uring, for one, takes no suggestions.
@@ -105,14 +106,14 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 	if (syscall_failed(start))
 		return start;
 
-	struct region region = { start, start + rounded, .protection = protection & ACCESS };
+	struct mapping mapping = { start, start + rounded, .protection = protection & ACCESS };
 	if ((flags & MAP_TYPE) != MAP_PRIVATE)
-		region.flags |= REGION_SHARED;
+		mapping.flags |= MAPPING_SHARED;
 	if (flags & (MAP_STACK | MAP_GROWSDOWN))
-		region.flags |= REGION_STACK;
+		mapping.flags |= MAPPING_STACK;
 	if (is_file && protection & PROT_EXEC)
-		region.object = plan_file(start, rounded, offset, fd);
-	regions_add(region);
+		mapping.object = plan_file(start, rounded, offset, fd);
+	mapping_table_add(mapping);
 	return start;
 }
 
@@ -122,7 +123,7 @@ static long unmap(uint64_t start, uint64_t size)
 	long result = SYSCALL(munmap, start, size);
 	if (result == 0) {
 		drop_code(start, start + align_up(size, PAGE_SIZE));
-		regions_remove(start, start + align_up(size, PAGE_SIZE));
+		mapping_table_remove(start, start + align_up(size, PAGE_SIZE));
 	}
 	return result;
 }
@@ -133,7 +134,7 @@ static long protect(long number, const uint64_t arguments[6])
 	int protection = (int)arguments[2];
 	if (overlaps_engine(start, end))
 		return -ENOMEM;
-	const struct region *first = region_at(start);
+	const struct mapping *first = mapping_at(start);
 	if (protection & PROT_GROWSDOWN && first)
 		start = first->start;
 	watch_forget(start, end);
@@ -143,7 +144,7 @@ static long protect(long number, const uint64_t arguments[6])
 		return result;
 	if (!(protection & PROT_EXEC) || protection & PROT_WRITE)
 		cache_invalidate(start, end);
-	regions_protect(start, end, protection & ACCESS);
+	mapping_table_protect(start, end, protection & ACCESS);
 	return 0;
 }
 
@@ -155,8 +156,9 @@ static long remap_in_kernel(const uint64_t arguments[6])
 		long result = SYSCALL(mremap, start, old_size, size, 0);
 		if (result != -ENOMEM)
 			return result;
-		long place = SYSCALL(mmap, regions_suggest(align_up(size, PAGE_SIZE), false), size,
-				     PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		long place =
+			SYSCALL(mmap, mapping_table_suggest(align_up(size, PAGE_SIZE), false), size,
+				PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 		if (!syscall_failed(place)) {
 			result = SYSCALL(mremap, start, old_size, size,
 					 MREMAP_MAYMOVE | MREMAP_FIXED, place);
@@ -177,18 +179,19 @@ static long remap(const uint64_t arguments[6])
 		drop_code(arguments[4], arguments[4] + size);
 	}
 	drop_code(old_start, old_end);
-	const struct region *old = region_at(old_start);
-	struct region moved = old ? *old : (struct region){ .protection = PROT_READ | PROT_WRITE };
+	const struct mapping *old = mapping_at(old_start);
+	struct mapping moved =
+		old ? *old : (struct mapping){ .protection = PROT_READ | PROT_WRITE };
 	long start = remap_in_kernel(arguments);
 	if (syscall_failed(start))
 		return start;
 	if (!(arguments[3] & MREMAP_DONTUNMAP))
-		regions_remove(old_start, old_end);
+		mapping_table_remove(old_start, old_end);
 	if ((uint64_t)start != old_start)
 		moved.object = 0;
 	moved.start = start;
 	moved.end = start + size;
-	regions_add(moved);
+	mapping_table_add(moved);
 	return start;
 }
 
@@ -224,19 +227,19 @@ static long attach_segment(const uint64_t arguments[6])
 	int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) |
 			 (flags & SHM_EXEC ? PROT_EXEC : 0);
 	drop_code(start, end);
-	regions_add(
-		(struct region){ start, end, .protection = protection, .flags = REGION_SHARED });
+	mapping_table_add(
+		(struct mapping){ start, end, .protection = protection, .flags = MAPPING_SHARED });
 	return start;
 }
 
 static long detach_segment(uint64_t start)
 {
 	long result = SYSCALL(shmdt, start);
-	const struct region *region = region_at(start);
-	if (result == 0 && region) {
-		uint64_t end = region->end;
+	const struct mapping *mapping = mapping_at(start);
+	if (result == 0 && mapping) {
+		uint64_t end = mapping->end;
 		drop_code(start, end);
-		regions_remove(start, end);
+		mapping_table_remove(start, end);
 	}
 	return result;
 }

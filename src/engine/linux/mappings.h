@@ -1,4 +1,4 @@
-// Changes the program's mappings, and keeps the regions and the code cache in step with them.
+// Changes the program's mappings, and keeps the mappings and the code cache in step with them.
 #pragma once
 
 #include <stdint.h>

@@ -3,15 +3,15 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/repeatable/fixed_random.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
-#include "engine/scopes.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
+#include "engine/probe.h"
+#include "engine/repeatable/fixed_random.h"
+#include "engine/scopes.h"
+#include "engine/stack/frames.h"
 #include "engine/world.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
@@ -64,13 +64,13 @@ static long make_child(const struct cloning *cloning, struct thread *child)
 	const uint64_t new_form[6] = { (uint64_t)&request, sizeof(request) };
 	const uint64_t *a = cloning->uses_clone3 ? new_form : old_form;
 	long number = cloning->uses_clone3 ? SYS_clone3 : SYS_clone;
-	return child ? glue_clone(number, a, child)
+	return child ? trampoline_clone(number, a, child)
 		     : raw_syscall(number, a[0], a[1], a[2], a[3], a[4], 0);
 }
 
 static void begin_on_new_stack(struct thread *child, uint64_t stack)
 {
-	struct place start = place_of(child->pc);
+	struct code_address start = code_address_of(child->pc);
 	child->cpu.gpr[RSP] = stack;
 	frames_close_from(child, 0);
 	frames_open_root(child, scope_for_root(&start));
@@ -140,7 +140,7 @@ static void copy_tables(struct session *child)
 	COPY_TABLE(child, scopes);
 	COPY_TABLE(child, fragments);
 	COPY_TABLE(child, positions);
-	if (glue_simulates)
+	if (trampoline_simulates)
 		memcpy(child->work, session->work,
 		       session->count.positions * sizeof(*session->work));
 	COPY_TABLE(child, edges);
@@ -154,7 +154,7 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 {
 	struct thread *thread = cloning->call->thread;
 	segment_detach(session);
-	link_activate(prepared, segment);
+	collector_join(prepared, segment);
 	threads_after_fork(thread, slot);
 	collection_after_fork(thread);
 	thread->caught_count = 0;
@@ -168,11 +168,11 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 static long fork_process(const struct cloning *cloning)
 {
 	session->mailbox.argument[0] = SYSCALL(geteuid);
-	long result = -ENOMEM, segment = link_request(REQUEST_FORK);
+	long result = -ENOMEM, segment = collector_request(REQUEST_FORK);
 	struct session *prepared =
 		segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
 	if (!prepared) {
-		link_warn("a fork fails, since no shared memory can be had for the child");
+		collector_warn("a fork fails, since no shared memory can be had for the child");
 		return -ENOMEM;
 	}
 	copy_tables(prepared);
@@ -228,9 +228,10 @@ void process_note_unprofiled(const struct thread *thread)
 {
 	int64_t ran = rough_total(thread) - thread->total_at_start;
 	if (ran > UNPROFILED_WARNING_COST)
-		link_warn("process %d ran about %ld instructions in its parent's memory, which no "
-			  "profile holds",
-			  thread->pid, ran);
+		collector_warn(
+			"process %d ran about %ld instructions in its parent's memory, which no "
+			"profile holds",
+			thread->pid, ran);
 }
 
 void process_finish(struct thread *thread, int status)
@@ -243,10 +244,10 @@ void process_finish(struct thread *thread, int status)
 	}
 	world_stop();
 	session->mailbox.argument[0] = status;
-	int64_t farewell = link_request(REQUEST_EXIT);
-	if (farewell & FAREWELL_COLLECTOR_ENDS)
+	int64_t answer = collector_request(REQUEST_EXIT);
+	if (answer & EXIT_ANSWER_COLLECTOR_ENDS)
 		SYSCALL(wait4, session->settings.collector_pid, 0, __WALL, 0);
-	if (farewell & FAREWELL_WRITE_FAILED)
+	if (answer & EXIT_ANSWER_WRITE_FAILED)
 		SYSCALL(exit_group, STATUS_OWN_FAILURE);
 }
 
@@ -260,7 +261,7 @@ void process_exit(const struct emulation *call, int status, bool whole_process)
 		thread->syscall_start = 0;
 		world_unlock();
 		signals_open_own();
-		glue_run(thread);
+		trampoline_run(thread);
 	}
 	dispatch_complete(call);
 	if (!whole_process && thread->shares_process && threads_alive() > 1)

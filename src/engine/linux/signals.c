@@ -2,10 +2,10 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/linux/process.h"
 #include "engine/world.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
@@ -45,9 +45,9 @@ static void install(int number, const struct signal_action *action)
 	uint64_t kept = action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT);
 	if (action->handler <= HANDLER_IGNORE)
 		kept |= SA_RESTART;
-	struct signal_action own = { (uint64_t)catcher_handle,
+	struct signal_action own = { (uint64_t)signal_handler,
 				     SA_SIGINFO | SA_ONSTACK | ACTION_RESTORER | kept,
-				     (uint64_t)glue_signal_return, ~0ul };
+				     (uint64_t)trampoline_signal_return, ~0ul };
 	set_kernel_action(number, &own);
 }
 
@@ -64,7 +64,7 @@ void signals_block_all(void)
 bool signals_try_mask(uint64_t mask)
 {
 	const uint64_t arguments[6] = { SIG_SETMASK, (uint64_t)&mask, 0, sizeof(mask) };
-	return glue_syscall(SYS_rt_sigprocmask, arguments) != SYSCALL_RESTART;
+	return trampoline_syscall(SYS_rt_sigprocmask, arguments) != SYSCALL_RESTART;
 }
 
 void signals_open_own(void)
@@ -214,14 +214,14 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 			queue_again(thread, &thread->caught[thread->caught_count - 1].info);
 		set_kernel_mask(thread->mask);
 	}
-	long result = glue_syscall(number, arguments);
-	// A poke from `everycall control` is no signal of the program's, which must not learn of
+	long result = trampoline_syscall(number, arguments);
+	// A kick from `everycall control` is no signal of the program's, which must not learn of
 	// it.
-	bool took_poke = number == SYS_rt_sigtimedwait && result == POKE_SIGNAL &&
+	bool took_kick = number == SYS_rt_sigtimedwait && result == KICK_SIGNAL &&
 			 session->control > CONTROL_TAKEN;
-	if (took_poke)
+	if (took_kick)
 		thread->slot->attention |= ATTENTION_COLLECTION;
-	if (took_poke || (result == -EINTR && !thread->caught_count &&
+	if (took_kick || (result == -EINTR && !thread->caught_count &&
 			  thread->slot->attention & ATTENTION_COLLECTION))
 		result = SYSCALL_RESTART;
 	if (result == -EINTR)
@@ -314,7 +314,7 @@ void signals_deliver(struct thread *thread)
 			deliver(thread, signal, false);
 		else if (SIGNAL_BIT(signal->info.si_signo) & ENGINE_SIGNALS ||
 			 !queue_again(thread, &signal->info))
-			catcher_keep(thread,
+			signals_keep(thread,
 				     signal); // It is blocked, and cannot wait in the kernel.
 	}
 	thread->has_waiting_mask = false;

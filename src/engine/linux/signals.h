@@ -1,8 +1,8 @@
 // The program's signals.
 //
 // The kernel gives every signal that matters to the engine's handler, which brings the thread to an
-// instruction boundary (catcher.c). The engine then builds the frame that the kernel would have
-// built (signal_frame.c), as the program's actions and masks say (signals.c).
+// instruction boundary (signal_handler.c). The engine then builds the frame that the kernel would
+// have built (signal_frame.c), as the program's actions and masks say (signals.c).
 #pragma once
 
 #include "engine/dispatch.h"
@@ -34,7 +34,7 @@ void signals_before_exec(const struct thread *thread);
 void signals_after_failed_exec(const struct thread *thread);
 
 // Makes a running thread come to the engine.
-void signals_poke(const struct thread *thread);
+void signals_kick(const struct thread *thread);
 
 // With the lock held.
 void signals_raise_fault(struct thread *thread, const struct caught_signal *fault);
@@ -50,8 +50,8 @@ void signals_sigreturn(const struct emulation *call);
 long signals_pass_on(struct thread *thread, long number, const uint64_t arguments[6]);
 
 // Between the three files.
-void catcher_handle(int number, siginfo_t *info, void *context);
-void catcher_keep(struct thread *thread, const struct caught_signal *signal);
+void signal_handler(int number, siginfo_t *info, void *context);
+void signals_keep(struct thread *thread, const struct caught_signal *signal);
 extern const uint8_t context_register[16]; // Where a context keeps each general register.
 bool signal_frame_push(struct thread *thread, const struct caught_signal *signal,
 		       const struct signal_action *action);

@@ -2,17 +2,17 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/linux/exec.h"
-#include "engine/repeatable/fixed_random.h"
-#include "engine/x86/trampolines.h"
-#include "engine/x86/host.h"
 #include "engine/layout.h"
+#include "engine/linux/exec.h"
 #include "engine/linux/mappings.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
 #include "engine/linux/signals.h"
+#include "engine/repeatable/fixed_random.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
@@ -37,7 +37,7 @@ static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
 	}
 	if (IS_SHADOW_STACK_REQUEST(code) || IS_VDSO_REQUEST(code))
 		return -EINVAL;
-	long result = glue_syscall(SYS_arch_prctl, arguments);
+	long result = trampoline_syscall(SYS_arch_prctl, arguments);
 	thread->slot->guest_fs = host_get_fs();
 	return result;
 }
@@ -165,7 +165,7 @@ bool syscall_perform_legacy(const struct emulation *call)
 		if (number == unsupported[i])
 			fail("the 32-bit system call %d at 0x%lx is not supported", (int)number,
 			     call->address);
-	long result = glue_int80(number, arguments);
+	long result = trampoline_int80(number, arguments);
 	if (result == SYSCALL_RESTART)
 		return false;
 	gpr[RAX] = result;

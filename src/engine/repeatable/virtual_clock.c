@@ -2,8 +2,8 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/x86/host.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 

@@ -2,10 +2,10 @@
 #include "engine/repeatable/virtual_clock.h"
 
 #include "engine/cache/code_watch.h"
-#include "engine/x86/host.h"
 #include "engine/layout.h"
 #include "engine/linux/signals.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 

@@ -5,9 +5,9 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/probe.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
-#include "engine/probe.h"
 
 #define NOT_FOUND SIZE_MAX
 #define FRAMES_WORTH_COMPACTING 256
@@ -20,9 +20,9 @@
 struct transfer {
 	struct thread *thread;
 	struct frame *frames;
-	struct place site, target;
+	struct code_address site, target;
 	uint64_t stack;
-	uint64_t return_place; // Where a return address would have been.
+	uint64_t return_stack; // Where a return address would have been.
 	bool stack_loaded;
 };
 
@@ -40,13 +40,13 @@ static const struct frame *innermost(const struct thread *thread)
 	return frame;
 }
 
-uint32_t transfer_tail_callee(const struct thread *thread, const struct place *site,
-			      const struct place *target)
+uint32_t transfer_tail_callee(const struct thread *thread, const struct code_address *site,
+			      const struct code_address *target)
 {
 	const struct frame *top = frames_top(thread);
 	uint32_t callee = scope_for_call(frame_context(top), site->address, target);
 	// Only for the dynamic linker does a stub push anything.
-	if (site->flags & RANGE_STUBS && kind_of(top) == SCOPE_SKIPPED &&
+	if (site->flags & RANGE_PLT && kind_of(top) == SCOPE_SKIPPED &&
 	    thread->cpu.gpr[RSP] < top->stack && session->scopes[callee].kind == SCOPE_FUNCTION)
 		session->scopes[callee].kind = SCOPE_RESOLVER;
 	return callee;
@@ -66,12 +66,12 @@ static void jump_within_stack(const struct transfer *transfer)
 {
 	struct thread *thread = transfer->thread;
 	const struct frame *top = frames_top(thread);
-	struct place site = transfer->site;
+	struct code_address site = transfer->site;
 	// The resolver's cost ends here, and the function that it found is the stub's callee.
 	if (kind_of(top) == SCOPE_RESOLVER && frame_row(top)->caller &&
 	    kind_of(top - 1) == SCOPE_SKIPPED &&
 	    jump_is_call(frame_context(top), &site, &transfer->target)) {
-		site = place_of(frame_row(top)->site);
+		site = code_address_of(frame_row(top)->site);
 		frames_close_from(thread, top-- - transfer->frames);
 	}
 	uint32_t context = frame_context(top);
@@ -118,15 +118,15 @@ static bool may_end(const struct transfer *transfer, const struct frame *frame)
 		return true;
 	if (!row->caller || transfer->target.is_entry)
 		return false;
-	struct place site = place_of(row->site);
-	return places_may_share_function(&site, &transfer->target);
+	struct code_address site = code_address_of(row->site);
+	return may_share_function(&site, &transfer->target);
 }
 
-static size_t find_by_place(const struct transfer *transfer)
+static size_t find_by_stack(const struct transfer *transfer)
 {
 	for (size_t i = slot_depth(transfer->thread->slot); i--;) {
 		const struct frame *frame = &transfer->frames[i];
-		if (frame->stack == transfer->return_place && frame_holds_stack(frame) &&
+		if (frame->stack == transfer->return_stack && frame_holds_stack(frame) &&
 		    may_end(transfer, frame))
 			return i;
 	}
@@ -145,7 +145,7 @@ static void resume(const struct transfer *transfer, struct parked_stack *parked)
 static size_t find_parked(const struct transfer *transfer)
 {
 	size_t index;
-	struct parked_stack *parked = parking_find(transfer->return_place, &index);
+	struct parked_stack *parked = parking_find(transfer->return_stack, &index);
 	if (!parked || !may_end(transfer, &parked->frames[index]))
 		return NOT_FOUND;
 	resume(transfer, parked);
@@ -181,7 +181,7 @@ static size_t find_moved(const struct transfer *transfer)
 		size_t below = i - 1;
 		while (!frame_holds_stack(&frames[below]))
 			below--;
-		int64_t distance = (int64_t)(transfer->return_place - frames[i].stack);
+		int64_t distance = (int64_t)(transfer->return_stack - frames[i].stack);
 		uint64_t expected = frame_row(&frames[below])->return_address, found = 0;
 		guest_read(&found, frames[below].stack + distance, sizeof(found));
 		if (found == expected || !expected) {
@@ -201,11 +201,11 @@ static bool goes_on_under(const struct transfer *transfer, size_t index, const s
 	const struct arc *row = frame_row(frame);
 	if (!row->caller) {
 		// A signal handler may be on any stack, and has no call site.
-		struct place interrupted =
-			place_of(session->scopes[frame_row(frame - 1)->callee].address);
+		struct code_address interrupted =
+			code_address_of(session->scopes[frame_row(frame - 1)->callee].address);
 		return older->stack - transfer->stack < LARGEST_FRAME &&
 		       !transfer->target.is_entry &&
-		       places_may_share_function(&interrupted, &transfer->target);
+		       may_share_function(&interrupted, &transfer->target);
 	}
 	return transfer->stack - frame->stack - 1 < LARGEST_FRAME &&
 	       (!transfer->stack_loaded || may_end(transfer, frame));
@@ -233,9 +233,8 @@ static bool stays_in_frame(const struct transfer *transfer, const struct frame *
 		return true;
 	if (own->stack - transfer->stack >= LARGEST_FRAME)
 		return false;
-	return !transfer->stack_loaded ||
-	       (!transfer->target.is_entry &&
-		places_may_share_function(&transfer->site, &transfer->target));
+	return !transfer->stack_loaded || (!transfer->target.is_entry &&
+					   may_share_function(&transfer->site, &transfer->target));
 }
 
 static void begin_stack(const struct transfer *transfer)
@@ -249,7 +248,7 @@ static void end_call(struct transfer *transfer, size_t index)
 	const struct arc *row = frame_row(&transfer->frames[index]);
 	leave_frames(transfer, index);
 	if (row->return_address != transfer->target.address) {
-		transfer->site = place_of(row->site);
+		transfer->site = code_address_of(row->site);
 		jump_within_stack(transfer);
 	}
 }
@@ -257,7 +256,7 @@ static void end_call(struct transfer *transfer, size_t index)
 // Returns whether the transfer stayed in the top frame.
 static bool follow(struct transfer *transfer)
 {
-	size_t index = find_by_place(transfer);
+	size_t index = find_by_stack(transfer);
 	if (index == NOT_FOUND)
 		index = find_parked(transfer);
 	if (index == NOT_FOUND)
@@ -294,10 +293,10 @@ static struct transfer begin(struct thread *thread, uint64_t site, uint64_t targ
 	struct transfer transfer = {
 		.thread = thread,
 		.frames = slot_frames(thread->slot),
-		.site = place_of(site),
-		.target = place_of(target),
+		.site = code_address_of(site),
+		.target = code_address_of(target),
 		.stack = thread->cpu.gpr[RSP],
-		.return_place = thread->cpu.gpr[RSP] - popped - 8,
+		.return_stack = thread->cpu.gpr[RSP] - popped - 8,
 		.stack_loaded = thread->stack_loaded,
 	};
 	thread->pc = target;
@@ -322,10 +321,10 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 	size_t index = own - transfer.frames;
 	bool is_root = !frame_row(own)->caller;
 	// A root's return leads to a caller that was never seen, which is the root from now on.
-	bool leaves_root = is_root && (transfer.stack_loaded ? transfer.return_place == own->stack
-							     : transfer.return_place >= own->stack);
+	bool leaves_root = is_root && (transfer.stack_loaded ? transfer.return_stack == own->stack
+							     : transfer.return_stack >= own->stack);
 	size_t parked_index;
-	if (leaves_root && (index || !parking_find(transfer.return_place, &parked_index))) {
+	if (leaves_root && (index || !parking_find(transfer.return_stack, &parked_index))) {
 		struct frame root = *own;
 		size_t depth = slot_depth(thread->slot);
 		frames_close_from(thread, index);
@@ -335,7 +334,7 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 		frames_top(thread)->key = root.key;
 		if (index)
 			frames_top(thread)->stack = root.stack;
-	} else if (own->stack == transfer.return_place && !is_root) {
+	} else if (own->stack == transfer.return_stack && !is_root) {
 		end_call(&transfer, index);
 	} else {
 		follow(&transfer);

@@ -20,5 +20,5 @@ bool transfer_leave_handler(struct thread *thread, uint64_t stack);
 // Whether an indirect jump that the thread is about to make closes frames.
 bool transfer_needs_engine(const struct thread *thread);
 
-uint32_t transfer_tail_callee(const struct thread *thread, const struct place *site,
-			      const struct place *target);
+uint32_t transfer_tail_callee(const struct thread *thread, const struct code_address *site,
+			      const struct code_address *target);

@@ -2,11 +2,11 @@
 // and link.c aims it at its target when it is first taken.
 #include "engine/x86/builder.h"
 
-#include "engine/x86/calls.h"
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
+#include "engine/x86/calls.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -40,7 +40,7 @@ uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uin
 
 static void emit_exit_jump(uint32_t exit)
 {
-	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
+	cache_set_patch_point(exit, emit_jump(cache_exit_stub(exit)));
 }
 
 void branch_to_engine(const struct builder *builder, enum exit_kind kind)
@@ -86,7 +86,7 @@ static uint64_t direct_target(const struct builder *builder)
 
 bool branch_is_predicted(void)
 {
-	return glue_simulates && session->settings.simulation.branches;
+	return trampoline_simulates && session->settings.simulation.branches;
 }
 
 bool branch_is_watched(void)
@@ -100,20 +100,21 @@ static uint32_t existing_target(const struct builder *builder, uint64_t address)
 	uint32_t target = cache_find(address, builder->context, builder->stack_loaded);
 	if (!target || branch_is_watched())
 		return 0;
-	struct place site = place_of(builder->address), place = place_of(address);
-	return jump_is_call(builder->context, &site, &place) ? 0 : target;
+	struct code_address site = code_address_of(builder->address),
+			    code = code_address_of(address);
+	return jump_is_call(builder->context, &site, &code) ? 0 : target;
 }
 
-struct stub branch_folded_stub(const struct builder *builder, const struct step *step)
+struct plt_stub branch_folded_plt_stub(const struct builder *builder, const struct step *step)
 {
 	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa }, jump[] = { 0xff, 0x25 };
-	struct stub none = { 0 };
+	struct plt_stub none = { 0 };
 	if (step->instruction.kind != INSTRUCTION_JUMP &&
 	    step->instruction.kind != INSTRUCTION_CALL)
 		return none;
 	uint8_t bytes[11];
 	uint64_t start = target_of(builder, step);
-	if (!(place_of(start).flags & RANGE_STUBS) || guest_read(bytes, start, sizeof(bytes)))
+	if (!(code_address_of(start).flags & RANGE_PLT) || guest_read(bytes, start, sizeof(bytes)))
 		return none;
 	bool marked = memcmp(bytes, endbr64, sizeof(endbr64)) == 0;
 	size_t first = marked ? sizeof(endbr64) : 0, at = first + (bytes[first] == 0xf2); // bnd
@@ -122,7 +123,7 @@ struct stub branch_folded_stub(const struct builder *builder, const struct step 
 	int32_t displacement;
 	memcpy(&displacement, bytes + at + sizeof(jump), sizeof(displacement));
 	uint64_t end = start + at + sizeof(jump) + sizeof(displacement);
-	return (struct stub){ 1 + marked, start, start + first, end, end + displacement };
+	return (struct plt_stub){ 1 + marked, start, start + first, end, end + displacement };
 }
 
 // Where a jump or call goes: to a known address, or else to one that is now in rcx.
@@ -150,13 +151,13 @@ static struct destination destination_of(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL) {
-		struct stub stub = branch_folded_stub(builder, builder->step);
+		struct plt_stub stub = branch_folded_plt_stub(builder, builder->step);
 		builder->position->flags |= stub.instructions;
 		return stub.instructions ? through_table(builder, stub.jump, stub.table_entry)
 					 : (struct destination){ true, direct_target(builder) };
 	}
 	if ((instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_USES_GS)) == TRAIT_RIP_RELATIVE &&
-	    !instruction->segment_prefix && !(builder->start.flags & RANGE_STUBS) &&
+	    !instruction->segment_prefix && !(builder->start.flags & RANGE_PLT) &&
 	    !builder->stack_loaded)
 		return through_table(builder, builder->address,
 				     rewrite_rip_relative_address(builder));
@@ -176,7 +177,7 @@ void branch_emit_lookup(uint32_t exit, unsigned extension)
 	emit_op(MOVZX16, RCX, in_register(RCX));       // movzx ecx, cx
 	emit_align_patch(3);
 	emit_op(GROUP_FF, extension, entry); // jmp or call [table+rcx*8]
-	cache_set_patch_place(exit, emit_cursor - 4);
+	cache_set_patch_point(exit, emit_cursor - 4);
 }
 
 // Enters the engine only if the stack pointer has left the top frame.
@@ -222,7 +223,7 @@ static void emit_indirect_call(const struct builder *builder)
 		branch_emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
 	} else {
 		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);
-		cache_set_patch_place(exit, emit_call(cache_stub(exit)));
+		cache_set_patch_point(exit, emit_call(cache_exit_stub(exit)));
 	}
 	calls_emit_landing();
 }
@@ -235,8 +236,8 @@ static void translate_call(struct builder *builder)
 		emit_indirect_call(builder);
 		return;
 	}
-	if (target == builder->next_address && !(builder->position->flags & POSITION_STUB_COST) &&
-	    !place_of(target).is_entry) {
+	if (target == builder->next_address && !(builder->position->flags & POSITION_PLT_COST) &&
+	    !code_address_of(target).is_entry) {
 		// This only reads the instruction pointer; no return will come.
 		emit_spill(0, RCX);
 		builder->position->detail = RCX + 1;
@@ -248,7 +249,7 @@ static void translate_call(struct builder *builder)
 	uint32_t exit = branch_new_exit(builder, EXIT_CALL, target);
 	uint32_t arc = exits[exit].arc = cache_new_call_arc(exit, 0);
 	calls_emit_load_record(arc);
-	cache_set_patch_place(exit, emit_call(cache_stub(exit)));
+	cache_set_patch_point(exit, emit_call(cache_exit_stub(exit)));
 	cache_call_record(arc)->landing = emit_cursor;
 	calls_emit_landing();
 }
@@ -271,7 +272,7 @@ static void translate_conditional(const struct builder *builder)
 	uint64_t address = direct_target(builder);
 	if (builder->step->inverted) {
 		uint32_t exit = branch_new_exit(builder, EXIT_FALL_THROUGH, builder->next_address);
-		cache_set_patch_place(exit, emit_branch(condition ^ 1, cache_stub(exit)));
+		cache_set_patch_point(exit, emit_branch(condition ^ 1, cache_exit_stub(exit)));
 		return;
 	}
 	// A loop's branch is most likely taken, so its counter goes in line, with no second jump.
@@ -290,7 +291,7 @@ static void translate_conditional(const struct builder *builder)
 		return;
 	}
 	uint32_t exit = branch_new_exit(builder, EXIT_JUMP, address);
-	cache_set_patch_place(exit, emit_branch(condition, cache_stub(exit)));
+	cache_set_patch_point(exit, emit_branch(condition, cache_exit_stub(exit)));
 }
 
 static void translate_short_branch(const struct builder *builder)

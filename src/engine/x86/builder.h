@@ -3,9 +3,9 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_watch.h"
+#include "engine/scopes.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/emit.h"
-#include "engine/scopes.h"
 
 #define MOST_STEPS 40
 
@@ -18,7 +18,7 @@ struct step {
 
 struct builder {
 	uint32_t fragment, context;
-	struct place start;
+	struct code_address start;
 	struct code_window window;
 	bool stack_loaded;
 
@@ -61,7 +61,7 @@ void rewrite_prepare_vectors(struct builder *builder);
 void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned written,
 			  enum vector_width width);
 void rewrite_reclaim_vectors(struct builder *builder);
-void rewrite_call_glue(const char *routine); // On the engine's stack.
+void rewrite_call_trampoline(const char *routine); // On the engine's stack.
 // Returns false if the instruction cannot be translated.
 bool rewrite_instruction(struct builder *builder);
 uint64_t rewrite_rip_relative_address(const struct builder *builder);
@@ -72,13 +72,13 @@ void rewrite_load_target_from(struct builder *builder, uint64_t address);
 // branches.c: control flow.
 
 // A PLT stub that is folded into the jump or call to it.
-struct stub {
+struct plt_stub {
 	unsigned instructions; // 0 if there is none.
 	uint64_t start, jump, end;
 	uint64_t table_entry;
 };
 
-struct stub branch_folded_stub(const struct builder *builder, const struct step *step);
+struct plt_stub branch_folded_plt_stub(const struct builder *builder, const struct step *step);
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target);
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
 // Jumps or calls through the lookup table. The target is in rcx and in the slot.

@@ -3,12 +3,12 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
-#include "engine/x86/emit.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/x86/reserved.h"
 #include "engine/scopes.h"
+#include "engine/x86/emit.h"
+#include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 
 enum prologue_shape {
 	SHAPE_OUTERMOST,
@@ -37,7 +37,7 @@ static void emit_other_level_exit(uint32_t fragment)
 	uint32_t exit =
 		cache_new_exit((struct exit){ .fragment = fragment, .kind = EXIT_OTHER_LEVEL });
 	emit_unspill(0, RCX);
-	cache_set_patch_place(exit, emit_jump(cache_stub(exit)));
+	cache_set_patch_point(exit, emit_jump(cache_exit_stub(exit)));
 }
 
 // Leaves 0 in rcx if the function is at the other level.
@@ -165,7 +165,7 @@ static enum return_routine return_routine(void)
 {
 	if (!session->is_instrumented)
 		return session->settings.is_tracing ? RETURN_TRACING : RETURN_PLAINLY;
-	return glue_simulates ? RETURN_SIMULATING : RETURN_COUNTING;
+	return trampoline_simulates ? RETURN_SIMULATING : RETURN_COUNTING;
 }
 
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
@@ -193,6 +193,6 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		emit_load_constant(RCX, popped);
 		emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
 	}
-	const char *slowly = glue_returns[return_routine()][popped != 0];
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(slowly)));
+	const char *slowly = trampoline_returns[return_routine()][popped != 0];
+	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(slowly)));
 }

@@ -4,8 +4,8 @@
 // and immediates, so its answers are kept in a trie over the bytes before those.
 #pragma once
 
-#include "engine/x86/effects.h"
 #include "engine/x86/cpu.h"
+#include "engine/x86/effects.h"
 
 #include <stdbool.h>
 #include <stddef.h>

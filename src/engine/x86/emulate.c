@@ -4,14 +4,14 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/x86/decode.h"
 #include "engine/dispatch.h"
-#include "engine/repeatable/fixed_random.h"
-#include "engine/x86/haswell.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/linux/signals.h"
-#include "engine/stack/transfer.h"
+#include "engine/repeatable/fixed_random.h"
 #include "engine/repeatable/virtual_clock.h"
+#include "engine/stack/transfer.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/haswell.h"
 #include "runtime/syscall.h"
 
 #include <sys/mman.h>
@@ -46,16 +46,16 @@ static void raise_fault(struct thread *thread, int number, int code, uint64_t ad
 
 static void raise_fetch_fault(struct thread *thread, uint64_t address)
 {
-	const struct region *region = region_at(address);
+	const struct mapping *mapping = mapping_at(address);
 	if ((int64_t)(address << 16) >> 16 != (int64_t)address)
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, 0);
-	else if (!region)
+	else if (!mapping)
 		raise_fault(thread, SIGSEGV, SEGV_MAPERR, address, PAGE_FAULT, USER_FETCH);
-	else if (region->protection & PROT_EXEC) // Past the end of a mapped file.
+	else if (mapping->protection & PROT_EXEC) // Past the end of a mapped file.
 		raise_fault(thread, SIGBUS, BUS_ADRERR, address, PAGE_FAULT, USER_FETCH);
 	else
 		raise_fault(thread, SIGSEGV, SEGV_ACCERR, address, PAGE_FAULT,
-			    USER_FETCH | (region->protection ? PAGE_PRESENT : 0));
+			    USER_FETCH | (mapping->protection ? PAGE_PRESENT : 0));
 }
 
 static void interrupt(const struct emulation *emulation, const uint8_t *bytes, unsigned length)
@@ -143,11 +143,12 @@ static void refuse_unknown(const struct emulation *emulation, const uint8_t *byt
 {
 	static bool warned;
 	if (!warned)
-		link_warn("the bytes %lx %lx %lx %lx at 0x%lx are no instruction that everycall "
-			  "knows; "
-			  "raising SIGILL",
-			  (long)bytes[0], (long)bytes[1], (long)bytes[2], (long)bytes[3],
-			  emulation->address);
+		collector_warn(
+			"the bytes %lx %lx %lx %lx at 0x%lx are no instruction that everycall "
+			"knows; "
+			"raising SIGILL",
+			(long)bytes[0], (long)bytes[1], (long)bytes[2], (long)bytes[3],
+			emulation->address);
 	warned = true;
 	raise_fault(emulation->thread, SIGILL, ILL_ILLOPN, emulation->address, INVALID_OPCODE, 0);
 }

@@ -45,7 +45,7 @@ bool host_start(uint64_t hwcap2)
 	__cpuid(1, eax, ebx, ecx, edx);
 	if (!(ecx & bit_OSXSAVE) || (host_vector_components() & COMPONENTS_AVX) != COMPONENTS_AVX)
 		return false;
-	glue_has_avx512 = (host_vector_components() & COMPONENTS_AVX512) == COMPONENTS_AVX512;
+	host_has_avx512 = (host_vector_components() & COMPONENTS_AVX512) == COMPONENTS_AVX512;
 	has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2;
 	has_fsgsbase = hwcap2 & HWCAP2_FSGSBASE;
 	engine_fs = host_get_fs();

@@ -3,10 +3,10 @@
 #include "engine/x86/builder.h"
 
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
-#include "engine/x86/haswell.h"
 #include "engine/probe.h"
+#include "engine/x86/haswell.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 
 #include <string.h>
 
@@ -24,11 +24,11 @@ static void move_borrowed(unsigned opcode, unsigned which, enum vector_width wid
 			 borrowed_cell(which, 0));
 }
 
-void rewrite_call_glue(const char *routine)
+void rewrite_call_trampoline(const char *routine)
 {
 	emit_op(MOV_STORE, RSP, in_slot(SLOT_SAVED));
 	emit_op(MOV_LOAD, RSP, in_slot(SLOT_THREAD));
-	emit_op(GROUP_FF, FF_CALL, at_address(cache_glue_pointer(routine)));
+	emit_op(GROUP_FF, FF_CALL, at_address(cache_trampoline_pointer(routine)));
 	emit_op(MOV_LOAD, RSP, in_slot(SLOT_SAVED));
 }
 
@@ -48,7 +48,7 @@ void rewrite_lend_vectors(struct builder *builder, unsigned read, unsigned writt
 		builder->total_parked = true;
 	}
 	if (width == WIDTH_STATE) {
-		rewrite_call_glue(glue_lend_vectors);
+		rewrite_call_trampoline(trampoline_lend_vectors);
 		builder->lent_width[0] = builder->lent_width[1] = WIDTH_512;
 		return;
 	}
@@ -76,7 +76,7 @@ static void store_written_vectors(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	bool keeps_upper = instruction->vector_width == WIDTH_SSE;
-	enum vector_width whole = glue_has_avx512 ? WIDTH_512 : WIDTH_256;
+	enum vector_width whole = host_has_avx512 ? WIDTH_512 : WIDTH_256;
 	for (unsigned which = 0; which < 2; which++) {
 		if (!(instruction->vectors_written >> which & 1))
 			continue;
@@ -90,7 +90,7 @@ static void clear_upper_halves(void)
 {
 	emit_vex(VPXOR, XMM_SCRATCH, XMM_SCRATCH, in_register(XMM_SCRATCH));
 	for (unsigned which = 0; which < 2; which++)
-		for (int32_t offset = 16; offset < (glue_has_avx512 ? 64 : 32); offset += 16)
+		for (int32_t offset = 16; offset < (host_has_avx512 ? 64 : 32); offset += 16)
 			emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, borrowed_cell(which, offset));
 }
 

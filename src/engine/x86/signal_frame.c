@@ -4,10 +4,10 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
-#include "engine/x86/host.h"
 #include "engine/stack/transfer.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
 #include <cpuid.h>
@@ -94,7 +94,7 @@ static void save_vectors(void)
 	uint64_t components = components_to_save();
 	uint32_t magic = MAGIC_AFTER_IMAGE;
 	memset(image.header, 0, sizeof(image.header));
-	glue_save_vectors(&image, components);
+	trampoline_save_vectors(&image, components);
 	image.header[0] |= COMPONENTS_LEGACY;
 	image.magic = MAGIC_IN_IMAGE;
 	image.components = components;
@@ -107,7 +107,7 @@ void signal_frame_reset_vectors(void)
 {
 	memset(image.header, 0, sizeof(image.header));
 	image.mxcsr = DEFAULT_MXCSR;
-	glue_restore_vectors(&image, components_to_save() & ~COMPONENT_PKRU);
+	trampoline_restore_vectors(&image, components_to_save() & ~COMPONENT_PKRU);
 }
 
 static bool restore_vectors(uint64_t address)
@@ -128,7 +128,7 @@ static bool restore_vectors(uint64_t address)
 		memset(image.header, 0, sizeof(image.header));
 		image.header[0] = COMPONENTS_LEGACY;
 	}
-	return glue_restore_vectors(&image, components) == 0;
+	return trampoline_restore_vectors(&image, components) == 0;
 }
 
 static bool is_within(const stack_t *stack, uint64_t pointer)
@@ -229,7 +229,7 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 	thread->cpu.flags &= ~FLAG_DIRECTION;
 	thread->pc = action->handler;
 	thread->stack_loaded = false;
-	struct place handler = place_of(action->handler);
+	struct code_address handler = code_address_of(action->handler);
 	frames_open_root(thread, scope_for_root(&handler));
 	collection_enter_handler(thread);
 	return true;

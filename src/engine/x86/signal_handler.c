@@ -7,10 +7,10 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
-#include "engine/stack/frames.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
+#include "engine/stack/frames.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/syscall.h"
 
 #include <string.h>
@@ -21,20 +21,20 @@ const uint8_t context_register[16] = {
 	REG_R8,	 REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 };
 
-void signals_poke(const struct thread *thread)
+void signals_kick(const struct thread *thread)
 {
-	siginfo_t info = { .si_signo = POKE_SIGNAL, .si_code = SI_QUEUE };
-	info.si_value.sival_ptr = (void *)POKE_VALUE;
-	SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, POKE_SIGNAL, &info);
+	siginfo_t info = { .si_signo = KICK_SIGNAL, .si_code = SI_QUEUE };
+	info.si_value.sival_ptr = (void *)KICK_VALUE;
+	SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, KICK_SIGNAL, &info);
 }
 
-static bool is_poke(const siginfo_t *info)
+static bool is_kick(const siginfo_t *info)
 {
-	return info->si_signo == POKE_SIGNAL && info->si_code == SI_QUEUE &&
-	       info->si_value.sival_ptr == (void *)POKE_VALUE;
+	return info->si_signo == KICK_SIGNAL && info->si_code == SI_QUEUE &&
+	       info->si_value.sival_ptr == (void *)KICK_VALUE;
 }
 
-void catcher_keep(struct thread *thread, const struct caught_signal *signal)
+void signals_keep(struct thread *thread, const struct caught_signal *signal)
 {
 	uint32_t count = thread->caught_count;
 	// Ordinary signals merge while they are pending.
@@ -56,7 +56,7 @@ static bool within(uint64_t pc, const void *start, const void *end)
 static bool is_translated(uint64_t pc)
 {
 	return within(pc, (void *)CACHE_STUBS, (void *)CACHE_END) ||
-	       within(pc, glue_translated_start, glue_translated_end);
+	       within(pc, trampoline_translated_start, trampoline_translated_end);
 }
 
 static void set_stepping(struct thread *thread, greg_t *registers, bool on)
@@ -86,22 +86,22 @@ static void enter_engine(struct thread *thread, greg_t *registers, uint32_t frag
 	thread->slot->fragment = fragment;
 	thread->slot->position = index;
 	thread->slot->exit = EXIT_SIGNAL;
-	const char *entry =
-		position->flags & POSITION_TOTAL_PARKED ? glue_enter_total_parked : glue_enter;
+	const char *entry = position->flags & POSITION_TOTAL_PARKED ? trampoline_enter_total_parked
+								    : trampoline_enter;
 	registers[REG_RIP] = (greg_t)entry;
 	set_stepping(thread, registers, false);
 }
 
 // Gets the thread to the engine soon, from wherever it was interrupted.
-static void hurry(struct thread *thread, greg_t *registers)
+static void steer_to_engine(struct thread *thread, greg_t *registers)
 {
 	uint64_t pc = registers[REG_RIP];
 	uint32_t fragment, index;
-	if (within(pc, glue_leave_start, glue_leave_end)) {
-		registers[REG_RIP] = (greg_t)glue_recheck;
-	} else if (within(pc, glue_syscall_start, glue_syscall_end) ||
-		   within(pc, glue_int80_start, glue_int80_end)) {
-		registers[REG_RIP] = (greg_t)glue_syscall_restart;
+	if (within(pc, trampoline_leave_start, trampoline_leave_end)) {
+		registers[REG_RIP] = (greg_t)trampoline_recheck;
+	} else if (within(pc, trampoline_syscall_start, trampoline_syscall_end) ||
+		   within(pc, trampoline_int80_start, trampoline_int80_end)) {
+		registers[REG_RIP] = (greg_t)trampoline_syscall_restart;
 	} else if (is_translated(pc) && cache_position_of(pc, &fragment, &index)) {
 		const struct position *position = cache_position(fragment, index);
 		bool at_start = pc == (uint64_t)translations[fragment].code + position->host_offset;
@@ -124,25 +124,25 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 {
 	uint64_t pc = registers[REG_RIP];
 	uint32_t fragment, index;
-	if (within(pc, glue_fallible_start, glue_fallible_end)) {
-		registers[REG_RIP] = (greg_t)glue_failed;
+	if (within(pc, trampoline_fallible_start, trampoline_fallible_end)) {
+		registers[REG_RIP] = (greg_t)trampoline_failed;
 		return;
 	}
-	if (pc == (uint64_t)glue_step_again) {
+	if (pc == (uint64_t)trampoline_step_again) {
 		registers[REG_RIP] += STEP_AGAIN_SIZE;
-		hurry(thread, registers);
+		steer_to_engine(thread, registers);
 		return;
 	}
 	if (info->si_signo == SIGSEGV && frames_pass_guard(thread, (uint64_t)info->si_addr)) {
-		hurry(thread, registers);
+		steer_to_engine(thread, registers);
 		return;
 	}
 	if (info->si_signo == SIGTRAP)
 		fail("the program single-steps itself, which is not supported");
 	if (!within(pc, (void *)CACHE_CODE, (void *)CACHE_END) ||
 	    !cache_position_of(pc, &fragment, &index))
-		fail("internal error: signal %d at 0x%lx (glue_enter%ld), address 0x%lx",
-		     info->si_signo, pc, (long)(pc - (uint64_t)glue_enter),
+		fail("internal error: signal %d at 0x%lx (trampoline_enter%ld), address 0x%lx",
+		     info->si_signo, pc, (long)(pc - (uint64_t)trampoline_enter),
 		     (uint64_t)info->si_addr);
 
 	const struct position *position = cache_position(fragment, index);
@@ -158,10 +158,10 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 	thread->slot->attention |= ATTENTION_SIGNAL;
 	enter_engine(thread, registers, fragment, index, true);
 	if (position->flags & POSITION_GATHERS)
-		registers[REG_RIP] = (greg_t)glue_enter_after_gather;
+		registers[REG_RIP] = (greg_t)trampoline_enter_after_gather;
 }
 
-void catcher_handle(int number, siginfo_t *info, void *context)
+void signal_handler(int number, siginfo_t *info, void *context)
 {
 	struct thread *thread = thread_current();
 	ucontext_t *interrupted = context;
@@ -175,15 +175,15 @@ void catcher_handle(int number, siginfo_t *info, void *context)
 		take_fault(thread, info, registers);
 		return;
 	}
-	if (is_poke(info)) {
+	if (is_kick(info)) {
 		thread->slot->attention |=
 			session->control > CONTROL_TAKEN ? ATTENTION_COLLECTION : ATTENTION_STOP;
 	} else if (!is_fault) {
 		struct caught_signal signal = record_of(info, registers);
-		catcher_keep(thread, &signal);
+		signals_keep(thread, &signal);
 		thread->slot->attention |= ATTENTION_SIGNAL;
 		// Others wait in the kernel, in their order, until this one has been delivered.
 		interrupted->uc_sigmask.__val[0] = ~ENGINE_SIGNALS;
 	}
-	hurry(thread, registers);
+	steer_to_engine(thread, registers);
 }

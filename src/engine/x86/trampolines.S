@@ -37,21 +37,21 @@
 
 // ---- Between translated code and the engine
 
-GLOBAL glue_enter_after_gather
+GLOBAL trampoline_enter_after_gather
 	mov gs:[SLOT_SAVED], rsp
 	mov rsp, gs:[SLOT_THREAD]
-	call glue_reclaim_vectors
+	call trampoline_reclaim_vectors
 	mov rsp, gs:[SLOT_SAVED]
-	jmp glue_enter_total_parked
+	jmp trampoline_enter_total_parked
 
-GLOBAL glue_enter
+GLOBAL trampoline_enter
 	vmovq gs:[SLOT_TOTAL], xmm15
-GLOBAL glue_enter_total_parked
+GLOBAL trampoline_enter_total_parked
 	mov gs:[SLOT_RESUME], rsp
 	mov rsp, gs:[SLOT_THREAD]
 	pushfq
 	pop [rsp + CPU_FLAGS]
-	cmp byte ptr [rip + glue_simulates], 0
+	cmp byte ptr [rip + trampoline_simulates], 0
 	je 1f
 	mov gs:[SLOT_CLOCK], r11
 	mov r9, gs:[SLOT_RESERVED]
@@ -69,16 +69,16 @@ dispatch:
 	mov rdi, rsp
 	call dispatch_arrival
 	mov gs:[SLOT_RESUME], rax
-GLOBAL glue_leave_start
+GLOBAL trampoline_leave_start
 	cmp dword ptr gs:[SLOT_ATTENTION], 0
-	jne glue_recheck
+	jne trampoline_recheck
 	mov eax, 1
 	vmovq xmm15, gs:[SLOT_TOTAL]
 	vpinsrq xmm15, xmm15, rax, 1
 	EACH_REGISTER RESTORE
 	mov gs:[SLOT_RESERVED + 16], r11
 	mov r11, gs:[SLOT_TOP]
-	cmp byte ptr [rip + glue_simulates], 0
+	cmp byte ptr [rip + trampoline_simulates], 0
 	je 1f
 	mov gs:[SLOT_RESERVED], r9
 	mov gs:[SLOT_RESERVED + 8], r10
@@ -87,10 +87,10 @@ GLOBAL glue_leave_start
 	popfq
 	mov rsp, [rsp + 32]
 	jmp gs:[SLOT_RESUME]
-GLOBAL glue_leave_end
+GLOBAL trampoline_leave_end
 
-GLOBAL glue_run
-GLOBAL glue_recheck
+GLOBAL trampoline_run
+GLOBAL trampoline_recheck
 	mov rsp, gs:[SLOT_THREAD]
 	mov dword ptr gs:[SLOT_EXIT], EXIT_RECHECK
 	push 0
@@ -113,7 +113,7 @@ GLOBAL glue_recheck
 // A function may move its return address up, over its arguments.
 #define MOST_BYTES_DROPPED 1024
 
-GLOBAL glue_translated_start
+GLOBAL trampoline_translated_start
 
 // Records an exit if any frame from rcx up is marked.
 .macro RECORD_IF_MARKED
@@ -133,7 +133,7 @@ GLOBAL glue_translated_start
 	push gs:[SLOT_SAVED]
 	mov rax, [rcx + FRAME_STACK]
 	mov gs:[SLOT_SAVED], rax
-	call glue_record_exit
+	call trampoline_record_exit
 	pop gs:[SLOT_SAVED]
 	pop rcx
 	pop rsp
@@ -212,7 +212,7 @@ GLOBAL glue_translated_start
 
 	.pushsection .data.rel.ro, "aw"
 	.balign 8
-GLOBAL glue_returns			// By enum return_routine.
+GLOBAL trampoline_returns			// By enum return_routine.
 	.popsection
 	RETURN_SLOWLY return_plainly, r11
 	RETURN_SLOWLY return_counting, r11, counts=1
@@ -223,16 +223,16 @@ return_miss:
 	mov rax, [rsp]
 	mov gs:[SLOT_TARGET], rax
 	RESTORE_FLAGS_AND_REGISTERS
-GLOBAL glue_lookup_miss
+GLOBAL trampoline_lookup_miss
 	mov rcx, gs:[SLOT_SPILL]
 	mov dword ptr gs:[SLOT_EXIT], EXIT_MISS
-	jmp glue_enter
+	jmp trampoline_enter
 
 // Reached by a return, so rcx is the program's already.
-GLOBAL glue_landing_lost
+GLOBAL trampoline_landing_lost
 	vmovq [rsp - 8], xmm14
 	mov dword ptr gs:[SLOT_EXIT], EXIT_LANDING_LOST
-	jmp glue_enter
+	jmp trampoline_enter
 
 // The last three pushes make a struct string_registers. The direction flag may be set: the
 // simulators use no string instruction.
@@ -246,7 +246,7 @@ GLOBAL glue_landing_lost
 	mov rdi, gs:[SLOT_ADDRESS]
 .endm
 
-GLOBAL glue_simulate_pattern
+GLOBAL trampoline_simulate_pattern
 	ENTER_SIMULATOR
 	mov rsi, rsp
 	pushfq
@@ -254,7 +254,7 @@ GLOBAL glue_simulate_pattern
 	call probe_simulate_pattern
 	jmp 1f
 
-GLOBAL glue_simulate
+GLOBAL trampoline_simulate
 	ENTER_SIMULATOR
 	mov rsi, r9
 	mov rdx, r10
@@ -266,11 +266,11 @@ GLOBAL glue_simulate
 	.endr
 	cmp dword ptr gs:[SLOT_ATTENTION], 0
 	je 2f
-	call glue_step_again
+	call trampoline_step_again
 2:	mov rsp, gs:[SLOT_SAVED]
 	jmp r10
 
-GLOBAL glue_step_again
+GLOBAL trampoline_step_again
 	ud2
 	ret
 
@@ -314,7 +314,7 @@ GLOBAL glue_step_again
 	RESTORE_AND_RETURN
 .endm
 
-GLOBAL glue_record_entry
+GLOBAL trampoline_record_entry
 	SAVE_FOR_EVENT
 	mov qword ptr [r11 + FRAME_START], 1
 	mov rdx, rcx
@@ -323,13 +323,13 @@ GLOBAL glue_record_entry
 	cmovnz ecx, edx
 	APPEND_EVENT
 
-GLOBAL glue_record_exit
+GLOBAL trampoline_record_exit
 	SAVE_FOR_EVENT
 	mov qword ptr [r11 + FRAME_START], 0
-	mov ecx, [rip + glue_exit_site]
+	mov ecx, [rip + timeline_exit_site]
 	APPEND_EVENT
 
-GLOBAL glue_record_slowly
+GLOBAL trampoline_record_slowly
 	SAVE_FOR_EVENT
 	push rsi
 	push rdi
@@ -350,7 +350,7 @@ ring_is_full:
 	.endr
 	cmp dword ptr gs:[SLOT_ATTENTION], 0
 	je 1f
-	call glue_step_again
+	call trampoline_step_again
 1:	pop rdi
 	pop rsi
 	RESTORE_AND_RETURN
@@ -359,7 +359,7 @@ ring_is_full:
 
 // Gives registers 14 and 15 their values of the program, no wider than those are: a wide load
 // would mark the upper halves as used, which slows SSE code on some processors.
-GLOBAL glue_lend_vectors
+GLOBAL trampoline_lend_vectors
 	pushfq
 	push rax
 	xor eax, eax
@@ -372,7 +372,7 @@ GLOBAL glue_lend_vectors
 	jz 1f
 	vmovdqa ymm14, gs:[SLOT_BORROWED]
 	vmovdqa ymm15, gs:[SLOT_BORROWED + 64]
-	cmp byte ptr [rip + glue_has_avx512], 0
+	cmp byte ptr [rip + host_has_avx512], 0
 	je 1f
 	vmovdqa64 zmm14, gs:[SLOT_BORROWED]
 	vmovdqa64 zmm15, gs:[SLOT_BORROWED + 64]
@@ -380,18 +380,18 @@ GLOBAL glue_lend_vectors
 	popfq
 	ret
 
-GLOBAL glue_reclaim_vectors
+GLOBAL trampoline_reclaim_vectors
 	pushfq
 	vmovdqa gs:[SLOT_BORROWED], ymm14
 	vmovdqa gs:[SLOT_BORROWED + 64], ymm15
-	cmp byte ptr [rip + glue_has_avx512], 0
+	cmp byte ptr [rip + host_has_avx512], 0
 	je 1f
 	vmovdqa64 gs:[SLOT_BORROWED], zmm14
 	vmovdqa64 gs:[SLOT_BORROWED + 64], zmm15
 1:	popfq
 	ret
 
-GLOBAL glue_translated_end
+GLOBAL trampoline_translated_end
 
 // ---- System calls
 
@@ -411,33 +411,33 @@ GLOBAL glue_translated_end
 .macro GUARDED name, instruction:vararg
 GLOBAL \name\()_start
 	cmp dword ptr gs:[SLOT_ATTENTION], 0
-	jne glue_syscall_restart
+	jne trampoline_syscall_restart
 	\instruction
 GLOBAL \name\()_end
 .endm
 
-GLOBAL glue_syscall
+GLOBAL trampoline_syscall
 	push rbx
 	push rbp
 	LOAD_ARGUMENTS rdi, rsi, rdx, r10, r8, r9
-	GUARDED glue_syscall, syscall
+	GUARDED trampoline_syscall, syscall
 syscall_done:
 	pop rbp
 	pop rbx
 	ret
 
-GLOBAL glue_int80
+GLOBAL trampoline_int80
 	push rbx
 	push rbp
 	LOAD_ARGUMENTS rbx, rcx, rdx, rsi, rdi, rbp
-	GUARDED glue_int80, int 0x80
+	GUARDED trampoline_int80, int 0x80
 	jmp syscall_done
 
-GLOBAL glue_syscall_restart
+GLOBAL trampoline_syscall_restart
 	mov rax, SYSCALL_RESTART
 	jmp syscall_done
 
-GLOBAL glue_clone
+GLOBAL trampoline_clone
 	push rbx
 	mov rbx, rdx
 	LOAD_ARGUMENTS rdi, rsi, rdx, r10, r8, r9
@@ -449,12 +449,12 @@ GLOBAL glue_clone
 1:	mov rdi, rbx
 	call thread_start
 
-GLOBAL glue_exit_thread
+GLOBAL trampoline_exit_thread
 	mov dword ptr [rsi], 0
 	mov eax, __NR_exit
 	syscall
 
-GLOBAL glue_signal_return
+GLOBAL trampoline_signal_return
 	mov eax, __NR_rt_sigreturn
 	syscall
 
@@ -466,36 +466,36 @@ GLOBAL glue_signal_return
 	shr rdx, 32
 .endm
 
-GLOBAL glue_fallible_start
-GLOBAL glue_copy
+GLOBAL trampoline_fallible_start
+GLOBAL trampoline_copy
 	mov rcx, rdx
 	rep movsb
 	xor eax, eax
 	ret
 
-GLOBAL glue_restore_vectors
+GLOBAL trampoline_restore_vectors
 	SPLIT_COMPONENTS
 	xrstor64 [rdi]
-	call glue_reclaim_vectors
+	call trampoline_reclaim_vectors
 	xor eax, eax
 	ret
-GLOBAL glue_fallible_end
+GLOBAL trampoline_fallible_end
 
-GLOBAL glue_failed
+GLOBAL trampoline_failed
 	mov rax, -EFAULT
 	ret
 
-GLOBAL glue_save_vectors
-	call glue_lend_vectors
+GLOBAL trampoline_save_vectors
+	call trampoline_lend_vectors
 	SPLIT_COMPONENTS
 	xsave64 [rdi]
 	ret
 
 	.bss
-GLOBAL glue_has_avx512
+GLOBAL host_has_avx512
 	.zero 1
-GLOBAL glue_simulates
+GLOBAL trampoline_simulates
 	.zero 1
 	.balign 4
-GLOBAL glue_exit_site
+GLOBAL timeline_exit_site
 	.zero 4

@@ -1,4 +1,4 @@
-// The routines of glue.S, which pass between translated code, the engine and the kernel.
+// The routines of trampolines.S, which pass between translated code, the engine and the kernel.
 #pragma once
 
 #include <stddef.h>
@@ -7,58 +7,61 @@
 struct thread;
 
 // Jump targets, not functions.
-extern const char glue_enter[];		     // From translated code, with the slot's exit set.
-extern const char glue_enter_total_parked[]; // The same, if the running total is in the slot.
-extern const char glue_enter_after_gather[]; // The same, with both borrowed registers lent.
-extern const char glue_leave_start[], glue_leave_end[]; // A signal here moves to glue_recheck.
-extern const char glue_recheck[];
-extern const char glue_syscall_start[], glue_syscall_end[]; // To glue_syscall_restart.
-extern const char glue_int80_start[], glue_int80_end[];
-extern const char glue_syscall_restart[];
-extern const char glue_fallible_start[], glue_fallible_end[]; // A fault moves to glue_failed.
-extern const char glue_failed[];
-extern const char glue_signal_return[];
+extern const char trampoline_enter[]; // From translated code, with the slot's exit set.
+extern const char trampoline_enter_total_parked[]; // The same, if the running total is in the slot.
+extern const char trampoline_enter_after_gather[]; // The same, with both borrowed registers lent.
+extern const char trampoline_leave_start[],
+	trampoline_leave_end[]; // A signal here moves to trampoline_recheck.
+extern const char trampoline_recheck[];
+extern const char trampoline_syscall_start[],
+	trampoline_syscall_end[]; // To trampoline_syscall_restart.
+extern const char trampoline_int80_start[], trampoline_int80_end[];
+extern const char trampoline_syscall_restart[];
+extern const char trampoline_fallible_start[],
+	trampoline_fallible_end[]; // A fault moves to trampoline_failed.
+extern const char trampoline_failed[];
+extern const char trampoline_signal_return[];
 
 // These run with the program's registers, as translated code does.
-extern const char glue_translated_start[], glue_translated_end[];
+extern const char trampoline_translated_start[], trampoline_translated_end[];
 enum return_routine {
 	RETURN_PLAINLY,
 	RETURN_COUNTING,
 	RETURN_SIMULATING,
 	RETURN_TRACING
 };
-extern const char *const glue_returns[][2]; // The second is for a return that pops arguments.
-extern const char glue_lookup_miss[], glue_landing_lost[];
-extern const char glue_lend_vectors[], glue_reclaim_vectors[];
-// The first has a ticket in r9 and an address in r10. Both change the flags.
-extern const char glue_simulate[], glue_simulate_pattern[];
+extern const char *const trampoline_returns[][2]; // The second is for a return that pops arguments.
+extern const char trampoline_lookup_miss[], trampoline_landing_lost[];
+extern const char trampoline_lend_vectors[], trampoline_reclaim_vectors[];
+// The first has a record in r9 and an address in r10. Both change the flags.
+extern const char trampoline_simulate[], trampoline_simulate_pattern[];
 // These three are called, with the program's rcx spilled. The first has in rcx the sites of a call
 // and above it of a tail call, and the last an event's tag.
-extern const char glue_record_entry[], glue_record_exit[], glue_record_slowly[];
-extern uint32_t glue_exit_site; // 0 unless calls are traced.
+extern const char trampoline_record_entry[], trampoline_record_exit[], trampoline_record_slowly[];
+extern uint32_t timeline_exit_site; // 0 unless calls are traced.
 // After C code, which is not stepped through, the signal handler must go on: it skips this fault.
-extern const char glue_step_again[];
+extern const char trampoline_step_again[];
 #define STEP_AGAIN_SIZE 2
 
-extern uint8_t glue_has_avx512;
+extern uint8_t host_has_avx512;
 // Whether the code in the cache simulates anything, and so has reserved registers.
-extern uint8_t glue_simulates;
+extern uint8_t trampoline_simulates;
 
 // Moves to the thread's engine stack, and runs the program.
-_Noreturn void glue_run(struct thread *thread);
+_Noreturn void trampoline_run(struct thread *thread);
 
 // Makes a system call, or returns SYSCALL_RESTART if the thread needs attention first.
-long glue_syscall(long number, const uint64_t arguments[6]);
-long glue_int80(long number, const uint64_t arguments[6]);
+long trampoline_syscall(long number, const uint64_t arguments[6]);
+long trampoline_int80(long number, const uint64_t arguments[6]);
 
 // Makes a clone or clone3 call. The child calls thread_start() on the stack that it was given.
-long glue_clone(long number, const uint64_t arguments[6], struct thread *child);
+long trampoline_clone(long number, const uint64_t arguments[6], struct thread *child);
 
 // Clears the word and ends the calling thread, with no use of its stack in between.
-_Noreturn void glue_exit_thread(int status, _Atomic uint32_t *word);
+_Noreturn void trampoline_exit_thread(int status, _Atomic uint32_t *word);
 
 // These two return 0, or -EFAULT.
-long glue_copy(void *to, const void *from, size_t size);
-long glue_restore_vectors(const void *image, uint64_t components);
+long trampoline_copy(void *to, const void *from, size_t size);
+long trampoline_restore_vectors(const void *image, uint64_t components);
 
-void glue_save_vectors(void *image, uint64_t components);
+void trampoline_save_vectors(void *image, uint64_t components);

@@ -2,27 +2,27 @@
 // layout. Fragments may overlap, and are never split.
 #include "engine/x86/translate.h"
 
-#include "engine/x86/builder.h"
-#include "engine/x86/calls.h"
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
-#include "engine/x86/reserved.h"
 #include "engine/selector.h"
+#include "engine/x86/builder.h"
+#include "engine/x86/calls.h"
+#include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
 #include <string.h>
 
 // A long fragment saves counters and jumps, but copies code that other fragments have, and code
 // that will never run. The more code a program has, the more the processor's caches matter instead.
-struct thrift {
+struct length_limit {
 	uint64_t from_size; // Of the code so far.
 	unsigned steps;	    // A fragment ends at the first conditional branch after so many.
 	bool joins;	    // It also ends where another starts.
 };
 
-static const struct thrift thrifts[] = {
+static const struct length_limit length_limits[] = {
 	{ 4ul << 20, 8, true },
 	{ 1ul << 20, 16, true },
 	{ 0, MOST_STEPS, false },
@@ -35,7 +35,7 @@ static const struct thrift thrifts[] = {
 
 _Static_assert(MOST_PENDING + 3 * MOST_STEPS <= LARGEST_CONSTANT, "progress needs a constant");
 
-struct plan {
+struct step_list {
 	struct step steps[MOST_STEPS];
 	unsigned count;
 	unsigned end_offset;
@@ -84,10 +84,10 @@ static bool loops_to_start(const struct builder *builder, const struct step *ste
 }
 
 // Swapping the borrowed registers on every round would put memory into the loop's critical path.
-static bool plan_vector_loop(const struct builder *builder, struct plan *plan)
+static bool find_vector_loop(const struct builder *builder, struct step_list *list)
 {
 	unsigned used = 0, width = WIDTH_NONE;
-	for (const struct step *step = plan->steps; step < plan->steps + plan->count - 1; step++) {
+	for (const struct step *step = list->steps; step < list->steps + list->count - 1; step++) {
 		const struct instruction *instruction = &step->instruction;
 		if (!is_straight(instruction) ||
 		    instruction->traits & (TRAIT_USES_GS | TRAIT_LOADS_STACK))
@@ -95,62 +95,62 @@ static bool plan_vector_loop(const struct builder *builder, struct plan *plan)
 		used |= instruction->vectors_read | instruction->vectors_written;
 		width = MAX(width, instruction->vector_width);
 	}
-	if (!used || width == WIDTH_STATE || builder->window.checked || glue_simulates)
+	if (!used || width == WIDTH_STATE || builder->window.checked || trampoline_simulates)
 		return false;
-	plan->vector_loop_length = plan->count;
-	plan->vectors_used = used;
-	plan->vector_width = width;
+	list->vector_loop_length = list->count;
+	list->vectors_used = used;
+	list->vector_width = width;
 	return true;
 }
 
-static void unroll(const struct builder *builder, struct plan *plan)
+static void unroll(const struct builder *builder, struct step_list *list)
 {
-	unsigned body = plan->count, copies = MIN(UNROLLED_STEPS / body, MOST_COPIES);
+	unsigned body = list->count, copies = MIN(UNROLLED_STEPS / body, MOST_COPIES);
 	for (unsigned i = 0; i < body; i++)
-		if (is_call(&plan->steps[i].instruction) || plan->steps[i].inverted ||
-		    plan->steps[i].instruction.traits & TRAIT_LOADS_STACK)
+		if (is_call(&list->steps[i].instruction) || list->steps[i].inverted ||
+		    list->steps[i].instruction.traits & TRAIT_LOADS_STACK)
 			return;
 	if (builder->window.checked)
 		return;
 	for (; copies > 1; copies--) {
-		memcpy(plan->steps + plan->count, plan->steps, body * sizeof(struct step));
-		plan->steps[plan->count + body - 1].inverted = false;
-		plan->steps[plan->count - 1].inverted = true;
-		plan->count += body;
+		memcpy(list->steps + list->count, list->steps, body * sizeof(struct step));
+		list->steps[list->count + body - 1].inverted = false;
+		list->steps[list->count - 1].inverted = true;
+		list->count += body;
 	}
 }
 
-static const struct thrift *present_thrift(void)
+static const struct length_limit *present_limit(void)
 {
-	const struct thrift *thrift = thrifts;
-	while ((uint64_t)emit_cursor < CACHE_CODE + thrift->from_size)
-		thrift++;
-	return thrift;
+	const struct length_limit *length_limit = length_limits;
+	while ((uint64_t)emit_cursor < CACHE_CODE + length_limit->from_size)
+		length_limit++;
+	return length_limit;
 }
 
-static void plan_steps(const struct builder *builder, struct plan *plan)
+static void choose_steps(const struct builder *builder, struct step_list *list)
 {
 	const struct code_window *window = &builder->window;
 	// What follows a call that never returns is some other function.
 	uint64_t limit =
 		builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
-	plan->count = plan->end_offset = plan->vector_loop_length = 0;
-	plan->continues = true;
-	const struct thrift *thrift = present_thrift();
-	while (plan->count < MOST_STEPS && plan->end_offset < MIN(limit, window->size)) {
-		if (thrift->joins && plan->count &&
-		    cache_find(builder->start.address + plan->end_offset, builder->context,
+	list->count = list->end_offset = list->vector_loop_length = 0;
+	list->continues = true;
+	const struct length_limit *length_limit = present_limit();
+	while (list->count < MOST_STEPS && list->end_offset < MIN(limit, window->size)) {
+		if (length_limit->joins && list->count &&
+		    cache_find(builder->start.address + list->end_offset, builder->context,
 			       builder->stack_loaded))
 			return;
 		const struct instruction *instruction =
-			decode(window->bytes + plan->end_offset, window->size - plan->end_offset);
+			decode(window->bytes + list->end_offset, window->size - list->end_offset);
 		if (instruction->kind == INSTRUCTION_TRUNCATED)
 			return;
-		struct step *step = &plan->steps[plan->count++];
-		*step = (struct step){ *instruction, plan->end_offset, false };
-		plan->end_offset += instruction->length;
-		plan->continues = !never_continues(instruction);
-		if (!plan->continues || is_emulated(instruction) ||
+		struct step *step = &list->steps[list->count++];
+		*step = (struct step){ *instruction, list->end_offset, false };
+		list->end_offset += instruction->length;
+		list->continues = !never_continues(instruction);
+		if (!list->continues || is_emulated(instruction) ||
 		    instruction->kind == INSTRUCTION_FINAL)
 			return;
 		if (is_bus_event(instruction))
@@ -158,9 +158,9 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 		// The steps so far are then the body of a loop.
 		if (loops_to_start(builder, step) && !watches_branches() &&
 		    !jump_is_call(builder->context, &builder->start, &builder->start) &&
-		    !plan->vector_loop_length && !plan_vector_loop(builder, plan))
-			unroll(builder, plan);
-		if (instruction->kind == INSTRUCTION_BRANCH && plan->count >= thrift->steps)
+		    !list->vector_loop_length && !find_vector_loop(builder, list))
+			unroll(builder, list);
+		if (instruction->kind == INSTRUCTION_BRANCH && list->count >= length_limit->steps)
 			return;
 	}
 }
@@ -168,10 +168,10 @@ static void plan_steps(const struct builder *builder, struct plan *plan)
 // How many leading instructions run before the flags are set again, if none of them could reveal
 // the old ones; 0 if the flags are live. A fault reveals them, so no access to memory may come
 // first.
-static unsigned steps_with_dead_flags(const struct builder *builder, const struct plan *plan)
+static unsigned steps_with_dead_flags(const struct builder *builder, const struct step_list *list)
 {
-	for (unsigned i = 0; i < plan->count && !builder->window.checked; i++) {
-		unsigned traits = plan->steps[i].instruction.traits;
+	for (unsigned i = 0; i < list->count && !builder->window.checked; i++) {
+		unsigned traits = list->steps[i].instruction.traits;
 		if (traits & TRAIT_KILLS_FLAGS)
 			return i + 1;
 		if (!(traits & TRAIT_IGNORES_FLAGS))
@@ -193,10 +193,10 @@ static void emit_restore_after_check(void)
 }
 
 // Compares the program's code with what was translated, up to the next instruction that stores.
-static void emit_check(struct builder *builder, const struct plan *plan)
+static void emit_check(struct builder *builder, const struct step_list *list)
 {
 	const struct step *last = builder->step;
-	while (last + 1 < plan->steps + plan->count && !may_change_code(&last->instruction))
+	while (last + 1 < list->steps + list->count && !may_change_code(&last->instruction))
 		last++;
 	int32_t size = last->offset + last->instruction.length - builder->step->offset;
 
@@ -291,7 +291,7 @@ static void translate_instruction(struct builder *builder)
 static void translate_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	if (glue_simulates)
+	if (trampoline_simulates)
 		probe_emit_before_step(builder);
 	reserved_prepare(builder);
 	rewrite_prepare_vectors(builder);
@@ -299,7 +299,7 @@ static void translate_step(struct builder *builder)
 		emit_block_countdown(builder);
 	mark_position(builder);
 	translate_instruction(builder);
-	if (glue_simulates)
+	if (trampoline_simulates)
 		probe_emit_after_step(builder);
 	if (instruction->traits & TRAIT_LOADS_STACK)
 		builder->stack_loaded = true;
@@ -310,30 +310,31 @@ static bool is_selector(const struct builder *builder)
 	return session->scopes[context_scope(builder->context)].kind == SCOPE_SELECTOR;
 }
 
-static void translate_steps(struct builder *builder, const struct plan *plan, unsigned dead_flags)
+static void translate_steps(struct builder *builder, const struct step_list *list,
+			    unsigned dead_flags)
 {
-	builder->vector_loop_length = plan->vector_loop_length;
-	if (plan->vector_loop_length)
-		rewrite_lend_vectors(builder, plan->vectors_used, 0, plan->vector_width);
-	for (unsigned i = 0; i < plan->count; i++) {
-		const struct step *step = builder->step = &plan->steps[i];
+	builder->vector_loop_length = list->vector_loop_length;
+	if (list->vector_loop_length)
+		rewrite_lend_vectors(builder, list->vectors_used, 0, list->vector_width);
+	for (unsigned i = 0; i < list->count; i++) {
+		const struct step *step = builder->step = &list->steps[i];
 		move_to(builder, i, step->offset, step->instruction.length);
 		if (i < dead_flags)
 			builder->position->flags |= POSITION_FLAGS_DEAD;
 		if (builder->window.checked && (!i || may_change_code(&step[-1].instruction)))
-			emit_check(builder, plan);
+			emit_check(builder, list);
 		translate_step(builder);
 	}
-	move_to(builder, plan->count, plan->end_offset, 0);
-	if (!plan->continues)
+	move_to(builder, list->count, list->end_offset, 0);
+	if (!list->continues)
 		return;
 	reserved_prepare_exit(builder);
 	rewrite_reclaim_vectors(builder);
 	mark_position(builder);
-	if (plan->count && is_bus_event(&builder->step->instruction)) {
+	if (list->count && is_bus_event(&builder->step->instruction)) {
 		builder->position->detail = POSITION_AFTER_BUS_EVENT;
 		branch_to_engine(builder, EXIT_BUS_EVENT);
-	} else if (plan->count) {
+	} else if (list->count) {
 		branch_continue(builder);
 	} else if (is_selector(builder)) {
 		selector_emit(builder);
@@ -342,53 +343,53 @@ static void translate_steps(struct builder *builder, const struct plan *plan, un
 	}
 }
 
-static void plan_simulation(struct builder *builder, const struct translate_request *request)
+static void begin_simulation(struct builder *builder, const struct translate_request *request)
 {
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		unsigned offset = builder->steps[i].offset;
 		builder->effects[i] = decode_effects(
 			decode(builder->window.bytes + offset, builder->window.size - offset));
 	}
-	probe_plan_fragment(builder, request->source, request->position);
+	probe_begin_fragment(builder, request->source, request->position);
 }
 
 uint32_t translate(struct translate_request request)
 {
 	static struct builder builder;
-	static struct plan plan;
+	static struct step_list list;
 	struct table_counts *count = &session->count;
-	uint32_t fragment = link_next_row(&count->fragments, MAX_FRAGMENTS, "fragments");
-	uint32_t first_position = link_next_row(&count->positions, MAX_POSITIONS, "instructions");
+	uint32_t fragment = table_next_row(&count->fragments, MAX_FRAGMENTS, "fragments");
+	uint32_t first_position = table_next_row(&count->positions, MAX_POSITIONS, "instructions");
 
 	builder.fragment = fragment;
 	builder.step = NULL;
 	builder.lent_gprs = 0;
 	builder.context = request.context;
-	builder.start = place_of(request.address);
+	builder.start = code_address_of(request.address);
 	builder.stack_loaded = request.stack_loaded;
 	watch_read_code(request.address, &builder.window);
 	if (is_selector(&builder))
 		builder.window.size = 0;
-	plan_steps(&builder, &plan);
-	builder.steps = plan.steps;
-	builder.step_count = plan.count;
-	unsigned dead_flags = steps_with_dead_flags(&builder, &plan);
+	choose_steps(&builder, &list);
+	builder.steps = list.steps;
+	builder.step_count = list.count;
+	unsigned dead_flags = steps_with_dead_flags(&builder, &list);
 
 	session->fragments[fragment] = (struct fragment){
 		.address = request.address,
 		.context = request.context,
 		.object = builder.start.object,
 		.first_position = first_position,
-		.length = plan.count,
+		.length = list.count,
 		.pending = request.source
 				   ? session_pending_at(session, request.source, request.position)
 				   : 0,
 	};
-	if (glue_simulates)
-		plan_simulation(&builder, &request);
+	if (trampoline_simulates)
+		begin_simulation(&builder, &request);
 	struct translation *translation = &translations[fragment];
-	*translation = (struct translation){ .size = plan.end_offset,
-					     .is_root = request.form != FRAGMENT_DERIVED,
+	*translation = (struct translation){ .size = list.end_offset,
+					     .is_head = request.form != FRAGMENT_DERIVED,
 					     .flags_dead = dead_flags };
 	if (request.form == FRAGMENT_ENTRY)
 		calls_emit_prologue(fragment, request.context);
@@ -396,21 +397,21 @@ uint32_t translate(struct translate_request request)
 		emit_align(16);
 	translation->code = emit_cursor;
 	cache_add(fragment, request.stack_loaded);
-	translate_steps(&builder, &plan, dead_flags);
+	translate_steps(&builder, &list, dead_flags);
 	rewrite_reclaim_vectors(&builder);
 
-	link_publish_row(&count->positions, first_position + plan.count);
-	link_publish_row(&count->fragments, fragment);
+	table_publish_row(&count->positions, first_position + list.count);
+	table_publish_row(&count->fragments, fragment);
 	return fragment;
 }
 
-uint32_t translate_root(uint64_t address, uint32_t context, bool stack_loaded)
+uint32_t translate_head(uint64_t address, uint32_t context, bool stack_loaded)
 {
 	uint32_t fragment = cache_find(address, context, stack_loaded);
-	if (fragment && translations[fragment].is_root)
+	if (fragment && translations[fragment].is_head)
 		return fragment;
 	return translate(
-		(struct translate_request){ address, context, FRAGMENT_ROOT, stack_loaded });
+		(struct translate_request){ address, context, FRAGMENT_HEAD, stack_loaded });
 }
 
 uint32_t translate_entry(uint64_t address, uint32_t context)

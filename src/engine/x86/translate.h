@@ -9,7 +9,7 @@
 
 enum fragment_form {
 	FRAGMENT_DERIVED, // Entered by one uncounted edge, and by counted ones.
-	FRAGMENT_ROOT,
+	FRAGMENT_HEAD,
 	FRAGMENT_ENTRY, // A root with a prologue.
 };
 
@@ -26,5 +26,5 @@ struct translate_request {
 uint32_t translate(struct translate_request request);
 
 // These find a fragment, or else translate it.
-uint32_t translate_root(uint64_t address, uint32_t context, bool stack_loaded);
+uint32_t translate_head(uint64_t address, uint32_t context, bool stack_loaded);
 uint32_t translate_entry(uint64_t address, uint32_t context);

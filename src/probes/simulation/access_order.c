@@ -38,7 +38,7 @@ struct access access_of_operand(const struct builder *builder, unsigned index, u
 			displacement_of(builder, step) * use->displacement_unit + use->offset,
 		.kind = writes ? ACCESS_WRITE : ACCESS_READ,
 		.step = index,
-		.place = index,
+		.test_step = index,
 	};
 	if (use->rip_relative)
 		access.displacement +=
@@ -56,48 +56,48 @@ static struct access static_access(enum access_kind kind, unsigned step, uint64_
 		.displacement = (int64_t)address,
 		.kind = kind,
 		.step = step,
-		.place = step,
+		.test_step = step,
 	};
 }
 
 // A fetch from the line of the fetch before it is a hit, and changes nothing.
-static void add_fetch(struct access_plan *plan, struct access fetch, uint64_t *newest_line)
+static void add_fetch(struct access_order *order, struct access fetch, uint64_t *newest_line)
 {
 	uint64_t first = (uint64_t)fetch.displacement >> instruction_shape.cache.line_shift;
 	uint64_t last = ((uint64_t)fetch.displacement + fetch.use.size - 1) >>
 			instruction_shape.cache.line_shift;
 	fetch.first_line_is_newest = first == *newest_line;
 	if (!fetch.first_line_is_newest || last != first)
-		plan->accesses[plan->count++] = fetch;
+		order->accesses[order->count++] = fetch;
 	*newest_line = last;
 }
 
-static void list_accesses(const struct builder *builder, struct access_plan *plan)
+static void list_accesses(const struct builder *builder, struct access_order *order)
 {
 	uint64_t newest_line = NO_LINE;
-	plan->count = 0;
+	order->count = 0;
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		const struct step *step = &builder->steps[i];
 		const struct effects *effects = &builder->effects[i];
-		add_fetch(plan,
+		add_fetch(order,
 			  static_access(ACCESS_FETCH, i, builder->start.address + step->offset,
 					step->instruction.length),
 			  &newest_line);
 		for (unsigned j = 0; effects->pattern == PATTERN_PLAIN && j < effects->use_count;
 		     j++)
-			plan->accesses[plan->count++] = access_of_operand(builder, i, j);
+			order->accesses[order->count++] = access_of_operand(builder, i, j);
 
-		struct stub stub = branch_folded_stub(builder, step);
+		struct plt_stub stub = branch_folded_plt_stub(builder, step);
 		if (stub.instructions > 1)
 			add_fetch(
-				plan,
+				order,
 				static_access(ACCESS_FETCH, i, stub.start, stub.jump - stub.start),
 				&newest_line);
 		if (stub.instructions) {
-			add_fetch(plan,
+			add_fetch(order,
 				  static_access(ACCESS_FETCH, i, stub.jump, stub.end - stub.jump),
 				  &newest_line);
-			plan->accesses[plan->count++] =
+			order->accesses[order->count++] =
 				static_access(ACCESS_READ, i, stub.table_entry, sizeof(uint64_t));
 		}
 		if (is_call(&step->instruction))
@@ -106,17 +106,17 @@ static void list_accesses(const struct builder *builder, struct access_plan *pla
 }
 
 // A fault may show the program dead flags that a test has changed.
-static void find_live_flags(const struct builder *builder, struct access_plan *plan)
+static void find_live_flags(const struct builder *builder, struct access_order *order)
 {
 	unsigned live = FLAGS_ALL;
-	plan->flags_live[builder->step_count] = true;
+	order->flags_live[builder->step_count] = true;
 	for (unsigned i = builder->step_count; i--;) {
 		const struct effects *effects = &builder->effects[i];
 		live &= ~effects->flags_killed;
 		if (effects->reads_flags || !is_straight(&builder->steps[i].instruction) ||
 		    builder->window.checked)
 			live = FLAGS_ALL;
-		plan->flags_live[i] = live;
+		order->flags_live[i] = live;
 	}
 }
 
@@ -124,8 +124,8 @@ static void find_live_flags(const struct builder *builder, struct access_plan *p
 static bool raise_by_one(const struct builder *builder, struct access *access)
 {
 	const struct memory_use *use = &access->use;
-	const struct step *step = &builder->steps[access->place - 1];
-	const struct effects *effects = &builder->effects[access->place - 1];
+	const struct step *step = &builder->steps[access->test_step - 1];
+	const struct effects *effects = &builder->effects[access->test_step - 1];
 	if (!is_straight(&step->instruction) || effects->pattern || builder->window.checked ||
 	    effects->gprs_written & (1u << use->base | 1u << use->index | 1u << use->extra) ||
 	    use->extra == RSP)
@@ -137,18 +137,18 @@ static bool raise_by_one(const struct builder *builder, struct access *access)
 					decode_trailing_number(builder->window.bytes + step->offset,
 							       &step->instruction,
 							       step->instruction.immediate_size);
-	access->place--;
+	access->test_step--;
 	// With room for the span of a group.
 	return use->base != RSP ||
 	       (access->displacement > INT32_MIN / 2 && access->displacement < INT32_MAX / 2);
 }
 
-static void seek_dead_flags(const struct builder *builder, const struct access_plan *plan,
+static void seek_dead_flags(const struct builder *builder, const struct access_order *order,
 			    struct access *access, unsigned earliest)
 {
 	struct access raised = *access;
-	while (plan->flags_live[raised.place])
-		if (raised.place == earliest || !raise_by_one(builder, &raised))
+	while (order->flags_live[raised.test_step])
+		if (raised.test_step == earliest || !raise_by_one(builder, &raised))
 			return;
 	*access = raised;
 }
@@ -174,7 +174,7 @@ static void form_group(const struct builder *builder, struct access *head, const
 		struct access *next = &raised[size];
 		*next = head[size];
 		bool fits = may_share_test(head, next);
-		while (fits && next->place > head->place)
+		while (fits && next->test_step > head->test_step)
 			fits = raise_by_one(builder, next);
 		low = MIN(low, next->displacement);
 		high = MAX(high, next->displacement + next->use.size);
@@ -187,15 +187,15 @@ static void form_group(const struct builder *builder, struct access *head, const
 		head[i] = raised[i];
 }
 
-void access_plan_make(const struct builder *builder, struct access_plan *plan)
+void access_order_make(const struct builder *builder, struct access_order *order)
 {
-	list_accesses(builder, plan);
-	find_live_flags(builder, plan);
-	struct access *end = plan->accesses + plan->count;
+	list_accesses(builder, order);
+	find_live_flags(builder, order);
+	struct access *end = order->accesses + order->count;
 	unsigned earliest = 0;
-	for (struct access *access = plan->accesses; access < end; access += access->group_size) {
-		seek_dead_flags(builder, plan, access, earliest);
+	for (struct access *access = order->accesses; access < end; access += access->group_size) {
+		seek_dead_flags(builder, order, access, earliest);
 		form_group(builder, access, end);
-		earliest = access->place;
+		earliest = access->test_step;
 	}
 }

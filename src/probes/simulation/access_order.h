@@ -12,12 +12,12 @@ enum access_kind {
 	ACCESS_WRITE
 };
 
-// Its address is in terms of the registers before the step `place`.
+// Its address is in terms of the registers before the step `test_step`.
 struct access {
 	struct memory_use use; // Only the parts of the address, and the size.
 	int64_t displacement;
 	uint8_t kind;
-	uint8_t step, place;
+	uint8_t step, test_step;
 	uint8_t group_size; // With those after it that share its test; 0 if it is one of those.
 	bool first_line_is_newest; // Of a fetch: only its other lines need a test.
 };
@@ -25,7 +25,7 @@ struct access {
 // A fetch, two operands, and a folded stub's fetch and read.
 #define MOST_ACCESSES (5 * MOST_STEPS)
 
-struct access_plan {
+struct access_order {
 	struct access accesses[MOST_ACCESSES];
 	unsigned count;
 	bool flags_live[MOST_STEPS + 1]; // Before each step, and at the end.
@@ -41,4 +41,4 @@ static inline bool access_is_static(const struct access *access)
 struct access access_of_operand(const struct builder *builder, unsigned step, unsigned operand);
 
 // Leaves out the operands of instructions that have a pattern of accesses.
-void access_plan_make(const struct builder *builder, struct access_plan *plan);
+void access_order_make(const struct builder *builder, struct access_order *order);

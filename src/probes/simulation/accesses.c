@@ -1,25 +1,25 @@
 // Emits the tests of the simulated first-level caches, and notes each position's work.
 //
-// r11 is the clock. A test that fails goes to a stub, and from there to misses.c, which simulates
-// all the accesses of its group.
+// r11 is the clock. A test that fails goes to a miss path, and from there to misses.c, which
+// simulates all the accesses of its group.
 #include "engine/collector.h"
-#include "engine/x86/trampolines.h"
-#include "engine/x86/host.h"
 #include "engine/layout.h"
 #include "engine/probe.h"
+#include "engine/x86/host.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
 
-#define LONGEST_STUB 32
+#define LONGEST_MISS_PATH 32
 
 enum {
 	CONDITION_NOT_EQUAL = 5,
 	CONDITION_ABOVE = 7
 };
 
-static struct access_plan plan;
+static struct access_order order;
 static unsigned next_access;
 static uint32_t pattern_site;
 
@@ -31,7 +31,7 @@ static void add_work(const struct builder *builder, unsigned index, struct work 
 	const struct simulation *simulation = &session->settings.simulation;
 	const struct effects *effects = &builder->effects[index];
 	enum instruction_kind kind = builder->steps[index].instruction.kind;
-	bool has_stub = branch_folded_stub(builder, &builder->steps[index]).instructions;
+	bool has_stub = branch_folded_plt_stub(builder, &builder->steps[index]).instructions;
 	if (simulation->branches) {
 		work->conditionals +=
 			kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_SHORT_BRANCH;
@@ -50,7 +50,7 @@ static void add_work(const struct builder *builder, unsigned index, struct work 
 	}
 }
 
-void probe_plan_fragment(const struct builder *builder, uint32_t source, uint32_t position)
+void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position)
 {
 	struct work *work = (struct work *)session_work_at(session, builder->fragment, 0);
 	work[0] = source ? *session_work_at(session, source, position) : (struct work){ 0 };
@@ -58,9 +58,9 @@ void probe_plan_fragment(const struct builder *builder, uint32_t source, uint32_
 		work[i + 1] = work[i];
 		add_work(builder, i, &work[i + 1]);
 	}
-	plan.count = next_access = 0;
+	order.count = next_access = 0;
 	if (session->settings.simulation.caches)
-		access_plan_make(builder, &plan);
+		access_order_make(builder, &order);
 	has_used_time[0] = has_used_time[1] = true;
 }
 
@@ -110,31 +110,32 @@ static void emit_use_time(bool is_fetch, struct operand entry)
 	emit_op(MOV_STORE, R11, entry); // mov gs:[entry+time], r11
 }
 
-// The stubs of the group in hand. Each ends once its ticket is known.
-static uint8_t *stub_ends[2];
-static unsigned stub_count;
+// The miss paths of the group in hand. Each ends once its record is known.
+static uint8_t *path_ends[2];
+static unsigned path_count;
 
-// The stub's own part is emitted between these two, and leaves the group's address in r10.
-static uint8_t *begin_stub(void)
+// The path's own part is emitted between these two, and leaves the group's address in r10.
+static uint8_t *begin_miss_path(void)
 {
 	uint8_t *saved = emit_cursor;
-	emit_cursor = cache_cold_code(LONGEST_STUB);
+	emit_cursor = cache_cold_code(LONGEST_MISS_PATH);
 	return saved;
 }
 
-static void pause_stub(uint8_t *saved)
+static void pause_miss_path(uint8_t *saved)
 {
-	stub_ends[stub_count++] = emit_cursor;
+	path_ends[path_count++] = emit_cursor;
 	emit_cursor = saved;
 }
 
-static void end_stubs(union ticket ticket)
+static void end_miss_paths(union miss_record record)
 {
 	uint8_t *saved = emit_cursor;
-	while (stub_count) {
-		emit_cursor = stub_ends[--stub_count];
-		emit_load_constant(R9, ticket.bits);
-		emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate)));
+	while (path_count) {
+		emit_cursor = path_ends[--path_count];
+		emit_load_constant(R9, record.bits);
+		emit_op(GROUP_FF, FF_JMP,
+			at_address(cache_trampoline_pointer(trampoline_simulate)));
 	}
 	emit_cursor = saved;
 }
@@ -147,9 +148,9 @@ static void emit_static_test(const struct access *access)
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
 	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
-	uint8_t *saved = begin_stub(), *stub = emit_cursor;
+	uint8_t *saved = begin_miss_path(), *miss = emit_cursor;
 	emit_load_constant(R10, start);
-	pause_stub(saved);
+	pause_miss_path(saved);
 	for (uint64_t at = access->first_line_is_newest * line_size;
 	     at < start % line_size + access->use.size; at += line_size) {
 		uint64_t key = first_level_key(shape, start + at);
@@ -163,7 +164,7 @@ static void emit_static_test(const struct access *access)
 			emit_load_constant(R10, key);
 			emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
 		}
-		emit_unaligned_branch(CONDITION_NOT_EQUAL, stub);
+		emit_unaligned_branch(CONDITION_NOT_EQUAL, miss);
 		emit_use_time(is_fetch, entry);
 	}
 }
@@ -176,11 +177,11 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
 	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
-	uint8_t *saved = begin_stub(), *stub = emit_cursor;
+	uint8_t *saved = begin_miss_path(), *miss = emit_cursor;
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));
-	pause_stub(saved);
+	pause_miss_path(saved);
 
 	emit_address(&access->use, access->displacement + offset);
 	if (host_has_bmi2())
@@ -192,9 +193,9 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[table+r9]
 	emit_arithmetic(ARITHMETIC_CMP, R10, slack);
 	if (slack < 0)
-		emit_jump(stub);
+		emit_jump(miss);
 	else
-		emit_unaligned_branch(CONDITION_ABOVE, stub);
+		emit_unaligned_branch(CONDITION_ABOVE, miss);
 	emit_use_time(false, entry);
 }
 
@@ -203,14 +204,14 @@ static uint32_t offset_in_cache(void)
 	return emit_cursor - (uint8_t *)CACHE_START;
 }
 
-static union ticket ticket_for(const struct builder *builder, const struct access *head)
+static union miss_record miss_record_for(const struct builder *builder, const struct access *head)
 {
-	union ticket ticket = { .resume = offset_in_cache() };
+	union miss_record record = { .resume = offset_in_cache() };
 	if (head->group_size == 1) {
-		ticket.kind = head->kind;
-		ticket.size = head->use.size;
-		ticket.number = misses_new_counter(builder->fragment, head->step, head->kind);
-		return ticket;
+		record.kind = head->kind;
+		record.size = head->use.size;
+		record.number = misses_new_counter(builder->fragment, head->step, head->kind);
+		return record;
 	}
 	uint32_t last = 0;
 	for (unsigned i = 0; i < head->group_size; i++)
@@ -222,8 +223,8 @@ static union ticket ticket_for(const struct builder *builder, const struct acces
 				.kind = head[i].kind,
 				.is_last = i + 1 == head->group_size,
 			});
-	ticket.number = last + 1 - head->group_size;
-	return ticket;
+	record.number = last + 1 - head->group_size;
+	return record;
 }
 
 static void emit_group(const struct builder *builder, const struct access *head)
@@ -242,7 +243,7 @@ static void emit_group(const struct builder *builder, const struct access *head)
 		emit_test(head, low, 1);
 		emit_test(head, high - 1, 1);
 	}
-	end_stubs(ticket_for(builder, head));
+	end_miss_paths(miss_record_for(builder, head));
 }
 
 // The slow path uses xmm14 too.
@@ -312,7 +313,7 @@ static void emit_save_operands(struct builder *builder)
 	struct access access = access_of_operand(builder, builder->index, 0);
 	pattern_site = new_pattern_sites(builder);
 	bool is_string = effects->pattern == PATTERN_STRING;
-	take_registers(builder, access.use.segment && plan.flags_live[builder->index]);
+	take_registers(builder, access.use.segment && order.flags_live[builder->index]);
 	emit_store_u32(in_slot(SIMULATORS_OFFSET(operands.site)), pattern_site);
 	if (is_string) {
 		emit_op(MOV_STORE, RCX, in_slot(SIMULATORS_OFFSET(operands.count)));
@@ -334,10 +335,10 @@ static bool has_pattern(const struct builder *builder)
 void probe_emit_before_step(struct builder *builder)
 {
 	for (const struct access *access;
-	     next_access < plan.count &&
-	     (access = &plan.accesses[next_access])->place == builder->index;
+	     next_access < order.count &&
+	     (access = &order.accesses[next_access])->test_step == builder->index;
 	     next_access += access->group_size) {
-		take_registers(builder, plan.flags_live[builder->index]);
+		take_registers(builder, order.flags_live[builder->index]);
 		emit_group(builder, access);
 	}
 	if (has_pattern(builder))
@@ -354,7 +355,8 @@ void probe_emit_after_step(struct builder *builder)
 		probe_emit_outcome(builder->fragment, builder->index, false);
 	if (!has_pattern(builder))
 		return;
-	take_registers(builder, plan.flags_live[builder->index + 1]);
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_glue_pointer(glue_simulate_pattern)));
+	take_registers(builder, order.flags_live[builder->index + 1]);
+	emit_op(GROUP_FF, FF_JMP,
+		at_address(cache_trampoline_pointer(trampoline_simulate_pattern)));
 	access_sites[pattern_site].resume = offset_in_cache();
 }

@@ -5,7 +5,7 @@
 #define ADDRESS_BITS 47
 #define SPINS_BEFORE_YIELD 1000
 
-size_t last_level_plan(struct last_level *cache, const struct cache_geometry *geometry)
+size_t last_level_shape(struct last_level *cache, const struct cache_geometry *geometry)
 {
 	struct cache_shape shape = cache_shape_of(geometry);
 	unsigned tag_shift = shape.line_shift + __builtin_ctz(shape.set_mask + 1);

@@ -15,7 +15,7 @@ struct last_level {
 };
 
 // Returns how many bytes of zeroed, aligned memory the cache needs.
-size_t last_level_plan(struct last_level *cache, const struct cache_geometry *geometry);
+size_t last_level_shape(struct last_level *cache, const struct cache_geometry *geometry);
 void last_level_place(struct last_level *cache, void *memory);
 
 // As last_level_access(), for any access and any geometry.

@@ -192,15 +192,15 @@ static void simulate_group(struct slot *slot, const struct access_site *site, ui
 
 const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address)
 {
-	union ticket ticket = { .bits = bits };
-	const uint8_t *resume = (const uint8_t *)CACHE_START + ticket.resume;
+	union miss_record record = { .bits = bits };
+	const uint8_t *resume = (const uint8_t *)CACHE_START + record.resume;
 	// Code that is cold in the simulation is cold for the host too.
 	for (size_t line = 1; line <= 4; line++)
 		__builtin_prefetch(resume + 64 * line, 0, 2);
-	if (ticket.size)
-		simulate_access(slot, ticket.kind, ticket.number, address, ticket.size);
+	if (record.size)
+		simulate_access(slot, record.kind, record.number, address, record.size);
 	else
-		simulate_group(slot, &access_sites[ticket.number], address);
+		simulate_group(slot, &access_sites[record.number], address);
 	return resume;
 }
 

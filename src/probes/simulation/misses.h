@@ -5,7 +5,7 @@
 
 // What a failed test passes to probe_simulate(). It fits a register, since reading it from memory
 // would miss the host's caches.
-union ticket {
+union miss_record {
 	struct {
 		uint64_t kind : 2;
 		uint64_t size : 7;    // 0 for a group.

@@ -19,7 +19,7 @@ struct last_level last_level;
 static void start_last_level(const struct cache_geometry *geometry)
 {
 	void *memory = last_level.sets;
-	size_t size = align_up(last_level_plan(&last_level, geometry), HUGE_PAGE_SIZE);
+	size_t size = align_up(last_level_shape(&last_level, geometry), HUGE_PAGE_SIZE);
 	if (memory) {
 		pages_clear(memory, size);
 	} else {
