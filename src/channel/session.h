@@ -39,36 +39,32 @@ enum engine_argument {
 };
 #define ENGINE_VARIABLE_PREFIX '_'
 
+// A request's arguments are the member of its name in the mailbox.
 enum request {
 	REQUEST_NONE,
-	// Plan a mapping. Arguments: address, file offset, descriptor, inode. Text: the path, empty
-	// for the vDSO. Answer: an object, or 0.
+	// Plan a mapping. Text: the path, empty for the vDSO. Answer: an object, or 0.
 	REQUEST_PLAN,
-	// Attach the groups of slots that are new. Argument: their number. Answer: 0 or -errno.
+	// Attach the groups of slots that are new. Answer: 0 or -errno.
 	REQUEST_ATTACH_SLOTS,
 	// Add up the counters, which are about to be cleared with the code cache.
 	REQUEST_ABSORB,
-	// Write the profile of a thread that ends, whose slot is then cleared. Argument: the slot.
+	// Write the profile of a thread that ends, whose slot is then cleared.
 	REQUEST_THREAD_END,
-	// Write a part, or not, and start from zero. Arguments: an enum dump_cause, a slot or
-	// ALL_SLOTS, and the scope of the function that causes it. Text: the program's label, if it
-	// asked.
+	// Write a part, or not, and start from zero. Text: the program's label, if it asked.
 	REQUEST_DUMP,
 	// Skip the object that the text names. Answer: whether one that is loaded has changed.
 	REQUEST_SKIP_OBJECT,
 	// Add the text to the next part's header.
 	REQUEST_DESCRIBE,
-	// Make a session for a forked child. Argument: the user. Answer: its segment, or -errno.
+	// Make a session for a forked child. Answer: its segment, or -errno.
 	REQUEST_FORK,
-	// Write the costs before an exec. Arguments: the user, whether the caller is a vfork child,
-	// whether the new program can be profiled, the process, and where in the text the
-	// environment starts. Text: the path, the arguments and the prefixed environment, each word
-	// ended by a zero byte. Answer: the segment of a session for the new program, or an
-	// enum native_exec.
+	// Write the costs before an exec. Text: the path, the arguments and the prefixed
+	// environment, each word ended by a zero byte. Answer: the segment of a session for the new
+	// program, or an enum native_exec.
 	REQUEST_EXEC,
-	// Take back a REQUEST_EXEC. Arguments: its answer, and whether the caller is a vfork child.
+	// Take back a REQUEST_EXEC.
 	REQUEST_EXEC_FAILED,
-	// Write the profile. Argument: a wait status. Answer: a set of enum exit_answer.
+	// Write the profile. Answer: a set of enum exit_answer.
 	REQUEST_EXIT,
 	// Print the text as a warning.
 	REQUEST_WARN,
@@ -119,11 +115,51 @@ enum exit_answer {
 	EXIT_ANSWER_COLLECTOR_ENDS = 2, // It is the caller's child, and can be waited for.
 };
 
+struct plan_request {
+	uint64_t address, file_offset, inode;
+	int32_t fd;
+};
+
+struct dump_arguments {
+	enum dump_cause cause;
+	uint32_t slot;	// Or ALL_SLOTS.
+	uint32_t scope; // Of the function that triggers the dump.
+};
+
+struct exec_request {
+	uint32_t user;
+	int32_t pid;
+	uint32_t environment_offset; // In the text.
+	bool in_vfork_child, can_profile;
+};
+
+struct exec_failure {
+	int32_t answer; // To the REQUEST_EXEC.
+	bool in_vfork_child;
+};
+
 // One request at a time: the engine sets `request`, and the collector clears it.
 struct mailbox {
 	_Atomic uint32_t request;
 	uint32_t text_size;
-	int64_t argument[5];
+	union {
+		struct plan_request plan;
+		struct {
+			uint32_t group_count;
+		} attach_slots;
+		struct {
+			uint32_t slot;
+		} thread_end;
+		struct dump_arguments dump;
+		struct {
+			uint32_t user;
+		} fork;
+		struct exec_request exec;
+		struct exec_failure exec_failed;
+		struct {
+			int32_t wait_status;
+		} exit;
+	};
 	int64_t answer;
 	char text[MAILBOX_TEXT_SIZE];
 };
@@ -142,7 +178,8 @@ struct session_settings {
 	bool trace_children, separate_threads, skip_direct_recursion;
 	bool instrument_at_start, collect_at_start, regions_span_process;
 	bool always_needs_levels; // An option acts on them even while instrumentation is off.
-	bool collect_jumps, collect_bus, collect_system_time;
+	bool collect_jumps;
+	struct rare_events rare_events;
 	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
 	bool ignore_client_requests, is_cachegrind; // Cachegrind has requests of its own.
 	bool shows_haswell, repeatable;
@@ -171,7 +208,7 @@ struct session {
 	_Atomic uint32_t slot_count;
 	_Atomic uint32_t control;
 	char control_text[4096];
-	bool is_instrumented; // If not, code is translated with no probes at all.
+	bool is_instrumented; // For the collector; the engine asks its mode.
 	struct table_counts count;
 	struct slot_group groups[MAX_SLOT_GROUPS];
 	struct session_settings settings;

@@ -86,7 +86,7 @@ struct slot {
 	uint32_t exit;	    // Why translated code entered the engine.
 	_Atomic uint32_t attention;
 	_Atomic uint32_t state;
-	uint8_t borrowed[2][64]; // The program's own vector registers 14 and 15.
+	uint8_t borrowed[2][64]; // The program's values of the two borrowed vector registers.
 	uint64_t thread;
 	uint64_t resume;
 	uint64_t guest_gs;
@@ -103,10 +103,10 @@ struct slot {
 	uint32_t discarded;	// The thread is a vfork child, which is not part of the profile.
 
 	// The rest is used only while something is simulated.
-	_Alignas(64) uint64_t reserved[3]; // The program's own r9, r10 and r11.
-	uint64_t clock;			   // The probes' r11, while that register is not theirs.
+	_Alignas(64) uint64_t reserved[3]; // The program's values of the reserved registers.
+	uint64_t clock; // The simulated caches' time, while it is not in its register.
 	uint64_t guest_fs;
-	uint32_t parked_flags; // As lahf and seto leave them in ax.
+	uint32_t parked_flags; // The program's flags, while a probe has changed them.
 	uint32_t open_roots;
 	_Alignas(64) int64_t events[12]; // The running totals, by enum event.
 	int64_t hidden_events[12];

@@ -6,6 +6,8 @@
 // tables start again when the code cache is flushed.
 #pragma once
 
+#include "channel/events.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -95,24 +97,21 @@ enum position_flag {
 	POSITION_TOTAL_PARKED = 8,  // The running total is in the slot, not in its register.
 	POSITION_STACK_LOADED = 16, // The stack pointer was replaced since the last known frame.
 	POSITION_REPEATS = 32,	    // A string instruction with a rep prefix.
-	POSITION_SHORT_COUNT = 64,  // Its count is in ecx.
+	POSITION_SHORT_COUNT = 64,  // Its count has 32 bits.
 	POSITION_GATHERS = 128,	    // It can change vector registers and then fault.
 };
-
-// The `detail` of a fragment's end, if its last instruction is atomic and such events are
-// collected.
-#define POSITION_AFTER_BUS_EVENT 1
 
 // The point before one instruction of a fragment.
 struct position {
 	uint16_t offset : 13;	   // Of the instruction, from the fragment's address.
 	uint16_t ends_block : 1;   // It is a jump, a call or a return.
 	uint16_t flags_parked : 1; // The program's flags are in the slot.
-	uint16_t parks_clock : 1;  // So is the probes' r11, while the instruction runs.
+	uint16_t parks_clock : 1;  // So is the simulated caches' clock, while the instruction runs.
 	uint16_t host_offset;	   // Of its translation, from the fragment's.
 	uint8_t flags;
 	// Four bits for each of the two spill cells: the register that is in it, plus one, while
 	// the instruction runs. With POSITION_REPEATS: how far in the string instruction stands.
+	// At a fragment's end: which probes of rare events its last instruction sets off.
 	uint8_t detail;
 };
 
@@ -121,33 +120,9 @@ static inline unsigned position_cost(const struct position *position)
 	return 1 + (position->flags & POSITION_PLT_COST);
 }
 
-// What can be counted beside instructions. Times are in nanoseconds.
-enum event {
-	// Those of the simulators come in pairs, which one vector addition updates.
-	EVENT_READS,
-	EVENT_WRITES,
-	EVENT_FETCH_MISSES,
-	EVENT_LAST_FETCH_MISSES,
-	EVENT_READ_MISSES,
-	EVENT_LAST_READ_MISSES,
-	EVENT_WRITE_MISSES,
-	EVENT_LAST_WRITE_MISSES,
-	EVENT_CONDITIONALS,
-	EVENT_INDIRECTS,
-	EVENT_CONDITIONAL_MISSES,
-	EVENT_INDIRECT_MISSES,
-	SIMULATED_EVENTS,
-
-	EVENT_BUS = SIMULATED_EVENTS,
-	EVENT_SYSCALLS,
-	EVENT_SYSTEM_TIME,
-	EVENT_SYSTEM_CPU_TIME,
-	EVENT_COUNT
-};
-
 enum edge_kind {
 	EDGE_COUNTED, // Its counter says how often it was taken.
-	EDGE_DERIVED, // It discovered its target: it brought what no counted edge did.
+	EDGE_DERIVED, // It has no counter: its count is its target's entries less the counted ones.
 	// The rest are no edges of the flow, but other things that have a counter and a place.
 	EDGE_REPEATS,	 // The iterations of the string instruction at the position.
 	EDGE_JUMP,	 // A jump at the position; `target` is how far it goes.

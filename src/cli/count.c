@@ -23,6 +23,14 @@ static struct error *parse_scope(const char *name, const char *value, void *conf
 		       : error_new("write --%s=thread or --%s=process", name, name);
 }
 
+static void set_time_unit(struct column_choice *columns, uint32_t nanoseconds)
+{
+	bool *is_wanted = columns->rare_events.is_wanted;
+	columns->time_unit = nanoseconds;
+	is_wanted[EVENT_SYSCALLS] = is_wanted[EVENT_SYSTEM_TIME] = nanoseconds;
+	is_wanted[EVENT_SYSTEM_CPU_TIME] = nanoseconds == 1;
+}
+
 static struct error *parse_time_unit(const char *name, const char *value, void *config)
 {
 	static const struct {
@@ -35,7 +43,8 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 		      { "nsec", 1 } };
 	for (size_t i = 0; i < COUNT_OF(units); i++) {
 		if (strcmp(value, units[i].word) == 0) {
-			((struct count_config *)config)->columns.time_unit = units[i].nanoseconds;
+			set_time_unit(&((struct count_config *)config)->columns,
+				      units[i].nanoseconds);
 			return NULL;
 		}
 	}
@@ -45,6 +54,7 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
 // clang-format off
 #define PARSED(parser, form) FIELD(PARSED, config), .parse = (parser), .argument = (form)
+#define RARE_EVENT(event) FIELD(SWITCH, config.columns.rare_events.is_wanted[event])
 #define IGNORED(pattern) { .name = (pattern), .type = OPTION_IGNORED }
 #define REFUSED(pattern, harmless) { .name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) }
 
@@ -101,7 +111,7 @@ static const struct option_spec count_options[] = {
 	  .help = "Write a part every N basic blocks." },
 	{ "collect-jumps", FIELD(SWITCH, config.collect_jumps), .initial = "no",
 	  .help = "Count jumps." },
-	{ "collect-bus", FIELD(SWITCH, config.columns.bus_events), .initial = "no",
+	{ "collect-bus", RARE_EVENT(EVENT_BUS), .initial = "no",
 	  .help = "Count atomic instructions." },
 	{ "collect-systime", PARSED(parse_time_unit, "no|yes|msec|usec|nsec"), .initial = "no",
 	  .help = "Count and time system calls." },

@@ -9,7 +9,7 @@
 
 struct column_choice {
 	struct simulation simulation;
-	bool bus_events;
+	struct rare_events rare_events;
 	uint32_t time_unit; // Of system calls, in nanoseconds; 0 if they are not counted.
 };
 

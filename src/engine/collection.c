@@ -2,10 +2,10 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
+#include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
 #include "engine/world.h"
-#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
 #include <errno.h>
@@ -33,9 +33,8 @@ static uint32_t toggled_threads;
 // The simulated caches start empty.
 static void begin_instrumenting(bool on)
 {
-	session->is_instrumented = on;
-	trampoline_simulates = on && simulation_is_wanted(&session->settings.simulation);
-	if (!trampoline_simulates)
+	mode_set_instrumented(on);
+	if (!mode_simulates())
 		return;
 	probe_start_simulation();
 	for (uint32_t i = 0; i < session->slot_count; i++)
@@ -70,8 +69,8 @@ static void choose_slot(struct thread *thread)
 {
 	bool toggled = session->settings.regions_span_process ? toggled_threads : thread->toggled;
 	if (thread->shares_process)
-		thread_set_counted(thread, session->is_instrumented &&
-						   toggled != session->settings.collect_at_start);
+		thread_set_counted(thread,
+				   mode_counts() && toggled != session->settings.collect_at_start);
 }
 
 // The mailbox's text belongs to the request.
@@ -81,9 +80,8 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 	if (!thread->shares_process)
 		return;
 	world_stop();
-	session->mailbox.argument[0] = cause;
-	session->mailbox.argument[1] = alone ? thread->slot_index : ALL_SLOTS;
-	session->mailbox.argument[2] = scope;
+	session->mailbox.dump =
+		(struct dump_arguments){ cause, alone ? thread->slot_index : ALL_SLOTS, scope };
 	collector_request(REQUEST_DUMP);
 	for (uint32_t i = 0; i < session->slot_count; i++)
 		if (!alone || threads[i] == thread)
@@ -100,7 +98,7 @@ void collection_end_period(struct thread *thread)
 
 static void set_instrumented(bool on)
 {
-	if (on == session->is_instrumented)
+	if (on == mode_counts())
 		return;
 	world_flush();
 	begin_instrumenting(on);

@@ -25,6 +25,10 @@ void collector_warn(const char *format, ...) __attribute__((format(printf, 1, 2)
 _Noreturn void fail_with(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 #define fail(...) fail_with(STATUS_OWN_FAILURE, __VA_ARGS__)
 
+// States what must be true unless the engine has a bug. It is not for hot paths.
+#define INVARIANT(condition) \
+	((condition) ? (void)0 : fail("internal error: %s is false in %s()", #condition, __func__))
+
 // Reserves the next row of one of the session's tables, or fails.
 uint32_t table_next_row(const _Atomic uint32_t *count, uint32_t limit, const char *what);
 

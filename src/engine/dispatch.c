@@ -8,14 +8,15 @@
 #include "engine/cache/link.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/events.h"
 #include "engine/layout.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/probe.h"
 #include "engine/selector.h"
+#include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/transfer.h"
+#include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "engine/x86/emulate.h"
 #include "engine/x86/translate.h"
@@ -125,7 +126,7 @@ static void serve_exit(struct thread *thread, uint32_t index)
 	case EXIT_FETCH_FAULT:
 		emulate_instruction(thread, index);
 		break;
-	case EXIT_BUS_EVENT:
+	case EXIT_RARE_EVENT:
 		thread_leave(thread);
 		break;
 	case EXIT_SELECT:
@@ -213,7 +214,7 @@ void dispatch_complete(const struct emulation *emulation)
 		stand_at(thread, translate_head(emulation->address, context, thread->stack_loaded),
 			 0);
 	}
-	events_end_syscall(thread);
+	probe_syscall_ends(thread);
 	// The code may have been unmapped meanwhile.
 	thread->slot->position += session->fragments[thread->slot->fragment].length > 0;
 	thread_leave(thread);
@@ -227,7 +228,7 @@ static void serve_syscall(struct thread *thread, const struct exit *exit)
 	struct emulation call = { thread, address, address + exit->length };
 	bool is_legacy = exit->kind == EXIT_INT80;
 	world_rest(thread);
-	events_begin_syscall(thread);
+	probe_syscall_begins(thread);
 	if (!(is_legacy ? syscall_perform_legacy(&call) : syscall_perform(&call))) {
 		thread->syscall_start = 0;
 		return;

@@ -2,6 +2,7 @@
 
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/mode.h"
 #include "engine/thread.h"
 #include "runtime/map.h"
 
@@ -123,7 +124,7 @@ static uint32_t as_caller(uint32_t row, unsigned length)
 bool scope_has_levels(uint32_t scope)
 {
 	return !scope_is_hidden(&session->scopes[scope]) &&
-	       (session->is_instrumented || session->settings.always_needs_levels);
+	       (mode_counts() || session->settings.always_needs_levels);
 }
 
 uint32_t scope_that_pays(uint32_t context)

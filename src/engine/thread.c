@@ -5,7 +5,9 @@
 #include "engine/collector.h"
 #include "engine/linux/signals.h"
 #include "engine/probe.h"
+#include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
+#include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
@@ -63,7 +65,7 @@ static char *create_group(struct session *owner, unsigned group)
 	if (!start)
 		return NULL;
 	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_size };
-	owner->mailbox.argument[0] = group + 1;
+	owner->mailbox.attach_slots.group_count = group + 1;
 	if (collector_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
 		return start;
 	segment_detach(start);
@@ -181,7 +183,7 @@ void thread_exit(struct thread *thread, int status)
 {
 	retire(thread);
 	if (session->settings.separate_threads) {
-		session->mailbox.argument[0] = thread->slot_index;
+		session->mailbox.thread_end.slot = thread->slot_index;
 		collector_request(REQUEST_THREAD_END);
 		probe_clear_slot(thread->slot);
 	}
@@ -197,13 +199,7 @@ void thread_leave(struct thread *thread)
 		return;
 	const struct position *position = cache_position(slot->fragment, slot->position);
 	if (thread->repeat_interrupted) {
-		const uint64_t *gpr = thread->cpu.gpr;
-		struct string_registers registers = { gpr[RCX], gpr[RSI], gpr[RDI] };
-		probe_undo_repeats(slot, slot->fragment, slot->position,
-				   position->flags & POSITION_SHORT_COUNT ? (uint32_t)gpr[RCX]
-									  : gpr[RCX]);
-		if (trampoline_simulates && session->settings.simulation.caches)
-			probe_simulate_pattern(slot, &registers, thread->cpu.flags);
+		probe_repeat_interrupted(slot, &thread->cpu);
 		thread->repeat_interrupted = false;
 	}
 	probe_thread_left(slot, slot->fragment, slot->position);

@@ -34,13 +34,13 @@ struct server {
 static int64_t plan(struct server *server)
 {
 	struct client *client = server->client;
-	const int64_t *argument = server->mailbox->argument;
+	struct plan_request request = server->mailbox->plan;
 	const char *path = server->mailbox->text;
-	struct image *image = *path ? images_of_file(client->process->pid, (int)argument[2], path,
-						     argument[3], client->config)
+	struct image *image = *path ? images_of_file(client->process->pid, request.fd, path,
+						     request.inode, client->config)
 				    : images_of_vdso();
 	return plan_mapping(client->config, client->shared.session, &client->images, image,
-			    argument[0], argument[1]);
+			    request.address, request.file_offset);
 }
 
 static bool is_wanted(const struct count_config *config, const char *path,
@@ -89,17 +89,17 @@ static int64_t begin_exec(struct server *server)
 	const struct client *client = server->client;
 	const struct mailbox *mailbox = server->mailbox;
 	const char *path = mailbox->text;
-	bool in_vfork_child = mailbox->argument[1], can_profile = mailbox->argument[2];
+	bool in_vfork_child = mailbox->exec.in_vfork_child, can_profile = mailbox->exec.can_profile;
 	if (!in_vfork_child)
 		write_before_exec(server, path);
 	if (!in_vfork_child && process_is_first(client->process) && !client->config->trace_children)
 		log_note("the program goes on as %s; to profile that too, add --trace-children=yes",
 			 path);
 
-	struct process *next =
-		process_replacing(client->process, path + strlen(path) + 1,
-				  path + mailbox->argument[4], path + mailbox->text_size);
-	next->pid = (int)mailbox->argument[3];
+	struct process *next = process_replacing(client->process, path + strlen(path) + 1,
+						 path + mailbox->exec.environment_offset,
+						 path + mailbox->text_size);
+	next->pid = mailbox->exec.pid;
 	bool has_hooks =
 		can_profile && client->config->yields_to_hooks && program_has_hooks(next, path);
 	if (has_hooks || !can_profile || !is_wanted(client->config, path, next)) {
@@ -108,7 +108,7 @@ static int64_t begin_exec(struct server *server)
 	}
 	if (in_vfork_child)
 		process_renumber(next);
-	int segment = collector_add(next, mailbox->argument[0], NULL);
+	int segment = collector_add(next, mailbox->exec.user, NULL);
 	server->is_followed |= segment >= 0 && !in_vfork_child;
 	return segment;
 }
@@ -128,9 +128,9 @@ static void forget_exec_files(struct server *server, bool remove)
 static void take_back_exec(struct server *server)
 {
 	struct process *process = server->client->process;
-	if (server->mailbox->argument[0] >= 0)
-		collector_cancel((int)server->mailbox->argument[0]);
-	if (server->mailbox->argument[1])
+	if (server->mailbox->exec_failed.answer >= 0)
+		collector_cancel(server->mailbox->exec_failed.answer);
+	if (server->mailbox->exec_failed.in_vfork_child)
 		return;
 	forget_exec_files(server, true);
 	if (server->client->config->sink)
@@ -166,7 +166,7 @@ static void finish(struct server *server, enum request request)
 		log_error(error_new("%s", server->mailbox->text));
 	} else {
 		CLEANUP(free_memory)
-		char *ending = describe_ending((int)server->mailbox->argument[0]);
+		char *ending = describe_ending(server->mailbox->exit.wait_status);
 		server->write_failed |= !dump_process(
 			client, &(struct dump_request){ FINAL_TRIGGER, ending }, NULL);
 		server->write_failed |= !end_for_sink(client);
@@ -201,22 +201,22 @@ static void finish_deserted(struct server *server)
 static int64_t answer(struct server *server, enum request request)
 {
 	struct client *client = server->client;
-	int64_t argument = server->mailbox->argument[0];
+	const struct mailbox *mailbox = server->mailbox;
 	switch (request) {
 	case REQUEST_PLAN:
 		return plan(server);
 	case REQUEST_ATTACH_SLOTS:
-		return shared_session_attach_slots(&client->shared, argument);
+		return shared_session_attach_slots(&client->shared,
+						   mailbox->attach_slots.group_count);
 	case REQUEST_ABSORB:
 		server->prepared_fragments = 0;
 		return dump_absorb(client);
 	case REQUEST_THREAD_END:
-		server->write_failed |= !dump_thread(client, argument);
+		server->write_failed |= !dump_thread(client, mailbox->thread_end.slot);
 		return 0;
 	case REQUEST_DUMP:
-		server->write_failed |=
-			!dump_and_zero(client, argument, server->mailbox->argument[1],
-				       server->mailbox->argument[2]);
+		server->write_failed |= !dump_and_zero(client, mailbox->dump.cause,
+						       mailbox->dump.slot, mailbox->dump.scope);
 		return 0;
 	case REQUEST_SKIP_OBJECT:
 		return plan_skip_object(client->config, client->shared.session, &client->images,
@@ -225,7 +225,7 @@ static int64_t answer(struct server *server, enum request request)
 		words_add(&client->process->descriptions, server->mailbox->text);
 		return 0;
 	case REQUEST_FORK:
-		return collector_add(process_forked(client->process), argument, client);
+		return collector_add(process_forked(client->process), mailbox->fork.user, client);
 	case REQUEST_EXEC:
 		return begin_exec(server);
 	case REQUEST_EXEC_FAILED:

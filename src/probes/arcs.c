@@ -3,15 +3,17 @@
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
 #include "engine/collector.h"
+#include "engine/mode.h"
 #include "engine/probe.h"
 #include "engine/x86/emit.h"
+#include "engine/x86/probe_code.h"
 #include "probes/flow.h"
 #include "probes/simulation/totals.h"
 #include "probes/timeline.h"
 
 void probe_emit_frame_opened(struct operand frame)
 {
-	if (!session->is_instrumented)
+	if (!mode_counts())
 		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, displaced(frame, FRAME_START));
@@ -20,7 +22,7 @@ void probe_emit_frame_opened(struct operand frame)
 
 void probe_emit_frame_closed(struct operand frame)
 {
-	if (!session->is_instrumented) {
+	if (!mode_counts()) {
 		emit_op(MOV32_LOAD, RCX, displaced(frame, FRAME_ARC));
 		return;
 	}
@@ -35,9 +37,8 @@ void probe_emit_frame_closed(struct operand frame)
 
 void probe_frame_opened(struct slot *slot, struct frame *frame)
 {
-	frame->start = session->settings.is_tracing
-			       ? timeline_records(session->arcs[frame_arc(frame)].callee)
-			       : slot->total.sum;
+	frame->start = mode_traces() ? timeline_records(session->arcs[frame_arc(frame)].callee)
+				     : slot->total.sum;
 	totals_frame_opened(slot, frame);
 }
 

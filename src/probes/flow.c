@@ -8,8 +8,11 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
+#include "engine/mode.h"
 #include "engine/probe.h"
 #include "engine/x86/emit.h"
+#include "engine/x86/probe_code.h"
+#include "probes/events/rare.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/totals.h"
 #include "runtime/map.h"
@@ -54,7 +57,7 @@ static void emit_accumulate(unsigned vector, uint32_t counter)
 
 uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
 {
-	if (!session->is_instrumented)
+	if (!mode_counts())
 		return 0;
 	uint32_t counter =
 		flow_new_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
@@ -79,7 +82,7 @@ static void emit_add_through_rcx(int32_t offset, int32_t amount)
 
 void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
 {
-	if (!session->is_instrumented)
+	if (!mode_counts())
 		return;
 	uint32_t counter =
 		flow_new_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
@@ -136,9 +139,8 @@ void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t positi
 
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
 {
-	if (position == session->fragments[fragment].length &&
-	    cache_position(fragment, position)->detail == POSITION_AFTER_BUS_EVENT)
-		probe_event(slot, fragment, position - 1, EVENT_BUS, 1);
+	if (position == session->fragments[fragment].length)
+		rare_events_follow(slot, fragment);
 	if (position || !translations[fragment].is_head)
 		flow_count_departures(slot, fragment, position, 1);
 	slot->total.sum += session_pending_at(session, fragment, position);
@@ -154,7 +156,7 @@ static void emit_load_count(bool short_count)
 // Adds every iteration that was asked for.
 uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool short_count)
 {
-	if (!session->is_instrumented)
+	if (!mode_counts())
 		return 0;
 	uint32_t counter = shared_counter((struct edge){ fragment, 0, 0, position, EDGE_REPEATS });
 	emit_load_count(short_count);
@@ -167,7 +169,7 @@ uint32_t probe_emit_repeat_start(uint32_t fragment, uint32_t position, bool shor
 // the count did not happen either.
 void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 {
-	if (!session->is_instrumented)
+	if (!mode_counts())
 		return;
 	emit_load_count(short_count);
 	uint8_t *ran_out = emit_short_jump(while_equal ? JE_SHORT : JNE_SHORT);
@@ -182,11 +184,19 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, cell);
 }
 
-void probe_undo_repeats(struct slot *slot, uint32_t fragment, uint32_t position, uint64_t left)
+void probe_repeat_interrupted(struct slot *slot, const struct cpu *cpu)
 {
-	flow_counter(slot, (struct edge){ fragment, 0, 0, position, EDGE_REPEATS })->sum -=
-		(int64_t)left;
-	slot->total.sum -= (int64_t)left;
+	bool short_count =
+		cache_position(slot->fragment, slot->position)->flags & POSITION_SHORT_COUNT;
+	int64_t left = short_count ? (uint32_t)cpu->gpr[RCX] : (int64_t)cpu->gpr[RCX];
+	struct edge repeats = { .source = slot->fragment,
+				.position = slot->position,
+				.kind = EDGE_REPEATS };
+	flow_counter(slot, repeats)->sum -= left;
+	slot->total.sum -= left;
+	struct string_registers registers = { cpu->gpr[RCX], cpu->gpr[RSI], cpu->gpr[RDI] };
+	if (mode_simulates() && session->settings.simulation.caches)
+		misses_simulate_pattern(slot, &registers, cpu->flags);
 }
 
 // Gives the pages back, since most threads touch few of them.

@@ -3,9 +3,10 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
-#include "engine/probe.h"
 #include "engine/stack/frames.h"
+#include "engine/timeline_probe.h"
 #include "engine/x86/builder.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/trampolines.h"
 #include "recorder/producer.h"
 #include "runtime/memory.h"
@@ -35,7 +36,7 @@ static uint32_t modules[MAX_OBJECTS];
 static uint32_t process;
 static char command[COMMAND_SIZE];
 
-// Generated code finds no room in this, and so leaves each event to probe_record().
+// Generated code finds no room in this, and so leaves each event to timeline_record().
 static struct ring full_ring;
 
 void probe_start_timeline(char *const *arguments)
@@ -73,7 +74,7 @@ static void append(const struct thread *thread, uint32_t tag, uint64_t value)
 
 static void find_stack(const struct thread *thread, struct ring_owner *owner)
 {
-	uint64_t pointer = thread->cpu.gpr[RSP];
+	uint64_t pointer = cpu_stack(&thread->cpu);
 	const struct mapping *mapping = mapping_at(pointer - 1);
 	owner->stack_low = mapping ? mapping->start : 0;
 	owner->stack_high = mapping && mapping->end == STACK_TOP ? STACK_TOP : pointer + 1;
@@ -181,7 +182,7 @@ void probe_function_entered(const struct thread *thread)
 		return;
 	const struct function_sites *sites = &functions[arc->callee];
 	append(thread, arc->caller && !arc->return_address ? sites->tail_call : sites->call,
-	       thread->cpu.gpr[RSP]);
+	       cpu_stack(&thread->cpu));
 }
 
 // An exit also ends all that lies under it on its stack. A signal handler may have its own.
@@ -222,8 +223,8 @@ static bool has_muted_event(const struct ring *ring)
 	return false;
 }
 
-void probe_record(struct thread *thread, uint32_t tag, uint64_t stack_address,
-		  uint64_t first_argument)
+void timeline_record(struct thread *thread, uint32_t tag, uint64_t stack_address,
+		     uint64_t first_argument)
 {
 	stack_t stack;
 	if (tag != RECORD_STACK_LOW) {

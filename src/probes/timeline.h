@@ -7,4 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct thread;
+
 bool timeline_records(uint32_t scope);
+
+// The slow path of translated code, which needs no lock.
+void timeline_record(struct thread *thread, uint32_t tag, uint64_t stack_address,
+		     uint64_t first_argument);

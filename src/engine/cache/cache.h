@@ -35,8 +35,8 @@ enum exit_kind {
 	EXIT_RETURN,
 	EXIT_OTHER_LEVEL, // A prologue found its function at the other recursion level.
 	EXIT_SELECT,
-	EXIT_BUS_EVENT, // The instruction before was atomic; the probes book that.
-	EXIT_PERIOD,	// The thread has run its share of basic blocks.
+	EXIT_RARE_EVENT, // The probes count an event for the instruction before.
+	EXIT_PERIOD,	 // The thread has run its share of basic blocks.
 	EXIT_SYSCALL,
 	EXIT_INT80, // A 32-bit system call.
 	EXIT_EMULATE,

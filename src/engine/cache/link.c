@@ -8,6 +8,7 @@
 #include "engine/stack/transfer.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/calls.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/trampolines.h"
 #include "engine/x86/translate.h"
 

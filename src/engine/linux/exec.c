@@ -92,11 +92,13 @@ static long announce(const struct thread *thread, const struct exec_memory *memo
 	memcpy(mailbox->text, memory->path, path_size);
 	memcpy(mailbox->text + path_size, memory->text, memory->text_size);
 	mailbox->text_size = path_size + memory->text_size;
-	mailbox->argument[0] = SYSCALL(geteuid);
-	mailbox->argument[1] = !thread->shares_process;
-	mailbox->argument[2] = can_profile;
-	mailbox->argument[3] = thread->pid;
-	mailbox->argument[4] = (int64_t)(path_size + memory->arguments_size);
+	mailbox->exec = (struct exec_request){
+		.user = SYSCALL(geteuid),
+		.pid = thread->pid,
+		.environment_offset = path_size + memory->arguments_size,
+		.in_vfork_child = !thread->shares_process,
+		.can_profile = can_profile,
+	};
 	return collector_request(REQUEST_EXEC);
 }
 
@@ -190,8 +192,7 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 
 	if (!thread->shares_process)
 		world_lock();
-	session->mailbox.argument[0] = segment;
-	session->mailbox.argument[1] = !thread->shares_process;
+	session->mailbox.exec_failed = (struct exec_failure){ segment, !thread->shares_process };
 	collector_request(REQUEST_EXEC_FAILED);
 	world_unlock();
 	return result;

@@ -5,7 +5,7 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
-#include "engine/probe.h"
+#include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -49,11 +49,7 @@ static void drop_code(uint64_t start, uint64_t end)
 
 static uint32_t request_plan(uint64_t address, uint64_t offset, int fd, uint64_t inode)
 {
-	int64_t *argument = session->mailbox.argument;
-	argument[0] = (int64_t)address;
-	argument[1] = (int64_t)offset;
-	argument[2] = fd;
-	argument[3] = (int64_t)inode;
+	session->mailbox.plan = (struct plan_request){ address, offset, inode, fd };
 	return collector_request(REQUEST_PLAN);
 }
 

@@ -6,10 +6,11 @@
 #include "engine/layout.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
 #include "engine/repeatable/fixed_random.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
+#include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
@@ -140,13 +141,13 @@ static void copy_tables(struct session *child)
 	COPY_TABLE(child, scopes);
 	COPY_TABLE(child, fragments);
 	COPY_TABLE(child, positions);
-	if (trampoline_simulates)
+	if (mode_simulates())
 		memcpy(child->work, session->work,
 		       session->count.positions * sizeof(*session->work));
 	COPY_TABLE(child, edges);
 	COPY_TABLE(child, arcs);
 	child->count.counters = session->count.counters;
-	child->is_instrumented = session->is_instrumented;
+	child->is_instrumented = mode_counts();
 }
 
 static void become_child(const struct cloning *cloning, struct session *prepared, int segment,
@@ -167,7 +168,7 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 // The lock is held across the fork, so that the child's copy of the engine is consistent.
 static long fork_process(const struct cloning *cloning)
 {
-	session->mailbox.argument[0] = SYSCALL(geteuid);
+	session->mailbox.fork.user = SYSCALL(geteuid);
 	long result = -ENOMEM, segment = collector_request(REQUEST_FORK);
 	struct session *prepared =
 		segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
@@ -243,7 +244,7 @@ void process_finish(struct thread *thread, int status)
 		return;
 	}
 	world_stop();
-	session->mailbox.argument[0] = status;
+	session->mailbox.exit.wait_status = status;
 	int64_t answer = collector_request(REQUEST_EXIT);
 	if (answer & EXIT_ANSWER_COLLECTOR_ENDS)
 		SYSCALL(wait4, session->settings.collector_pid, 0, __WALL, 0);

@@ -2,6 +2,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/mode.h"
 #include "engine/world.h"
 #include "engine/x86/host.h"
 #include "runtime/memory.h"
@@ -36,8 +37,7 @@ static void add_instructions(struct thread *thread)
 {
 	int64_t executed = executed_in(thread->counted_slot) + executed_in(thread->private_slot);
 	// A forked child's count starts again.
-	int64_t step =
-		session->is_instrumented ? MAX(executed - thread->executed_at_reading, 0) : 0;
+	int64_t step = mode_counts() ? MAX(executed - thread->executed_at_reading, 0) : 0;
 	thread->executed_at_reading = executed;
 	elapsed += step + COST_OF_READING;
 	worked += step + COST_OF_READING;

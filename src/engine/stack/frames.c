@@ -4,6 +4,7 @@
 #include "engine/collector.h"
 #include "engine/probe.h"
 #include "engine/scopes.h"
+#include "engine/timeline_probe.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -136,7 +137,7 @@ void frames_open(struct thread *thread, uint32_t arc)
 	if (!row->caller)
 		set_idle_under_root(thread, frame, true);
 	bool nested = context_is_nested(frames_context_for(thread, row->callee));
-	frame->stack = thread->cpu.gpr[RSP];
+	frame->stack = cpu_stack(&thread->cpu);
 	frame->arc = record->arc_offset + nested * sizeof(struct counter);
 	set_key(frame, record->return_address | (row->caller ? 0 : UNUSUAL));
 	set_idle(thread, frame, false);

@@ -5,9 +5,9 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
-#include "engine/probe.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
+#include "engine/timeline_probe.h"
 
 #define NOT_FOUND SIZE_MAX
 #define FRAMES_WORTH_COMPACTING 256
@@ -47,7 +47,7 @@ uint32_t transfer_tail_callee(const struct thread *thread, const struct code_add
 	uint32_t callee = scope_for_call(frame_context(top), site->address, target);
 	// Only for the dynamic linker does a stub push anything.
 	if (site->flags & RANGE_PLT && kind_of(top) == SCOPE_SKIPPED &&
-	    thread->cpu.gpr[RSP] < top->stack && session->scopes[callee].kind == SCOPE_FUNCTION)
+	    cpu_stack(&thread->cpu) < top->stack && session->scopes[callee].kind == SCOPE_FUNCTION)
 		session->scopes[callee].kind = SCOPE_RESOLVER;
 	return callee;
 }
@@ -55,7 +55,7 @@ uint32_t transfer_tail_callee(const struct thread *thread, const struct code_add
 bool transfer_needs_engine(const struct thread *thread)
 {
 	const struct frame *top = frames_top(thread);
-	uint64_t stack = thread->cpu.gpr[RSP];
+	uint64_t stack = cpu_stack(&thread->cpu);
 	if (kind_of(top) == SCOPE_RESOLVER)
 		return true;
 	return stack > top->stack && frame_row(innermost(thread))->caller &&
@@ -295,8 +295,8 @@ static struct transfer begin(struct thread *thread, uint64_t site, uint64_t targ
 		.frames = slot_frames(thread->slot),
 		.site = code_address_of(site),
 		.target = code_address_of(target),
-		.stack = thread->cpu.gpr[RSP],
-		.return_stack = thread->cpu.gpr[RSP] - popped - 8,
+		.stack = cpu_stack(&thread->cpu),
+		.return_stack = cpu_stack(&thread->cpu) - popped - 8,
 		.stack_loaded = thread->stack_loaded,
 	};
 	thread->pc = target;

@@ -4,9 +4,9 @@
 
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
 #include "engine/x86/calls.h"
-#include "engine/x86/trampolines.h"
+#include "engine/x86/probe_code.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -86,7 +86,7 @@ static uint64_t direct_target(const struct builder *builder)
 
 bool branch_is_predicted(void)
 {
-	return trampoline_simulates && session->settings.simulation.branches;
+	return mode_simulates() && session->settings.simulation.branches;
 }
 
 bool branch_is_watched(void)

@@ -4,9 +4,10 @@
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
 #include "engine/scopes.h"
 #include "engine/x86/emit.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
 
@@ -161,13 +162,6 @@ static void emit_close_frame(enum gpr top, uint32_t context, int32_t popped)
 	probe_emit_return();
 }
 
-static enum return_routine return_routine(void)
-{
-	if (!session->is_instrumented)
-		return session->settings.is_tracing ? RETURN_TRACING : RETURN_PLAINLY;
-	return trampoline_simulates ? RETURN_SIMULATING : RETURN_COUNTING;
-}
-
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 {
 	int32_t popped = (int32_t)exits[exit].target;
@@ -193,6 +187,6 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		emit_load_constant(RCX, popped);
 		emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
 	}
-	const char *slowly = trampoline_returns[return_routine()][popped != 0];
+	const char *slowly = trampoline_returns[mode.measure][popped != 0];
 	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(slowly)));
 }

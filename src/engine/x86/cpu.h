@@ -36,3 +36,13 @@ struct cpu {
 	uint64_t gpr[16];
 	uint64_t flags;
 };
+
+static inline uint64_t cpu_stack(const struct cpu *cpu)
+{
+	return cpu->gpr[RSP];
+}
+
+static inline void cpu_set_stack(struct cpu *cpu, uint64_t stack)
+{
+	cpu->gpr[RSP] = stack;
+}

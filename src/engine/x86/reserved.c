@@ -1,6 +1,6 @@
 #include "engine/x86/reserved.h"
 
-#include "engine/x86/trampolines.h"
+#include "engine/mode.h"
 
 #define FLAG_OVERFLOW_BIT 11
 
@@ -48,7 +48,7 @@ static void restore_flags(struct builder *builder)
 
 enum gpr reserved_top(void)
 {
-	if (!trampoline_simulates)
+	if (!mode_simulates())
 		return R11;
 	emit_op(MOV_LOAD, R9, in_slot(SLOT_TOP));
 	return R9;
@@ -81,7 +81,7 @@ static struct use use_of(const struct builder *builder)
 	const struct instruction *instruction = &builder->step->instruction;
 	const struct effects *effects = &builder->effects[builder->index];
 	const unsigned three = 1 << R9 | 1 << R10 | 1 << R11;
-	if (trampoline_simulates)
+	if (mode_simulates())
 		return (struct use){ effects->gprs_read & three, effects->gprs_written & three };
 	return (struct use){ instruction->gprs & 1 << R11,
 			     instruction->traits & TRAIT_WRITES_R11 ? 1 << R11 : 0 };
@@ -90,7 +90,7 @@ static struct use use_of(const struct builder *builder)
 void reserved_lend(struct builder *builder)
 {
 	struct use use = use_of(builder);
-	if (trampoline_simulates && (use.read | use.written) >> R11 & 1) {
+	if (mode_simulates() && (use.read | use.written) >> R11 & 1) {
 		emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
 		builder->position->parks_clock = true;
 	}

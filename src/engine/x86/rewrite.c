@@ -3,8 +3,8 @@
 #include "engine/x86/builder.h"
 
 #include "engine/collector.h"
-#include "engine/probe.h"
 #include "engine/x86/haswell.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
 

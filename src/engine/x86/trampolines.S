@@ -3,6 +3,7 @@
 #include "channel/slot.h"
 #include "channel/trace.h"
 #include "engine/layout.h"
+#include "engine/mode.h"
 #include <asm/errno.h>
 #include <asm/unistd.h>
 
@@ -50,9 +51,9 @@ GLOBAL trampoline_enter_total_parked
 	mov gs:[SLOT_RESUME], rsp
 	mov rsp, gs:[SLOT_THREAD]
 	pushfq
-	pop [rsp + CPU_FLAGS]
-	cmp byte ptr [rip + trampoline_simulates], 0
-	je 1f
+	pop qword ptr [rsp + CPU_FLAGS]
+	cmp byte ptr [rip + mode], MEASURE_SIMULATION
+	jne 1f
 	mov gs:[SLOT_CLOCK], r11
 	mov r9, gs:[SLOT_RESERVED]
 	mov r10, gs:[SLOT_RESERVED + 8]
@@ -78,12 +79,12 @@ GLOBAL trampoline_leave_start
 	EACH_REGISTER RESTORE
 	mov gs:[SLOT_RESERVED + 16], r11
 	mov r11, gs:[SLOT_TOP]
-	cmp byte ptr [rip + trampoline_simulates], 0
-	je 1f
+	cmp byte ptr [rip + mode], MEASURE_SIMULATION
+	jne 1f
 	mov gs:[SLOT_RESERVED], r9
 	mov gs:[SLOT_RESERVED + 8], r10
 	mov r11, gs:[SLOT_CLOCK]
-1:	push [rsp + CPU_FLAGS]
+1:	push qword ptr [rsp + CPU_FLAGS]
 	popfq
 	mov rsp, [rsp + 32]
 	jmp gs:[SLOT_RESUME]
@@ -130,11 +131,11 @@ GLOBAL trampoline_translated_start
 	mov rsp, gs:[SLOT_THREAD]
 	push rax
 	push rcx
-	push gs:[SLOT_SAVED]
+	push qword ptr gs:[SLOT_SAVED]
 	mov rax, [rcx + FRAME_STACK]
 	mov gs:[SLOT_SAVED], rax
 	call trampoline_record_exit
-	pop gs:[SLOT_SAVED]
+	pop qword ptr gs:[SLOT_SAVED]
 	pop rcx
 	pop rsp
 7:
@@ -212,7 +213,7 @@ GLOBAL trampoline_translated_start
 
 	.pushsection .data.rel.ro, "aw"
 	.balign 8
-GLOBAL trampoline_returns			// By enum return_routine.
+GLOBAL trampoline_returns			// By the mode's measure.
 	.popsection
 	RETURN_SLOWLY return_plainly, r11
 	RETURN_SLOWLY return_counting, r11, counts=1
@@ -251,14 +252,14 @@ GLOBAL trampoline_simulate_pattern
 	mov rsi, rsp
 	pushfq
 	pop rdx
-	call probe_simulate_pattern
+	call misses_simulate_pattern
 	jmp 1f
 
 GLOBAL trampoline_simulate
 	ENTER_SIMULATOR
 	mov rsi, r9
 	mov rdx, r10
-	call probe_simulate
+	call misses_simulate
 1:	mov r10, rax
 	mov r11, gs:[SLOT_CLOCK]
 	.irp register, rcx, rsi, rdi, r8, rdx, rax
@@ -343,7 +344,7 @@ ring_is_full:
 	mov rcx, [rbx + 40]		// The program's rdi.
 	mov rdx, gs:[SLOT_SAVED]
 	mov rdi, gs:[SLOT_THREAD]
-	call probe_record
+	call timeline_record
 	mov rsp, rbx
 	.irp register, rbx, r11, r10, r9, r8
 	pop \register
@@ -493,8 +494,6 @@ GLOBAL trampoline_save_vectors
 
 	.bss
 GLOBAL host_has_avx512
-	.zero 1
-GLOBAL trampoline_simulates
 	.zero 1
 	.balign 4
 GLOBAL timeline_exit_site

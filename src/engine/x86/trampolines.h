@@ -24,13 +24,8 @@ extern const char trampoline_signal_return[];
 
 // These run with the program's registers, as translated code does.
 extern const char trampoline_translated_start[], trampoline_translated_end[];
-enum return_routine {
-	RETURN_PLAINLY,
-	RETURN_COUNTING,
-	RETURN_SIMULATING,
-	RETURN_TRACING
-};
-extern const char *const trampoline_returns[][2]; // The second is for a return that pops arguments.
+// By the mode's measure. The second is for a return that pops arguments.
+extern const char *const trampoline_returns[][2];
 extern const char trampoline_lookup_miss[], trampoline_landing_lost[];
 extern const char trampoline_lend_vectors[], trampoline_reclaim_vectors[];
 // The first has a record in r9 and an address in r10. Both change the flags.
@@ -44,8 +39,6 @@ extern const char trampoline_step_again[];
 #define STEP_AGAIN_SIZE 2
 
 extern uint8_t host_has_avx512;
-// Whether the code in the cache simulates anything, and so has reserved registers.
-extern uint8_t trampoline_simulates;
 
 // Moves to the thread's engine stack, and runs the program.
 _Noreturn void trampoline_run(struct thread *thread);

@@ -4,12 +4,12 @@
 
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
 #include "engine/selector.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/calls.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
-#include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
 #include <string.h>
@@ -62,13 +62,6 @@ static bool never_continues(const struct instruction *instruction)
 	       instruction->kind == INSTRUCTION_JUMP_INDIRECT;
 }
 
-// The engine books one after its instruction has run, so its fragment ends there.
-static bool is_bus_event(const struct instruction *instruction)
-{
-	return instruction->traits & TRAIT_LOCKS && session->settings.collect_bus &&
-	       session->is_instrumented;
-}
-
 static bool watches_branches(void)
 {
 	return branch_is_watched() || session->settings.blocks_per_dump;
@@ -95,7 +88,7 @@ static bool find_vector_loop(const struct builder *builder, struct step_list *li
 		used |= instruction->vectors_read | instruction->vectors_written;
 		width = MAX(width, instruction->vector_width);
 	}
-	if (!used || width == WIDTH_STATE || builder->window.checked || trampoline_simulates)
+	if (!used || width == WIDTH_STATE || builder->window.checked || mode_simulates())
 		return false;
 	list->vector_loop_length = list->count;
 	list->vectors_used = used;
@@ -153,7 +146,8 @@ static void choose_steps(const struct builder *builder, struct step_list *list)
 		if (!list->continues || is_emulated(instruction) ||
 		    instruction->kind == INSTRUCTION_FINAL)
 			return;
-		if (is_bus_event(instruction))
+		// The engine books a rare event after its instruction has run.
+		if (probe_rare_events_of(instruction))
 			return;
 		// The steps so far are then the body of a loop.
 		if (loops_to_start(builder, step) && !watches_branches() &&
@@ -291,15 +285,15 @@ static void translate_instruction(struct builder *builder)
 static void translate_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	if (trampoline_simulates)
+	if (mode_simulates())
 		probe_emit_before_step(builder);
 	reserved_prepare(builder);
 	rewrite_prepare_vectors(builder);
-	if (is_branch(instruction) && session->settings.blocks_per_dump && session->is_instrumented)
+	if (is_branch(instruction) && session->settings.blocks_per_dump && mode_counts())
 		emit_block_countdown(builder);
 	mark_position(builder);
 	translate_instruction(builder);
-	if (trampoline_simulates)
+	if (mode_simulates())
 		probe_emit_after_step(builder);
 	if (instruction->traits & TRAIT_LOADS_STACK)
 		builder->stack_loaded = true;
@@ -331,9 +325,10 @@ static void translate_steps(struct builder *builder, const struct step_list *lis
 	reserved_prepare_exit(builder);
 	rewrite_reclaim_vectors(builder);
 	mark_position(builder);
-	if (list->count && is_bus_event(&builder->step->instruction)) {
-		builder->position->detail = POSITION_AFTER_BUS_EVENT;
-		branch_to_engine(builder, EXIT_BUS_EVENT);
+	builder->position->detail =
+		list->count ? probe_rare_events_of(&builder->step->instruction) : 0;
+	if (builder->position->detail) {
+		branch_to_engine(builder, EXIT_RARE_EVENT);
 	} else if (list->count) {
 		branch_continue(builder);
 	} else if (is_selector(builder)) {
@@ -385,7 +380,7 @@ uint32_t translate(struct translate_request request)
 				   ? session_pending_at(session, request.source, request.position)
 				   : 0,
 	};
-	if (trampoline_simulates)
+	if (mode_simulates())
 		begin_simulation(&builder, &request);
 	struct translation *translation = &translations[fragment];
 	*translation = (struct translation){ .size = list.end_offset,

@@ -1,21 +1,16 @@
-// Measurements that only some runs ask for: jumps, and events other than instructions.
-//
-// The events are rare and pass through the engine anyway, so each is added at once to every call
-// that is open. Frames then need no room for them, and a run without them pays nothing.
+#include "probes/events/rare.h"
+
+#include "engine/cache/cache.h"
 #include "engine/collector.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
+#include "engine/x86/probe_code.h"
 #include "probes/flow.h"
 
-void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional)
-{
-	if (!session->is_instrumented || distance != (int32_t)distance)
-		return;
-	flow_emit_count((struct edge){ fragment, (uint32_t)distance, 0, position,
-				       conditional ? EDGE_BRANCH : EDGE_JUMP });
-}
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker names the ends of a section.
+extern const struct instruction_probe __start_instruction_probes[], __stop_instruction_probes[];
 
-void probe_event(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,
-		 int64_t amount)
+void rare_event_add(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,
+		    int64_t amount)
 {
 	flow_counter(slot, (struct edge){ fragment, event, 0, position, EDGE_EVENT })->count +=
 		amount;
@@ -26,4 +21,26 @@ void probe_event(struct slot *slot, uint32_t fragment, uint32_t position, enum e
 		struct edge edge = { frame_counter(frame), event, .kind = EDGE_ARC_EVENT };
 		flow_counter(slot, edge)->count += amount * frame_calls(frame);
 	}
+}
+
+uint8_t probe_rare_events_of(const struct instruction *instruction)
+{
+	unsigned chosen = 0;
+	for (long i = 0;
+	     mode_counts() && i < __stop_instruction_probes - __start_instruction_probes; i++) {
+		const struct instruction_probe *probe = &__start_instruction_probes[i];
+		if (session->settings.rare_events.is_wanted[probe->event] &&
+		    probe->matches(instruction))
+			chosen |= 1u << i;
+	}
+	INVARIANT(chosen <= UINT8_MAX);
+	return chosen;
+}
+
+void rare_events_follow(struct slot *slot, uint32_t fragment)
+{
+	uint32_t end = session->fragments[fragment].length;
+	for (unsigned chosen = cache_position(fragment, end)->detail; chosen; chosen &= chosen - 1)
+		rare_event_add(slot, fragment, end - 1,
+			       __start_instruction_probes[__builtin_ctz(chosen)].event, 1);
 }

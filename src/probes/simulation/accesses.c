@@ -4,8 +4,8 @@
 // simulates all the accesses of its group.
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
 #include "engine/x86/host.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
 #include "probes/simulation/misses.h"

@@ -3,7 +3,6 @@
 
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
 #include "engine/thread.h"
 #include "probes/flow.h"
 #include "probes/simulation/simulators.h"
@@ -190,7 +189,7 @@ static void simulate_group(struct slot *slot, const struct access_site *site, ui
 	while (!site++->is_last);
 }
 
-const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address)
+const uint8_t *misses_simulate(struct slot *slot, uint64_t bits, uint64_t address)
 {
 	union miss_record record = { .bits = bits };
 	const uint8_t *resume = (const uint8_t *)CACHE_START + record.resume;
@@ -204,8 +203,8 @@ const uint8_t *probe_simulate(struct slot *slot, uint64_t bits, uint64_t address
 	return resume;
 }
 
-const uint8_t *probe_simulate_pattern(struct slot *slot, const struct string_registers *registers,
-				      uint64_t flags)
+const uint8_t *misses_simulate_pattern(struct slot *slot, const struct string_registers *registers,
+				       uint64_t flags)
 {
 	const struct access_site *site = &access_sites[slot_simulators(slot)->operands.site];
 	if (site->pattern == PATTERN_STRING)

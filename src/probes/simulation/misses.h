@@ -1,9 +1,10 @@
 // Simulates the accesses that translated code could not show to be hits, and counts their misses.
 #pragma once
 
+#include "channel/slot.h"
 #include "probes/simulation/access_order.h"
 
-// What a failed test passes to probe_simulate(). It fits a register, since reading it from memory
+// What a failed test passes to misses_simulate(). It fits a register, since reading it from memory
 // would miss the host's caches.
 union miss_record {
 	struct {
@@ -42,3 +43,12 @@ uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_ki
 // Returns the site's number. Gives it its counters.
 uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site);
 void misses_forget_code(void);
+
+struct string_registers {
+	uint64_t rcx, rsi, rdi;
+};
+
+// The slow paths of translated code, which need no lock. They return where it goes on.
+const uint8_t *misses_simulate(struct slot *slot, uint64_t bits, uint64_t address);
+const uint8_t *misses_simulate_pattern(struct slot *slot, const struct string_registers *registers,
+				       uint64_t flags);

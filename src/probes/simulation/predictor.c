@@ -3,7 +3,7 @@
 #include "probes/simulation/predictor.h"
 
 #include "engine/layout.h"
-#include "engine/probe.h"
+#include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "probes/flow.h"
 #include "probes/simulation/simulators.h"

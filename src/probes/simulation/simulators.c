@@ -1,7 +1,7 @@
 #include "probes/simulation/simulators.h"
 
 #include "engine/collector.h"
-#include "engine/probe.h"
+#include "engine/simulation_probe.h"
 #include "probes/simulation/predictor.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"

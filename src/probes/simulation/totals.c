@@ -2,9 +2,9 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
-#include "engine/probe.h"
+#include "engine/mode.h"
 #include "engine/x86/emit.h"
-#include "engine/x86/trampolines.h"
+#include "engine/x86/probe_code.h"
 #include "probes/flow.h"
 #include "runtime/map.h"
 
@@ -49,7 +49,7 @@ static void emit_add_pair(enum event event, int first, int second)
 
 void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target)
 {
-	if (!trampoline_simulates)
+	if (!mode_simulates())
 		return;
 	const struct work *from = session_work_at(session, source, position);
 	const struct work *to = target ? session_work_at(session, target, 0) : &(struct work){ 0 };
@@ -81,7 +81,7 @@ static void emit_for_arc(unsigned opcode)
 
 void totals_emit_frame_opened(struct operand frame)
 {
-	if (!trampoline_simulates)
+	if (!mode_simulates())
 		return;
 	emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
 	emit_for_arc(VPSUBQ);
@@ -89,14 +89,14 @@ void totals_emit_frame_opened(struct operand frame)
 
 void totals_emit_frame_closed(struct operand frame)
 {
-	if (trampoline_simulates)
+	if (mode_simulates())
 		emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
 }
 
 // All returns share the rest, which is too long to jump over with jrcxz.
 void probe_emit_return(void)
 {
-	if (!trampoline_simulates) {
+	if (!mode_simulates()) {
 		emit_byte(RET);
 		return;
 	}

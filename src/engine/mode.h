@@ -1,0 +1,35 @@
+// What the code in the cache is translated for. It changes only while the cache is empty.
+#pragma once
+
+#define MEASURE_NOTHING 0 // Instrumentation is off.
+#define MEASURE_COUNTS 1
+#define MEASURE_SIMULATION 2 // Counts, and simulated caches or branches.
+#define MEASURE_TIMELINE 3
+
+#ifndef __ASSEMBLER__
+#include <stdbool.h>
+#include <stdint.h>
+
+struct mode {
+	uint8_t measure; // First, for trampolines.S.
+};
+
+extern struct mode mode;
+
+void mode_set_instrumented(bool is_instrumented);
+
+static inline bool mode_simulates(void)
+{
+	return mode.measure == MEASURE_SIMULATION;
+}
+
+static inline bool mode_counts(void)
+{
+	return mode.measure == MEASURE_COUNTS || mode_simulates();
+}
+
+static inline bool mode_traces(void)
+{
+	return mode.measure == MEASURE_TIMELINE;
+}
+#endif

@@ -1,0 +1,13 @@
+// --collect-jumps: counts each jump that is taken.
+#include "engine/collector.h"
+#include "engine/mode.h"
+#include "engine/x86/probe_code.h"
+#include "probes/flow.h"
+
+void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional)
+{
+	if (!mode_counts() || distance != (int32_t)distance)
+		return;
+	flow_emit_count((struct edge){ fragment, (uint32_t)distance, 0, position,
+				       conditional ? EDGE_BRANCH : EDGE_JUMP });
+}
