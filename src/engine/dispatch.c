@@ -19,6 +19,7 @@
 #include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "engine/x86/emulate.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/translate.h"
 
 static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position)
@@ -39,9 +40,7 @@ static void arrive_after_return(struct thread *thread)
 // The call has been made, so it is finished here.
 static void arrive_in_function(struct thread *thread, const struct exit *exit)
 {
-	uint64_t arc_offset;
-	__asm__ volatile("vpextrq $1, %%xmm14, %0" : "=r"(arc_offset));
-	frames_open(thread, arc_offset / sizeof(struct call_record));
+	frames_open(thread, exits_arc_in_hand());
 	thread->pc = session->fragments[exit->fragment].address;
 	thread->stack_loaded = false;
 	thread->slot->fragment = 0;
@@ -49,29 +48,13 @@ static void arrive_in_function(struct thread *thread, const struct exit *exit)
 
 static void arrive_at_exit(struct thread *thread, const struct exit *exit)
 {
-	uint64_t *gpr = thread->cpu.gpr;
-	switch (exit->kind) {
-	case EXIT_OTHER_LEVEL:
+	if (exit->kind == EXIT_OTHER_LEVEL) {
 		arrive_in_function(thread, exit);
 		return;
-	case EXIT_LOOP:
-		gpr[RCX]++;
-		break;
-	case EXIT_CHAINED_CALL:
-		gpr[RCX] = thread->slot->spill[0];
-		gpr[RSP] += 8;
-		break;
-	case EXIT_CALL:
-	case EXIT_HASHED_CALL:
-		gpr[RSP] += 8;
-		break;
-	case EXIT_HASHED_JUMP:
-	case EXIT_RETURN:
-		probe_undo_edge(thread->slot, exit->fragment, exit->position + 1, exit->counter);
-		break;
-	default:
-		break;
 	}
+	exits_undo_registers(exit, &thread->cpu, thread->slot);
+	if (exit->kind == EXIT_HASHED_JUMP || exit->kind == EXIT_RETURN)
+		probe_undo_edge(thread->slot, exit->fragment, exit->position + 1, exit->counter);
 	stand_at(thread, exit->fragment, exit->position);
 	if (exit->kind != EXIT_CONTINUE && exit->kind != EXIT_STALE)
 		thread->probed_address = cache_address_of(exit->fragment, exit->position);
@@ -97,7 +80,7 @@ static void take_jump(struct thread *thread, uint32_t exit)
 static void take_return(struct thread *thread, const struct exit *exit)
 {
 	uint64_t site = take_branch(thread);
-	thread->cpu.gpr[RSP] += 8 + exit->target;
+	cpu_set_stack(&thread->cpu, cpu_stack(&thread->cpu) + sizeof(uint64_t) + exit->target);
 	transfer_return(thread, site, thread->slot->target, exit->target);
 }
 

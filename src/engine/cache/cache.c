@@ -5,6 +5,7 @@
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/x86/emit.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
@@ -14,8 +15,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define STUB_SIZE 17
-#define MAX_EXITS ((CACHE_CODE - CACHE_STUBS) / STUB_SIZE)
+#define MAX_EXITS ((CACHE_CODE - CACHE_STUBS) / EXIT_STUB_SIZE)
 #define MAX_THUNKS 1000000
 #define LOOKUP_SPAN 65536 // An entry's index is the lookup's offset plus 16 bits of the target.
 #define MAX_LOOKUPS ((LOOKUP_TABLE_END - LOOKUP_TABLE) / sizeof(void *) - LOOKUP_SPAN)
@@ -30,7 +30,7 @@ struct thunk {
 };
 
 struct constants {
-	const char *trampolines[22];
+	const char *trampolines[32];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
 	struct thunk thunks[MAX_THUNKS];
@@ -84,7 +84,7 @@ static void start_empty(void)
 {
 	// Every stub ends with a jump to here.
 	emit_cursor = (uint8_t *)CACHE_STUBS;
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(trampoline_enter)));
+	exits_emit_jump_to(trampoline_enter);
 
 	emit_cursor = (uint8_t *)CACHE_CODE;
 	cold_code = (uint8_t *)CACHE_CODE;
@@ -131,7 +131,7 @@ bool cache_is_nearly_full(void)
 	uint64_t size =
 		MIN(session->settings.code_cache_size, CACHE_END - CACHE_CODE - CODE_MARGIN);
 	return (uint64_t)emit_cursor > CACHE_CODE + size ||
-	       mostly_used(exit_count + ((uint8_t *)CACHE_CODE - cold_code) / STUB_SIZE,
+	       mostly_used(exit_count + ((uint8_t *)CACHE_CODE - cold_code) / EXIT_STUB_SIZE,
 			   MAX_EXITS) ||
 	       mostly_used(thunk_count, MAX_THUNKS) || mostly_used(lookup_count, MAX_LOOKUPS) ||
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
@@ -252,26 +252,26 @@ bool cache_position_of(uint64_t host, uint32_t *fragment, uint32_t *position)
 
 const uint8_t *cache_exit_stub(uint32_t exit)
 {
-	return (const uint8_t *)CACHE_STUBS + (size_t)exit * STUB_SIZE;
+	return (const uint8_t *)CACHE_STUBS + (size_t)exit * EXIT_STUB_SIZE;
 }
 
 uint32_t cache_new_exit(struct exit exit)
 {
 	uint32_t index = exit_count++;
+	INVARIANT(cache_exit_stub(exit_count) <= cold_code);
 	exits[index] = exit;
 
-	uint8_t *saved = emit_cursor;
-	emit_cursor = (uint8_t *)cache_exit_stub(index);
-	emit_store_u32(in_slot(SLOT_EXIT), index); // mov gs:[exit], index
-	emit_byte(0xe9);			   // jmp enter
-	emit_u32((uint8_t *)CACHE_STUBS - (emit_cursor + 4));
-	emit_cursor = saved;
+	struct aside stub = emit_begin_aside((uint8_t *)cache_exit_stub(index), EXIT_STUB_SIZE);
+	exits_emit_stub(index, (const void *)CACHE_STUBS);
+	emit_end_aside(stub);
 	return index;
 }
 
-uint8_t *cache_cold_code(size_t size)
+struct aside cache_begin_cold_code(size_t size)
 {
-	return cold_code -= size;
+	cold_code -= size;
+	INVARIANT(cache_exit_stub(exit_count) <= cold_code);
+	return emit_begin_aside(cold_code, size);
 }
 
 uint8_t *cache_patch_point(uint32_t exit)
@@ -291,6 +291,7 @@ bool cache_is_linked(uint32_t exit)
 
 void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 {
+	INVARIANT(!cache_is_linked(exit) && !translations[fragment].dead);
 	exits[exit].next = translations[fragment].first_exit;
 	exits[exit].linked = fragment;
 	translations[fragment].first_exit = exit;
@@ -349,6 +350,7 @@ uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee)
 
 uint32_t cache_new_thunk(uint64_t target)
 {
+	INVARIANT(thunk_count < MAX_THUNKS);
 	constants->thunks[thunk_count].key = target;
 	return thunk_count++;
 }
@@ -366,6 +368,7 @@ void cache_attach_thunk(uint32_t thunk, uint32_t fragment)
 
 uint32_t cache_new_lookup(void)
 {
+	INVARIANT(lookup_count < MAX_LOOKUPS);
 	lookup_table[LOOKUP_SPAN + lookup_count] = trampoline_lookup_miss;
 	return ++lookup_count;
 }
@@ -387,6 +390,7 @@ const void **cache_lookup_entry(uint32_t lookup, uint64_t target)
 
 uint64_t cache_constant(int value)
 {
+	INVARIANT(value >= -LARGEST_CONSTANT && value <= LARGEST_CONSTANT);
 	return (uint64_t)&constants->numbers[value + LARGEST_CONSTANT];
 }
 
@@ -400,6 +404,7 @@ uint64_t cache_trampoline_pointer(const char *routine)
 	const char **pointer = constants->trampolines;
 	while (*pointer && *pointer != routine)
 		pointer++;
+	INVARIANT(pointer + 1 < constants->trampolines + COUNT_OF(constants->trampolines));
 	*pointer = routine;
 	return (uint64_t)pointer;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "channel/tables.h"
+#include "engine/x86/emit.h"
 
 #include <stddef.h>
 
@@ -96,8 +97,8 @@ struct position *cache_position(uint32_t fragment, uint32_t position);
 uint64_t cache_address_of(uint32_t fragment, uint32_t position);
 
 uint32_t cache_new_exit(struct exit exit);
-const uint8_t *cache_exit_stub(uint32_t exit); // Enters the engine for the exit.
-uint8_t *cache_cold_code(size_t size);	       // Room among the stubs.
+const uint8_t *cache_exit_stub(uint32_t exit);	 // Enters the engine for the exit.
+struct aside cache_begin_cold_code(size_t size); // Room among the stubs.
 uint8_t *cache_patch_point(uint32_t exit);
 void cache_set_patch_point(uint32_t exit, const uint8_t *place);
 bool cache_is_linked(uint32_t exit);

@@ -8,8 +8,8 @@
 #include "engine/stack/transfer.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/calls.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
-#include "engine/x86/trampolines.h"
 #include "engine/x86/translate.h"
 
 // An indirect call with more targets is translated again, to use the lookup table.
@@ -137,26 +137,6 @@ void link_other_level(uint32_t index)
 	cache_link(index, calls_prologue_entry(entry, PROLOGUE_FRAME), entry);
 }
 
-// A thunk tests for one target of an indirect branch, and passes any other on to the next thunk.
-// Returns its entry. What follows it runs with the program's rcx still spilled.
-static const uint8_t *emit_thunk(uint32_t thunk, const void *next)
-{
-	const uint8_t *miss = emit_cursor;
-	if (next == trampoline_lookup_miss)
-		emit_op(GROUP_FF, FF_JMP,
-			at_address(cache_trampoline_pointer(trampoline_lookup_miss)));
-	else
-		emit_jump(next);
-	emit_align(16);
-
-	const uint8_t *entry = emit_cursor;
-	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, in_slot(SLOT_TARGET)); // vmovq xmm14, gs:[target]
-	emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_address((uint64_t)cache_thunk_key(thunk)));
-	emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
-	emit_short_jump_back(JRCXZ, miss);
-	return entry;
-}
-
 // Its key is what the thread has just looked up.
 static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc, uint64_t target,
 				      const void *next)
@@ -165,7 +145,7 @@ static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc,
 	uint32_t entry = likely_entry(thread, target, row->callee),
 		 thunk = cache_new_thunk(thread->slot->target);
 	cache_attach_thunk(thunk, entry);
-	const uint8_t *start = emit_thunk(thunk, next);
+	const uint8_t *start = exits_emit_thunk(thunk, next);
 	calls_emit_load_record(arc);
 	if (row->return_address)
 		emit_jump(calls_prologue_entry(entry, PROLOGUE_SPILLED_CALL));
@@ -252,8 +232,8 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 	}
 
 	uint32_t thunk = cache_new_thunk(address), fragment = cache_find(address, context, false);
-	const uint8_t *start = emit_thunk(thunk, *entry);
-	emit_unspill(0, RCX);
+	const uint8_t *start = exits_emit_thunk(thunk, *entry);
+	exits_end_thunk();
 	if (is_collected)
 		emit_jump_probe(exit, address);
 	if (fragment && translations[fragment].is_head)

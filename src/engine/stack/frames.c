@@ -153,6 +153,7 @@ void frames_open_root(struct thread *thread, uint32_t scope)
 
 void frames_close_from(struct thread *thread, size_t index)
 {
+	INVARIANT(index <= slot_depth(thread->slot));
 	const struct frame *lowest = slot_frames(thread->slot) + index;
 	for (const struct frame *frame = frames_top(thread); frame >= lowest; frame--) {
 		thread->slot->top = (uint64_t)(frame - 1);

@@ -7,6 +7,7 @@
 #include "engine/mode.h"
 #include "engine/scopes.h"
 #include "engine/x86/emit.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
@@ -85,6 +86,7 @@ static const uint8_t *emit_entries(uint32_t fragment, uint32_t context)
 	offsets[PROLOGUE_UNTESTED_CALL] = emit_cursor - start;
 	offsets[PROLOGUE_CALL] = has_levels ? 0 : emit_cursor - start;
 	emit_store_return_address();
+	INVARIANT(emit_cursor - start <= UINT8_MAX);
 	offsets[PROLOGUE_FRAME] = emit_cursor - start;
 	return start;
 }
@@ -188,5 +190,5 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
 	}
 	const char *slowly = trampoline_returns[mode.measure][popped != 0];
-	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(slowly)));
+	exits_emit_jump_to(slowly);
 }

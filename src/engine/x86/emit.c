@@ -1,6 +1,7 @@
 #include "engine/x86/emit.h"
 
 #include "channel/slot.h"
+#include "engine/collector.h"
 #include "engine/layout.h"
 #include "runtime/memory.h"
 
@@ -25,6 +26,36 @@ void emit_u32(uint32_t value)
 	emit_cursor += 4;
 }
 
+// From the end of a displacement of `size` bytes at `field`.
+static int64_t distance_to(const void *target, const uint8_t *field, unsigned size)
+{
+	int64_t distance = (int64_t)target - (int64_t)(field + size);
+	if (distance != (size == 1 ? (int8_t)distance : (int32_t)distance))
+		fail("internal error: a distance of %ld bytes does not fit in %d bits", distance,
+		     8 * (int)size);
+	return distance;
+}
+
+static void emit_distance(const void *target)
+{
+	emit_u32(distance_to(target, emit_cursor, 4));
+}
+
+struct aside emit_begin_aside(uint8_t *start, size_t size)
+{
+	struct aside aside = { start, start + size, emit_cursor };
+	emit_cursor = start;
+	return aside;
+}
+
+void emit_end_aside(struct aside aside)
+{
+	if (emit_cursor > aside.limit)
+		fail("internal error: %ld bytes of code do not fit in the %ld reserved for them",
+		     emit_cursor - aside.start, aside.limit - aside.start);
+	emit_cursor = aside.resume;
+}
+
 static void emit_prefixes(const struct operand *operand)
 {
 	if (operand->segment_prefix)
@@ -45,11 +76,12 @@ static void emit_modrm(unsigned reg, const struct operand *operand)
 	unsigned index = operand->index == NO_GPR ? RSP : operand->index & 7;
 	int64_t displacement = operand->displacement;
 
+	INVARIANT(operand->rip_relative || displacement == (int32_t)displacement);
 	if (operand->is_register) {
 		emit_byte(0xc0 | field | base);
 	} else if (operand->rip_relative) {
 		emit_byte(field | 5);
-		emit_u32(displacement - (int64_t)(emit_cursor + 4));
+		emit_distance((const void *)displacement);
 	} else if (operand->base == NO_GPR) {
 		emit_byte(field | 4);
 		emit_byte(operand->scale << 6 | index << 3 | 5);
@@ -207,7 +239,7 @@ void patch_u32(uint8_t *place, uint32_t value)
 
 void patch_branch(uint8_t *displacement, const void *target)
 {
-	patch_u32(displacement, (const uint8_t *)target - (displacement + 4));
+	patch_u32(displacement, distance_to(target, displacement, 4));
 }
 
 const void *branch_target(const uint8_t *displacement)
@@ -246,7 +278,13 @@ uint8_t *emit_branch(unsigned condition, const void *target)
 void emit_unaligned_branch(unsigned condition, const void *target)
 {
 	EMIT_BYTES(0x0f, 0x80 | condition);
-	emit_u32((const uint8_t *)target - (emit_cursor + 4));
+	emit_distance(target);
+}
+
+void emit_unaligned_jump(const void *target)
+{
+	emit_byte(0xe9);
+	emit_distance(target);
 }
 
 uint8_t *emit_short_jump(unsigned opcode)
@@ -258,13 +296,13 @@ uint8_t *emit_short_jump(unsigned opcode)
 
 void emit_short_target(uint8_t *jump)
 {
-	jump[-1] = emit_cursor - jump;
+	jump[-1] = distance_to(emit_cursor, jump - 1, 1);
 }
 
 void emit_short_jump_back(unsigned opcode, const uint8_t *target)
 {
 	emit_byte(opcode);
-	emit_byte(target - (emit_cursor + 1));
+	emit_byte(distance_to(target, emit_cursor, 1));
 }
 
 bool emit_can_reach(uint64_t address)

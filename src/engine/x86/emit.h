@@ -1,7 +1,8 @@
 // Writes x86-64 instructions at the end of the code cache.
 //
 // The translator needs few forms, and needs them millions of times, so it encodes them itself.
-// Room is checked once before each piece of work: see cache_is_nearly_full().
+// Room is checked once before each piece of work: see cache_is_nearly_full(). A distance that does
+// not fit its field, or code that outgrows the room reserved for it, ends the run with an error.
 #pragma once
 
 #include "engine/x86/cpu.h"
@@ -11,6 +12,14 @@
 
 // Where the next instruction goes. The engine's lock guards it.
 extern uint8_t *emit_cursor;
+
+// Code that goes somewhere else than the cursor, which comes back afterwards.
+struct aside {
+	uint8_t *start, *limit, *resume;
+};
+
+struct aside emit_begin_aside(uint8_t *start, size_t size);
+void emit_end_aside(struct aside aside);
 
 struct operand {
 	int64_t displacement;	    // The whole address, if it is rip-relative.
@@ -170,7 +179,9 @@ void patch_u32(uint8_t *place, uint32_t value);
 void patch_branch(uint8_t *displacement, const void *target);
 const void *branch_target(const uint8_t *displacement);
 
-void emit_unaligned_branch(unsigned condition, const void *target); // Never to be patched.
+// These two are never to be patched.
+void emit_unaligned_branch(unsigned condition, const void *target);
+void emit_unaligned_jump(const void *target);
 
 // A short jump forward, and its target.
 uint8_t *emit_short_jump(unsigned opcode);

@@ -223,6 +223,7 @@ static void rewrite_repeat(struct builder *builder)
 	}
 	uint32_t counter = probe_emit_repeat_start(builder->fragment, builder->index, short_count);
 	builder->position->flags |= POSITION_REPEATS | (short_count ? POSITION_SHORT_COUNT : 0);
+	INVARIANT(emit_cursor - start <= UINT8_MAX);
 	builder->position->detail = emit_cursor - start;
 	emit_bytes(builder->bytes, instruction->length);
 	if (compares) {

@@ -33,6 +33,7 @@ static const struct length_limit length_limits[] = {
 #define UNROLLED_STEPS 32
 #define MOST_COPIES 4
 
+_Static_assert(CODE_WINDOW_SIZE < 1 << 13, "a position's offset");
 _Static_assert(MOST_PENDING + 3 * MOST_STEPS <= LARGEST_CONSTANT, "progress needs a constant");
 
 struct step_list {
@@ -196,11 +197,10 @@ static void emit_check(struct builder *builder, const struct step_list *list)
 
 	reserved_prepare_exit(builder);
 	rewrite_reclaim_vectors(builder);
-	uint8_t *saved = emit_cursor;
-	const uint8_t *stale = emit_cursor = cache_cold_code(32);
+	struct aside stale = cache_begin_cold_code(32);
 	emit_restore_after_check();
 	branch_to_engine(builder, EXIT_STALE);
-	emit_cursor = saved;
+	emit_end_aside(stale);
 
 	emit_spill(0, RCX);
 	emit_save_flags();
@@ -210,7 +210,7 @@ static void emit_check(struct builder *builder, const struct step_list *list)
 		int32_t at = MIN(done, size - width);
 		emit_op(width == 1 ? 0x80 : 0x81, 7, at_base(RCX, at)); // cmp [rcx+at], bytes
 		emit_bytes(builder->bytes + at, width);
-		emit_branch(JNE_SHORT & 15, stale);
+		emit_branch(JNE_SHORT & 15, stale.start);
 	}
 	emit_restore_after_check();
 }
@@ -231,6 +231,7 @@ static void move_to(struct builder *builder, unsigned index, unsigned offset, un
 
 static void mark_position(const struct builder *builder)
 {
+	INVARIANT(emit_cursor - translations[builder->fragment].code < NO_HOST_OFFSET);
 	builder->position->host_offset = emit_cursor - translations[builder->fragment].code;
 	builder->position->flags_parked = builder->flags_parked;
 	if (builder->total_parked)
@@ -394,6 +395,8 @@ uint32_t translate(struct translate_request request)
 	cache_add(fragment, request.stack_loaded);
 	translate_steps(&builder, &list, dead_flags);
 	rewrite_reclaim_vectors(&builder);
+	INVARIANT(emit_cursor <= (uint8_t *)CACHE_END &&
+		  first_position + list.count < MAX_POSITIONS);
 
 	table_publish_row(&count->positions, first_position + list.count);
 	table_publish_row(&count->fragments, fragment);

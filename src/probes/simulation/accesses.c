@@ -4,6 +4,7 @@
 // simulates all the accesses of its group.
 #include "engine/collector.h"
 #include "engine/layout.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/host.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
@@ -110,34 +111,28 @@ static void emit_use_time(bool is_fetch, struct operand entry)
 	emit_op(MOV_STORE, R11, entry); // mov gs:[entry+time], r11
 }
 
-// The miss paths of the group in hand. Each ends once its record is known.
-static uint8_t *path_ends[2];
+// What is left of the room of each miss path of the group in hand. They end once its record is
+// known.
+static struct aside paths[2];
 static unsigned path_count;
 
-// The path's own part is emitted between these two, and leaves the group's address in r10.
-static uint8_t *begin_miss_path(void)
+// The path's own part leaves the group's address in r10.
+static void pause_miss_path(struct aside path)
 {
-	uint8_t *saved = emit_cursor;
-	emit_cursor = cache_cold_code(LONGEST_MISS_PATH);
-	return saved;
-}
-
-static void pause_miss_path(uint8_t *saved)
-{
-	path_ends[path_count++] = emit_cursor;
-	emit_cursor = saved;
+	INVARIANT(path_count < COUNT_OF(paths));
+	paths[path_count++] = (struct aside){ emit_cursor, path.limit };
+	emit_end_aside(path);
 }
 
 static void end_miss_paths(union miss_record record)
 {
-	uint8_t *saved = emit_cursor;
-	while (path_count) {
-		emit_cursor = path_ends[--path_count];
+	for (struct aside *rest = paths; rest < paths + path_count; rest++) {
+		struct aside path = emit_begin_aside(rest->start, rest->limit - rest->start);
 		emit_load_constant(R9, record.bits);
-		emit_op(GROUP_FF, FF_JMP,
-			at_address(cache_trampoline_pointer(trampoline_simulate)));
+		exits_emit_jump_to(trampoline_simulate);
+		emit_end_aside(path);
 	}
-	emit_cursor = saved;
+	path_count = 0;
 }
 
 static void emit_static_test(const struct access *access)
@@ -148,9 +143,9 @@ static void emit_static_test(const struct access *access)
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
 	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
-	uint8_t *saved = begin_miss_path(), *miss = emit_cursor;
+	struct aside miss = cache_begin_cold_code(LONGEST_MISS_PATH);
 	emit_load_constant(R10, start);
-	pause_miss_path(saved);
+	pause_miss_path(miss);
 	for (uint64_t at = access->first_line_is_newest * line_size;
 	     at < start % line_size + access->use.size; at += line_size) {
 		uint64_t key = first_level_key(shape, start + at);
@@ -164,7 +159,7 @@ static void emit_static_test(const struct access *access)
 			emit_load_constant(R10, key);
 			emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
 		}
-		emit_unaligned_branch(CONDITION_NOT_EQUAL, miss);
+		emit_unaligned_branch(CONDITION_NOT_EQUAL, miss.start);
 		emit_use_time(is_fetch, entry);
 	}
 }
@@ -177,11 +172,11 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
 	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
-	uint8_t *saved = begin_miss_path(), *miss = emit_cursor;
+	struct aside miss = cache_begin_cold_code(LONGEST_MISS_PATH);
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));
-	pause_miss_path(saved);
+	pause_miss_path(miss);
 
 	emit_address(&access->use, access->displacement + offset);
 	if (host_has_bmi2())
@@ -193,9 +188,9 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[table+r9]
 	emit_arithmetic(ARITHMETIC_CMP, R10, slack);
 	if (slack < 0)
-		emit_jump(miss);
+		emit_jump(miss.start);
 	else
-		emit_unaligned_branch(CONDITION_ABOVE, miss);
+		emit_unaligned_branch(CONDITION_ABOVE, miss.start);
 	emit_use_time(false, entry);
 }
 
@@ -356,7 +351,6 @@ void probe_emit_after_step(struct builder *builder)
 	if (!has_pattern(builder))
 		return;
 	take_registers(builder, order.flags_live[builder->index + 1]);
-	emit_op(GROUP_FF, FF_JMP,
-		at_address(cache_trampoline_pointer(trampoline_simulate_pattern)));
+	exits_emit_jump_to(trampoline_simulate_pattern);
 	access_sites[pattern_site].resume = offset_in_cache();
 }

@@ -39,8 +39,10 @@ static void emit_add_pair(enum event event, int first, int second)
 	uint32_t offset = map_get(&constants, key, 0);
 	if (!offset) {
 		struct counter pair = { first, second };
-		offset = (uint8_t *)memcpy(cache_cold_code(sizeof(pair)), &pair, sizeof(pair)) -
-			 cache_exit_stub(0);
+		struct aside constant = cache_begin_cold_code(sizeof(pair));
+		emit_bytes(&pair, sizeof(pair));
+		emit_end_aside(constant);
+		offset = constant.start - cache_exit_stub(0);
 		map_put(&constants, key, 0, offset);
 	}
 	emit_vex(VMOVDQU_LOAD, XMM_SCRATCH, 0, at_address((uint64_t)cache_exit_stub(0) + offset));
@@ -101,12 +103,12 @@ void probe_emit_return(void)
 		return;
 	}
 	if (!return_routine) {
-		uint8_t *saved = emit_cursor;
-		return_routine = emit_cursor = cache_cold_code(RETURN_ROUTINE_SIZE);
+		struct aside routine = cache_begin_cold_code(RETURN_ROUTINE_SIZE);
+		return_routine = routine.start;
 		emit_for_arc(VPADDQ);
 		emit_vex(VMOVD_FROM_GPR | OP_W, XMM_SCRATCH, 0, in_register(R9));
 		emit_byte(RET);
-		emit_cursor = saved;
+		emit_end_aside(routine);
 	}
 	emit_vex(VMOVD_TO_GPR | OP_W, XMM_SCRATCH, 0, in_register(R9)); // The landing needs xmm14.
 	emit_jump(return_routine);
