@@ -1,56 +1,55 @@
 #!/bin/sh
-# Checks that dependencies between the folders of src/ point one way, and that the table is true.
+# Checks the includes between the folders of src/ against the table in docs/architecture.md, and that
+# the engine names registers only in its folder for x86.
 set -eu
 cd "$(dirname "$0")/../src"
 
-# Each folder, and the folders that it includes from. They must all stand above it.
-layers='
-channel
-runtime
-recorder  channel runtime
-engine    channel runtime
-probes    channel runtime recorder engine
-base
-symbols   base
-profile   base symbols
-timeline  base profile
-formats   base symbols profile timeline
-counts    channel base symbols profile
-events    channel runtime base symbols timeline
-launch    channel runtime base symbols profile timeline formats counts events
-pgo       base symbols launch
-report    base symbols profile timeline
-server    base symbols profile timeline formats report
-cli       channel base profile formats launch pgo report server
-'
+if grep -rnE 'gpr\[|REG_R|xmm[0-9]' engine channel --exclude-dir=x86 >&2; then
+	echo "check-layers.sh: these lines name registers outside engine/x86" >&2
+	exit 1
+fi
 
-grep -rnoE '^#\s*include "[^"/]+/' -- * | LAYERS=$layers awk -F '[/:"]' '
+grep -rE '^#\s*include "[^"]+/' -- * | awk '
 	function fail(message) {
-		print message > "/dev/stderr"
+		print "check-layers.sh: " message > "/dev/stderr"
 		failed = 1
 	}
-	BEGIN {
-		rows = split(ENVIRON["LAYERS"], row, "\n")
-		for (r = 1; r <= rows; r++) {
-			words = split(row[r], word, " ")
-			for (w = 2; w <= words; w++) {
-				if (!(word[w] in above))
-					fail("check-layers.sh: " word[w] " does not stand above " word[1])
-				uses[word[1] " uses " word[w]] = 0
-			}
-			above[word[1]]
+	function top(folder) {
+		sub("/.*", "", folder)
+		return folder
+	}
+	function parent(path) {
+		sub("/[^/]*$", "", path)
+		return path
+	}
+	FILENAME != "-" && /^## / { in_table = $2 == "Folders" }
+	FILENAME != "-" && in_table && /^\| `/ {
+		split($0, cell, "|")
+		gsub(/[` ]/, "", cell[2])
+		folder = parent(cell[2])
+		above[top(folder)]
+		for (i = split(cell[4], used, /[, ]+/); i; i--) {
+			if (used[i] == "")
+				continue
+			if (!(top(used[i]) in above))
+				fail(used[i] " does not stand above " folder)
+			uses[folder " uses " used[i]] = 0
 		}
 	}
-	$1 != $(NF - 1) {
-		use = $1 " uses " $(NF - 1)
-		if (use in uses)
-			uses[use]++
-		else
-			fail("src/" $0 "...: " use ", which check-layers.sh does not allow")
+	FILENAME == "-" {
+		split($0, word, /[:"]/)
+		from = parent(word[1])
+		to = parent(word[3])
+		if ((from " uses " to) in uses)
+			uses[from " uses " to]++
+		else if ((from " uses " top(to) "/*") in uses)
+			uses[from " uses " top(to) "/*"]++
+		else if (from != to)
+			fail("src/" word[1] ": " from " uses " to ", which the table does not allow")
 	}
 	END {
 		for (use in uses)
 			if (!uses[use])
-				fail("check-layers.sh: it is no longer true that " use)
+				fail("it is no longer true that " use)
 		exit failed
-	}'
+	}' ../docs/architecture.md -
