@@ -20,6 +20,10 @@ BLOCK_NOT_RUN = re.compile(r"\[OPTIONS\]|\bPID\b|^git |\bcd tests|/proc/\$!", re
 # These build the project, wait for a person, or need hardware that records branches.
 COMMAND_NOT_RUN = re.compile(r"^(sudo|make|export|kcachegrind|ssh|gdb|man|everycall view) |record -b|brstack")
 
+# An example is skipped if it lacks one of these programs. Any other that is not found is misspelt.
+OPTIONAL_PROGRAMS = {"babeltrace2", "callgrind_annotate", "clang", "clang-19", "go", "jq", "llvm-bolt",
+                     "llvm-profgen-19", "perf", "perf2bolt", "valgrind"}
+
 WORDS = "gcc -g -O1 examples/words.c -o prog && everycall count -q -o callgrind.out.4711 ./prog\n"
 GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/trace/programs/game.cpp' $(everycall config --libs) "
         "-o game && everycall trace -q ./game\n")
@@ -94,10 +98,17 @@ class Examples(Scenario):
         # Given a pipe, perf record would write its samples there.
         done = self.run_here("bash", "-ec", f"exec </dev/null >/dev/null\n{script}",
                              env={**os.environ, "PATH": path}, errors="replace")
-        if lack := re.search(r"\S+: command not found|cannot find instrument_attribute\S+|"
+        if missing := set(re.findall(r"(\S+): command not found", done.stderr)):
+            self.assertLessEqual(missing, OPTIONAL_PROGRAMS, script)
+            self.skipTest(f"needs {' '.join(sorted(missing))}")
+        if lack := re.search(r"cannot find instrument_attribute\S+|"
                              r"Access to performance monitoring|No permission to enable", done.stderr):
             self.skipTest(lack[0])
         return done
+
+    def test_a_misspelt_command_fails(self):
+        with self.assertRaises(AssertionError):
+            self.run_example("evrycall --version | cat")
 
     def check_page(self, page):
         shutil.copytree(TOP / "examples", self.directory / "examples")
