@@ -30,9 +30,9 @@ void world_rest(struct thread *thread)
 	if (atomic_exchange(&thread->slot->state, SLOT_RESTING) != SLOT_KICKED)
 		return;
 	futex_wake_all(&thread->slot->state);
-	// The signal may still be on its way, and must not interrupt a system call of the
-	// program's. It has been sent once the lock is free, and has arrived once the kernel has
-	// been entered.
+	// The kick must not arrive later and interrupt one of the program's system calls. Its
+	// sender holds the lock until it is sent, and any system call then lets the kernel deliver
+	// it.
 	world_lock();
 	world_unlock();
 	SYSCALL(getpid);
@@ -67,7 +67,7 @@ void world_stop(void)
 	}
 }
 
-// Frames outlive the flush, but their arcs do not: each gets a new one, with no landing.
+// A flush keeps the open frames but drops their arcs, so each frame gets a new arc with no landing.
 void world_flush(void)
 {
 	world_stop();

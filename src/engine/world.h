@@ -16,7 +16,7 @@ bool world_run(struct thread *thread);
 // With the lock held: takes every thread out of its fragment. None runs until the lock is released.
 void world_stop(void);
 
-// With the lock held: stops the world and empties the code cache; the second only if it is nearly
-// full.
+// With the lock held: stops the world and empties the code cache.
 void world_flush(void);
+// With the lock held: calls world_flush() if the code cache is nearly full.
 void world_make_room(void);

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-// Major number 1.
+// The device numbers of /dev/random (1, 8) and /dev/urandom (1, 9).
 #define RANDOM_DEVICE 0x108
 #define URANDOM_DEVICE 0x109
 

@@ -10,5 +10,5 @@ void fixed_random_fill(uint64_t address, uint64_t size);
 // Replaces what a system call has returned, if that was random bytes.
 void fixed_random_after_syscall(long number, const uint64_t arguments[6], long result);
 
-// On both sides of a fork, whose streams then differ.
+// Called in the parent and in the child of a fork. The child gets a stream of its own.
 void fixed_random_after_fork(bool is_child);

@@ -21,7 +21,7 @@
 
 struct timer {
 	uint64_t key;
-	int64_t due, really_due, interval; // Stopped if the first is 0.
+	int64_t due, really_due, interval; // `due` is 0 while the timer is stopped.
 };
 
 static int64_t elapsed, worked;

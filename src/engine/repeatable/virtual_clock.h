@@ -1,8 +1,8 @@
-// The clock of --repeatable. It starts at the same time in every program, and advances by a
-// nanosecond for each instruction, by a microsecond for each reading, and by the waits that ran
-// out.
+// The clock of --repeatable, which starts at the same time in every program. It advances by a
+// nanosecond for each instruction and by a microsecond for each reading. When a wait times out, the
+// clock moves to the wait's deadline.
 //
-// Waits are real, so the absolute deadlines that the program hands to the kernel are converted.
+// The kernel waits in real time, so the program's absolute deadlines are converted for it.
 #pragma once
 
 #include "engine/thread.h"
@@ -13,13 +13,15 @@
 int64_t virtual_clock_read(struct thread *thread);
 void virtual_clock_reach(int64_t time);
 
-// Since the program's start. Its size tells whether the time is on a monotonic or a real clock.
+// Converts an absolute time to nanoseconds since the program's start. The monotonic and the real
+// clock start decades apart, so the value shows which of them it is on.
 int64_t virtual_clock_from_absolute(int64_t time);
 
-// A timer of the kernel's: the clock is never behind one that has expired. A delay of 0 stops it.
+// Records a timer that the program has set in the kernel. When the timer expires, the clock moves
+// to its due time. A delay of 0 stops the timer.
 void virtual_clock_set_timer(struct thread *thread, uint64_t key, int64_t delay, int64_t interval);
 
-// Each returns false if the system call is none of its own. The caller does not hold the lock.
+// These return false for a system call that they do not handle. The caller does not hold the lock.
 bool virtual_clock_syscall(struct thread *thread, long number, const uint64_t arguments[6],
 			   long *result);
 bool virtual_wait_syscall(struct thread *thread, long number, const uint64_t arguments[6],

@@ -29,10 +29,10 @@ enum time_form {
 struct wait {
 	uint16_t number;
 	uint8_t argument, form;
-	int16_t ran_out; // The result then.
+	int16_t ran_out; // The call's result when it times out.
 	bool gets_remainder;
 	bool is_absolute;
-	clockid_t clock; // Of an absolute one.
+	clockid_t clock; // The clock of an absolute deadline.
 };
 
 static const struct wait waits[] = {
@@ -115,8 +115,9 @@ static int64_t read_timeout(const struct wait *wait, uint64_t argument)
 								      : from_pair(pair, wait->form);
 }
 
-// A wait that an event ends takes no time, or a program would not repeat. But a deadline must pass
-// even if events keep coming, so it does once the thread has really waited for it that long.
+// Returns the virtual time at which an event ends a wait. That is usually the wait's start, since
+// the real duration varies. But a stream of events must not postpone a deadline for ever: once the
+// thread's waits for one deadline add up to its timeout in real time, the deadline is reached.
 static int64_t end_of_wait(struct thread *thread, int64_t start, int64_t deadline, int64_t waited)
 {
 	int64_t drift = deadline - thread->awaited_deadline;
@@ -193,7 +194,7 @@ static long set_timer(struct thread *thread, long number, const uint64_t given[6
 		setting.value = to_pair(delay, form);
 		arguments[1] = 0;
 	}
-	// It is noted first, so that it is never due later than the kernel's.
+	// The timer is recorded first, so that our record never expires after the kernel's timer.
 	note_timer(thread, number, given[0], delay, from_pair(setting.interval, form));
 	long result = signals_pass_on(thread, number, arguments);
 	if (result)
