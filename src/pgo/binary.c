@@ -2,6 +2,7 @@
 
 #include "symbols/debug_info.h"
 #include "symbols/sections.h"
+#include "symbols/suffix.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -62,19 +63,6 @@ void binary_close(struct binary **pointer)
 	free(binary);
 }
 
-// Drops the suffix if it comes last, with whatever follows it up to the end.
-static size_t length_without(const char *symbol, size_t length, const char *suffix)
-{
-	const char *last_dot = memrchr(symbol, '.', length);
-	size_t end = last_dot ? last_dot + 1 - symbol : 0, size = strlen(suffix);
-	return end >= size && memcmp(symbol + end - size, suffix, size) == 0 ? end - size : length;
-}
-
-size_t canonical_length(const char *symbol)
-{
-	return length_without(symbol, length_without(symbol, strlen(symbol), ".llvm."), ".part.");
-}
-
 // Among several ranges, the symbols tell the function itself from its cold parts and its clones.
 static void note_symbol(struct binary *binary, const char *name, uint64_t address)
 {
@@ -82,7 +70,7 @@ static void note_symbol(struct binary *binary, const char *name, uint64_t addres
 	const struct subprogram_range *range = subprograms_find(binary->subprograms, address);
 	if (!range)
 		return;
-	size_t length = canonical_length(name);
+	size_t length = symbol_length_for_llvm(name);
 	if (range->is_sole || (strncmp(range->name, name, length) == 0 && !range->name[length]))
 		ARRAY_ADD(binary->entries, range->start);
 }

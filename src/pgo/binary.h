@@ -31,7 +31,4 @@ void binary_prepare(struct binary *binary, uint64_t address);
 // The name of the function that a branch to the address calls, or NULL.
 const char *binary_entry_at(const struct binary *binary, uint64_t address);
 
-// How much of the symbol is left without the suffixes that LLVM ignores.
-size_t canonical_length(const char *symbol);
-
 #define DEBUG_FLAGS_ADVICE "build it with -g, and with Clang add -fdebug-info-for-profiling"

@@ -1,6 +1,7 @@
 #include "pgo/sample_profile.h"
 
 #include "base/log.h"
+#include "symbols/suffix.h"
 
 // Every program has a little start-up code with no debug information.
 #define START_UP_WEIGHT 4096
@@ -61,7 +62,7 @@ static struct leaf leaf_in(const struct builder *self, struct record *record,
 
 static uint32_t name_number(struct builder *self, const char *symbol)
 {
-	return names_add_bytes(&self->profile->names, symbol, canonical_length(symbol));
+	return names_add_bytes(&self->profile->names, symbol, symbol_length_for_llvm(symbol));
 }
 
 static const char *name_of(struct builder *self, const char *symbol)

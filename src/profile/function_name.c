@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/suffix.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -105,30 +106,11 @@ const char *function_name_after_return_type(const char *name)
 	return name;
 }
 
-static size_t clone_suffix_length(const char *c)
-{
-	static const char *const kinds[] = { "isra",	 "part",       "constprop", "cold",
-					     "lto_priv", "localalias", "llvm",	    "__uniq",
-					     "clone",	 "specialized" };
-	size_t length = 0;
-	for (size_t i = 0; i < COUNT_OF(kinds) && !length; i++) {
-		const char *end = text_after(c + 1, kinds[i]);
-		length = end ? end - c : 0;
-	}
-	while (c[length] == '.' && isdigit((unsigned char)c[length + 1]))
-		length += 1 + strspn(c + length + 1, DIGITS);
-	return length;
-}
-
 // The length of what a build added here, or 0.
 static size_t addition_length(const char *c)
 {
-	if (*c == '.') {
-		size_t length = 0;
-		for (size_t more; c[length] == '.' && (more = clone_suffix_length(c + length));)
-			length += more;
-		return !c[length] || c[length] == '@' ? length : 0;
-	}
+	if (*c == '.')
+		return suffixes_length(c);
 	if (text_after(c, " [clone .") && strchr(c, ']'))
 		return strchr(c, ']') + 1 - c;
 	if (text_after(c, " (.") && is_word(c[3]) && strchr(c, ')'))

@@ -1,15 +1,16 @@
 #include "report/disassembly.h"
 
+#include "symbols/segments.h"
+
 #include <Zydis/Zydis.h>
 #include <gelf.h>
-#include <unistd.h>
 
 struct disassembly disassembly_open(const char *path, time_t written)
 {
 	struct disassembly self = { 0 };
 	self.fd = open_named_file(path, written, &self.state);
 	elf_version(EV_CURRENT);
-	self.elf = self.fd < 0 ? NULL : elf_begin(self.fd, ELF_C_READ, NULL);
+	self.elf = self.fd < 0 ? NULL : elf_begin(self.fd, ELF_C_READ_MMAP, NULL);
 	GElf_Ehdr header;
 	if (!self.elf || !gelf_getehdr(self.elf, &header) || header.e_machine != EM_X86_64)
 		self.state = FILE_MISSING;
@@ -22,28 +23,18 @@ void disassembly_close(struct disassembly *disassembly)
 	close_fd(&disassembly->fd);
 }
 
-static ssize_t read_code(const struct disassembly *self, uint64_t address, void *bytes, size_t size)
-{
-	GElf_Phdr segment;
-	for (int i = 0; self->state != FILE_MISSING && gelf_getphdr(self->elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    address - segment.p_vaddr < segment.p_filesz)
-			return pread(self->fd, bytes, size,
-				     (off_t)(segment.p_offset + address - segment.p_vaddr));
-	return -1;
-}
-
 bool disassembly_at(const struct disassembly *disassembly, uint64_t address,
 		    struct instruction_text *out)
 {
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	ssize_t size = read_code(disassembly, address, bytes, sizeof(bytes));
+	if (disassembly->state == FILE_MISSING)
+		return false;
+	struct code_bytes code = segments_code_at(disassembly->elf, address);
 	ZydisDecoder decoder;
 	ZydisDecodedInstruction instruction;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (size <= 0 ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, bytes, size, &instruction, operands)))
+	if (!code.size || ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.bytes, code.size,
+							     &instruction, operands)))
 		return false;
 
 	ZydisFormatter formatter;

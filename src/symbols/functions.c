@@ -1,6 +1,7 @@
 #include "symbols/functions.h"
 
 #include "symbols/sections.h"
+#include "symbols/suffix.h"
 #include "symbols/unwind_table.h"
 
 #include <gelf.h>
@@ -42,15 +43,6 @@ static void claim_stubs(Elf *elf, claim_array *claims)
 				    FROM_STUBS,
 				    0 });
 	}
-}
-
-// Returns where ".cold" or ".cold.N" starts, if the name ends with it.
-static const char *cold_suffix(const char *name)
-{
-	const char *suffix = strstr(name, ".cold");
-	if (!suffix || (suffix[5] && suffix[5] != '.'))
-		return NULL;
-	return suffix[5 + strspn(suffix + 5, ".0123456789")] ? NULL : suffix;
 }
 
 static bool source_of(const GElf_Sym *symbol, enum source *source)
@@ -98,7 +90,7 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **s
 			continue;
 		const char *name = *strings + symbol.st_name;
 		struct piece piece = { symbol.st_value, symbol.st_size, symbol.st_value, name,
-				       cold_suffix(name) ? PIECE_COLD : PIECE_FUNCTION };
+				       symbol_length_of_owner(name) ? PIECE_COLD : PIECE_FUNCTION };
 		ARRAY_ADD(*claims, { piece, section.sh_addr + section.sh_size, source,
 				     GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? unit : 0 });
 	}
@@ -116,14 +108,14 @@ static int by_cold_name(const void *left, const void *right)
 {
 	const char *a = (*(struct claim *const *)left)->piece.name,
 		   *b = (*(struct claim *const *)right)->piece.name;
-	size_t a_length = cold_suffix(a) - a, b_length = cold_suffix(b) - b;
+	size_t a_length = symbol_length_of_owner(a), b_length = symbol_length_of_owner(b);
 	return strncmp(a, b, MIN(a_length, b_length)) ?: ORDER(a_length, b_length);
 }
 
 // How the name sorts against that of a cold part's function.
 static int order_against_cold(const char *name, const struct claim *cold)
 {
-	size_t length = cold_suffix(cold->piece.name) - cold->piece.name;
+	size_t length = symbol_length_of_owner(cold->piece.name);
 	return strncmp(name, cold->piece.name, length) ?: name[length] != 0;
 }
 

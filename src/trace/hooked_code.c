@@ -1,10 +1,10 @@
 #include "trace/hooked_code.h"
 
 #include "base/text.h"
+#include "symbols/segments.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <gelf.h>
 #include <string.h>
 
 #define DWARF_RBP 6
@@ -37,16 +37,8 @@ uint32_t hooked_frame_size(struct hooked_code *code, uint64_t address, uint32_t 
 // NULL unless all of them are in the file.
 static const uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t size)
 {
-	size_t file_size;
-	const uint8_t *file = (const uint8_t *)elf_rawfile(image_elf(image), &file_size);
-	GElf_Phdr segment;
-	for (int i = 0; file && gelf_getphdr(image_elf(image), i, &segment); i++) {
-		uint64_t inside = address - segment.p_vaddr, offset = segment.p_offset + inside;
-		if (segment.p_type == PT_LOAD && inside < segment.p_filesz && offset < file_size &&
-		    size <= file_size - offset)
-			return file + offset;
-	}
-	return NULL;
+	struct code_bytes code = segments_code_at(image_elf(image), address);
+	return code.size >= size ? code.bytes : NULL;
 }
 
 // Both forms of a call end with the distance from their end to a function, or to its table entry.
