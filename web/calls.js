@@ -36,8 +36,8 @@ function bars(buckets) {
   /** @type {Bucket[][]} */
   const groups = Array.from({ length: MOST_BARS }, () => []);
   for (const bucket of buckets) {
-    const place = (Math.log(bucket.to + 1) - low) / (high - low || 1);
-    groups[Math.min(MOST_BARS - 1, Math.floor(place * MOST_BARS))].push(bucket);
+    const share = (Math.log(bucket.to + 1) - low) / (high - low || 1);
+    groups[Math.min(MOST_BARS - 1, Math.floor(share * MOST_BARS))].push(bucket);
   }
   return groups.map((group) => ({
     group,

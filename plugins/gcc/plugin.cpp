@@ -63,9 +63,9 @@ void keep_calls(tree function)
 void decide(const cgraph_node *node)
 {
 	tree function = node->decl;
-	expanded_location place = expand_location(DECL_SOURCE_LOCATION(function));
-	verdict outcome = options.decide({ symbol_of(function), place.file ? place.file : "",
-					   static_cast<unsigned>(place.line),
+	expanded_location source = expand_location(DECL_SOURCE_LOCATION(function));
+	verdict outcome = options.decide({ symbol_of(function), source.file ? source.file : "",
+					   static_cast<unsigned>(source.line),
 					   has_attribute(function, "instrument_function"),
 					   obstacle_of(node) });
 	if (outcome == verdict::no_hooks)

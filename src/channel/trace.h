@@ -1,7 +1,8 @@
 // The shared memory of `everycall trace`: one System V segment for all processes of a run.
 //
 // Each thread appends events to a ring of its own, and the collector drains them all. An event
-// names its place in the code by the number of a *site*. Sites and modules are only ever added,
+// names a *site* by its number: a point in the code where calls begin or end.
+// Sites and modules are only ever added,
 // and are filled in before their numbers are used, so the collector needs no map of any process:
 // a forked child keeps its parent's numbers, and a reused address gets a new one.
 //
@@ -43,7 +44,7 @@
 
 #define RING_EVENTS (RING_BYTES / EVENT_SIZE)
 
-// Generated code stores `value` as eight bytes, and then dx and eax of rdtsc, and the tag.
+// Generated code stores `value` as eight bytes, then the time over its top, and then the tag.
 struct raw_event {
 	uint64_t value : 48; // For a site, a stack pointer.
 	uint64_t time_high : 16;
@@ -99,8 +100,8 @@ struct site {
 	uint64_t function;
 	uint32_t module;	  // Of the address; 0 if it is not in a file.
 	uint32_t function_module; // Of `function`.
-	uint32_t frame_pointer; // SITE_HOOK_ENTER: rbp less the stack address, unless that varies;
-				// or 0.
+	// SITE_HOOK_ENTER: how far above the stack address the frame pointer is; 0 if that varies.
+	uint32_t frame_pointer;
 	uint16_t kind;
 	uint16_t failed_patches;
 };
@@ -134,8 +135,7 @@ struct ring {
 	uint64_t prepared; // How many events have memory.
 	bool is_dropping;
 
-	// Once `next` has come to the end, `laps` becomes odd, `next` goes back, and `laps` is
-	// even.
+	// `laps` is odd while `next` goes back from the end to the start.
 	_Atomic uint64_t laps;
 	_Atomic uint64_t dropped;
 
@@ -165,8 +165,8 @@ struct trace_channel {
 	_Atomic uint32_t collector_life;	// A robust futex, which the collector holds.
 	_Atomic uint32_t ring_count, module_count, module_text_size, site_count;
 	_Atomic uint32_t process_count, fork_count;
-	_Atomic uint32_t
-		asked_site; // A futex, which the collector clears when it has judged the site.
+	// A futex, which the collector clears when it has judged the site.
+	_Atomic uint32_t asked_site;
 	_Atomic uint32_t lacks_rseq;
 	_Atomic uint64_t lost_events; // For want of a ring or a site.
 	_Atomic uint64_t call_cost;   // What recording adds to 1,000 calls, on the events' clock.

@@ -1,61 +1,22 @@
 #include "engine/selector.h"
 
+#include "engine/cache/cache.h"
+#include "engine/cache/code_watch.h"
 #include "engine/cache/link.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/scopes.h"
 #include "engine/stack/frames.h"
+#include "engine/x86/call_registers.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
 #include <string.h>
 
-static const enum gpr argument_registers[] = { RDI, RSI, RDX, RCX, R8, R9 };
-
 static struct map admitted; // (value, function and parameter), for those within the limit.
 static struct map distinct; // (function, parameter) to how many those are.
 static struct map values;   // (value, earlier row and kind) to a row.
-
-static bool is_inline(const struct rule *rule)
-{
-	const struct parameter *parameter = &rule->parameters[0];
-	return !rule->triggers && !settings_count_levels(&session->settings, rule) &&
-	       rule->parameter_count == 1 && parameter->type != PARAMETER_STRING &&
-	       parameter->index < COUNT_OF(argument_registers);
-}
-
-// Replaces the value in rcx with the number of borders that it has reached.
-static void emit_bucket(const struct parameter *parameter)
-{
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
-	emit_save_flags();
-	emit_op(MOV_STORE, RAX, in_slot(SLOT_SAVED));
-	emit_load_constant(RCX, 0);
-	for (unsigned i = 0; i < parameter->border_count; i++) {
-		emit_load_constant(RAX, parameter->borders[i]);
-		emit_op(OP_W | 0x39, RAX, in_slot(SLOT_TARGET)); // cmp gs:[target], rax
-		EMIT_BYTES(0x0f, 0x9d, 0xc0, 0x00, 0xc1);	 // setge al; add cl, al
-	}
-	emit_op(MOV_LOAD, RAX, in_slot(SLOT_SAVED));
-	emit_restore_flags();
-}
-
-void selector_emit(const struct builder *builder)
-{
-	const struct rule *rule = &session->rules[builder->start.rule];
-	const struct parameter *parameter = &rule->parameters[0];
-	if (!is_inline(rule)) {
-		branch_to_engine(builder, EXIT_SELECT);
-		return;
-	}
-	emit_spill(0, RCX);
-	emit_op(parameter->type == PARAMETER_INT ? MOVSXD : MOV_LOAD, RCX,
-		in_register(argument_registers[parameter->index]));
-	if (parameter->border_count)
-		emit_bucket(parameter);
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET));
-	branch_emit_lookup(branch_new_exit(builder, EXIT_SELECT, 0), FF_JMP);
-}
 
 static void read_text(struct argument_value *value)
 {
@@ -75,11 +36,9 @@ static struct argument_value read_argument(const struct thread *thread,
 					   const struct parameter *parameter)
 {
 	struct argument_value value = { 0 };
-	const uint64_t *gpr = thread->cpu.gpr;
-	size_t in_registers = COUNT_OF(argument_registers);
-	if (parameter->index < in_registers)
-		value.number = (int64_t)gpr[argument_registers[parameter->index]];
-	else if (guest_read(&value.number, gpr[RSP] + 8 * (1 + parameter->index - in_registers), 8))
+	if (parameter->index < ARGUMENT_REGISTERS)
+		value.number = (int64_t)cpu_call_argument(&thread->cpu, parameter->index);
+	else if (guest_read(&value.number, cpu_stack_argument(&thread->cpu, parameter->index), 8))
 		return (struct argument_value){ .kind = VALUE_UNREADABLE };
 
 	if (parameter->type == PARAMETER_INT)

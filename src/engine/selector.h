@@ -6,9 +6,10 @@
 #pragma once
 
 #include "engine/thread.h"
-#include "engine/x86/builder.h"
 
-// Emits the whole of a selector's fragment.
+struct builder;
+
+// Emits the whole of a selector's fragment; see x86/selection.c.
 void selector_emit(const struct builder *builder);
 
 // The thread stands at the exit, and the lock is held.

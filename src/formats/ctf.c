@@ -11,20 +11,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// A trace keeps link-time addresses, so modules are given a place here, the same in each process.
-// Blocks of <everycall.h> and code outside any module are numbered apart from those.
+// A trace keeps link-time addresses, so modules are given a load address here, the same in each
+// process. Blocks of <everycall.h> and code outside any module are numbered apart from those.
 #define FIRST_BASE 0x7f0000000000ul
 #define BASE_ALIGNMENT 0x10000000ul
 #define FIRST_BLOCK_ADDRESS 0xec00000000000000ul
 
-struct placed_module {
+struct loaded_module {
 	const struct trace_module *module;
 	uint64_t bias; // 0 for one that stays at its link-time addresses.
 };
 
 struct ctf_writer {
 	struct excerpt *excerpt;
-	ARRAY_OF(struct placed_module) modules;
+	ARRAY_OF(struct loaded_module) modules;
 	uint64_t next_base;
 	uint64_t *addresses; // Of each function.
 	uint64_t origin;     // The clock at time 0, which leaves room for the state dump before it.
@@ -32,13 +32,13 @@ struct ctf_writer {
 	struct ctf_context context;
 };
 
-static uint64_t place_module(struct ctf_writer *writer, const struct trace_module *module)
+static uint64_t load_module(struct ctf_writer *writer, const struct trace_module *module)
 {
 	bool stays = !module->is_pic;
-	ARRAY_FOR_EACH(placed, writer->modules) {
-		if (placed->module == module)
-			return placed->bias;
-		stays &= placed->bias != 0;
+	ARRAY_FOR_EACH(loaded, writer->modules) {
+		if (loaded->module == module)
+			return loaded->bias;
+		stays &= loaded->bias != 0;
 	}
 	ARRAY_ADD(writer->modules, { module, stays ? 0 : writer->next_base });
 	if (!stays)
@@ -46,12 +46,12 @@ static uint64_t place_module(struct ctf_writer *writer, const struct trace_modul
 	return writer->modules.items[writer->modules.count - 1].bias;
 }
 
-static void place_functions(struct ctf_writer *writer)
+static void assign_addresses(struct ctf_writer *writer)
 {
 	writer->addresses = allocate(writer->excerpt->functions.count, sizeof(uint64_t));
 	for (size_t i = 0; i < writer->excerpt->functions.count; i++) {
 		const struct excerpt_function *entry = &writer->excerpt->functions.items[i];
-		writer->addresses[i] = entry->module ? place_module(writer, entry->module) +
+		writer->addresses[i] = entry->module ? load_module(writer, entry->module) +
 							       entry->function->address
 						     : FIRST_BLOCK_ADDRESS + i;
 	}
@@ -69,17 +69,17 @@ static void begin_dump_event(struct ctf_writer *writer, enum ctf_event event)
 	ctf_begin_event(&writer->stream, event, writer->origin - 1, &writer->context);
 }
 
-static void dump_module(struct ctf_writer *writer, const struct placed_module *placed)
+static void dump_module(struct ctf_writer *writer, const struct loaded_module *loaded)
 {
-	const struct trace_module *module = placed->module;
+	const struct trace_module *module = loaded->module;
 	struct ctf_stream *stream = &writer->stream;
-	uint64_t base = placed->bias ?: module->start;
+	uint64_t base = loaded->bias ?: module->start;
 	size_t id_size = strlen(module->build_id) / 2;
 	begin_dump_event(writer, CTF_MODULE);
 	ctf_put_number(stream, base);
-	ctf_put_number(stream, placed->bias + module->end - base);
+	ctf_put_number(stream, loaded->bias + module->end - base);
 	ctf_put_text(stream, module->path);
-	ctf_put_byte(stream, placed->bias != 0);
+	ctf_put_byte(stream, loaded->bias != 0);
 	ctf_put_byte(stream, id_size != 0);
 	ctf_put_byte(stream, false); // No debug link.
 	if (!id_size)
@@ -101,8 +101,8 @@ static void dump_state(struct ctf_writer *writer)
 			continue;
 		set_context(writer, track);
 		begin_dump_event(writer, CTF_DUMP_START);
-		ARRAY_FOR_EACH(placed, writer->modules)
-			dump_module(writer, placed);
+		ARRAY_FOR_EACH(loaded, writer->modules)
+			dump_module(writer, loaded);
 		begin_dump_event(writer, CTF_DUMP_END);
 	}
 	for (size_t i = 0; i < excerpt->functions.count; i++) {
@@ -184,7 +184,7 @@ static struct error *write_files(const char *directory, struct excerpt *excerpt)
 {
 	struct ctf_writer writer = { excerpt, .next_base = FIRST_BASE,
 				     .origin = MAX(excerpt->monotonic_start, 1) };
-	place_functions(&writer);
+	assign_addresses(&writer);
 	uint64_t offset = excerpt->epoch_start - MIN(excerpt->epoch_start, writer.origin);
 	struct error *error =
 		ctf_write_metadata(directory, offset) ?: write_streams(&writer, directory);

@@ -204,8 +204,7 @@ void probe_stack_moved(void)
 	if (channel && !has_warned)
 		collector_warn(
 			"the program moves its stacks, as Go does; the calls that are open at a "
-			"move "
-			"end there in the trace, and their callees go on another track");
+			"move end there in the trace, and their callees go on another track");
 	has_warned = true;
 }
 

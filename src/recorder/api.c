@@ -6,7 +6,7 @@
 #pragma GCC visibility pop
 
 // Where the return address of the running function lies.
-#define POSITION() ((uint64_t)__builtin_dwarf_cfa() - sizeof(void *))
+#define STACK_ADDRESS() ((uint64_t)__builtin_dwarf_cfa() - sizeof(void *))
 
 // Up to eight of the text's bytes, with zeros after its end.
 static inline uint64_t pack_bytes(const char *text, size_t length, size_t from, size_t count)
@@ -43,17 +43,17 @@ static void append(enum record_tag tag, uint64_t stack_address)
 
 void everycall_begin(const char *name)
 {
-	append_named(RECORD_BEGIN, name, POSITION());
+	append_named(RECORD_BEGIN, name, STACK_ADDRESS());
 }
 
 void everycall_end(void)
 {
-	append(RECORD_END, POSITION());
+	append(RECORD_END, STACK_ADDRESS());
 }
 
 void everycall_mark(const char *name)
 {
-	append_named(RECORD_MARK, name, POSITION());
+	append_named(RECORD_MARK, name, STACK_ADDRESS());
 }
 
 void everycall_snapshot(void)
@@ -63,12 +63,12 @@ void everycall_snapshot(void)
 
 char everycall_scope_begin(const char *name)
 {
-	append_named(RECORD_BLOCK, name, POSITION());
+	append_named(RECORD_BLOCK, name, STACK_ADDRESS());
 	return 0;
 }
 
 void everycall_scope_end(const char *scope)
 {
 	(void)scope;
-	append(RECORD_BLOCK_END, POSITION());
+	append(RECORD_BLOCK_END, STACK_ADDRESS());
 }

@@ -65,7 +65,7 @@
 .endm
 
 // After FIND_SITE has failed. Goes to \found with the site in ecx, or to \done. For the compiler's
-// two arguments, rdi and rsi survive. \stack address is where the hook's return address lies.
+// two arguments, rdi and rsi survive. \stack_address is where the hook's return address lies.
 .macro FIND_SITE_SLOWLY kind, stack_address, found, done
 	rol	$2, %rdx
 	cmp	$3, %rdx			// SITE_MUTED and SITE_UNPATCHED

@@ -19,7 +19,7 @@
 #define SITE_HOOK_ENTER_KIND 3
 #define SITE_HOOK_EXIT_KIND 4
 
-// The kernel looks for it before the place where a restartable sequence is restarted.
+// The kernel looks for it just before the code that restarts a sequence.
 #define RSEQ_SIGNATURE 0x53053053
 
 #ifndef __ASSEMBLER__

@@ -162,7 +162,7 @@ static void add_csv_row(struct survey *survey, const struct finding *finding)
 	table_text(table, finding->causes.function ? finding->causes.state : "");
 }
 
-static void describe_place(const struct survey *survey, const struct finding *finding, FILE *out)
+static void describe_origin(const struct survey *survey, const struct finding *finding, FILE *out)
 {
 	const struct trace_track *track = finding->track;
 	const struct timed_call *call = finding->call;
@@ -206,7 +206,7 @@ static void print_for_people(const struct survey *survey, const struct finding *
 	char time[DURATION_SIZE];
 	struct text_stream text;
 	FILE *out = text_stream_open(&text);
-	describe_place(survey, finding, out);
+	describe_origin(survey, finding, out);
 	describe_cause(survey, finding, out);
 	CLEANUP(free_memory) char *paragraph = text_stream_close(&text);
 	if (finding->rank > 1)

@@ -32,7 +32,7 @@ struct trace_function {
 	uint64_t muted;	  // When --mute-hot stopped recording it; or 0.
 };
 
-// A place in the file that holds a stretch of one track.
+// The record of the file that holds a stretch of one track.
 struct stretch {
 	uint64_t offset;
 	uint64_t start, end;

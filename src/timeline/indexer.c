@@ -8,7 +8,7 @@
 
 struct growing_index {
 	// The stretches that have no parent yet. Their levels do not rise.
-	ARRAY_OF(struct stretch) orphans;
+	ARRAY_OF(struct stretch) parentless;
 	struct stretch last_chunk;
 	uint32_t end_depth;
 	uint64_t size;
@@ -17,7 +17,7 @@ struct growing_index {
 void indexer_free(struct indexer *indexer)
 {
 	ARRAY_FOR_EACH(index, indexer->tracks)
-		free(index->orphans.items);
+		free(index->parentless.items);
 	free(indexer->tracks.items);
 }
 
@@ -63,12 +63,13 @@ static struct error *write_node(struct trace_source *source, uint32_t track,
 	return error ?: records_append(&source->file, FILE_NODE, &encoded, &stretch->offset);
 }
 
-// Gives the last so many orphans a parent.
+// Gives the last so many stretches a parent.
 static struct error *adopt(struct indexer *indexer, uint32_t track, uint32_t count)
 {
 	struct growing_index *index = &indexer->tracks.items[track];
-	index->orphans.count -= count;
-	struct stretch *children = index->orphans.items + index->orphans.count, parent = *children;
+	index->parentless.count -= count;
+	struct stretch *children = index->parentless.items + index->parentless.count,
+		       parent = *children;
 	struct index_node node = { .child_count = count };
 	for (uint32_t i = 0; i < count; i++) {
 		node.children[i] = children[i];
@@ -77,14 +78,15 @@ static struct error *adopt(struct indexer *indexer, uint32_t track, uint32_t cou
 		parent.level = MAX(parent.level, children[i].level + 1);
 	}
 	struct error *error = write_node(indexer->source, track, &node, &parent);
-	ARRAY_ADD(index->orphans, parent);
+	ARRAY_ADD(index->parentless, parent);
 	return error;
 }
 
 static bool has_full_family(const struct growing_index *index)
 {
-	const struct stretch *end = index->orphans.items + index->orphans.count;
-	return index->orphans.count >= NODE_CHILDREN && end[-NODE_CHILDREN].level == end[-1].level;
+	const struct stretch *end = index->parentless.items + index->parentless.count;
+	return index->parentless.count >= NODE_CHILDREN &&
+	       end[-NODE_CHILDREN].level == end[-1].level;
 }
 
 static struct error *add_leaf(struct indexer *indexer, const struct bytes *chunk, uint64_t offset)
@@ -106,7 +108,7 @@ static struct error *add_leaf(struct indexer *indexer, const struct bytes *chunk
 		(struct stretch){ offset, header.start, header.end, header.least_depth };
 	index->end_depth = header.end_depth;
 	index->size += chunk->count;
-	ARRAY_ADD(index->orphans, index->last_chunk);
+	ARRAY_ADD(index->parentless, index->last_chunk);
 	while (!error && has_full_family(index))
 		error = adopt(indexer, header.track, NODE_CHILDREN);
 	return error;
@@ -186,18 +188,18 @@ struct error *indexer_add(struct indexer *indexer, const struct bytes *chunk, ui
 
 struct error *indexer_end_track(struct indexer *indexer, uint32_t track)
 {
-	if (track >= indexer->tracks.count || !indexer->tracks.items[track].orphans.count)
+	if (track >= indexer->tracks.count || !indexer->tracks.items[track].parentless.count)
 		return NULL;
 	struct growing_index *index = &indexer->tracks.items[track];
 	struct error *error = NULL;
 	if (index->end_depth > 0)
 		error = add_bridge(indexer, track,
 				   &(struct track_state){ .time = index->last_chunk.end });
-	while (!error && (index->orphans.count > 1 ||
-			  (!index->orphans.items[0].level && index->size >= LEAST_INDEXED_SIZE)))
-		error = adopt(indexer, track, MIN(index->orphans.count, NODE_CHILDREN));
-	indexer->source->catalog.tracks.items[track].root = index->orphans.items[0];
-	free(index->orphans.items);
+	while (!error && (index->parentless.count > 1 ||
+			  (!index->parentless.items[0].level && index->size >= LEAST_INDEXED_SIZE)))
+		error = adopt(indexer, track, MIN(index->parentless.count, NODE_CHILDREN));
+	indexer->source->catalog.tracks.items[track].root = index->parentless.items[0];
+	free(index->parentless.items);
 	*index = (struct growing_index){ 0 };
 	return error;
 }

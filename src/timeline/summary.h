@@ -62,8 +62,8 @@ static inline struct summary_slot *summary_slot(const struct summary *summary, u
 	}
 }
 
-uint32_t summary_child(struct summary *summary, uint32_t parent,
-		       uint32_t function); // Adds a new one.
+// Adds the node if it is new.
+uint32_t summary_child(struct summary *summary, uint32_t parent, uint32_t function);
 
 // Adds the part of a freshly opened chunk that lies in the window. If there is an outline, the same
 // pass adds to that too.

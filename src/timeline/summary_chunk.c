@@ -7,8 +7,8 @@
 // What the open call at one depth adds to.
 struct level {
 	uint32_t node, timing;
-	struct span
-		*span; // The last in the outline's row; it takes calls that end up to `span_limit`.
+	// The last span in the outline's row. It takes the calls that end up to `span_limit`.
+	struct span *span;
 	uint64_t span_limit;
 };
 

@@ -155,8 +155,7 @@ static void note_muted(const struct catalog *catalog, struct profile *profile)
 	if (count)
 		note(profile,
 		     "These were muted as tiny and frequent, so only their first calls count, and "
-		     "the "
-		     "rest is their callers' self time: %s.",
+		     "the rest is their callers' self time: %s.",
 		     names);
 }
 

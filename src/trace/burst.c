@@ -48,10 +48,10 @@ static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t 
 
 static inline bool leave(const struct lane *lane, struct burst *burst,
 			 const struct site_meaning *meaning, uint64_t stack_address, uint64_t time,
-			 bool is_sieved)
+			 bool is_filtered)
 {
 	// The filter has heard of the calls that began before the burst.
-	if (UNLIKELY(burst->top == (is_sieved ? burst->lowest : lane->frames.items)))
+	if (UNLIKELY(burst->top == (is_filtered ? burst->lowest : lane->frames.items)))
 		return false;
 	const struct lane_frame *frame = burst->top - 1;
 	bool is_its_exit =
@@ -62,7 +62,7 @@ static inline bool leave(const struct lane *lane, struct burst *burst,
 	if (UNLIKELY(!is_its_exit || !frame->is_ordinary))
 		return false;
 	uint64_t duration = time - lane->overhead - frame->call.origin;
-	if (is_sieved && duration >= lane->filter.min_time)
+	if (is_filtered && duration >= lane->filter.min_time)
 		return false;
 	if (lane->context->watch &&
 	    !watch_quietly(&lane->context->sites.rules.items[frame->call.function], duration))
@@ -73,11 +73,11 @@ static inline bool leave(const struct lane *lane, struct burst *burst,
 }
 
 // Tells the builder, or the filter, of the calls that are still open.
-static void settle(struct lane *lane, struct burst burst, bool is_sieved)
+static void settle(struct lane *lane, struct burst burst, bool is_filtered)
 {
 	struct chunk_builder *builder = &lane->builder;
 	struct lane_frame *frames = lane->frames.items;
-	if (!is_sieved) {
+	if (!is_filtered) {
 		size_t kept =
 			builder->state.calls.count - (frames + lane->frames.count - burst.lowest);
 		builder->state.time = burst.time;
@@ -86,7 +86,7 @@ static void settle(struct lane *lane, struct burst burst, bool is_sieved)
 	}
 	for (const struct lane_frame *frame = burst.lowest; frame < burst.top; frame++) {
 		struct open_call call = frame->call;
-		if (is_sieved) {
+		if (is_filtered) {
 			min_time_filter_add(
 				&lane->filter,
 				&(struct trace_event){ TRACE_ENTER, .function = call.function,
@@ -103,7 +103,7 @@ static void settle(struct lane *lane, struct burst burst, bool is_sieved)
 static inline __attribute__((always_inline)) const struct raw_event *
 take_events(struct lane *lane, const struct trace_clock clock, struct address_range around,
 	    uint64_t until, const struct raw_event *event, const struct raw_event *end,
-	    bool is_sieved)
+	    bool is_filtered)
 {
 	struct chunk_builder *builder = &lane->builder;
 	const struct site_meaning *meanings = lane->context->sites.meanings.items;
@@ -135,20 +135,20 @@ take_events(struct lane *lane, const struct trace_clock clock, struct address_ra
 			if (!enter(&fixed, &burst, event->tag, meaning, stack_address, time))
 				break;
 			operation = meaning->function + FUNCTION_BIAS;
-		} else if (!leave(&fixed, &burst, meaning, stack_address, time, is_sieved)) {
+		} else if (!leave(&fixed, &burst, meaning, stack_address, time, is_filtered)) {
 			// The translator also reports the exits of functions that are not recorded.
 			if (meaning->action == ACTION_EXIT &&
 			    stack_address < ceiling(&fixed, burst.top))
 				continue;
 			break;
 		}
-		if (!is_sieved) {
+		if (!is_filtered) {
 			burst.operations = put_number(burst.operations, operation);
 			burst.times = put_number(burst.times, time - burst.time);
 		}
 		burst.time = time;
 	}
-	settle(lane, burst, is_sieved);
+	settle(lane, burst, is_filtered);
 	return event;
 }
 

@@ -5,8 +5,8 @@
 #include "trace/clock.h"
 #include "trace/stacks.h"
 
-// Takes events up to that time whose stack addresses are in the range. Returns the first that is
-// left.
+// Takes the events up to that time whose stack addresses are in the range. Returns the first event
+// that it has not taken.
 const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,
 				   struct address_range around, uint64_t until,
 				   const struct raw_event *event, const struct raw_event *end);

@@ -130,8 +130,8 @@ static size_t first_inlined(const struct lane *lane)
 static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function,
 			  uint64_t stack_address)
 {
-	// One place in one machine frame cannot be running twice, so an exception or a jump left
-	// it.
+	// One site cannot be open twice in one machine frame, so an exception or a jump has left
+	// the earlier call.
 	for (size_t i = first_inlined(lane); i < lane->frames.count; i++)
 		if (lane->frames.items[i].site == site &&
 		    lane->frames.items[i].stack_address <= stack_address + STACK_SLACK)
@@ -202,8 +202,8 @@ static size_t frame_of_function(const struct lane *lane, uint32_t function, uint
 {
 	const struct lane_frame *frames = lane->frames.items;
 	size_t alive = count_from(lane, stack_address);
-	// A function that jumps to the hook has its true stack address, where its entry may have
-	// had less.
+	// A jump to the exit hook shows the call's true stack address. The entry hook may have
+	// shown a lower one.
 	bool has_jumped = stack_address % 2 == 0;
 	if (has_jumped && (!alive || frames[alive - 1].stack_address != stack_address))
 		for (size_t i = alive; i < lane->frames.count; i++)

@@ -1,5 +1,5 @@
 // One stack's open calls. A lane takes entries and exits as the hooks saw them, repairs their
-// nesting from stack addresses on the stack, and builds its track's chunks.
+// nesting from stack addresses, and builds its track's chunks.
 //
 // The stack grows down, so a call is over once a later event has a higher stack address.
 #pragma once
@@ -15,7 +15,7 @@
 #define MOST_SEARCHED_FRAMES 256
 
 enum frame_kind {
-	// These have a return address of their own, whose place is their stack address.
+	// These have a return address of their own, which lies at their stack address.
 	FRAME_CALL,
 	FRAME_PART,
 	// These live in the machine frame of some function, and go with it.

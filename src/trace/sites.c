@@ -11,7 +11,7 @@
 #define OTHER_BLOCKS "(other blocks)"
 
 // The start of a function's code, or of one of its clones.
-struct known_place {
+struct known_start {
 	uint32_t function;   // 0 until it is needed.
 	uint64_t entry_hook; // The first enter hook that ran in it, which is its own.
 };
@@ -79,17 +79,17 @@ static struct function_rule rule_for(struct sites *sites, const char *name)
 
 // Adds the function if its key is new. A block has no address.
 static uint32_t function_of_key(struct sites *sites, const char *key, const char *symbol,
-				struct code_place place)
+				struct code_place code)
 {
 	struct catalog *catalog = sites->modules.catalog;
 	uint32_t number = names_add(&sites->function_keys, key);
 	if (number < catalog->functions.count)
 		return number;
-	bool is_block = !place.address;
+	bool is_block = !code.address;
 	char *name = is_block ? format_text("%s", symbol) : demangle(symbol);
 	ARRAY_ADD(catalog->functions,
 		  { name, format_text("%s", is_block ? "" : symbol), format_text("%s", ""),
-		    .module = place.module, .address = place.address });
+		    .module = code.module, .address = code.address });
 	ARRAY_ADD(sites->rules, rule_for(sites, name));
 	sites->rules.items[number].may_be_muted &= !is_block;
 	return number;
@@ -134,42 +134,42 @@ static size_t length_without_suffix(const char *symbol, bool *is_clone)
 }
 
 // Clones are part of their function, but two static functions of one name are not the same.
-static uint32_t name_function(struct sites *sites, struct code_place place)
+static uint32_t name_function(struct sites *sites, struct code_place code)
 {
 	bool is_clone = false;
-	const char *full = place.piece ? place.piece->name : NULL;
+	const char *full = code.piece ? code.piece->name : NULL;
 	CLEANUP(free_memory)
 	char *symbol = full ? copy_bytes(full, length_without_suffix(full, &is_clone))
-			    : format_text("0x%016lx", place.address);
-	CLEANUP(free_memory) char *key = format_text("%u %s", place.module, symbol);
-	uint32_t number = function_of_key(sites, key, symbol, place);
+			    : format_text("0x%016lx", code.address);
+	CLEANUP(free_memory) char *key = format_text("%u %s", code.module, symbol);
+	uint32_t number = function_of_key(sites, key, symbol, code);
 	struct function_rule *rule = &sites->rules.items[number];
 	if (is_clone)
 		return number;
 	if (rule->has_original) {
-		CLEANUP(free_memory) char *own_key = format_text("%s %lx", key, place.address);
-		return function_of_key(sites, own_key, symbol, place);
+		CLEANUP(free_memory) char *own_key = format_text("%s %lx", key, code.address);
+		return function_of_key(sites, own_key, symbol, code);
 	}
 	rule->has_original = true;
-	sites->modules.catalog->functions.items[number].address = place.address;
+	sites->modules.catalog->functions.items[number].address = code.address;
 	return number;
 }
 
-static struct known_place *know(struct sites *sites, struct code_place *place)
+static struct known_start *know(struct sites *sites, struct code_place *code)
 {
-	if (place->piece)
-		place->address = place->piece->function;
-	uint64_t key[] = { place->module, place->address };
-	uint32_t index = names_add_bytes(&sites->places, key, sizeof(key));
-	if (index == sites->known_places.count)
-		ARRAY_ADD(sites->known_places, { 0 });
-	return &sites->known_places.items[index];
+	if (code->piece)
+		code->address = code->piece->function;
+	uint64_t key[] = { code->module, code->address };
+	uint32_t index = names_add_bytes(&sites->starts, key, sizeof(key));
+	if (index == sites->known_starts.count)
+		ARRAY_ADD(sites->known_starts, { 0 });
+	return &sites->known_starts.items[index];
 }
 
-static uint32_t function_at(struct sites *sites, struct code_place place)
+static uint32_t function_at(struct sites *sites, struct code_place code)
 {
-	struct known_place *known = know(sites, &place);
-	return known->function ?: (known->function = name_function(sites, place));
+	struct known_start *known = know(sites, &code);
+	return known->function ?: (known->function = name_function(sites, code));
 }
 
 static bool has_same_name(const struct sites *sites, uint32_t a, uint32_t b)
@@ -179,29 +179,44 @@ static bool has_same_name(const struct sites *sites, uint32_t a, uint32_t b)
 }
 
 static struct site_meaning resolve_enter_hook(struct sites *sites, const struct site *site,
-					      struct code_place place)
+					      struct code_place code)
 {
-	struct code_place container = place;
-	struct known_place *known = know(sites, &container);
-	known->entry_hook = known->entry_hook ?: place.address;
-	bool is_first = known->entry_hook == place.address;
+	struct code_place container = code;
+	struct known_start *known = know(sites, &container);
+	known->entry_hook = known->entry_hook ?: code.address;
+	bool is_first = known->entry_hook == code.address;
 
-	// In a program that is not stack address-independent, a library function's address is a
-	// stub's.
+	// In a program that is not position-independent, the address of a library's function is
+	// that of a PLT stub.
 	struct code_place target =
 		modules_locate(&sites->modules, site->function_module, site->function);
 	if (is_first && target.piece && target.piece->kind == PIECE_STUB &&
-	    place.module != target.module) {
+	    code.module != target.module) {
 		uint32_t function = function_at(sites, container);
 		know(sites, &target)->function = function;
 	}
 	uint32_t function = function_at(sites, target);
-	if (!is_first || !place.piece ||
+	if (!is_first || !code.piece ||
 	    !has_same_name(sites, function, function_at(sites, container)))
 		return (struct site_meaning){ ACTION_ENTER_INLINED, function };
-	struct hooked_code *code = &sites->modules.files.items[place.module];
+	struct hooked_code *file = &sites->modules.files.items[code.module];
 	return (struct site_meaning){ ACTION_ENTER, function,
-				      hooked_frame_size(code, place.address, site->frame_pointer) };
+				      hooked_frame_size(file, code.address, site->frame_pointer) };
+}
+
+static enum site_action action_of(const struct site *site, const struct piece *piece)
+{
+	switch (site->kind) {
+	case SITE_ENTER:
+		return piece && piece->name && strstr(piece->name, ".part.") ? ACTION_ENTER_PART
+									     : ACTION_ENTER;
+	case SITE_TAIL_ENTER:
+		return ACTION_ENTER_TAIL;
+	case SITE_EXIT:
+		return ACTION_EXIT;
+	default:
+		return ACTION_EXIT_HOOK;
+	}
 }
 
 static struct site_meaning resolve(struct sites *sites, const struct site *site)
@@ -210,18 +225,12 @@ static struct site_meaning resolve(struct sites *sites, const struct site *site)
 	if (!address)
 		return (struct site_meaning){ site->kind == SITE_EXIT ? ACTION_EXIT
 								      : ACTION_IGNORE };
-	struct code_place place = modules_locate(&sites->modules, site->module, address);
-	if ((site->kind == SITE_ENTER || site->kind == SITE_HOOK_ENTER) && place.piece)
-		sites->modules.files.items[place.module].entry_hook = place.address;
+	struct code_place code = modules_locate(&sites->modules, site->module, address);
+	if ((site->kind == SITE_ENTER || site->kind == SITE_HOOK_ENTER) && code.piece)
+		sites->modules.files.items[code.module].entry_hook = code.address;
 	if (site->kind == SITE_HOOK_ENTER)
-		return resolve_enter_hook(sites, site, place);
-	bool is_part = place.piece && place.piece->name && strstr(place.piece->name, ".part.");
-	enum site_action action = site->kind == SITE_ENTER
-					  ? is_part ? ACTION_ENTER_PART : ACTION_ENTER
-				  : site->kind == SITE_TAIL_ENTER ? ACTION_ENTER_TAIL
-				  : site->kind == SITE_EXIT	  ? ACTION_EXIT
-								  : ACTION_EXIT_HOOK;
-	return (struct site_meaning){ action, function_at(sites, place) };
+		return resolve_enter_hook(sites, site, code);
+	return (struct site_meaning){ action_of(site, code.piece), function_at(sites, code) };
 }
 
 static void add_meaning(struct sites *sites, uint32_t number)

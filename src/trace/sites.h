@@ -46,8 +46,8 @@ struct sites {
 
 	struct pattern *only, *skip, *triggers;
 	struct names function_keys; // Numbered as the functions are.
-	struct names places;
-	ARRAY_OF(struct known_place) known_places;
+	struct names starts;	    // Numbers the next array, by module and address.
+	ARRAY_OF(struct known_start) known_starts;
 	struct names block_names;
 	ARRAY_OF(uint32_t) block_functions;
 };

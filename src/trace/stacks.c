@@ -30,17 +30,16 @@ static struct fiber_stack *insert(struct fiber_stacks *stacks, struct fiber_stac
 {
 	size_t index = first_above(stacks, stack.range.low);
 	ARRAY_ADD(stacks->all, stack);
-	struct fiber_stack *place = &stacks->all.items[index];
-	memmove(place + 1, place, (stacks->all.count - 1 - index) * sizeof(*place));
-	*place = stack;
-	return place;
+	struct fiber_stack *added = &stacks->all.items[index];
+	memmove(added + 1, added, (stacks->all.count - 1 - index) * sizeof(*added));
+	*added = stack;
+	return added;
 }
 
 void stacks_declare(struct fiber_stacks *stacks, struct address_range range)
 {
 	size_t index = first_above(stacks, range.low);
-	// Fibers that take turns on one stack share a track, so that there are not ever more of
-	// them.
+	// Fibers that take turns on one stack share a track, so that tracks do not pile up.
 	if (index < stacks->all.count &&
 	    memcmp(&stacks->all.items[index].range, &range, sizeof(range)) == 0) {
 		if (stacks->all.items[index].lane)
@@ -79,8 +78,7 @@ struct fiber_stack *stacks_find(struct fiber_stacks *stacks, struct address_rang
 	uint64_t next_low =
 		index < stacks->all.count ? stacks->all.items[index].range.low : UINT64_MAX;
 	if (stack_address < next_low && stack_address >= own.low && stack_address < own.high) {
-		// A fiber's stack may be a local array, which is gone once its function has
-		// returned.
+		// A fiber's stack may be a local array, which ends with its function.
 		*around = (struct address_range){ own.low, MIN(own.high, next_low) };
 		stacks_remove(stacks, (struct address_range){ own.low, stack_address });
 		return NULL;

@@ -183,9 +183,9 @@ static void change_stacks(struct traced_thread *thread, uint64_t stack_address, 
 	struct address_range around;
 	struct fiber_stack *stack =
 		stacks_find(&process->stacks, thread->own_stack, stack_address, &around);
-	struct lane **place = stack ? &stack->lane : &thread->own_lane;
+	struct lane **kept = stack ? &stack->lane : &thread->own_lane;
 	struct lane *lane =
-		*place ?: (*place = new_lane(thread, stack ? ++process->fiber_count : 0, time));
+		*kept ?: (*kept = new_lane(thread, stack ? ++process->fiber_count : 0, time));
 	if (lane != thread->lane) {
 		if (thread->lane)
 			lane_advance(thread->lane, time);
@@ -322,15 +322,15 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 	if (meaning && meaning->action == ACTION_IGNORE)
 		return true;
 	uint64_t stack_address = event->value + (meaning ? meaning->frame_size : 0);
-	bool has_position = meaning || (event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK);
-	bool changes_stacks = has_position && !is_around(thread, stack_address);
+	bool is_on_stack = meaning || (event->tag >= RECORD_BLOCK && event->tag <= RECORD_MARK);
+	bool changes_stacks = is_on_stack && !is_around(thread, stack_address);
 	if (time > until || (changes_stacks && !may_change_stacks))
 		return false;
 
 	if (next_wait(thread) < time)
 		book_waits(thread, time, true);
 	book_overhead(thread, time);
-	if (has_position)
+	if (is_on_stack)
 		thread->overhead_depth = 0;
 	if (changes_stacks)
 		change_stacks(thread, stack_address, time);

@@ -56,7 +56,7 @@ struct traced_thread {
 	struct address_range own_stack;
 	struct lane *own_lane;
 	struct lane *lane;	     // The one that it is on; or NULL.
-	struct address_range around; // Positions that are sure to be on it.
+	struct address_range around; // Stack addresses that are sure to be on it.
 
 	ARRAY_OF(struct wait) waits;
 	size_t first_wait;
