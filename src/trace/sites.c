@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/lock.h"
 #include "symbols/demangle.h"
+#include "symbols/suffix.h"
 #include "trace/watch.h"
 
 #include <string.h>
@@ -118,28 +119,13 @@ uint32_t sites_block_function(struct sites *sites, const char *name)
 	return ARRAY_ADD(sites->block_functions, add_block_function(sites, name));
 }
 
-// Where what the compiler has added to a symbol starts.
-static size_t length_without_suffix(const char *symbol, bool *is_clone)
-{
-	static const char *const clones = "isra,constprop,part,cold,specialized,argprom,argelim";
-	static const char *const renamed = "lto_priv,llvm,localalias,__uniq";
-	size_t length = strlen(symbol);
-	for (const char *dot = symbol; (dot = strchr(dot + 1, '.'));) {
-		CLEANUP(free_memory) char *word = copy_bytes(dot + 1, strcspn(dot + 1, "."));
-		*is_clone |= text_matches_any(clones, word);
-		if (*is_clone || text_matches_any(renamed, word))
-			length = MIN(length, (size_t)(dot - symbol));
-	}
-	return length;
-}
-
 // Clones are part of their function, but two static functions of one name are not the same.
 static uint32_t name_function(struct sites *sites, struct code_place code)
 {
 	bool is_clone = false;
 	const char *full = code.piece ? code.piece->name : NULL;
 	CLEANUP(free_memory)
-	char *symbol = full ? copy_bytes(full, length_without_suffix(full, &is_clone))
+	char *symbol = full ? copy_bytes(full, symbol_length_without_suffixes(full, &is_clone))
 			    : format_text("0x%016lx", code.address);
 	CLEANUP(free_memory) char *key = format_text("%u %s", code.module, symbol);
 	uint32_t number = function_of_key(sites, key, symbol, code);
