@@ -6,6 +6,7 @@
 #include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
 #include "engine/world.h"
+#include "engine/x86/client_request.h"
 #include "runtime/memory.h"
 
 #include <errno.h>
@@ -58,8 +59,10 @@ static void set_toggled(struct thread *thread, bool toggled)
 		return;
 	thread->toggled = toggled;
 	toggled_threads += toggled ? 1 : -1;
+	INVARIANT(toggled_threads <= session->slot_count);
 	thread->slot->attention |= ATTENTION_COLLECTION;
-	if (session->settings.regions_span_process && toggled_threads == toggled) {
+	bool is_first_in_or_last_out = toggled_threads == toggled;
+	if (session->settings.regions_span_process && is_first_in_or_last_out) {
 		world_stop();
 		alert_all_threads();
 	}
@@ -73,7 +76,7 @@ static void choose_slot(struct thread *thread)
 				   mode_counts() && toggled != session->settings.collect_at_start);
 }
 
-// The mailbox's text belongs to the request.
+// A dump that the program asked for has its label in the mailbox's text.
 static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 {
 	bool alone = session->settings.separate_threads && cause < DUMP_PERIODIC;
@@ -143,7 +146,7 @@ void collection_enter_function(struct thread *thread, uint32_t arc)
 		set_toggled(thread, !thread->toggled);
 	choose_slot(thread);
 	frames_open(thread, arc);
-	// So that its return comes to the engine.
+	// No return matches a key with this bit, so the function's return comes to the engine.
 	frames_top(thread)->key |= 1ul << FRAME_UNUSUAL_BIT;
 	if (triggers & (TRIGGER_DUMP_BEFORE | TRIGGER_ZERO_BEFORE))
 		dump(thread, triggers & TRIGGER_DUMP_BEFORE ? DUMP_BEFORE : DUMP_NOTHING, scope);
@@ -204,9 +207,9 @@ void collection_client_request(struct thread *thread)
 	uint64_t words[2] = { 0 };
 	if (session->settings.ignore_client_requests)
 		return;
-	guest_read(words, thread->cpu.gpr[RAX], sizeof(words));
+	guest_read(words, cpu_client_request(&thread->cpu), sizeof(words));
 	if (words[0] == RUNNING_ON_VALGRIND) {
-		thread->cpu.gpr[RDX] = 1;
+		cpu_answer_client_request(&thread->cpu, 1);
 		return;
 	}
 	// Another tool's request keeps its default answer.
@@ -245,5 +248,5 @@ void collection_client_request(struct thread *thread)
 	default:
 		return;
 	}
-	thread->cpu.gpr[RDX] = 0;
+	cpu_answer_client_request(&thread->cpu, 0);
 }

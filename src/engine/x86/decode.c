@@ -31,8 +31,7 @@ void decode_start(void)
 
 static enum instruction_kind string_kind(const ZydisDecodedInstruction *head)
 {
-	// The processor repeats movs, stos and lods under either prefix, whatever Zydis makes of
-	// it.
+	// The processor repeats movs, stos and lods under repne too, which Zydis does not report.
 	bool repeats = false;
 	for (unsigned i = 0; i < head->raw.prefix_count; i++)
 		repeats |= (head->raw.prefixes[i].value | 1) == 0xf3;
@@ -131,6 +130,8 @@ static void note_register(const struct decoded *decoded, ZydisRegister reg, bool
 	enum gpr gpr = gpr_of(reg);
 	if (gpr != NO_GPR)
 		out->gprs |= 1 << gpr;
+	if (gpr != NO_GPR && written)
+		out->gprs_written |= 1 << gpr;
 	if (gpr == R11 && written)
 		out->traits |= TRAIT_WRITES_R11;
 

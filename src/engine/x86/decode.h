@@ -40,8 +40,8 @@ enum instruction_kind {
 	INSTRUCTION_READ_RANDOM,
 	INSTRUCTION_RDTSC, // These two only for --repeatable.
 	INSTRUCTION_RDTSCP,
-	INSTRUCTION_CLIENT_REQUEST, // Five instructions that do nothing, which Valgrind takes for
-				    // one.
+	// Five instructions that together do nothing, and count as one.
+	INSTRUCTION_CLIENT_REQUEST,
 	INSTRUCTION_UNSUPPORTED,
 	INSTRUCTION_INVALID,
 	INSTRUCTION_TRUNCATED, // It needs more bytes than there are.
@@ -53,8 +53,8 @@ enum instruction_trait {
 	TRAIT_SHORT_ADDRESS = 1 << 2,
 	TRAIT_STORES = 1 << 3,
 	TRAIT_LOADS_STACK = 1 << 4, // Gives rsp a value that may lie in another frame or stack.
-	TRAIT_KILLS_FLAGS =
-		1 << 5, // Sets every flag that `inc` sets, reads none, and cannot fault.
+	// Sets every flag that `inc` sets, reads none, and cannot fault.
+	TRAIT_KILLS_FLAGS = 1 << 5,
 	TRAIT_IGNORES_FLAGS = 1 << 6, // Reads no flag, and cannot fault.
 	TRAIT_GATHERS = 1 << 7,
 	TRAIT_WHILE_EQUAL = 1 << 8, // repe rather than repne.
@@ -84,10 +84,10 @@ struct instruction {
 	uint8_t length;
 	uint8_t kind;
 	uint16_t traits;
-	uint16_t gprs; // A mask of the general registers that it uses.
+	uint16_t gprs, gprs_written; // Masks of the general registers that it uses and changes.
 	uint8_t modrm_offset;
-	uint8_t extension_offset; // Of the byte with the X and B bits, plus one; 0 if there is
-				  // none.
+	// Of the byte with the X and B bits, plus one; 0 if there is none.
+	uint8_t extension_offset;
 	uint8_t extension_is_rex;
 	uint8_t immediate_size;
 	union {

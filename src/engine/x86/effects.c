@@ -125,6 +125,13 @@ static void note_offset(const struct decoded *decoded, const ZydisDecodedOperand
 	}
 }
 
+static enum segment segment_of(ZydisRegister reg)
+{
+	if (reg == ZYDIS_REGISTER_FS)
+		return SEGMENT_FS;
+	return reg == ZYDIS_REGISTER_GS ? SEGMENT_GS : SEGMENT_NONE;
+}
+
 static struct memory_use use_of(const struct decoded *decoded, const ZydisDecodedOperand *operand,
 				bool locks)
 {
@@ -133,9 +140,7 @@ static struct memory_use use_of(const struct decoded *decoded, const ZydisDecode
 	struct memory_use use = {
 		.action = action_of(decoded, operand, locks),
 		.size = MIN(MAX(operand->size / 8, 1), WIDEST_ACCESS),
-		.segment = memory->segment == ZYDIS_REGISTER_FS	  ? SEGMENT_FS
-			   : memory->segment == ZYDIS_REGISTER_GS ? SEGMENT_GS
-								  : SEGMENT_NONE,
+		.segment = segment_of(memory->segment),
 		.base = gpr_of(memory->base),
 		.index = gpr_of(memory->index),
 		.scale = memory->scale ? __builtin_ctz(memory->scale) : 0,

@@ -8,6 +8,8 @@ void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, boo
 {
 	if (!mode_counts() || distance != (int32_t)distance)
 		return;
-	flow_emit_count((struct edge){ fragment, (uint32_t)distance, 0, position,
-				       conditional ? EDGE_BRANCH : EDGE_JUMP });
+	flow_emit_count((struct edge){ .source = fragment,
+				       .target = (uint32_t)distance,
+				       .position = position,
+				       .kind = conditional ? EDGE_BRANCH : EDGE_JUMP });
 }

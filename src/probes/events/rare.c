@@ -12,13 +12,17 @@ extern const struct instruction_probe __start_instruction_probes[], __stop_instr
 void rare_event_add(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,
 		    int64_t amount)
 {
-	flow_counter(slot, (struct edge){ fragment, event, 0, position, EDGE_EVENT })->count +=
-		amount;
+	struct edge own = {
+		.source = fragment, .target = event, .position = position, .kind = EDGE_EVENT
+	};
+	flow_counter(slot, own)->count += amount;
 	for (size_t i = slot_depth(slot); i--;) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		if (!session->arcs[frame_arc(frame)].caller)
 			break;
-		struct edge edge = { frame_counter(frame), event, .kind = EDGE_ARC_EVENT };
+		struct edge edge = { .source = frame_counter(frame),
+				     .target = event,
+				     .kind = EDGE_ARC_EVENT };
 		flow_counter(slot, edge)->count += amount * frame_calls(frame);
 	}
 }

@@ -8,7 +8,7 @@
 
 #define NO_LINE UINT64_MAX
 
-// Two tests cover any group, so a smaller one gains only if a single test covers it.
+// A group of accesses at different addresses takes two tests, so it pays only from three accesses.
 #define SMALLEST_WIDE_GROUP 3
 
 static int64_t displacement_of(const struct builder *builder, const struct step *step)
@@ -77,6 +77,7 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 	uint64_t newest_line = NO_LINE;
 	order->count = 0;
 	for (unsigned i = 0; i < builder->step_count; i++) {
+		INVARIANT(order->count + MOST_ACCESSES_OF_STEP <= MOST_ACCESSES);
 		const struct step *step = &builder->steps[i];
 		const struct effects *effects = &builder->effects[i];
 		add_fetch(order,
@@ -105,7 +106,8 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 	}
 }
 
-// A fault may show the program dead flags that a test has changed.
+// Flags count as dead even across an instruction that can fault, so a handler may see them as a
+// test has left them.
 static void find_live_flags(const struct builder *builder, struct access_order *order)
 {
 	unsigned live = FLAGS_ALL;

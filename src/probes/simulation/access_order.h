@@ -18,12 +18,15 @@ struct access {
 	int64_t displacement;
 	uint8_t kind;
 	uint8_t step, test_step;
-	uint8_t group_size; // With those after it that share its test; 0 if it is one of those.
+	// How many accesses, from this one on, share its test; 0 if it shares an earlier one's.
+	uint8_t group_size;
 	bool first_line_is_newest; // Of a fetch: only its other lines need a test.
 };
 
-// A fetch, two operands, and a folded stub's fetch and read.
-#define MOST_ACCESSES (5 * MOST_STEPS)
+// At most, a call to a folded PLT stub: its own fetch and write, and the stub's two fetches and
+// read.
+#define MOST_ACCESSES_OF_STEP 5
+#define MOST_ACCESSES (MOST_ACCESSES_OF_STEP * MOST_STEPS)
 
 struct access_order {
 	struct access accesses[MOST_ACCESSES];

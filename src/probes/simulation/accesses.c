@@ -202,6 +202,7 @@ static uint32_t offset_in_cache(void)
 static union miss_record miss_record_for(const struct builder *builder, const struct access *head)
 {
 	union miss_record record = { .resume = offset_in_cache() };
+	INVARIANT(head->use.size && head->use.size < 1 << MISS_RECORD_SIZE_BITS);
 	if (head->group_size == 1) {
 		record.kind = head->kind;
 		record.size = head->use.size;

@@ -4,8 +4,8 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/thread.h"
-#include "probes/flow.h"
 #include "probes/simulation/simulators.h"
+#include "probes/simulation/totals.h"
 #include "runtime/memory.h"
 
 #include <string.h>
@@ -30,18 +30,16 @@ static enum event first_level_misses(enum access_kind kind)
 
 uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_kind kind)
 {
-	return flow_new_counter(
-		(struct edge){ fragment, first_level_misses(kind), 0, position, EDGE_EVENT_PAIR });
+	return totals_new_counters(fragment, position, first_level_misses(kind));
 }
 
 uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site)
 {
-	// Each site takes a counter, so these run out first.
+	// Each site takes a counter, so the counters run out before the sites do.
 	access_sites = access_sites ?: pages_map(MAX_COUNTERS * sizeof(*access_sites));
 	site.counter = misses_new_counter(fragment, position, site.kind);
 	if (site.pattern)
-		flow_new_counter(
-			(struct edge){ fragment, EVENT_READS, 0, position, EDGE_EVENT_PAIR });
+		totals_new_counters(fragment, position, EVENT_READS);
 	access_sites[site_count] = site;
 	return site_count++;
 }
@@ -51,7 +49,8 @@ void misses_forget_code(void)
 	site_count = 0;
 }
 
-// Translated code loads a pair at once, which would stall after two stores.
+// Both numbers are stored at once: translated code loads them at once, which would stall after two
+// separate stores.
 static inline void add_miss(struct counter *pair, bool misses_again)
 {
 	static const struct counter amounts[] = { { 1, 0 }, { 1, 1 } };

@@ -4,24 +4,26 @@
 #include "channel/slot.h"
 #include "probes/simulation/access_order.h"
 
+#define MISS_RECORD_SIZE_BITS 7
+
 // What a failed test passes to misses_simulate(). It fits a register, since reading it from memory
 // would miss the host's caches.
 union miss_record {
 	struct {
 		uint64_t kind : 2;
-		uint64_t size : 7;    // 0 for a group.
+		uint64_t size : MISS_RECORD_SIZE_BITS; // 0 for a group.
 		uint64_t number : 23; // Of the access's counter, or of the group's first site.
 		uint64_t resume : 32; // Where translated code goes on, as an offset into the cache.
 	};
 	uint64_t bits;
 };
 
-// An access of a group or of a pattern. The others of its kind follow it.
+// An access of a group or of a pattern. The sites of one group or pattern are consecutive.
 struct access_site {
 	uint32_t resume; // Only for a pattern.
-	uint32_t
-		counter; // Of its misses at both levels. With a pattern, the next has its accesses.
-	int16_t offset;	 // From the address that the test passes.
+	// Counts its misses at both levels. With a pattern, the next counter has its accesses.
+	uint32_t counter;
+	int16_t offset; // From the address that the test passes.
 	uint8_t size, kind;
 	bool is_last;
 

@@ -7,6 +7,7 @@
 #include "engine/x86/reserved.h"
 #include "probes/flow.h"
 #include "probes/simulation/simulators.h"
+#include "probes/simulation/totals.h"
 
 #define COUNTER_STATES 4
 
@@ -35,8 +36,8 @@ void predictor_start(void)
 // The offset in the slot of a new pair of counters for the branch's mispredictions.
 static int32_t new_counters(uint32_t fragment, uint32_t position)
 {
-	return flow_counter_offset(flow_new_counter(
-		(struct edge){ fragment, EVENT_CONDITIONAL_MISSES, 0, position, EDGE_EVENT_PAIR }));
+	return flow_counter_offset(
+		totals_new_counters(fragment, position, EVENT_CONDITIONAL_MISSES));
 }
 
 void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken)
@@ -64,7 +65,8 @@ void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken)
 	emit_op(MOV8_STORE, R10, history); // mov gs:[history], r10b
 }
 
-// A branch that comes to the engine runs this again, which changes nothing.
+// A branch that comes to the engine runs this code twice. The second time it is predicted rightly,
+// so nothing is counted again.
 void probe_emit_indirect(struct builder *builder, uint64_t address)
 {
 	if (!branch_is_predicted())

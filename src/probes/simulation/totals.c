@@ -31,6 +31,15 @@ static struct operand total_of(unsigned event)
 	return in_slot(SLOT_EVENTS + 8 * (int32_t)event);
 }
 
+uint32_t totals_new_counters(uint32_t fragment, uint32_t position, enum event first)
+{
+	INVARIANT(first < SIMULATED_EVENTS && first % 2 == 0);
+	return flow_new_counter((struct edge){ .source = fragment,
+					       .target = first,
+					       .position = position,
+					       .kind = EDGE_EVENT_PAIR });
+}
+
 static void emit_add_pair(enum event event, int first, int second)
 {
 	if (!first && !second)
@@ -95,7 +104,8 @@ void totals_emit_frame_closed(struct operand frame)
 		emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
 }
 
-// All returns share the rest, which is too long to jump over with jrcxz.
+// All returns share one routine that adds the totals to the arc: it is too long for the short jump
+// that passes over a return's code.
 void probe_emit_return(void)
 {
 	if (!mode_simulates()) {
@@ -139,6 +149,7 @@ void totals_frame_closed(struct slot *slot, const struct frame *frame)
 		return;
 	}
 	// A signal handler is in nobody's inclusive cost.
+	INVARIANT(slot->open_roots);
 	const int64_t *before = slot_root_events(slot)[--slot->open_roots].events;
 	events_add(slot->hidden_events, slot->events, 1);
 	events_add(slot->hidden_events, before, -1);

@@ -2,10 +2,14 @@
 // and for arcs call these beside their own work; none does anything unless something is simulated.
 #pragma once
 
+#include "channel/events.h"
 #include "channel/slot.h"
 #include "engine/x86/emit.h"
 
 #include <stdbool.h>
+
+// A counter for the instruction at the position, of the pair of events that starts with `first`.
+uint32_t totals_new_counters(uint32_t fragment, uint32_t position, enum event first);
 
 void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target);
 // The work that is pending at the position has been done so many more times.
