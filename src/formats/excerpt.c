@@ -94,8 +94,8 @@ static void count_wanted(struct excerpt *excerpt, const struct excerpt_function 
 			continue;
 		is_added[node->timing] = true;
 		const struct durations *durations = &summary->timings.items[node->timing].durations;
-		for (uint32_t i = 0; i < durations->length; i++)
-			buckets[durations->first + i] += durations->buckets[i];
+		for (uint32_t i = 0; i < durations->histogram.length; i++)
+			buckets[durations->histogram.first + i] += durations->histogram.buckets[i];
 	}
 }
 
@@ -103,10 +103,10 @@ static void count_wanted(struct excerpt *excerpt, const struct excerpt_function 
 static uint64_t fitting_time(const uint64_t *buckets, uint64_t most)
 {
 	uint64_t longer = 0;
-	for (uint32_t bucket = DURATION_BUCKETS; bucket--;) {
+	for (uint32_t bucket = HISTOGRAM_BUCKETS; bucket--;) {
 		longer += buckets[bucket];
 		if (longer > most)
-			return duration_range(bucket).to + 1;
+			return histogram_range(bucket).to + 1;
 	}
 	return 0;
 }
@@ -114,7 +114,7 @@ static uint64_t fitting_time(const uint64_t *buckets, uint64_t most)
 static struct error *fit_calls(struct excerpt *excerpt)
 {
 	struct excerpt_options *options = &excerpt->options;
-	CLEANUP(free_memory) uint64_t *buckets = allocate(DURATION_BUCKETS, sizeof(*buckets));
+	CLEANUP(free_memory) uint64_t *buckets = allocate(HISTOGRAM_BUCKETS, sizeof(*buckets));
 	ARRAY_FOR_EACH(track, excerpt->tracks) {
 		CLEANUP(summary_free) struct summary summary = { 0 };
 		struct error *error =

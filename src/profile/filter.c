@@ -23,7 +23,7 @@ void filter_parts(struct profile *profile, const bool *is_kept)
 {
 	ARRAY_FOR_EACH(timing, profile->timings)
 		if (!is_kept[timing->part])
-			free(timing->durations.counts);
+			histogram_free(&timing->durations);
 	ARRAY_KEEP(timing, profile->timings, is_kept[timing->part]);
 	ARRAY_KEEP(cost, profile->costs, is_kept[cost->place.part]);
 	ARRAY_KEEP(call, profile->calls, is_kept[call->from.part]);

@@ -93,7 +93,7 @@ void graph_free(struct graph **graph)
 	if (!self)
 		return;
 	ARRAY_FOR_EACH(row, self->rows)
-		free(row->durations.counts);
+		histogram_free(&row->durations);
 	folding_free(&self->folding);
 	names_free(&self->texts);
 	free(self->rows.items);

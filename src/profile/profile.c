@@ -31,9 +31,11 @@ struct profile *profile_copy(const struct profile *profile)
 	COPY_ARRAY(copy->stacks);
 	COPY_ARRAY(copy->timings);
 	COPY_ARRAY(copy->notes);
-	ARRAY_FOR_EACH(timing, copy->timings)
-		timing->durations.counts = copy_bytes(timing->durations.counts,
-						      timing->durations.length * sizeof(uint64_t));
+	ARRAY_FOR_EACH(timing, copy->timings) {
+		struct histogram shared = timing->durations;
+		timing->durations = (struct histogram){ 0 };
+		histogram_merge(&timing->durations, &shared);
+	}
 	copy->amounts.items =
 		copy_bytes(profile->amounts.items,
 			   profile->amounts.count * profile->events.count * sizeof(uint64_t));
@@ -49,7 +51,7 @@ void profile_free(struct profile *profile)
 	names_free(&profile->function_numbers);
 	row_index_free(&profile->stack_index);
 	ARRAY_FOR_EACH(timing, profile->timings)
-		free(timing->durations.counts);
+		histogram_free(&timing->durations);
 	free(profile->events.items);
 	free(profile->functions.items);
 	free(profile->parts.items);

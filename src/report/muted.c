@@ -63,8 +63,10 @@ static void print_for_plugin(FILE *out, const char *name)
 static void add_row(struct table *table, const struct trace_function *function,
 		    const struct durations *durations, bool is_first)
 {
-	uint64_t calls = durations ? durations->count : 0;
-	uint64_t median = calls ? duration_range(durations_percentile(durations, 50)).from : 0;
+	uint64_t calls = durations ? durations->histogram.count : 0;
+	uint64_t median =
+		calls ? histogram_range(histogram_percentile_bucket(&durations->histogram, 50)).from
+		      : 0;
 	FILE *out = table->style->out;
 	if (table->style->format == OUTPUT_JSON) {
 		fprintf(out, "%s{\"muted_at\": %lu", document_separator(is_first), function->muted);

@@ -80,15 +80,16 @@ static struct error *find_median(const struct survey *survey, struct finding *fi
 {
 	uint32_t function = finding->call->function;
 	const struct durations *durations = summary_durations(&survey->summary, function);
-	finding->call_count = durations ? durations->count : 1;
+	finding->call_count = durations ? durations->histogram.count : 1;
 	struct error *error = NULL;
 	for (uint32_t track = 0; finding->call_count > 1 && track < survey->catalog->tracks.count &&
 				 !error && !finding->median.function;
 	     track++)
 		if (is_chosen(survey, track))
-			error = timeline_find_call(survey->timeline, track, survey->request->window,
-						   function, durations_percentile(durations, 50),
-						   &finding->median);
+			error = timeline_find_call(
+				survey->timeline, track, survey->request->window, function,
+				histogram_percentile_bucket(&durations->histogram, 50),
+				&finding->median);
 	return error;
 }
 

@@ -67,8 +67,8 @@ static int slowest_first(const void *a, const void *b)
 static json_t *buckets_value(const uint64_t *counts)
 {
 	json_t *buckets = json_array();
-	for (uint32_t bucket = 0; bucket < DURATION_BUCKETS; bucket++) {
-		struct window range = duration_range(bucket);
+	for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+		struct bucket_range range = histogram_range(bucket);
 		if (counts[bucket])
 			json_array_append_new(
 				buckets, json_pack("{sI sI sI sI}", "bucket", wide(bucket), "from",
@@ -87,15 +87,15 @@ struct error *describe_durations(const struct question *question, struct selecti
 		selection_summary(question->viewer, &question->filters, selection, &summary);
 	if (error)
 		return error;
-	CLEANUP(free_memory) uint64_t *counts = allocate(DURATION_BUCKETS, sizeof(*counts));
+	CLEANUP(free_memory) uint64_t *counts = allocate(HISTOGRAM_BUCKETS, sizeof(*counts));
 	ARRAY_OF(struct timed_call) calls = { 0 };
 	uint64_t unfinished = 0, unwound = 0;
 	ARRAY_FOR_EACH(timing, summary->timings) {
 		const struct durations *durations = &timing->durations;
 		if (question->viewer->trace_ids[timing->function] != question->id)
 			continue;
-		for (uint32_t i = 0; i < durations->length; i++)
-			counts[durations->first + i] += durations->buckets[i];
+		for (uint32_t i = 0; i < durations->histogram.length; i++)
+			counts[durations->histogram.first + i] += durations->histogram.buckets[i];
 		for (uint32_t i = 0; i < durations->slowest_count; i++)
 			ARRAY_ADD(calls, durations->slowest[i]);
 		unfinished += durations->unfinished;
@@ -121,7 +121,7 @@ static struct error *needs_timeline(const struct question *question)
 struct error *answer_call(const struct question *question, json_t *out)
 {
 	struct error *error = needs_timeline(question);
-	if (error || question->bucket >= DURATION_BUCKETS)
+	if (error || question->bucket >= HISTOGRAM_BUCKETS)
 		return error;
 	const struct catalog *catalog = timeline_catalog(timeline_of(question));
 	struct timed_call call = { 0 };

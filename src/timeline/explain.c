@@ -34,14 +34,14 @@ struct error *explain_add_slowest(const struct timeline *timeline, uint32_t trac
 {
 	struct ranking_of_calls ranking = { list, most };
 	struct error *error = NULL;
-	if (MIN(most, durations->count) <= durations->slowest_count) {
+	if (MIN(most, durations->histogram.count) <= durations->slowest_count) {
 		for (uint32_t i = 0; i < durations->slowest_count; i++)
 			rank_call(&ranking, &durations->slowest[i]);
 	} else {
-		uint32_t index = durations->length;
+		uint32_t index = durations->histogram.length;
 		for (uint64_t seen = 0; index > 0 && seen < most;)
-			seen += durations->buckets[--index];
-		struct window buckets = { durations->first + index, DURATION_BUCKETS };
+			seen += durations->histogram.buckets[--index];
+		struct window buckets = { durations->histogram.first + index, HISTOGRAM_BUCKETS };
 		error = timeline_visit_calls(timeline, track, window, function, buckets, rank_call,
 					     &ranking);
 	}

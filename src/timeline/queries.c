@@ -142,8 +142,9 @@ static struct error *find_in_node(struct search *search, const struct stretch *s
 	struct error *error = add_node_summary(search, node, &summary);
 	const struct durations *durations = summary_durations(&summary, wanted->function);
 	*is_done = true;
-	for (uint32_t i = 0; durations && i < durations->length; i++)
-		*is_done &= !durations->buckets[i] || !wants_bucket(wanted, durations->first + i);
+	for (uint32_t i = 0; durations && i < durations->histogram.length; i++)
+		*is_done &= !durations->histogram.buckets[i] ||
+			    !wants_bucket(wanted, durations->histogram.first + i);
 	return error;
 }
 
@@ -154,7 +155,7 @@ static struct error *find_in_chunk(struct search *search, struct chunk_cursor *c
 	while (!wanted->is_satisfied && cursor_next(cursor, search->window.to, &event)) {
 		if (event.kind != TRACE_EXIT || event.function != wanted->function ||
 		    event.time < search->window.from || event.flags & CALL_UNTIMED ||
-		    !wants_bucket(wanted, duration_bucket(event.duration)))
+		    !wants_bucket(wanted, histogram_bucket(event.duration)))
 			continue;
 		struct timed_call call = call_of_exit(&event, search->track);
 		wanted->is_satisfied = !wanted->visit(wanted->context, &call);

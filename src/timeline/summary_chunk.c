@@ -99,13 +99,14 @@ static inline bool add_ordinary_call(struct durations *durations, const struct l
 				     const struct open_call *call, uint64_t time, uint64_t duration)
 {
 	struct span *span = level->span;
-	uint32_t index = duration_bucket(duration) - durations->first;
-	if (UNLIKELY(call->flags || index >= durations->length || duration >= durations->bar ||
-		     duration < durations->least || time > level->span_limit ||
+	struct histogram *histogram = &durations->histogram;
+	uint32_t index = histogram_bucket(duration) - histogram->first;
+	if (UNLIKELY(call->flags || index >= histogram->length || duration >= durations->bar ||
+		     duration < histogram->least || time > level->span_limit ||
 		     duration > span->longest.duration))
 		return false;
-	durations->buckets[index]++;
-	durations->count++;
+	histogram->buckets[index]++;
+	histogram->count++;
 	span->end = time;
 	span->count++;
 	span->busy += time - call->start;

@@ -93,27 +93,6 @@ static void add_stacks(struct conversion *conversion, const struct summary *summ
 	}
 }
 
-// The slowest calls and the fastest keep their exact durations; others get their bucket's middle.
-static struct histogram convert_durations(const struct durations *durations)
-{
-	struct histogram histogram = { 0 };
-	uint32_t exact = 0;
-	for (uint32_t i = durations->length; i-- > 0;) {
-		struct window range = duration_range(durations->first + i);
-		uint64_t count = durations->buckets[i];
-		for (; count > 0 && exact < durations->slowest_count; count--)
-			histogram_add(&histogram, durations->slowest[exact++].duration, 1);
-		if (count > 0 && range.from <= durations->least) {
-			histogram_add(&histogram, durations->least, 1);
-			count--;
-		}
-		uint64_t middle = range.from + (range.to - range.from) / 2;
-		histogram_add(&histogram, MIN(MAX(middle, durations->least), durations->greatest),
-			      count);
-	}
-	return histogram;
-}
-
 static void add_summary(struct conversion *conversion, struct summary *summary, uint32_t part)
 {
 	subtract_hook_cost(summary, conversion->subtracted_cost);
@@ -121,12 +100,12 @@ static void add_summary(struct conversion *conversion, struct summary *summary, 
 	ARRAY_FOR_EACH(timing, summary->timings) {
 		conversion->unwound += timing->durations.unwound;
 		conversion->unfinished += timing->durations.unfinished;
-		if (timing->durations.count)
+		if (timing->durations.histogram.count)
 			ARRAY_ADD(conversion->profile->timings,
 				  { timeline_function_in_profile(conversion->catalog,
 								 timing->function,
 								 conversion->profile),
-				    part, convert_durations(&timing->durations) });
+				    part, durations_copy_histogram(&timing->durations) });
 	}
 }
 

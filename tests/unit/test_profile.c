@@ -13,8 +13,8 @@ static void merged_histograms_give_the_percentiles_of_sorted_values(void **state
 	struct histogram halves[2] = { 0 };
 	for (size_t i = 0; i < COUNT_OF(values); i++) {
 		random = random * 6364136223846793005ul + 1;
-		values[i] = random >> (i % 64);
-		histogram_add(&halves[i % 2], values[i], 1);
+		values[i] = random >> (1 + i % 63);
+		histogram_add(&halves[i % 2], values[i]);
 	}
 	histogram_merge(&halves[0], &halves[1]);
 	qsort(values, COUNT_OF(values), sizeof(*values), ascending);
@@ -22,12 +22,27 @@ static void merged_histograms_give_the_percentiles_of_sorted_values(void **state
 	assert_int_equal(histogram_percentile(&halves[0], 0), values[0]);
 	assert_int_equal(histogram_percentile(&halves[0], 100), values[999]);
 	for (unsigned percent = 1; percent < 100; percent++) {
-		uint64_t exact = values[10 * percent - 1], error = exact / 512;
+		uint64_t exact = values[10 * percent - 1], error = exact / 100;
 		assert_in_range(histogram_percentile(&halves[0], percent), exact - error,
 				exact + error);
 	}
-	free(halves[0].counts);
-	free(halves[1].counts);
+	histogram_free(&halves[0]);
+	histogram_free(&halves[1]);
+}
+
+static void known_values_take_their_places_in_a_bucket(void **state)
+{
+	const uint64_t values[] = { 256, 256, 257, 257, 259, 259, 300 }; // Six share a bucket.
+	struct histogram histogram = { 0 };
+	for (size_t i = 0; i < COUNT_OF(values); i++) {
+		histogram_add(&histogram, values[i]);
+		if (values[i] != 257)
+			ARRAY_ADD(histogram.known, values[i]);
+	}
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		assert_int_equal(histogram_percentile(&histogram, 100 * (i + 1) / COUNT_OF(values)),
+				 values[i]);
+	histogram_free(&histogram);
 }
 
 // Each letter is a function.
@@ -61,6 +76,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(merged_histograms_give_the_percentiles_of_sorted_values),
+		cmocka_unit_test(known_values_take_their_places_in_a_bucket),
 		cmocka_unit_test(a_new_event_leaves_earlier_costs_as_they_are),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -269,12 +269,11 @@ static void a_windows_sum_is_that_of_its_events(void **state)
 			const struct durations *durations =
 				summary_durations(&summary, node->function);
 			struct totals *sum = &found[node->function];
-			*sum = (struct totals){ sum->calls + node->calls,
-						sum->self + node->self,
-						sum->blocked + node->blocked,
-						durations->count,
-						durations->least,
-						durations->greatest };
+			*sum = (struct totals){
+				sum->calls + node->calls,     sum->self + node->self,
+				sum->blocked + node->blocked, durations->histogram.count,
+				durations->histogram.least,   durations->histogram.greatest
+			};
 		}
 		assert_memory_equal(found + 1, expected + 1, FUNCTIONS * sizeof(*found));
 	}
@@ -361,11 +360,12 @@ static void the_slowest_and_the_median_call_are_found(void **state)
 		free(calls.items);
 	}
 	struct timed_call median;
-	succeed(timeline_find_call(timeline, 0, WHOLE_TRACE, 1, durations_percentile(durations, 50),
+	succeed(timeline_find_call(timeline, 0, WHOLE_TRACE, 1,
+				   histogram_percentile_bucket(&durations->histogram, 50),
 				   &median));
 	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): there are many.
 	uint64_t middle = sorted.items[sorted.count / 2];
-	assert_int_equal(duration_bucket(median.duration), duration_bucket(middle));
+	assert_int_equal(histogram_bucket(median.duration), histogram_bucket(middle));
 	free(sorted.items);
 }
 
@@ -444,7 +444,7 @@ static void buckets_hold_their_durations_to_two_percent(void **state)
 		uint64_t duration = i < 1000 ? (uint64_t)i
 					     : (uint64_t)random_below(&seed, 1 << 20)
 						       << random_below(&seed, 32);
-		struct window range = duration_range(duration_bucket(duration));
+		struct bucket_range range = histogram_range(histogram_bucket(duration));
 		assert_in_range(duration, range.from, range.to);
 		assert_true(range.to - range.from <= duration / 64);
 	}
