@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/function_options.h"
 #include "cli/machine_options.h"
-#include "launch/launch.h"
+#include "count/launch.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "launch/config.h"
+#include "count/config.h"
 
 struct error *count_run(char **words, enum dialect dialect, int *status);
 void count_print_options(void);

@@ -1,7 +1,7 @@
 #include "cli/function_options.h"
 
 #include "base/text.h"
-#include "launch/config.h"
+#include "count/config.h"
 
 #include <ctype.h>
 #include <errno.h>

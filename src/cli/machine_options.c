@@ -1,6 +1,6 @@
 #include "cli/machine_options.h"
 
-#include "launch/config.h"
+#include "count/config.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "channel/session.h"
 #include "cli/commands.h"
-#include "launch/hooks.h"
 #include "launch/program.h"
+#include "trace/hooks.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -5,8 +5,8 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "channel/session.h"
-#include "launch/hooks.h"
 #include "launch/program.h"
+#include "trace/hooks.h"
 #include "trace/launch.h"
 #include "trace/translated.h"
 

@@ -1,7 +1,7 @@
 // The log of a run in Valgrind's place: lines that start with ==PID==, which front ends parse.
 #pragma once
 
-#include "launch/config.h"
+#include "count/config.h"
 #include "launch/process.h"
 #include "profile/profile.h"
 

@@ -1,7 +1,7 @@
 // The ELF files that the profiled processes map, each read once. Threads share these freely.
 #pragma once
 
-#include "launch/config.h"
+#include "count/config.h"
 #include "symbols/image.h"
 
 // The file that a process has open as `fd`, which it calls `path`. NULL if it is not an ELF file,

@@ -1,7 +1,7 @@
 #include "launch/plan.h"
 
 #include "base/log.h"
-#include "launch/choices.h"
+#include "count/choices.h"
 #include "trace/translated.h"
 
 #include <string.h>

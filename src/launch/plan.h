@@ -2,7 +2,7 @@
 #pragma once
 
 #include "channel/session.h"
-#include "launch/config.h"
+#include "count/config.h"
 #include "symbols/image.h"
 
 // For each of a session's objects; the first is NULL.

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "count/launch.h"
 #include "count/sink.h"
-#include "launch/launch.h"
 
 #include <unistd.h>
 

@@ -1,13 +1,13 @@
-#include "launch/serve.h"
+#include "count/serve.h"
 
 #include "base/log.h"
 #include "base/text.h"
+#include "count/collector.h"
 #include "count/sink.h"
 #include "count/steering.h"
 #include "count/valgrind_log.h"
-#include "launch/collector.h"
-#include "launch/hooks.h"
 #include "launch/images.h"
+#include "trace/hooks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "launch/launch.h"
+#include "count/launch.h"
 
 #include "base/output_file.h"
 #include "base/own_file.h"
 #include "base/text.h"
+#include "count/choices.h"
+#include "count/collector.h"
 #include "count/file_name.h"
-#include "launch/choices.h"
-#include "launch/collector.h"
 #include "launch/daemon.h"
 #include "launch/program.h"
 

@@ -1,10 +1,10 @@
-#include "launch/collector.h"
+#include "count/collector.h"
 
 #include "base/log.h"
+#include "count/choices.h"
+#include "count/serve.h"
 #include "count/sink.h"
-#include "launch/choices.h"
 #include "launch/daemon.h"
-#include "launch/serve.h"
 
 #include <errno.h>
 #include <pthread.h>

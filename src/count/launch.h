@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "launch/config.h"
+#include "count/config.h"
 
 // Returns only on failure, with the exit status for it in *status.
 struct error *launch_count(const struct count_config *config, char *const *command, int *status);

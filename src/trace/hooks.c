@@ -1,4 +1,4 @@
-#include "launch/hooks.h"
+#include "trace/hooks.h"
 
 #include "base/memory.h"
 #include "base/own_file.h"

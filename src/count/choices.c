@@ -1,4 +1,4 @@
-#include "launch/choices.h"
+#include "count/choices.h"
 
 #include "base/log.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 // process. Threads share this freely.
 #pragma once
 
-#include "launch/config.h"
+#include "count/config.h"
 #include "symbols/image.h"
 
 struct rule choices_default_rule(const struct count_config *config);
