@@ -60,7 +60,7 @@ enum request {
 	REQUEST_FORK,
 	// Write the costs before an exec. Text: the path, the arguments and the prefixed
 	// environment, each word ended by a zero byte. Answer: the segment of a session for the new
-	// program, or an enum native_exec.
+	// program, or an enum exec_choice.
 	REQUEST_EXEC,
 	// Take back a REQUEST_EXEC.
 	REQUEST_EXEC_FAILED,
@@ -72,7 +72,8 @@ enum request {
 	REQUEST_FAIL,
 };
 
-enum native_exec {
+enum exec_choice {
+	EXEC_FOLLOWED = 0, // Never an answer: the new session's segment stands for it.
 	EXEC_UNPROFILED = -1,
 	EXEC_WITH_HOOKS = -2, // Through the command, under the name HOOKS_STARTER_NAME.
 };
@@ -170,16 +171,19 @@ enum session_state {
 	SESSION_CANCELLED,
 };
 
+// What the engine needs to know of the user's wishes. The options of `count` write these fields.
 struct session_settings {
 	uint64_t code_cache_size;
 	int32_t collector_pid;
-	uint32_t most_values;  // Distinct ones, for each function and argument.
+	uint64_t most_values;  // Distinct ones, for each function and argument.
 	uint16_t most_callers; // The most that any rule tells apart.
 	bool trace_children, separate_threads, skip_direct_recursion;
 	bool instrument_at_start, collect_at_start, regions_span_process;
 	bool always_needs_levels; // An option acts on them even while instrumentation is off.
 	bool collect_jumps;
 	struct rare_events rare_events;
+	uint32_t time_unit; // Of system calls in the profile, in nanoseconds; 0 if they are not
+			    // counted.
 	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
 	bool ignore_client_requests, is_cachegrind; // Cachegrind has requests of its own.
 	bool shows_haswell, repeatable;

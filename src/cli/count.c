@@ -6,6 +6,7 @@
 #include "cli/function_options.h"
 #include "cli/machine_options.h"
 #include "count/launch.h"
+#include "launch/engine.h"
 
 #include <string.h>
 
@@ -16,17 +17,17 @@ struct count_options {
 
 static struct error *parse_scope(const char *name, const char *value, void *config)
 {
-	bool *spans_process = &((struct count_config *)config)->regions_span_process;
+	bool *spans_process = &((struct count_config *)config)->settings.regions_span_process;
 	*spans_process = strcmp(value, "process") == 0;
 	return *spans_process || strcmp(value, "thread") == 0
 		       ? NULL
 		       : error_new("write --%s=thread or --%s=process", name, name);
 }
 
-static void set_time_unit(struct column_choice *columns, uint32_t nanoseconds)
+static void set_time_unit(struct session_settings *settings, uint32_t nanoseconds)
 {
-	bool *is_wanted = columns->rare_events.is_wanted;
-	columns->time_unit = nanoseconds;
+	bool *is_wanted = settings->rare_events.is_wanted;
+	settings->time_unit = nanoseconds;
 	is_wanted[EVENT_SYSCALLS] = is_wanted[EVENT_SYSTEM_TIME] = nanoseconds;
 	is_wanted[EVENT_SYSTEM_CPU_TIME] = nanoseconds == 1;
 }
@@ -43,7 +44,7 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 		      { "nsec", 1 } };
 	for (size_t i = 0; i < COUNT_OF(units); i++) {
 		if (strcmp(value, units[i].word) == 0) {
-			set_time_unit(&((struct count_config *)config)->columns,
+			set_time_unit(&((struct count_config *)config)->settings,
 				      units[i].nanoseconds);
 			return NULL;
 		}
@@ -52,9 +53,10 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 }
 
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct count_options, field)
+#define SETTING(kind, field) FIELD(kind, config.settings.field)
 // clang-format off
 #define PARSED(parser, form) FIELD(PARSED, config), .parse = (parser), .argument = (form)
-#define RARE_EVENT(event) FIELD(SWITCH, config.columns.rare_events.is_wanted[event])
+#define RARE_EVENT(event) SETTING(SWITCH, rare_events.is_wanted[event])
 #define IGNORED(pattern) { .name = (pattern), .type = OPTION_IGNORED }
 #define REFUSED(pattern, harmless) { .name = (pattern), .type = OPTION_REFUSED, .initial = (harmless) }
 
@@ -87,15 +89,15 @@ static const struct option_spec count_options[] = {
 	  .help = "Split functions into N recursion levels." },
 	{ "separate-recs*", PARSED(parse_separate_for_function, "PATTERN"),
 	  .help = "With a number for the *: only matching functions." },
-	{ "skip-direct-rec", FIELD(SWITCH, config.skip_direct_recursion), .initial = "no",
+	{ "skip-direct-rec", SETTING(SWITCH, skip_direct_recursion), .initial = "no",
 	  .help = "Direct recursion adds no level." },
 	{ "separate-par", PARSED(parse_separate_par, "PATTERN:ARG[:B1,B2,...]"),
 	  .help = "Split functions by an argument's value; repeatable." },
-	{ "separate-par-limit", FIELD(SIZE, config.most_values), .argument = "N", .initial = "1000",
+	{ "separate-par-limit", SETTING(SIZE, most_values), .argument = "N", .initial = "1000",
 	  .help = "Values told apart per argument." },
-	{ "instr-atstart", FIELD(SWITCH, config.instrument_at_start), .initial = "yes",
+	{ "instr-atstart", SETTING(SWITCH, instrument_at_start), .initial = "yes",
 	  .help = "Instrument before any request." },
-	{ "collect-atstart", FIELD(SWITCH, config.collect_at_start), .initial = "yes",
+	{ "collect-atstart", SETTING(SWITCH, collect_at_start), .initial = "yes",
 	  .help = "Collect outside toggled regions." },
 	{ "toggle-collect", PARSED(parse_toggle_collect, "PATTERN"),
 	  .help = "Collect only inside matching functions; repeatable." },
@@ -107,9 +109,9 @@ static const struct option_spec count_options[] = {
 	  .help = "Write a part on leaving them." },
 	{ "zero-before", PARSED(parse_zero_before, "PATTERN"),
 	  .help = "Drop all costs on entering them." },
-	{ "dump-every-bb", FIELD(SIZE, config.blocks_per_dump), .argument = "N", .initial = "0",
+	{ "dump-every-bb", SETTING(SIZE, blocks_per_dump), .argument = "N", .initial = "0",
 	  .help = "Write a part every N basic blocks." },
-	{ "collect-jumps", FIELD(SWITCH, config.collect_jumps), .initial = "no",
+	{ "collect-jumps", SETTING(SWITCH, collect_jumps), .initial = "no",
 	  .help = "Count jumps." },
 	{ "collect-bus", RARE_EVENT(EVENT_BUS), .initial = "no",
 	  .help = "Count atomic instructions." },
@@ -121,26 +123,26 @@ static const struct option_spec count_options[] = {
 	  .help = "The data cache; likewise." },
 	{ "LL", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE"), .initial = "8388608,16,64",
 	  .help = "The shared last level; likewise." },
-	{ "cache-sim", FIELD(SWITCH, config.columns.simulation.caches), .initial = "no",
+	{ "cache-sim", SETTING(SWITCH, simulation.caches), .initial = "no",
 	  .help = "Count accesses and cache misses." },
-	{ "branch-sim", FIELD(SWITCH, config.columns.simulation.branches), .initial = "no",
+	{ "branch-sim", SETTING(SWITCH, simulation.branches), .initial = "no",
 	  .help = "Count branches and mispredictions." },
 	{ "cpu", PARSED(parse_cpu, "host|haswell"), .initial = "host",
 	  .help = "The processor that the program sees." },
-	{ "repeatable", FIELD(FLAG, config.repeatable),
+	{ "repeatable", SETTING(FLAG, repeatable),
 	  .help = "Also fix random bytes and the clock; never for real keys." },
 	{ "combine-dumps", FIELD(SWITCH, config.combine_dumps), .initial = "no",
 	  .help = "Put all parts in one file." },
-	{ "separate-threads", FIELD(SWITCH, config.separate_threads), .initial = "no",
+	{ "separate-threads", SETTING(SWITCH, separate_threads), .initial = "no",
 	  .help = "Write a file for each thread." },
-	{ "trace-children", FIELD(SWITCH, config.trace_children), .initial = "no",
+	{ "trace-children", SETTING(SWITCH, trace_children), .initial = "no",
 	  .help = "Follow programs through exec." },
 	{ "trace-children-skip", FIELD(TEXT, config.skipped_children), .argument = "PATTERN,...",
 	  .help = "Except those with a matching path." },
 	{ "trace-children-skip-by-arg", FIELD(TEXT, config.skipped_by_argument),
 	  .argument = "PATTERN,...", .help = "Except those with a matching argument." },
-	{ "code-cache-size", FIELD(SIZE, config.code_cache_size), .argument = "SIZE",
-	  .initial = "256M", .help = "Room for translated code." },
+	{ "code-cache-size", SETTING(SIZE, code_cache_size), .argument = "SIZE",
+	  .initial = DEFAULT_CODE_CACHE_SIZE, .help = "Room for translated code." },
 	{ "log-file", FIELD(TEXT, config.log_file), .argument = "FILE",
 	  .help = "Send messages to a file." },
 	{ "log-fd", FIELD(SIZE, config.log_fd), .argument = "N", .initial = "2",
@@ -153,8 +155,8 @@ static const struct option_spec count_options[] = {
 
 	// Older names.
 	{ "L2", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE") },
-	{ "simulate-cache", FIELD(SWITCH, config.columns.simulation.caches) },
-	{ "trace-jump", FIELD(SWITCH, config.collect_jumps) },
+	{ "simulate-cache", SETTING(SWITCH, simulation.caches) },
+	{ "trace-jump", SETTING(SWITCH, collect_jumps) },
 
 	REFUSED("tool", "callgrind"),
 	REFUSED("simulate-wb", "no"), REFUSED("simulate-hwpref", "no"), REFUSED("cacheuse", "no"),
@@ -182,6 +184,13 @@ static const struct option_spec count_options[] = {
 	{ 0 },
 };
 // clang-format on
+
+struct count_config count_default_config(void)
+{
+	struct count_options options = { 0 };
+	error_free(options_parse(count_options, &(char **){ (char *[]){ NULL } }, &options));
+	return options.config;
+}
 
 void count_print_options(void)
 {

@@ -36,7 +36,7 @@ static struct error *add_trigger(const char *name, const char *value, void *conf
 struct error *parse_toggle_collect(const char *name, const char *value, void *config)
 {
 	// A later --collect-atstart=yes makes the function the part that is left out.
-	((struct count_config *)config)->collect_at_start = false;
+	((struct count_config *)config)->settings.collect_at_start = false;
 	return add_trigger(name, value, config, TRIGGER_TOGGLE);
 }
 

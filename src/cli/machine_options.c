@@ -50,7 +50,7 @@ static struct error *parse_geometry(const char *name, const char *value, uint64_
 
 static struct simulation *simulation_of(void *config)
 {
-	return &((struct count_config *)config)->columns.simulation;
+	return &((struct count_config *)config)->settings.simulation;
 }
 
 struct error *parse_instruction_cache(const char *name, const char *value, void *config)
@@ -75,7 +75,7 @@ struct error *parse_last_level_cache(const char *name, const char *value, void *
 
 struct error *parse_cpu(const char *name, const char *value, void *config)
 {
-	bool *shows_haswell = &((struct count_config *)config)->shows_haswell;
+	bool *shows_haswell = &((struct count_config *)config)->settings.shows_haswell;
 	*shows_haswell = strcmp(value, "haswell") == 0;
 	return *shows_haswell || strcmp(value, "host") == 0
 		       ? NULL

@@ -5,6 +5,8 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "channel/session.h"
+#include "cli/count.h"
+#include "launch/engine.h"
 #include "pgo/branch_samples.h"
 #include "pgo/training.h"
 
@@ -17,7 +19,7 @@
 struct pgo_options {
 	const char *binary, *perf_script, *mapped_as;
 	struct pgo_output output;
-	uint64_t code_cache_size;
+	struct count_config count; // For a run under the translator.
 	bool quiet, help;
 };
 
@@ -51,8 +53,8 @@ static const struct option_spec pgo_options[] = {
 	  .help = "The name or path that BIN had in those samples." },
 	{ "use-offset", FIELD(SWITCH, output.use_offset), .initial = "yes",
 	  .help = "Unsymbolized addresses count from the code's start." },
-	{ "code-cache-size", FIELD(SIZE, code_cache_size), .argument = "SIZE", .initial = "256M",
-	  .help = "Room for translated code." },
+	{ "code-cache-size", FIELD(SIZE, count.settings.code_cache_size), .argument = "SIZE",
+	  .initial = DEFAULT_CODE_CACHE_SIZE, .help = "Room for translated code." },
 	{ "quiet", FIELD(FLAG, quiet), .letter = 'q', .help = "Print only warnings and errors." },
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 	{ 0 },
@@ -134,8 +136,8 @@ static struct error *run(struct pgo_options *options, char **program, int *statu
 			    "--format=unsymbolized, and pass that through llvm-profgen",
 			    binary->path);
 	if (*program)
-		return training_run(options->binary, &options->output, options->code_cache_size,
-				    program, status);
+		return training_run(options->binary, &options->output, options->count, program,
+				    status);
 	error = convert(options, binary);
 	*status = error ? STATUS_OWN_FAILURE : 0;
 	return error;
@@ -143,7 +145,7 @@ static struct error *run(struct pgo_options *options, char **program, int *statu
 
 struct error *command_pgo(char **words, int *status)
 {
-	struct pgo_options options = { 0 };
+	struct pgo_options options = { .count = count_default_config() };
 	*status = STATUS_OWN_FAILURE;
 	struct error *error = options_parse(pgo_options, &words, &options);
 	if (!error && options.help) {

@@ -8,7 +8,6 @@
 #include "launch/program.h"
 #include "trace/hooks.h"
 #include "trace/launch.h"
-#include "trace/translated.h"
 
 #include <string.h>
 
@@ -118,20 +117,12 @@ static struct error *check_options(struct trace_options *options, char **words)
 				  "[ARGS]");
 }
 
-static struct error *start_with_hooks(const struct trace_config *config, int segment,
-				      const char *program, char *const *command, int *status)
+// Unless the user has chosen, each program is traced by its hooks if it has any.
+static void choose_method(struct trace_options *options, const char *program)
 {
-	(void)config;
-	return hooks_exec(segment, program, command, status);
-}
-
-// Sets config.translate to what is chosen.
-static program_starter *choose_starter(struct trace_options *options, const char *program)
-{
-	if (options->config.translate)
-		return start_translated;
-	options->config.translate = !options->hooks && !hooks_are_in(program);
-	return options->config.translate ? start_translated_until_hooks : start_with_hooks;
+	struct trace_config *config = &options->config;
+	if (!config->translate && !options->hooks)
+		config->translate = config->yields_to_hooks = !hooks_are_in(program);
 }
 
 static struct error *run(struct trace_options *options, char **words, int *status)
@@ -151,8 +142,8 @@ static struct error *run(struct trace_options *options, char **words, int *statu
 		*status = STATUS_NOT_FOUND;
 		return error;
 	}
-	return launch_trace(&options->config, choose_starter(options, program), program, words,
-			    status);
+	choose_method(options, program);
+	return launch_trace(&options->config, program, words, status);
 }
 
 struct error *command_trace(char **words, int *status)

@@ -29,15 +29,15 @@ static void add_simulated(struct profile *profile, const struct simulation *simu
 		profile_event(profile, event_name(of_branches[i]), NULL);
 }
 
-struct profile *columns_new_profile(const struct column_choice *choice)
+struct profile *columns_new_profile(const struct session_settings *settings)
 {
 	struct profile *profile = profile_new();
 	profile_event(profile, "Ir", NULL);
-	add_simulated(profile, &choice->simulation);
+	add_simulated(profile, &settings->simulation);
 	for (enum event event = SIMULATED_EVENTS; event < EVENT_COUNT; event++)
-		if (choice->rare_events.is_wanted[event])
+		if (settings->rare_events.is_wanted[event])
 			profile_event(profile, event_name(event),
-				      description_of(event, choice->time_unit));
+				      description_of(event, settings->time_unit));
 	return profile;
 }
 
@@ -46,9 +46,9 @@ size_t columns_find(const struct profile *profile, enum event event)
 	return profile_find_event(profile, event_name(event));
 }
 
-void columns_round_times(struct profile *profile, const struct column_choice *choice)
+void columns_round_times(struct profile *profile, const struct session_settings *settings)
 {
-	if (choice->time_unit)
+	if (settings->time_unit)
 		profile_divide(profile, columns_find(profile, EVENT_SYSTEM_TIME),
-			       choice->time_unit);
+			       settings->time_unit);
 }

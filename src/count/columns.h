@@ -1,22 +1,16 @@
 // The events of a counted profile: which the user asked for, their names and their order.
 #pragma once
 
-#include "channel/simulation.h"
+#include "channel/session.h"
 #include "profile/profile.h"
 
 // Instructions are always the first event.
 #define INSTRUCTIONS 0
 
-struct column_choice {
-	struct simulation simulation;
-	struct rare_events rare_events;
-	uint32_t time_unit; // Of system calls, in nanoseconds; 0 if they are not counted.
-};
-
-struct profile *columns_new_profile(const struct column_choice *choice);
+struct profile *columns_new_profile(const struct session_settings *settings);
 
 // The profile's event for one of the engine's, or NO_EVENT if it was not asked for.
 size_t columns_find(const struct profile *profile, enum event event);
 
 // Turns nanoseconds into the chosen unit. Nothing may be added to the profile afterwards.
-void columns_round_times(struct profile *profile, const struct column_choice *choice);
+void columns_round_times(struct profile *profile, const struct session_settings *settings);

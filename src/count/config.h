@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "channel/rules.h"
-#include "count/columns.h"
+#include "channel/session.h"
 #include "formats/callgrind.h"
 
 enum choice_kind {
@@ -32,36 +31,22 @@ enum dialect {
 };
 
 struct count_config {
+	struct session_settings settings;
+
 	enum dialect dialect;
 	const char *output;
 	struct count_sink *sink; // Takes the counts in place of a Callgrind file; or NULL.
 	struct callgrind_style style;
-	struct column_choice columns;
 	bool demangle, inlined_functions, combine_dumps;
 
-	bool skip_plt, separate_threads, skip_direct_recursion;
-	uint64_t callers, levels, most_values;
+	bool skip_plt;
+	uint64_t callers, levels;
 	ARRAY_OF(struct function_choice) choices;
 	text_list skipped_objects;
 
-	bool instrument_at_start, collect_at_start, regions_span_process;
-
-	bool ignore_client_requests;
-
-	bool collect_jumps, collect_jumps_to_entry;
-	uint64_t blocks_per_dump;
-
-	// For `everycall trace`, which counts nothing.
-	bool is_tracing, yields_to_hooks;
-	int trace_segment;
-
-	bool shows_haswell, repeatable;
-
-	bool trace_children;
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.
 
 	bool quiet, forks_are_silent;
 	const char *log_file;
 	uint64_t log_fd;
-	uint64_t code_cache_size;
 };

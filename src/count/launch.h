@@ -5,4 +5,4 @@
 #include "count/config.h"
 
 // Returns only on failure, with the exit status for it in *status.
-struct error *launch_count(const struct count_config *config, char *const *command, int *status);
+struct error *launch_count(struct count_config *config, char *const *command, int *status);

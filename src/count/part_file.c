@@ -7,12 +7,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-static char *file_name_for(const struct client *client, const struct callgrind_header *header,
+static char *file_name_for(const struct account *account, const struct callgrind_header *header,
 			   bool numbered)
 {
 	CLEANUP(free_memory)
-	char *base = file_name_expand(client->config->output, client->process);
-	if (client->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
+	char *base = file_name_expand(account->config->output, account->client->process);
+	if (account->output_fd >= 0 || strcmp(base, "/dev/null") == 0)
 		return take(base);
 	CLEANUP(free_memory)
 	char *part = numbered ? format_text("%s.%u", base, header->part) : take(base);
@@ -36,10 +36,10 @@ static char *describe_cache(const char *name, const struct cache_geometry *cache
 			   cache->ways == 1 ? "direct-mapped" : ways);
 }
 
-static word_list describe_setup(const struct client *client, bool continues_file)
+static word_list describe_setup(const struct account *account, bool continues_file)
 {
-	const struct simulation *simulation = &client->config->columns.simulation;
-	bool is_callgrind = client->config->dialect == DIALECT_CALLGRIND;
+	const struct simulation *simulation = &account->config->settings.simulation;
+	bool is_callgrind = account->config->dialect == DIALECT_CALLGRIND;
 	word_list lines = { 0 };
 	if (!continues_file && (simulation->caches || is_callgrind)) {
 		ARRAY_ADD(lines,
@@ -49,37 +49,37 @@ static word_list describe_setup(const struct client *client, bool continues_file
 	}
 	if (is_callgrind)
 		ARRAY_ADD(lines, format_text("Timerange: Basic block %" PRIu64 " - %" PRIu64,
-					     client->blocks_written, client->blocks));
+					     account->blocks_written, account->blocks));
 	return lines;
 }
 
-static struct error *open_file(const struct client *client, const char *path, bool continues,
+static struct error *open_file(const struct account *account, const char *path, bool continues,
 			       struct output_file *file)
 {
-	if (client->output_fd >= 0)
-		return output_open_descriptor(client->output_fd, path, file);
+	if (account->output_fd >= 0)
+		return output_open_descriptor(account->output_fd, path, file);
 	return continues ? output_open_to_append(path, file) : output_open(path, file);
 }
 
-static struct error *write_file(const struct client *client, const char *path, bool combined,
+static struct error *write_file(const struct account *account, const char *path, bool combined,
 				const struct profile *profile, struct callgrind_header *header)
 {
-	struct process *process = client->process;
+	struct process *process = account->client->process;
 	header->continues_file = combined && has_begun(process, path);
 	header->numbers_used = combined ? process->numbers_used : 0;
 	struct output_file file;
-	struct error *error = open_file(client, path, header->continues_file, &file);
+	struct error *error = open_file(account, path, header->continues_file, &file);
 	if (error)
 		return error;
-	CLEANUP(words_clear) word_list setup = describe_setup(client, header->continues_file);
+	CLEANUP(words_clear) word_list setup = describe_setup(account, header->continues_file);
 	header->setup = setup.items;
 	header->setup_count = setup.count;
-	if (client->config->dialect == DIALECT_CACHEGRIND) {
+	if (account->config->dialect == DIALECT_CACHEGRIND) {
 		cachegrind_write(file.stream, profile, header);
 		return output_close(&file);
 	}
 	uint64_t numbers_used =
-		callgrind_write(file.stream, profile, header, &client->config->style);
+		callgrind_write(file.stream, profile, header, &account->config->style);
 	error = output_close(&file);
 	if (combined && !error) {
 		process->numbers_used = numbers_used;
@@ -89,10 +89,10 @@ static struct error *write_file(const struct client *client, const char *path, b
 	return error;
 }
 
-struct error *part_file_write(const struct client *client, const struct dump_request *request,
+struct error *part_file_write(const struct account *account, const struct dump_request *request,
 			      const struct profile *profile, unsigned thread, char **path)
 {
-	const struct process *process = client->process;
+	const struct process *process = account->client->process;
 	CLEANUP(free_memory) char *command = process_command_line(process);
 	struct callgrind_header header = {
 		.pid = process->pid,
@@ -104,7 +104,7 @@ struct error *part_file_write(const struct client *client, const struct dump_req
 		.descriptions = process->descriptions.items,
 		.description_count = process->descriptions.count,
 	};
-	bool combined = client->config->combine_dumps && !request->apart;
-	*path = file_name_for(client, &header, request->numbered && !combined);
-	return write_file(client, *path, combined, profile, &header);
+	bool combined = account->config->combine_dumps && !request->apart;
+	*path = file_name_for(account, &header, request->numbered && !combined);
+	return write_file(account, *path, combined, profile, &header);
 }

@@ -1,6 +1,8 @@
-// Answers one session's requests, until its process ends or calls exec.
+// Answers one client's requests for `count`, until its process ends or calls exec.
 #pragma once
 
-#include "count/dump.h"
+#include "count/config.h"
+#include "launch/client.h"
 
-void serve_session(struct client *client);
+// `output_fd` stands in for the profile's file; or it is -1.
+void serve_client(struct client *client, const struct count_config *config, int output_fd);

@@ -10,14 +10,14 @@ static bool is_spoiled; // Counts were lost, and the user was told.
 
 struct error *sink_start(struct count_sink *sink)
 {
-	return sink->start ? sink->start(sink) : NULL;
+	return sink->start(sink);
 }
 
 bool sink_prepare(struct count_sink *sink, const struct image *image, uint64_t address)
 {
 	if (pthread_mutex_trylock(&lock) != 0)
 		return false;
-	bool is_done = !sink->prepare || sink->prepare(sink, image, address);
+	bool is_done = sink->prepare(sink, image, address);
 	pthread_mutex_unlock(&lock);
 	return is_done;
 }
@@ -27,7 +27,7 @@ static bool choose(struct count_sink *sink, const image_list *images, bool *is_w
 {
 	bool wants_any = false;
 	pthread_mutex_lock(&lock);
-	for (size_t i = 1; sink->wants && i < images->count; i++) {
+	for (size_t i = 1; i < images->count; i++) {
 		is_wanted[i] = sink->wants(sink, images->items[i]);
 		wants_any |= is_wanted[i];
 	}
@@ -59,7 +59,7 @@ static bool write_counts(struct count_sink *sink, int output_fd, bool others_liv
 {
 	if (is_spoiled)
 		return false;
-	struct error *error = sink->write ? sink->write(sink, output_fd, others_live) : NULL;
+	struct error *error = sink->write(sink, output_fd, others_live);
 	bool written = !error;
 	if (error)
 		log_error(error);

@@ -1,10 +1,9 @@
 // A sink takes the counts of every process of a run, in place of their Callgrind files, and makes
-// one file of them. Its functions are called in the collector, one at a time. A sink that has none
-// discards the counts.
+// one file of them. Its functions are called in the collector, one at a time.
 #pragma once
 
 #include "count/tally.h"
-#include "launch/plan.h"
+#include "launch/client.h"
 
 // What one process has counted since its start, or since it last gave a batch.
 struct count_batch {

@@ -1,7 +1,7 @@
 // Serves `everycall control` for one session.
 #pragma once
 
-#include "count/dump.h"
+#include "launch/client.h"
 #include "launch/control.h"
 
 struct steering {

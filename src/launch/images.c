@@ -12,6 +12,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct image *) images;
 static size_t indexed; // How many of them the background thread has taken.
 static bool is_indexing;
+static bool reads_inlined, prepares_lines;
+
+void images_configure(bool with_inlined, bool indexes_ahead)
+{
+	reads_inlined = with_inlined;
+	prepares_lines = indexes_ahead;
+}
 
 // Unpacking and indexing debug information is the slow part, and is done while the program runs.
 static void *index_images(void *unused)
@@ -30,20 +37,39 @@ static void *index_images(void *unused)
 	return unused;
 }
 
-static void add(struct image *image, bool needs_lines)
+static void add(struct image *image)
 {
 	pthread_t thread;
 	ARRAY_ADD(images, image);
-	if (needs_lines && !is_indexing && pthread_create(&thread, NULL, index_images, NULL) == 0) {
+	if (prepares_lines && !is_indexing &&
+	    pthread_create(&thread, NULL, index_images, NULL) == 0) {
 		pthread_detach(thread);
 		is_indexing = true;
 	}
 }
 
-static int open_inode(const char *path, uint64_t inode, struct stat *status)
+struct image *images_of_descriptor(int fd, const char *path)
 {
+	struct stat status = { 0 };
+	fstat(fd, &status);
+	struct image *found = NULL;
+	pthread_mutex_lock(&lock);
+	ARRAY_FOR_EACH(image, images)
+		if (image_is_of(*image, &status) && strcmp(image_path(*image), path) == 0)
+			found = *image;
+	if (found)
+		close(fd);
+	else if ((found = image_open(fd, path, reads_inlined)))
+		add(found);
+	pthread_mutex_unlock(&lock);
+	return found;
+}
+
+static int open_inode(const char *path, uint64_t inode)
+{
+	struct stat status;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd >= 0 && (fstat(fd, status) != 0 || status->st_ino != inode)) {
+	if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != inode)) {
 		close(fd);
 		errno = ESTALE;
 		return -1;
@@ -51,29 +77,16 @@ static int open_inode(const char *path, uint64_t inode, struct stat *status)
 	return fd;
 }
 
-struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode,
-			     const struct count_config *config)
+struct image *images_of_file(int pid, int fd, const char *path, uint64_t inode)
 {
 	// The process's own descriptor also reaches a deleted file, or one in another root.
 	CLEANUP(free_memory) char *through_process = format_text("/proc/%d/fd/%d", pid, fd);
-	struct stat status;
-	int own_fd = open_inode(through_process, inode, &status);
-	if (own_fd < 0 && (own_fd = open_inode(path, inode, &status)) < 0) {
+	int own_fd = open_inode(through_process, inode);
+	if (own_fd < 0 && (own_fd = open_inode(path, inode)) < 0) {
 		log_warning("cannot read %s (%s), so its code has no names", path, strerror(errno));
 		return NULL;
 	}
-
-	struct image *found = NULL;
-	pthread_mutex_lock(&lock);
-	ARRAY_FOR_EACH(image, images)
-		if (image_is_of(*image, &status) && strcmp(image_path(*image), path) == 0)
-			found = *image;
-	if (found)
-		close(own_fd);
-	else if ((found = image_open(own_fd, path, config->inlined_functions)))
-		add(found, !config->is_tracing);
-	pthread_mutex_unlock(&lock);
-	return found;
+	return images_of_descriptor(own_fd, path);
 }
 
 struct image *images_of_vdso(void)

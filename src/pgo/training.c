@@ -8,7 +8,6 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 struct training {
 	struct count_sink sink;
@@ -132,7 +131,7 @@ static char *as_name_pattern(const char *path)
 }
 
 struct error *training_run(const char *binary_path, const struct pgo_output *output,
-			   uint64_t code_cache_size, char *const *command, int *status)
+			   struct count_config config, char *const *command, int *status)
 {
 	struct training training = {
 		.sink = { start, wants, prepare, add, write_profile },
@@ -140,21 +139,13 @@ struct error *training_run(const char *binary_path, const struct pgo_output *out
 		.output = output,
 	};
 	CLEANUP(free_memory) char *pattern = as_name_pattern(output->path);
-	struct count_config config = {
-		.output = pattern,
-		.sink = &training.sink,
-		.skip_plt = true,
-		.levels = 2,
-		.instrument_at_start = true,
-		.collect_at_start = true,
-		.ignore_client_requests = true,
-		.collect_jumps_to_entry = true,
-		// Only BOLT needs to know where the other jumps through a table go.
-		.collect_jumps = output->format == FORMAT_BOLT,
-		.trace_children = true,
-		.quiet = log_is_quiet(),
-		.log_fd = STDERR_FILENO,
-		.code_cache_size = code_cache_size,
-	};
+	config.output = pattern;
+	config.sink = &training.sink;
+	config.quiet = log_is_quiet();
+	config.settings.trace_children = true;
+	config.settings.ignore_client_requests = true;
+	config.settings.collect_jumps_to_entry = true;
+	// Only BOLT needs to know where the other jumps through a table go.
+	config.settings.collect_jumps = output->format == FORMAT_BOLT;
 	return launch_count(&config, command, status);
 }

@@ -2,8 +2,10 @@
 // all its processes and threads.
 #pragma once
 
+#include "count/config.h"
 #include "pgo/output.h"
 
+// `config` has the defaults of `count`, and the user's size of the code cache.
 // Returns only on failure, with the exit status in *status: this process becomes the program.
 struct error *training_run(const char *binary_path, const struct pgo_output *output,
-			   uint64_t code_cache_size, char *const *command, int *status);
+			   struct count_config config, char *const *command, int *status);

@@ -70,3 +70,8 @@ void channel_hold_life(struct trace_channel *channel)
 	channel->collector_life = syscall(SYS_gettid);
 	syscall(SYS_set_robust_list, &head, sizeof(head));
 }
+
+void channel_end_life(struct trace_channel *channel)
+{
+	channel->collector_life = FUTEX_OWNER_DIED;
+}

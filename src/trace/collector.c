@@ -2,11 +2,13 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "launch/clients.h"
 #include "launch/daemon.h"
 #include "runtime/lock.h"
 #include "trace/channel.h"
 #include "trace/drain.h"
 #include "trace/steering.h"
+#include "trace/translated.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -55,14 +57,26 @@ static void describe_run(struct collector *collector)
 		     (collector->drain.switches.buffers.count ? TRACED_SWITCHES : 0);
 }
 
+static char *join_words(char *const *words)
+{
+	struct text_stream line;
+	FILE *out = text_stream_open(&line);
+	for (char *const *word = words; *word; word++)
+		fprintf(out, "%s%s", word == words ? "" : " ", *word);
+	return text_stream_close(&line);
+}
+
 static struct error *start(struct collector *collector)
 {
 	const struct trace_job *job = collector->job;
 	struct drain *drain = &collector->drain;
 	collector->archive = &drain->recording.lanes.archive;
 	collector->catalog = &collector->archive->writer.source.catalog;
+	CLEANUP(free_memory) char *command_line = join_words(job->command);
 	struct error *error = writer_start(&collector->archive->writer, DAEMON_OUTPUT_FD,
-					   job->config->output, job->command);
+					   job->config->output, command_line);
+	if (!error && job->config->translate)
+		error = translated_start_serving(job);
 	if (error)
 		return error;
 	channel_hold_life(job->channel);
@@ -224,6 +238,11 @@ void trace_collector_run(const struct trace_job *job)
 	if (error)
 		log_error(error);
 	daemon_release(STDERR_FILENO);
+	daemon_release(DAEMON_OUTPUT_FD);
+	channel_end_life(job->channel);
 	announce(job, error ? COLLECTOR_FAILED : COLLECTOR_FINISHED);
+	// A translated process that is no longer traced still needs its plans.
+	if (!job->status->has_ended || job->status->has_descendants)
+		clients_wait_for_all();
 	_exit(0);
 }

@@ -4,6 +4,7 @@
 // go on for children that outlive the program.
 #pragma once
 
+#include "channel/session.h"
 #include "channel/trace.h"
 #include "trace/config.h"
 
@@ -20,11 +21,13 @@ struct trace_status {
 	_Atomic uint32_t stage; // A futex.
 	_Atomic bool has_ended, has_descendants, has_failed_to_start;
 	int wait_status;
+	int session; // The segment of a translated program's, from COLLECTOR_RECORDING on.
 };
 
 struct trace_job {
 	const struct trace_config *config;
-	const char *command;
+	char *const *command;
+	struct session_settings *settings; // The engine's, if the program is translated.
 	struct trace_channel *channel;
 	struct trace_status *status;
 	int output_fd;

@@ -17,6 +17,7 @@ struct trace_config {
 	bool mute_hot;
 	bool drops_when_full;
 	bool translate;
+	bool yields_to_hooks; // A child of a translated program uses its hooks, if it has any.
 	bool context_switches;
 	bool uses_system_clock;
 

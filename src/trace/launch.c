@@ -3,10 +3,13 @@
 #include "base/log.h"
 #include "channel/session.h"
 #include "launch/daemon.h"
+#include "launch/engine.h"
 #include "runtime/lock.h"
 #include "trace/channel.h"
 #include "trace/collector.h"
+#include "trace/hooks.h"
 #include "trace/output.h"
+#include "trace/translated.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -133,7 +136,9 @@ static struct error *see_through(const struct trace_job *job, int collector,
 		log_note("processes that the program left running are still being recorded in %s",
 			 output->path);
 	} else {
-		waitpid(collector, NULL, __WCLONE);
+		// The collector stays for as long as it serves a process that was left running.
+		if (!job->status->has_descendants)
+			waitpid(collector, NULL, __WCLONE);
 		if (!job->status->has_failed_to_start)
 			trace_output_describe(output);
 	}
@@ -167,21 +172,24 @@ static void fill_standard_streams(void)
 	close_fd(&fd);
 }
 
-static char *join_words(char *const *words)
+// Turns this child into the program. `segment` is the channel's.
+static _Noreturn void become_program(const struct trace_job *job, int segment, const char *program)
 {
-	struct text_stream line;
-	FILE *out = text_stream_open(&line);
-	for (char *const *word = words; *word; word++)
-		fprintf(out, "%s%s", word == words ? "" : " ", *word);
-	return text_stream_close(&line);
+	int status = STATUS_OWN_FAILURE;
+	if (job->config->translate)
+		log_error(engine_exec(job->settings, job->status->session, program, job->command));
+	else
+		log_error(hooks_exec(segment, program, job->command, &status));
+	job->status->has_failed_to_start = true;
+	_exit(status);
 }
 
-struct error *launch_trace(const struct trace_config *config, program_starter *start_program,
-			   const char *program, char *const *command, int *status)
+struct error *launch_trace(const struct trace_config *config, const char *program,
+			   char *const *command, int *status)
 {
-	CLEANUP(free_memory) char *command_line = join_words(command);
 	CLEANUP(trace_output_close) struct trace_output output = { .fd = -1, .stream = -1 };
-	struct trace_job job = { config, command_line, .waiter = getpid() };
+	struct session_settings settings;
+	struct trace_job job = { config, command, &settings, .waiter = getpid() };
 	int segment = -1;
 	*status = STATUS_OWN_FAILURE;
 	fill_standard_streams();
@@ -189,8 +197,11 @@ struct error *launch_trace(const struct trace_config *config, program_starter *s
 			  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (job.status == MAP_FAILED)
 		return error_from_errno("cannot map memory");
-	struct error *error = check_program(program, status) ?: channel_create(config, &segment, &job.channel)
-				      ?: trace_output_open(config->output, &output);
+	struct error *error = check_program(program, status);
+	error = error ?: channel_create(config, &segment, &job.channel);
+	if (!error && config->translate)
+		error = translated_prepare(segment, &settings);
+	error = error ?: trace_output_open(config->output, &output);
 	if (error)
 		return error;
 
@@ -200,9 +211,7 @@ struct error *launch_trace(const struct trace_config *config, program_starter *s
 	job.program = fork();
 	if (job.program == 0) {
 		prepare_to_be_program(&job, &signals);
-		log_error(start_program(config, segment, program, command, status));
-		job.status->has_failed_to_start = true;
-		_exit(*status);
+		become_program(&job, segment, program);
 	}
 	int collector = job.program < 0 ? -1 : daemon_fork();
 	if (collector == 0)

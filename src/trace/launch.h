@@ -4,11 +4,6 @@
 #include "base/error.h"
 #include "trace/config.h"
 
-// Makes this process the program, recording into that segment. Returns only if it fails, with the
-// exit status for that.
-typedef struct error *program_starter(const struct trace_config *config, int segment,
-				      const char *program, char *const *command, int *status);
-
 // Does not return if a signal ended the program.
-struct error *launch_trace(const struct trace_config *config, program_starter *start_program,
-			   const char *program, char *const *command, int *status);
+struct error *launch_trace(const struct trace_config *config, const char *program,
+			   char *const *command, int *status);

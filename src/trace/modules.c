@@ -1,6 +1,7 @@
 #include "trace/modules.h"
 
 #include "base/log.h"
+#include "launch/images.h"
 #include "runtime/lock.h"
 
 #include <fcntl.h>
@@ -13,7 +14,7 @@ struct loaded_module {
 };
 
 // The process is waiting, so its own links also reach a file that is deleted, or in another root.
-static int open_mapped_file(const struct module *mapping, const char *path, struct stat *status)
+static int open_mapped_file(const struct module *mapping, const char *path)
 {
 	char *candidates[] = {
 		format_text("%s", path),
@@ -22,15 +23,16 @@ static int open_mapped_file(const struct module *mapping, const char *path, stru
 		format_text("/proc/%d/map_files/%lx-%lx", mapping->pid, mapping->start,
 			    mapping->end),
 	};
+	struct stat status;
 	int found = -1;
 	for (size_t i = 0; i < COUNT_OF(candidates); i++) {
-		if (found < 0 && stat(candidates[i], status) == 0 &&
-		    status->st_ino == mapping->inode)
+		if (found < 0 && stat(candidates[i], &status) == 0 &&
+		    status.st_ino == mapping->inode)
 			found = open(candidates[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 		free(candidates[i]);
 	}
 	// Some layered file systems show another inode in the mapping.
-	if (found < 0 && stat(path, status) == 0)
+	if (found < 0 && stat(path, &status) == 0)
 		found = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return found;
 }
@@ -46,17 +48,12 @@ static struct trace_module describe(const char *path, const struct image *image)
 static uint32_t find_or_add_file(struct modules *modules, const struct module *mapping,
 				 const char *path)
 {
-	struct stat status;
-	int fd = open_mapped_file(mapping, path, &status);
-	for (uint32_t i = 0; i < modules->files.count; i++) {
-		const struct image *image = modules->files.items[i].image;
-		if (strcmp(modules->catalog->modules.items[i].path, path) == 0 &&
-		    (image ? fd >= 0 && image_is_of(image, &status) : fd < 0)) {
-			close_fd(&fd);
+	int fd = open_mapped_file(mapping, path);
+	struct image *image = fd < 0 ? NULL : images_of_descriptor(fd, path);
+	for (uint32_t i = 0; i < modules->files.count; i++)
+		if (modules->files.items[i].image == image &&
+		    strcmp(modules->catalog->modules.items[i].path, path) == 0)
 			return i;
-		}
-	}
-	struct image *image = fd < 0 ? NULL : image_open(fd, path, false);
 	if (!image)
 		log_warning("cannot read %s, so its code has no names", path);
 	ARRAY_ADD(modules->files, { image });

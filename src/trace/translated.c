@@ -1,51 +1,38 @@
 #include "trace/translated.h"
 
-#include "base/log.h"
 #include "base/text.h"
-#include "count/launch.h"
-#include "count/sink.h"
+#include "launch/clients.h"
+#include "launch/engine.h"
+#include "trace/hooks.h"
 
 #include <unistd.h>
 
-#define CODE_CACHE_SIZE (256ul << 20)
 #define HOOKS "__cyg_profile_func_*,__fentry__*,__return__*,mcount,_mcount*"
 
-static struct error *start(int segment, bool yields_to_hooks, char *const *command, int *status)
+struct error *translated_prepare(int channel_segment, struct session_settings *out)
 {
-	struct count_sink sink = { 0 };
-	struct count_config config = {
-		.output = "/dev/null",
-		.sink = &sink,
+	*out = (struct session_settings){
+		.code_cache_size = (uint64_t)DEFAULT_CODE_CACHE_MEGABYTES << 20,
 		.is_tracing = true,
-		.trace_segment = segment,
-		.yields_to_hooks = yields_to_hooks,
-		.skip_plt = true,
-		.levels = 2,
-		.ignore_client_requests = true,
+		.trace_segment = channel_segment,
 		.trace_children = true,
-		.log_fd = STDERR_FILENO,
-		.code_cache_size = CODE_CACHE_SIZE,
+		.ignore_client_requests = true,
 	};
-	return launch_count(&config, command, status);
+	return engine_find(out);
 }
 
-struct error *start_translated(const struct trace_config *config, int segment, const char *program,
-			       char *const *command, int *status)
+static void serve(struct client *client)
 {
-	(void)config;
-	(void)program;
-	return start(segment, false, command, status);
+	for (enum request request; client_next_request(client, &request);) {
+		if (request != REQUEST_NONE)
+			shared_session_answer(&client->shared, client_answer(client, request));
+		if (request == REQUEST_EXIT || request == REQUEST_FAIL)
+			break;
+	}
+	clients_retire(client);
 }
 
-struct error *start_translated_until_hooks(const struct trace_config *config, int segment,
-					   const char *program, char *const *command, int *status)
-{
-	(void)config;
-	(void)program;
-	return start(segment, true, command, status);
-}
-
-unsigned translated_trace_flags(const struct piece *piece, bool is_main_program)
+static unsigned flags_of(const struct piece *piece, bool is_main_program)
 {
 	// The time of a library's nameless functions says more in the functions that call them.
 	if (!piece->name)
@@ -53,4 +40,44 @@ unsigned translated_trace_flags(const struct piece *piece, bool is_main_program)
 	if (text_matches_any("makecontext,__makecontext,makecontext@*", piece->name))
 		return RANGE_MAKES_CONTEXT;
 	return text_matches_any(HOOKS, piece->name) ? RANGE_UNTRACED : 0;
+}
+
+static void plan_range(const struct client *client, struct image *image, const struct piece *piece,
+		       struct plan_range *range)
+{
+	(void)image;
+	// The program is the first object that is mapped.
+	bool is_main_program = client->images.count == 1;
+	range->flags |= flags_of(piece, is_main_program);
+	range->flags |= piece->kind == PIECE_STUB ? RANGE_PLT : 0;
+}
+
+static enum exec_choice always_follow(const struct process *next, const char *path)
+{
+	(void)next;
+	(void)path;
+	return EXEC_FOLLOWED;
+}
+
+static enum exec_choice yield_to_hooks(const struct process *next, const char *path)
+{
+	CLEANUP(free_memory) char *whole = format_text("/proc/%d/cwd/%s", next->pid, path);
+	return hooks_are_in(*path == '/' ? path : whole) ? EXEC_WITH_HOOKS : EXEC_FOLLOWED;
+}
+
+struct error *translated_start_serving(const struct trace_job *job)
+{
+	static struct service service = { .serve = serve, .plan_range = plan_range };
+	service.settings = job->settings;
+	service.settings->collector_pid = getpid();
+	service.choose_exec = job->config->yields_to_hooks ? yield_to_hooks : always_follow;
+
+	struct shared_session shared;
+	struct error *error = shared_session_create(service.settings, geteuid(), &shared);
+	if (error)
+		return error;
+	job->status->session = shared.segment;
+	struct process *process = process_first(job->command, environ);
+	process->pid = job->program;
+	return clients_start(&service, process, shared, NULL);
 }

@@ -1,13 +1,14 @@
 // Runs a program on the translator, which then records its calls in place of hooks.
 //
-// The engine still needs a collector of `count` for its plans. That one writes nothing.
+// The engine asks for plans, and for the sessions of children. Threads of the trace's collector
+// answer.
 #pragma once
 
-#include "symbols/functions.h"
-#include "trace/launch.h"
+#include "trace/collector.h"
 
-// With the second, a child process that has hooks uses them, and runs natively.
-program_starter start_translated, start_translated_until_hooks;
+// Makes the engine's settings, for a trace whose channel is in that segment.
+struct error *translated_prepare(int channel_segment, struct session_settings *out);
 
-// Of enum range_flag.
-unsigned translated_trace_flags(const struct piece *piece, bool is_main_program);
+// In the collector: starts to serve the program's session, and puts its segment in the job's
+// status.
+struct error *translated_start_serving(const struct trace_job *job);

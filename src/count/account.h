@@ -1,0 +1,23 @@
+// An account: what the collector has counted for one client, and has yet to write.
+#pragma once
+
+#include "count/config.h"
+#include "launch/client.h"
+
+struct account {
+	struct client *client;
+	const struct count_config *config;
+	int output_fd; // Stands in for the profile's file; or -1.
+
+	// The costs from before the last flush of the code cache: one for the process, or with
+	// separate threads one for each slot. NULL where there are none.
+	ARRAY_OF(struct profile *) absorbed;
+	struct profile *totals;		 // Of its parts so far, as one cost.
+	uint64_t blocks, blocks_written; // Basic blocks: counted so far, and up to the last part.
+	bool has_warned_of_values;
+	bool is_spoiled; // Costs were lost, and the user was told.
+};
+
+struct account account_open(struct client *client, const struct count_config *config,
+			    int output_fd);
+void account_close(struct account *account);

@@ -1,0 +1,131 @@
+#include "launch/clients.h"
+
+#include "base/log.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#define THREAD_STACK_SIZE (8ul << 20)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
+static ARRAY_OF(const struct client *) live;
+static size_t thread_count;
+
+static void free_client(struct client *client)
+{
+	shared_session_detach(&client->shared);
+	free(client->images.items);
+	process_free(client->process);
+	free(client);
+}
+
+static void *serve_in_thread(void *argument)
+{
+	struct client *client = argument;
+	client->service->serve(client);
+	free_client(client);
+
+	pthread_mutex_lock(&lock);
+	thread_count--;
+	pthread_cond_broadcast(&thread_ended);
+	pthread_mutex_unlock(&lock);
+	return NULL;
+}
+
+// Returns 0 or an errno value.
+static int start_thread(struct client *client)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+	pthread_mutex_lock(&lock);
+	int failure = pthread_create(&thread, &attributes, serve_in_thread, client);
+	if (!failure) {
+		ARRAY_ADD(live, client);
+		thread_count++;
+	}
+	pthread_mutex_unlock(&lock);
+	pthread_attr_destroy(&attributes);
+	return failure;
+}
+
+struct error *clients_start(const struct service *service, struct process *process,
+			    struct shared_session shared, const image_list *images)
+{
+	struct client *client = allocate(1, sizeof(*client));
+	*client = (struct client){ service, process, shared };
+	for (size_t i = 0; images && i < images->count; i++)
+		ARRAY_ADD(client->images, images->items[i]);
+	int failure = start_thread(client);
+	if (!failure)
+		return NULL;
+	free_client(client);
+	errno = failure;
+	return error_from_errno("the collector cannot start a thread");
+}
+
+int clients_add(const struct service *service, struct process *process, uid_t user,
+		const image_list *images)
+{
+	struct shared_session shared;
+	struct error *error = shared_session_create(service->settings, user, &shared);
+	if (error)
+		process_free(process);
+	else
+		error = clients_start(service, process, shared, images);
+	if (!error)
+		return shared.segment;
+	log_error(error);
+	return -1;
+}
+
+void clients_cancel(int segment)
+{
+	pthread_mutex_lock(&lock);
+	ARRAY_FOR_EACH(client, live)
+		if ((*client)->shared.segment == segment)
+			(*client)->shared.session->state = SESSION_CANCELLED;
+	pthread_mutex_unlock(&lock);
+}
+
+// A program that the first process ran before an exec may still be listed, and is no child.
+static bool has_children(void)
+{
+	ARRAY_FOR_EACH(client, live)
+		if (!process_is_first((*client)->process))
+			return true;
+	return false;
+}
+
+bool clients_retire(const struct client *client)
+{
+	pthread_mutex_lock(&lock);
+	ARRAY_KEEP(other, live, *other != client);
+	bool children_live = has_children();
+	pthread_mutex_unlock(&lock);
+	return children_live;
+}
+
+bool clients_wait_for_children(unsigned seconds)
+{
+	struct timespec deadline;
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += seconds;
+	pthread_mutex_lock(&lock);
+	for (int status = 0; status == 0 && has_children();)
+		status = pthread_cond_clockwait(&thread_ended, &lock, CLOCK_MONOTONIC, &deadline);
+	bool have_ended = !has_children();
+	pthread_mutex_unlock(&lock);
+	return have_ended;
+}
+
+void clients_wait_for_all(void)
+{
+	pthread_mutex_lock(&lock);
+	while (thread_count)
+		pthread_cond_wait(&thread_ended, &lock);
+	pthread_mutex_unlock(&lock);
+}
