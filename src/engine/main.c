@@ -8,11 +8,9 @@
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
 #include "engine/x86/decode.h"
-#include "engine/x86/haswell.h"
 #include "engine/x86/host.h"
+#include "engine/x86/signal_frame.h"
 #include "runtime/text.h"
-
-#define INITIAL_FLAGS 0x202
 
 static void join_session(const char *argument)
 {
@@ -35,16 +33,13 @@ int main(int argc, char **argv, char **environment)
 					 (const Elf64_auxv_t *)(end + 1) };
 
 	join_session(argv[ENGINE_ARGUMENT_SESSION]);
-	if (!host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2)))
-		fail("this processor lacks AVX, which the translator needs");
-	if (session->settings.shows_haswell && !haswell_is_possible())
-		fail("this processor lacks instructions that a Haswell has; use --cpu=host, "
-		     "without --repeatable");
+	host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2),
+		   loader_variable(&invocation, HOST_LACKS_VARIABLE));
 	struct thread *thread = thread_create(true);
 	if (!thread)
 		fail("cannot make shared memory for the counters; check `ulimit -v` and "
 		     "kernel.shmmax");
-	host_set_gs(thread->slot);
+	host_set_slot(thread->slot);
 	signals_start(thread);
 	cache_start();
 	collection_start();
@@ -52,10 +47,9 @@ int main(int argc, char **argv, char **environment)
 	probe_start_timeline(invocation.arguments);
 
 	loader_load(&invocation, thread);
-	thread->cpu.flags = INITIAL_FLAGS;
 	struct code_address entry = code_address_of(thread->pc);
 	frames_open_root(thread, scope_for_root(&entry));
 	signal_frame_reset_vectors();
-	host_release_fs();
+	host_release_thread_pointer();
 	thread_start(thread);
 }

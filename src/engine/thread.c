@@ -35,9 +35,7 @@ static uint32_t idle_flags_set; // In every slot.
 
 struct thread *thread_current(void)
 {
-	struct thread *thread;
-	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(SLOT_THREAD));
-	return thread;
+	return (struct thread *)host_slot_word(SLOT_THREAD);
 }
 
 uint32_t threads_alive(void)
@@ -124,6 +122,7 @@ struct thread *thread_create(bool shares_process)
 	struct thread *thread = find_free(shares_process) ?: add_slot(shares_process);
 	if (!thread)
 		return NULL;
+	INVARIANT(slot_depth(thread->slot) == 0 && !thread->slot->fragment);
 	thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };
 	thread->fault.info.si_signo = 0;
 	thread->caught_count = 0;
@@ -143,6 +142,7 @@ struct thread *thread_create(bool shares_process)
 
 static void retire(struct thread *thread)
 {
+	INVARIANT(thread->slot->state != SLOT_FREE && alive >= thread->shares_process);
 	thread_leave(thread);
 	frames_close_from(thread, 0);
 	collection_end_thread(thread);
@@ -160,8 +160,8 @@ static void learn_ids(struct thread *thread)
 {
 	thread->pid = SYSCALL(getpid);
 	thread->tid = SYSCALL(gettid);
-	thread->slot->guest_fs = host_get_fs();
-	host_set_gs(thread->slot);
+	host_note_thread_pointer(thread->slot);
+	host_set_slot(thread->slot);
 }
 
 void thread_start(struct thread *thread)
@@ -210,10 +210,8 @@ void thread_leave(struct thread *thread)
 
 static void copy_registers(struct slot *to, const struct slot *from)
 {
-	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
-	to->guest_gs = from->guest_gs;
+	host_copy_registers(to, from);
 	to->ring = from->ring;
-	to->guest_fs = from->guest_fs;
 	to->blocks_left = from->blocks_left;
 	probe_copy_simulators(to, from);
 }
@@ -223,6 +221,7 @@ void thread_set_counted(struct thread *thread, bool counted)
 	struct slot *from = thread->slot;
 	if (counted == (from == thread->counted_slot))
 		return;
+	INVARIANT(!from->fragment);
 	if (!thread->private_slot)
 		prepare_slot(thread->private_slot = pages_map(thread->slot_size), thread);
 	struct slot *to = counted ? thread->counted_slot : thread->private_slot;
@@ -231,12 +230,12 @@ void thread_set_counted(struct thread *thread, bool counted)
 	copy_registers(to, from);
 	to->state = SLOT_RESTING;
 
-	// The signal handler must not find the thread and gs at odds.
+	// The signal handler must not find the thread in one slot and the processor in the other.
 	uint64_t all = ~0ul, mask;
 	SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
 	to->attention = from->attention;
 	thread->slot = to;
-	host_set_gs(to);
+	host_set_slot(to);
 	SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
 
 	struct frame *guard = thread->other_guard;
@@ -259,6 +258,7 @@ void threads_add_scope(uint32_t scope)
 {
 	if (scope < idle_flags_set)
 		return;
+	INVARIANT(scope < idle_flags_set + IDLE_FLAGS_STEP);
 	for (uint32_t i = 0; i < session->slot_count; i++) {
 		struct slot *slots[] = { threads[i]->counted_slot, threads[i]->private_slot };
 		for (size_t j = 0; j < COUNT_OF(slots) && slots[j]; j++)

@@ -63,6 +63,14 @@ const char *text_after(const char *text, const char *prefix)
 	return text;
 }
 
+const char *text_find(const char *text, const char *part)
+{
+	for (; *text; text++)
+		if (text_after(text, part))
+			return text;
+	return NULL;
+}
+
 long text_number(const char **text)
 {
 	unsigned long value = 0;

@@ -13,6 +13,9 @@ size_t text_vformat(char *out, size_t size, const char *format, va_list argument
 // Returns the rest of the text, or NULL if it does not start with the prefix.
 const char *text_after(const char *text, const char *prefix);
 
+// Returns where the part first occurs in the text, or NULL.
+const char *text_find(const char *text, const char *part);
+
 // Reads the decimal digits at *text, and moves it past them.
 long text_number(const char **text);
 

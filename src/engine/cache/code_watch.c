@@ -1,6 +1,7 @@
 #include "engine/cache/code_watch.h"
 
 #include "engine/cache/cache.h"
+#include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/world.h"
 #include "engine/x86/decode.h"
@@ -93,6 +94,7 @@ static bool unprotect(uint64_t page, const struct mapping *mapping, uint32_t wri
 {
 	uint32_t state = map_get(&pages, page, 0);
 	if (state & PAGE_PROTECTED) {
+		INVARIANT(protected_count > 0 && mapping->flags & MAPPING_TRANSLATED);
 		cache_invalidate(page, page + PAGE_SIZE);
 		map_put(&pages, page, 0,
 			PAGE_KNOWN | MIN(PAGE_WRITES(state) + writes, MOST_WRITES));

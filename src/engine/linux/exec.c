@@ -225,6 +225,6 @@ long exec_syscall(const struct emulation *call, long number, const uint64_t give
 		thread->pc = call->address; // A signal came first after all, so the instruction
 					    // runs twice.
 	else
-		syscall_set_result(call, &thread->cpu, result);
+		cpu_finish_syscall(&thread->cpu, call->next_address, result);
 	return SYSCALL_COMPLETED;
 }

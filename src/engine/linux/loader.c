@@ -8,7 +8,7 @@
 #include "engine/linux/proc_self.h"
 #include "engine/linux/program_file.h"
 #include "engine/repeatable/fixed_random.h"
-#include "engine/x86/haswell.h"
+#include "engine/x86/host.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
@@ -31,6 +31,16 @@ uint64_t loader_auxv_value(const Elf64_auxv_t *auxv, uint64_t type)
 	while (auxv->a_type != AT_NULL && auxv->a_type != type)
 		auxv++;
 	return auxv->a_un.a_val;
+}
+
+const char *loader_variable(const struct invocation *invocation, const char *name)
+{
+	for (char **entry = invocation->environment; *entry; entry++) {
+		const char *rest = text_after(*entry + 1, name);
+		if (rest && *rest == '=')
+			return rest + 1;
+	}
+	return "";
 }
 
 static uint64_t must_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
@@ -169,9 +179,8 @@ static uint64_t auxv_for_program(const Elf64_auxv_t *entry, const struct auxv_fa
 	case AT_PLATFORM:
 		return facts->platform;
 	case AT_HWCAP:
-		return session->settings.shows_haswell ? HASWELL_HWCAP : entry->a_un.a_val;
 	case AT_HWCAP2:
-		return session->settings.shows_haswell ? 0 : entry->a_un.a_val;
+		return host_shown_capabilities(entry);
 	default:
 		return entry->a_un.a_val;
 	}
@@ -180,7 +189,7 @@ static uint64_t auxv_for_program(const Elf64_auxv_t *entry, const struct auxv_fa
 static struct process_layout build_stack(const struct invocation *invocation, char **arguments,
 					 struct auxv_facts *facts)
 {
-	static const char platform[] = "x86_64";
+	static const char platform[] = HOST_PLATFORM;
 	size_t bytes =
 		RANDOM_SIZE + sizeof(platform) + strlen(invocation->path) + 1 + sizeof(uint64_t);
 	size_t argument_count = count_words(arguments, &bytes);
@@ -246,5 +255,5 @@ void loader_load(const struct invocation *invocation, struct thread *thread)
 	program_file_close(&file);
 
 	thread->pc = loader.entry;
-	thread->cpu.gpr[RSP] = layout.stack;
+	thread->cpu = cpu_at_start(layout.stack);
 }

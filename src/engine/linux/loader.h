@@ -13,6 +13,7 @@ struct invocation {
 };
 
 uint64_t loader_auxv_value(const Elf64_auxv_t *auxv, uint64_t type);
+const char *loader_variable(const struct invocation *invocation, const char *name); // "" if unset.
 
 // Sets the thread's pc and stack pointer, or fails.
 void loader_load(const struct invocation *invocation, struct thread *thread);

@@ -12,6 +12,7 @@
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -72,7 +73,7 @@ static long make_child(const struct cloning *cloning, struct thread *child)
 static void begin_on_new_stack(struct thread *child, uint64_t stack)
 {
 	struct code_address start = code_address_of(child->pc);
-	child->cpu.gpr[RSP] = stack;
+	cpu_set_stack(&child->cpu, stack);
 	frames_close_from(child, 0);
 	frames_open_root(child, scope_for_root(&start));
 }
@@ -88,7 +89,7 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 {
 	uint64_t flags = cloning->request.flags;
 	child->cpu = parent->cpu;
-	syscall_set_result(cloning->call, &child->cpu, 0);
+	cpu_finish_syscall(&child->cpu, cloning->call->next_address, 0);
 	child->pc = cloning->call->next_address;
 	child->mask = parent->mask;
 	child->actions = parent->actions;
@@ -97,8 +98,7 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 	if (flags & CLONE_VFORK)
 		child->alternate_stack = parent->alternate_stack;
 	child->clears_handlers = flags & CLONE_CLEAR_SIGHAND;
-	child->slot->guest_gs = parent->slot->guest_gs;
-	memcpy(child->slot->borrowed, parent->slot->borrowed, sizeof(child->slot->borrowed));
+	host_copy_registers(child->slot, parent->slot);
 	if (cloning->stack)
 		begin_on_new_stack(child, cloning->stack);
 	else
@@ -220,7 +220,7 @@ long process_clone(const struct emulation *call, long number, const uint64_t arg
 		result = fork_process(&cloning);
 		world_unlock();
 	}
-	syscall_set_result(call, &thread->cpu, result);
+	cpu_finish_syscall(&thread->cpu, call->next_address, result);
 	signals_apply_mask(thread);
 	return SYSCALL_COMPLETED;
 }

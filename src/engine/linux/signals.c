@@ -5,6 +5,7 @@
 #include "engine/layout.h"
 #include "engine/linux/process.h"
 #include "engine/world.h"
+#include "engine/x86/signal_frame.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -20,7 +21,6 @@
 	(SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) | \
 	 SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 #define ACTIONS_SIZE ((SIGNAL_COUNT + 1) * sizeof(struct signal_action))
-#define PAGE_FAULT_WRITE 2
 
 enum {
 	HANDLER_DEFAULT,
@@ -162,9 +162,9 @@ long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
 			return -EFAULT;
 		if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
 			return -EINVAL;
-		uint64_t mask = how == SIG_BLOCK     ? old | set
-				: how == SIG_UNBLOCK ? old & ~set
-						     : set;
+		uint64_t mask = how == SIG_UNBLOCK ? old & ~set : set;
+		if (how == SIG_BLOCK)
+			mask |= old;
 		// A signal that was caught under the old mask must be handled under it.
 		if (!signals_try_mask(mask & ~ENGINE_SIGNALS))
 			return SYSCALL_RESTART;
@@ -259,6 +259,7 @@ static void force_segv(struct thread *thread, int failed_number)
 static void deliver(struct thread *thread, const struct caught_signal *signal, bool is_fault)
 {
 	int number = signal->info.si_signo;
+	INVARIANT(number >= 1 && number <= SIGNAL_COUNT && !thread->slot->fragment);
 	struct signal_action *action = &thread->actions[number];
 	if (is_fault && (action->handler == HANDLER_IGNORE || thread->mask & SIGNAL_BIT(number)))
 		die_of(thread, number);
@@ -289,9 +290,7 @@ static void deliver_fault(struct thread *thread)
 {
 	struct caught_signal fault = thread->fault;
 	thread->fault.info.si_signo = 0;
-	bool write_refused = fault.info.si_signo == SIGSEGV && fault.info.si_code == SEGV_ACCERR &&
-			     fault.error_code & PAGE_FAULT_WRITE;
-	if (!write_refused || !watch_allow_write(fault.fault_address, thread->pc))
+	if (!signal_is_refused_write(&fault) || !watch_allow_write(fault.fault_address, thread->pc))
 		deliver(thread, &fault, true);
 }
 
@@ -314,8 +313,7 @@ void signals_deliver(struct thread *thread)
 			deliver(thread, signal, false);
 		else if (SIGNAL_BIT(signal->info.si_signo) & ENGINE_SIGNALS ||
 			 !queue_again(thread, &signal->info))
-			signals_keep(thread,
-				     signal); // It is blocked, and cannot wait in the kernel.
+			signals_keep(thread, signal); // It cannot wait in the kernel.
 	}
 	thread->has_waiting_mask = false;
 	signals_apply_mask(thread);

@@ -49,11 +49,4 @@ void signals_sigreturn(const struct emulation *call);
 // meanwhile, where sigpending, sigwait and sigsuspend find them.
 long signals_pass_on(struct thread *thread, long number, const uint64_t arguments[6]);
 
-// Between the three files.
-void signal_handler(int number, siginfo_t *info, void *context);
-void signals_keep(struct thread *thread, const struct caught_signal *signal);
-extern const uint8_t context_register[16]; // Where a context keeps each general register.
-bool signal_frame_push(struct thread *thread, const struct caught_signal *signal,
-		       const struct signal_action *action);
-bool signal_frame_pop(struct thread *thread);
-void signal_frame_reset_vectors(void); // To how a program and a handler find them.
+void signals_keep(struct thread *thread, const struct caught_signal *signal); // For later.

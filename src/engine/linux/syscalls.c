@@ -11,36 +11,11 @@
 #include "engine/repeatable/fixed_random.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/world.h"
-#include "engine/x86/host.h"
-#include "engine/x86/trampolines.h"
+#include "engine/x86/system_calls.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
-#include <asm/prctl.h>
 #include <linux/prctl.h>
-#include <string.h>
-
-// arch_prctl's requests for hardware shadow stacks and for another vDSO.
-#define IS_SHADOW_STACK_REQUEST(code) ((code) >> 12 == 5)
-#define IS_VDSO_REQUEST(code) ((code) >> 12 == 2)
-
-static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
-{
-	unsigned code = arguments[0];
-	if (code == ARCH_GET_GS)
-		return guest_write(arguments[1], &thread->slot->guest_gs, sizeof(uint64_t));
-	if (code == ARCH_SET_GS) {
-		if (arguments[1] >> 47)
-			return -EPERM;
-		thread->slot->guest_gs = arguments[1];
-		return 0;
-	}
-	if (IS_SHADOW_STACK_REQUEST(code) || IS_VDSO_REQUEST(code))
-		return -EINVAL;
-	long result = trampoline_syscall(SYS_arch_prctl, arguments);
-	thread->slot->guest_fs = host_get_fs();
-	return result;
-}
 
 static bool release_code(uint64_t start, uint64_t end)
 {
@@ -109,8 +84,6 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 	case SYS_exit:
 	case SYS_exit_group:
 		process_exit(call, (int)arguments[0], number == SYS_exit_group);
-	case SYS_arch_prctl:
-		return arch_prctl(thread, arguments);
 	case SYS_rseq:
 		// The kernel would compare a critical section's bounds with addresses in the cache.
 		return -ENOSYS;
@@ -120,7 +93,8 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 			       : pass_on(thread, number, arguments);
 	default: {
 		long result;
-		if (proc_self_syscall(number, arguments, &result))
+		if (system_calls_perform_own(thread, number, arguments, &result) ||
+		    proc_self_syscall(number, arguments, &result))
 			return result;
 		return (session->settings.repeatable ? pass_on_repeatably : pass_on)(thread, number,
 										     arguments);
@@ -128,46 +102,14 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 	}
 }
 
-void syscall_set_result(const struct emulation *call, struct cpu *cpu, long result)
-{
-	cpu->gpr[RAX] = result;
-	cpu->gpr[RCX] = call->next_address;
-	cpu->gpr[R11] = cpu->flags;
-}
-
 bool syscall_perform(const struct emulation *call)
 {
-	const uint64_t *gpr = call->thread->cpu.gpr;
-	uint64_t arguments[6] = { gpr[RDI], gpr[RSI], gpr[RDX], gpr[R10], gpr[R8], gpr[R9] };
-	long result = perform(call, (int)gpr[RAX], arguments);
+	struct cpu *cpu = &call->thread->cpu;
+	uint64_t arguments[6];
+	cpu_syscall_arguments(cpu, arguments);
+	long result = perform(call, cpu_syscall_number(cpu), arguments);
 	if (result == SYSCALL_RESTART || result == SYSCALL_COMPLETED)
 		return false;
-	syscall_set_result(call, &call->thread->cpu, result);
-	return true;
-}
-
-bool syscall_perform_legacy(const struct emulation *call)
-{
-	enum {
-		LEGACY_EXIT = 1,
-		LEGACY_EXIT_GROUP = 252
-	};
-	// Those that change mappings, signals or processes, by their 32-bit numbers.
-	static const uint16_t unsupported[] = { 2,   11,  45,  48,  67,	 90,  91,  117, 119,
-						120, 125, 126, 163, 173, 174, 175, 186, 190,
-						192, 243, 358, 380, 384, 386, 397, 398, 435 };
-	uint64_t *gpr = call->thread->cpu.gpr;
-	uint64_t arguments[6] = { gpr[RBX], gpr[RCX], gpr[RDX], gpr[RSI], gpr[RDI], gpr[RBP] };
-	uint32_t number = gpr[RAX];
-	if (number == LEGACY_EXIT || number == LEGACY_EXIT_GROUP)
-		process_exit(call, (int)arguments[0], number == LEGACY_EXIT_GROUP);
-	for (size_t i = 0; i < COUNT_OF(unsupported); i++)
-		if (number == unsupported[i])
-			fail("the 32-bit system call %d at 0x%lx is not supported", (int)number,
-			     call->address);
-	long result = trampoline_int80(number, arguments);
-	if (result == SYSCALL_RESTART)
-		return false;
-	gpr[RAX] = result;
+	cpu_finish_syscall(cpu, call->next_address, result);
 	return true;
 }

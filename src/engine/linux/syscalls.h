@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/dispatch.h"
+#include "engine/x86/system_calls.h"
 
 // What a handler returns when it has moved the thread on by itself.
 #define SYSCALL_COMPLETED (-513)
@@ -9,7 +10,3 @@
 // The thread rests at the instruction, and does not hold the lock. Returns whether the caller must
 // count the instruction and move past it; if not, that is done, or the call is to be made again.
 bool syscall_perform(const struct emulation *call);
-bool syscall_perform_legacy(const struct emulation *call); // int 0x80
-
-// Sets the registers as the syscall instruction leaves them.
-void syscall_set_result(const struct emulation *call, struct cpu *cpu, long result);

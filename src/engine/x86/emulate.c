@@ -62,9 +62,9 @@ static void interrupt(const struct emulation *emulation, const uint8_t *bytes, u
 {
 	struct thread *thread = emulation->thread;
 	bool numbered = length >= 2 && bytes[length - 2] == 0xcd;
-	unsigned vector = numbered		      ? bytes[length - 1]
-			  : bytes[length - 1] == 0xcc ? BREAKPOINT
-						      : DEBUG;
+	unsigned vector = bytes[length - 1];
+	if (!numbered)
+		vector = vector == 0xcc ? BREAKPOINT : DEBUG;
 	if (numbered && vector != BREAKPOINT && vector != OVERFLOW) {
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, vector << 3 | 2);
 		return;
@@ -145,8 +145,7 @@ static void refuse_unknown(const struct emulation *emulation, const uint8_t *byt
 	if (!warned)
 		collector_warn(
 			"the bytes %lx %lx %lx %lx at 0x%lx are no instruction that everycall "
-			"knows; "
-			"raising SIGILL",
+			"knows; raising SIGILL",
 			(long)bytes[0], (long)bytes[1], (long)bytes[2], (long)bytes[3],
 			emulation->address);
 	warned = true;
@@ -186,8 +185,7 @@ void emulate_instruction(struct thread *thread, uint32_t exit)
 		refuse_unknown(&emulation, window.bytes);
 	} else {
 		fail("the instruction at 0x%lx is not supported: it is a far transfer, loads gs, "
-		     "or "
-		     "uses gs in a string or gather operation",
+		     "or uses gs in a string or gather operation",
 		     address);
 	}
 }

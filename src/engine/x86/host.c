@@ -1,11 +1,15 @@
 #include "engine/x86/host.h"
 
+#include "engine/collector.h"
+#include "engine/x86/haswell.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/syscall.h"
+#include "runtime/text.h"
 
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <string.h>
 #include <time.h>
 
 #define COMPONENTS_AVX 0x06
@@ -14,7 +18,7 @@
 static bool has_fsgsbase, has_bmi2;
 static uint64_t engine_fs;
 
-uint64_t host_get_fs(void)
+static uint64_t get_fs(void)
 {
 	uint64_t base = 0;
 	if (has_fsgsbase)
@@ -39,17 +43,29 @@ uint64_t host_vector_components(void)
 	return (uint64_t)high << 32 | low;
 }
 
-bool host_start(uint64_t hwcap2)
+void host_start(uint64_t hwcap2, const char *lacking)
 {
 	unsigned eax, ebx, ecx, edx;
 	__cpuid(1, eax, ebx, ecx, edx);
 	if (!(ecx & bit_OSXSAVE) || (host_vector_components() & COMPONENTS_AVX) != COMPONENTS_AVX)
-		return false;
+		fail("this processor lacks AVX, which the translator needs");
+	if (session->settings.shows_haswell && !haswell_is_possible())
+		fail("this processor lacks instructions that a Haswell has; use --cpu=host, "
+		     "without --repeatable");
 	host_has_avx512 = (host_vector_components() & COMPONENTS_AVX512) == COMPONENTS_AVX512;
-	has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2;
-	has_fsgsbase = hwcap2 & HWCAP2_FSGSBASE;
-	engine_fs = host_get_fs();
-	return true;
+	has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2 &&
+		   !text_find(lacking, "bmi2");
+	has_fsgsbase = hwcap2 & HWCAP2_FSGSBASE && !text_find(lacking, "fsgsbase");
+	engine_fs = get_fs();
+}
+
+uint64_t host_shown_capabilities(const Elf64_auxv_t *entry)
+{
+	if (session->settings.shows_haswell)
+		return entry->a_type == AT_HWCAP ? HASWELL_HWCAP : 0;
+	if (entry->a_type == AT_HWCAP2 && !has_fsgsbase)
+		return entry->a_un.a_val & ~HWCAP2_FSGSBASE;
+	return entry->a_un.a_val;
 }
 
 bool host_has_bmi2(void)
@@ -64,15 +80,27 @@ int64_t host_time(int clock)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-void host_set_gs(const void *base)
+void host_set_slot(const struct slot *slot)
 {
-	SYSCALL(arch_prctl, ARCH_SET_GS, base);
+	SYSCALL(arch_prctl, ARCH_SET_GS, slot);
+}
+
+void host_copy_registers(struct slot *to, const struct slot *from)
+{
+	memcpy(to->borrowed, from->borrowed, sizeof(to->borrowed));
+	to->guest_gs = from->guest_gs;
+	to->guest_fs = from->guest_fs;
+}
+
+void host_note_thread_pointer(struct slot *slot)
+{
+	slot->guest_fs = get_fs();
 }
 
 void host_enter_library(struct library_call *call)
 {
 	__asm__ volatile("fxsave64 %0" : "=m"(call->sse_state) : : "memory");
-	call->program_fs = host_get_fs();
+	call->program_fs = get_fs();
 	set_fs(engine_fs);
 }
 
@@ -82,7 +110,7 @@ void host_leave_library(const struct library_call *call)
 	__asm__ volatile("fxrstor64 %0" : : "m"(call->sse_state) : "memory");
 }
 
-void host_release_fs(void)
+void host_release_thread_pointer(void)
 {
 	set_fs(0);
 }

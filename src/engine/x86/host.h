@@ -1,17 +1,37 @@
 // What the processor offers, and how to call an ordinary library while the program's state is live.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "channel/slot.h"
 
-// Returns false if the processor lacks AVX, which translated code needs.
-bool host_start(uint64_t hwcap2);
+#include <elf.h>
+#include <stdbool.h>
+
+#define HOST_PLATFORM "x86_64"
+
+// For tests: a list such as "fsgsbase,bmi2" of features that the engine must do without.
+#define HOST_LACKS_VARIABLE "EVERYCALL_HOST_LACKS"
+
+// Fails if the processor lacks something that the run needs.
+void host_start(uint64_t hwcap2, const char *lacking);
 
 uint64_t host_vector_components(void); // XCR0.
 bool host_has_bmi2(void);
-uint64_t host_get_fs(void);
-int64_t host_time(int clock); // In nanoseconds.
-void host_set_gs(const void *base);
+uint64_t host_shown_capabilities(const Elf64_auxv_t *entry); // For AT_HWCAP and AT_HWCAP2.
+int64_t host_time(int clock);				     // In nanoseconds.
+
+// The calling thread's slot, which translated code finds through gs.
+void host_set_slot(const struct slot *slot);
+
+static inline uint64_t host_slot_word(uint64_t offset)
+{
+	uint64_t word;
+	__asm__ volatile("mov %%gs:(%1), %0" : "=r"(word) : "r"(offset));
+	return word;
+}
+
+// Those of the program's registers that live in the slot while it is in the engine.
+void host_copy_registers(struct slot *to, const struct slot *from);
+void host_note_thread_pointer(struct slot *slot); // The kernel may have changed it.
 
 // A library reads its stack canary through fs and uses the SSE registers. Both are the program's.
 struct library_call {
@@ -22,4 +42,4 @@ void host_enter_library(struct library_call *call);
 void host_leave_library(const struct library_call *call);
 
 // Hands fs to the program, as zero.
-void host_release_fs(void);
+void host_release_thread_pointer(void);

@@ -7,6 +7,7 @@
 #include "engine/stack/transfer.h"
 #include "engine/world.h"
 #include "engine/x86/host.h"
+#include "engine/x86/signal_frame.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
 
@@ -160,10 +161,11 @@ static long set_alternate_stack(struct thread *thread, stack_t stack)
 long signals_sigaltstack(struct thread *thread, const uint64_t arguments[6])
 {
 	stack_t old = thread->alternate_stack, stack;
-	bool in_use = is_on_alternate_stack(thread, thread->cpu.gpr[RSP]);
-	old.ss_flags = (int)(old.ss_flags & AUTODISARM) | (!old.ss_size ? SS_DISABLE
-							   : in_use	? SS_ONSTACK
-									: 0);
+	old.ss_flags &= AUTODISARM;
+	if (!old.ss_size)
+		old.ss_flags |= SS_DISABLE;
+	else if (is_on_alternate_stack(thread, thread->cpu.gpr[RSP]))
+		old.ss_flags |= SS_ONSTACK;
 	if (arguments[0]) {
 		long result = guest_read(&stack, arguments[0], sizeof(stack))
 				      ?: set_alternate_stack(thread, stack);

@@ -10,11 +10,14 @@
 #include "engine/layout.h"
 #include "engine/stack/frames.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/signal_frame.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/syscall.h"
 
 #include <string.h>
 #include <ucontext.h>
+
+#define PAGE_FAULT_WRITE 2
 
 const uint8_t context_register[16] = {
 	REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
@@ -46,6 +49,12 @@ void signals_keep(struct thread *thread, const struct caught_signal *signal)
 		thread->caught[count] = *signal;
 		thread->caught_count = count + 1;
 	}
+}
+
+bool signal_is_refused_write(const struct caught_signal *fault)
+{
+	return fault->info.si_signo == SIGSEGV && fault->info.si_code == SEGV_ACCERR &&
+	       fault->error_code & PAGE_FAULT_WRITE;
 }
 
 static bool within(uint64_t pc, const void *start, const void *end)
