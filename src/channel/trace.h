@@ -9,7 +9,9 @@
 // Assembly code includes this too.
 #pragma once
 
-#define TRACE_CHANNEL_VARIABLE "EVERYCALL_TRACE" // Holds the segment's id.
+// Holds the segment's id. After it, each behind a colon, stands NAME=ITEM for every item that a
+// child needs in another variable.
+#define TRACE_CHANNEL_VARIABLE "EVERYCALL_TRACE"
 
 #define RING_BYTES (8ul << 20)
 #define EVENT_SIZE 16
@@ -67,6 +69,7 @@ enum record_tag {
 	RECORD_FORK,	    // A number, which the child's ring has as `fork`.
 	RECORD_STACK_LOW,   // A fiber's stack lies between these two.
 	RECORD_STACK_HIGH,
+	RECORD_NEW_STACK, // The thread has switched to a stack of unknown size, which ends here.
 	FIRST_SITE = 32,
 };
 
@@ -134,6 +137,7 @@ struct ring {
 	struct raw_event *events;
 	uint64_t prepared; // How many events have memory.
 	bool is_dropping;
+	bool is_counter_off; // The program has forbidden the thread to read the time stamp counter.
 
 	// `laps` is odd while `next` goes back from the end to the start.
 	_Atomic uint64_t laps;
@@ -153,6 +157,14 @@ struct ring {
 	char command[COMMAND_SIZE];
 };
 
+// Why some calls are missing, for the collector to say.
+enum trouble {
+	TROUBLE_EARLY_CALLS = 1,
+	TROUBLE_DEEP_BINDING = 2,
+	TROUBLE_NAMESPACE = 4,
+	TROUBLE_STRICT_SECCOMP = 8,
+};
+
 struct trace_channel {
 	uint32_t version;
 	uint32_t ring_capacity, site_capacity;
@@ -160,6 +172,7 @@ struct trace_channel {
 	bool drops_when_full;
 	bool chooses_functions; // By --only or --skip.
 	bool uses_system_clock; // Times are CLOCK_MONOTONIC, since the TSC cannot be trusted.
+	_Atomic uint32_t troubles;
 
 	_Alignas(64) _Atomic uint32_t doorbell; // A futex that wakes the collector.
 	_Atomic uint32_t collector_life;	// A robust futex, which the collector holds.

@@ -13,6 +13,12 @@ uint32_t probe_before_fork(const struct thread *thread);
 void probe_thread_started(struct thread *thread, uint32_t fork);
 void probe_engine_busy(const struct thread *thread, bool is_busy); // Needs no lock.
 
+// The thread has just used PR_SET_TSC, and has told the timeline of nothing since. Needs no lock.
+void probe_clock_changed(struct thread *thread);
+
+// Whether calls of the scope are recorded or watched, and so must not be inlined.
+bool probe_needs_frame(uint32_t scope);
+
 // The engine has opened the top frame for a new call, or has closed frames whose calls have ended.
 void probe_function_entered(const struct thread *thread);
 void probe_frames_left(const struct thread *thread, const struct frame *frames, size_t count);

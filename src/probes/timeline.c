@@ -6,6 +6,7 @@
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
 #include "engine/x86/builder.h"
+#include "engine/x86/call_registers.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/trampolines.h"
 #include "recorder/producer.h"
@@ -44,8 +45,11 @@ void probe_start_timeline(char *const *arguments)
 	if (!session->settings.is_tracing)
 		return;
 	channel = producer_attach(session->settings.trace_segment);
-	if (!channel)
-		fail("cannot attach the shared memory of the trace");
+	if (!channel) {
+		collector_warn(
+			"this process cannot reach the memory of the trace, and is not traced");
+		return;
+	}
 	functions = pages_map(MAX_SCOPES * sizeof(*functions));
 	process = producer_new_process(channel);
 	timeline_exit_site = producer_add_site(channel, &(struct site){ .kind = SITE_EXIT });
@@ -80,6 +84,12 @@ static void find_stack(const struct thread *thread, struct ring_owner *owner)
 	owner->stack_high = mapping && mapping->end == STACK_TOP ? STACK_TOP : pointer + 1;
 }
 
+static void choose_ring(struct thread *thread)
+{
+	bool is_fast = thread->ring && producer_can_read_counter(channel, thread->ring);
+	thread->slot->ring = (uint64_t)(is_fast ? thread->ring : &full_ring);
+}
+
 void probe_thread_started(struct thread *thread, uint32_t fork)
 {
 	if (!channel)
@@ -99,8 +109,15 @@ void probe_thread_started(struct thread *thread, uint32_t fork)
 	thread->stack_low = owner.stack_low;
 	thread->stack_high = owner.stack_high;
 	thread->ring = producer_claim_ring(channel, &owner);
-	thread->slot->ring =
-		(uint64_t)(thread->ring && !channel->uses_system_clock ? thread->ring : &full_ring);
+	choose_ring(thread);
+}
+
+void probe_clock_changed(struct thread *thread)
+{
+	if (!thread->ring)
+		return;
+	producer_check_counter(thread->ring);
+	choose_ring(thread);
 }
 
 uint32_t probe_before_fork(const struct thread *thread)
@@ -148,6 +165,18 @@ bool timeline_records(uint32_t scope)
 	return sites->verdict == RECORDED;
 }
 
+static bool makes_context(uint32_t number)
+{
+	const struct scope *scope = &session->scopes[number];
+	return channel && !scope_is_hidden(scope) &&
+	       code_address_of(scope->address).flags & RANGE_MAKES_CONTEXT;
+}
+
+bool probe_needs_frame(uint32_t scope)
+{
+	return timeline_records(scope) || makes_context(scope);
+}
+
 static void emit_record(const char *routine, uint64_t tags)
 {
 	emit_spill(0, RCX);
@@ -158,9 +187,7 @@ static void emit_record(const char *routine, uint64_t tags)
 
 void probe_emit_entry(uint32_t context)
 {
-	const struct scope *scope = &session->scopes[context_scope(context)];
-	if (channel && !scope_is_hidden(scope) &&
-	    code_address_of(scope->address).flags & RANGE_MAKES_CONTEXT)
+	if (makes_context(context_scope(context)))
 		emit_record(trampoline_record_slowly, RECORD_STACK_LOW);
 	if (!timeline_records(context_scope(context)))
 		return;
@@ -174,11 +201,44 @@ void probe_emit_exit(uint32_t context)
 		rewrite_call_trampoline(trampoline_record_exit);
 }
 
+static void announce_stack(const struct thread *thread, const stack_t *stack)
+{
+	append(thread, RECORD_STACK_LOW, (uint64_t)stack->ss_sp);
+	append(thread, RECORD_STACK_HIGH, (uint64_t)stack->ss_sp + stack->ss_size);
+}
+
+static void announce_context(const struct thread *thread, uint64_t context)
+{
+	stack_t stack;
+	if (!guest_read(&stack, context + offsetof(ucontext_t, uc_stack), sizeof(stack)))
+		announce_stack(thread, &stack);
+}
+
+static bool lies_on(const struct frame *frame, const stack_t *stack)
+{
+	return frame->stack - (uint64_t)stack->ss_sp < stack->ss_size;
+}
+
+// The root is a signal handler's, or the first frame on a stack that the program has switched to.
+static void announce_root(const struct thread *thread, const struct frame *root)
+{
+	const stack_t *alternate = &thread->alternate_stack;
+	if (root == slot_frames(thread->slot))
+		append(thread, RECORD_NEW_STACK, root->stack + sizeof(uint64_t));
+	else if (lies_on(root, alternate) && !lies_on(root - 1, alternate))
+		announce_stack(thread, alternate);
+}
+
 void probe_function_entered(const struct thread *thread)
 {
 	const struct arc *arc = frame_row(frames_top(thread));
-	if (!thread->slot->ring || thread->pc != session->scopes[arc->callee].address ||
-	    !timeline_records(arc->callee))
+	if (!thread->slot->ring || thread->pc != session->scopes[arc->callee].address)
+		return;
+	if (!arc->caller)
+		announce_root(thread, frames_top(thread));
+	if (makes_context(arc->callee))
+		announce_context(thread, cpu_call_argument(&thread->cpu, 0));
+	if (!timeline_records(arc->callee))
 		return;
 	const struct function_sites *sites = &functions[arc->callee];
 	append(thread, arc->caller && !arc->return_address ? sites->tail_call : sites->call,
@@ -225,17 +285,14 @@ static bool has_muted_event(const struct ring *ring)
 void timeline_record(struct thread *thread, uint32_t tag, uint64_t stack_address,
 		     uint64_t first_argument)
 {
-	stack_t stack;
-	if (tag != RECORD_STACK_LOW) {
-		const struct ring *ring = thread->ring;
-		if (ring && ring->next >= ring->limit && has_muted_event(ring))
-			thread->slot->attention |= ATTENTION_MUTED;
-		append(thread, tag, stack_address);
-	} else if (!guest_read(&stack, first_argument + offsetof(ucontext_t, uc_stack),
-			       sizeof(stack))) {
-		append(thread, RECORD_STACK_LOW, (uint64_t)stack.ss_sp);
-		append(thread, RECORD_STACK_HIGH, (uint64_t)stack.ss_sp + stack.ss_size);
+	if (tag == RECORD_STACK_LOW) {
+		announce_context(thread, first_argument);
+		return;
 	}
+	const struct ring *ring = thread->ring;
+	if (ring && ring->next >= ring->limit && has_muted_event(ring))
+		thread->slot->attention |= ATTENTION_MUTED;
+	append(thread, tag, stack_address);
 }
 
 void probe_drop_muted(void)

@@ -1,5 +1,4 @@
-// Another library may be loaded where one was. dlopen() itself is left alone: the loader searches
-// by the path of whoever calls it.
+// Forgets the sites of a closed library, since another may be loaded where it was.
 #include "recorder/state.h"
 
 #include <dlfcn.h>

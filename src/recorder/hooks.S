@@ -55,11 +55,12 @@
 .macro FIND_SITE key
 	mov	\key, %rax
 	and	$SITE_TABLE_BYTES - 4, %eax
-	lea	recorder_site_table(%rip), %rcx
-	mov	(%rcx,%rax), %ecx
+	lea	recorder_site_table(%rip), %rdx
+	mov	(%rdx,%rax), %ecx
+	add	recorder_sites_distance(%rip), %rdx
 	mov	%ecx, %eax
 	shl	$SITE_SHIFT, %rax
-	add	recorder_sites(%rip), %rax
+	add	%rdx, %rax
 	mov	SITE_KEY(%rax), %rdx
 	xor	\key, %rdx
 .endm

@@ -50,11 +50,10 @@ static bool is_joined_by_jump(const uint8_t *call, const uint8_t *start, const u
 	return false;
 }
 
-// This leaves the page's protection alone, which other threads rely on.
-static bool write_code(const uint8_t *address, uint8_t byte)
+bool patch_memory(const void *address, const void *bytes, size_t size)
 {
 	long fd = SYSCALL(open, "/proc/thread-self/mem", O_WRONLY | O_CLOEXEC);
-	bool is_written = SYSCALL(pwrite64, fd, &byte, 1, address) == 1;
+	bool is_written = SYSCALL(pwrite64, fd, bytes, size, address) == (long)size;
 	SYSCALL(close, fd);
 	return is_written;
 }
@@ -73,5 +72,5 @@ bool patch_out_call(const uint8_t *return_address, const uint8_t *start, const u
 	const uint8_t *call = is_direct ? direct : indirect;
 	return (is_direct || is_indirect) &&
 	       !(may_be_shared && is_joined_by_jump(call, start, end)) &&
-	       write_code(call, is_direct ? TEST_EAX : COMPARE_EDX);
+	       patch_memory(call, &(uint8_t){ is_direct ? TEST_EAX : COMPARE_EDX }, 1);
 }

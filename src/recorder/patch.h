@@ -2,7 +2,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+// Writes to read-only memory. It leaves the page's protection alone, which other threads rely on.
+bool patch_memory(const void *address, const void *bytes, size_t size);
 
 // The call ends at `return_address`, in the mapping from `start` to `end`. If `may_be_shared`, the
 // compiler may have merged it with one for another function. Returns whether it is gone.

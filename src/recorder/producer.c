@@ -66,10 +66,25 @@ uint32_t producer_new_process(struct trace_channel *channel)
 	return ++channel->process_count;
 }
 
-uint64_t producer_now(const struct trace_channel *channel)
+void producer_check_counter(struct ring *ring)
+{
+	int setting = PR_TSC_ENABLE;
+	SYSCALL(prctl, PR_GET_TSC, &setting);
+	ring->is_counter_off = setting != PR_TSC_ENABLE;
+}
+
+static uint64_t read_forbidden_counter(void)
+{
+	SYSCALL(prctl, PR_SET_TSC, PR_TSC_ENABLE);
+	uint64_t now = __builtin_ia32_rdtsc();
+	SYSCALL(prctl, PR_SET_TSC, PR_TSC_SIGSEGV);
+	return now;
+}
+
+uint64_t producer_now(const struct trace_channel *channel, const struct ring *ring)
 {
 	if (!channel->uses_system_clock)
-		return __builtin_ia32_rdtsc();
+		return ring->is_counter_off ? read_forbidden_counter() : __builtin_ia32_rdtsc();
 	struct timespec now = { 0 };
 	SYSCALL(clock_gettime, CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000000000ul + now.tv_nsec;
@@ -129,7 +144,8 @@ struct ring *producer_claim_ring(struct trace_channel *channel, const struct rin
 	ring->is_foreign = is_in_other_namespace(channel);
 	ring->process = owner->process;
 	ring->fork = owner->fork;
-	ring->claimed_at = producer_now(channel);
+	producer_check_counter(ring);
+	ring->claimed_at = producer_now(channel, ring);
 	ring->stack_low = owner->stack_low;
 	ring->stack_high = owner->stack_high;
 	SYSCALL(prctl, PR_GET_NAME, ring->name);
@@ -169,10 +185,11 @@ static void put(struct ring *ring, struct raw_event event)
 	atomic_store_explicit(&ring->next, slot + 1, memory_order_release);
 }
 
-static struct raw_event stamp(const struct trace_channel *channel, uint32_t tag, uint64_t value)
+static void put_timed(const struct trace_channel *channel, struct ring *ring, uint32_t tag,
+		      uint64_t value)
 {
-	uint64_t now = producer_now(channel);
-	return (struct raw_event){ value, now >> 32, now, tag };
+	uint64_t now = producer_now(channel, ring);
+	put(ring, (struct raw_event){ value, now >> 32, now, tag });
 }
 
 static bool has_room_to_resume(const struct ring *ring)
@@ -182,7 +199,7 @@ static bool has_room_to_resume(const struct ring *ring)
 
 static bool wait_for_room(struct trace_channel *channel, struct ring *ring)
 {
-	put(ring, stamp(channel, RECORD_WAITING, 0));
+	put_timed(channel, ring, RECORD_WAITING, 0);
 	for (ring->is_waiting = true; !has_room_to_resume(ring); ring->is_waiting = true) {
 		if (producer_is_abandoned(channel))
 			return false;
@@ -190,7 +207,7 @@ static bool wait_for_room(struct trace_channel *channel, struct ring *ring)
 		futex_wait(&ring->is_waiting, true, &patience);
 	}
 	ring->is_waiting = false;
-	put(ring, stamp(channel, RECORD_RESUME, 0));
+	put_timed(channel, ring, RECORD_RESUME, 0);
 	return true;
 }
 
@@ -200,11 +217,11 @@ static void prepare_memory(struct trace_channel *channel, struct ring *ring)
 	uint64_t count = MIN(MAX(ring->prepared, FIRST_PREPARED), MOST_PREPARED_AT_ONCE);
 	bool is_noticeable = count > FIRST_PREPARED;
 	if (is_noticeable)
-		put(ring, stamp(channel, RECORD_WAITING, 0));
+		put_timed(channel, ring, RECORD_WAITING, 0);
 	SYSCALL(madvise, ring->events + ring->prepared, count * EVENT_SIZE, MADV_POPULATE_WRITE);
 	ring->prepared += count;
 	if (is_noticeable)
-		put(ring, stamp(channel, RECORD_RESUME, 0));
+		put_timed(channel, ring, RECORD_RESUME, 0);
 }
 
 bool producer_drop_quickly(struct ring *ring)
@@ -221,7 +238,7 @@ static bool overcome_fullness(struct trace_channel *channel, struct ring *ring)
 		if (producer_drop_quickly(ring))
 			return false;
 		ring->is_dropping = false;
-		put(ring, stamp(channel, RECORD_RESUME, 0));
+		put_timed(channel, ring, RECORD_RESUME, 0);
 	}
 	if (unread_events(ring) < RING_EVENTS - 2 * SPARE_EVENTS)
 		return true;
@@ -229,7 +246,7 @@ static bool overcome_fullness(struct trace_channel *channel, struct ring *ring)
 		return false;
 	if (!channel->drops_when_full)
 		return wait_for_room(channel, ring);
-	put(ring, stamp(channel, RECORD_DROPPING, 0));
+	put_timed(channel, ring, RECORD_DROPPING, 0);
 	ring->is_dropping = true;
 	ring->dropped++;
 	wake_collector(channel);
@@ -261,7 +278,7 @@ void producer_append_raw(struct trace_channel *channel, struct ring *ring, struc
 void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t tag, uint64_t value)
 {
 	if (ring->next < ring->limit || producer_make_room(channel, ring))
-		put(ring, stamp(channel, tag, value));
+		put_timed(channel, ring, tag, value);
 }
 
 uint32_t producer_announce_fork(struct trace_channel *channel, struct ring *ring)

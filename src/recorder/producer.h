@@ -27,7 +27,17 @@ struct ring *producer_claim_ring(struct trace_channel *channel, const struct rin
 // no room, and the event has been counted as dropped.
 bool producer_make_room(struct trace_channel *channel, struct ring *ring);
 
-uint64_t producer_now(const struct trace_channel *channel);
+// Call it when the thread has used PR_SET_TSC.
+void producer_check_counter(struct ring *ring);
+
+// Whether the thread's events may take their times straight from the time stamp counter.
+static inline bool producer_can_read_counter(const struct trace_channel *channel,
+					     const struct ring *ring)
+{
+	return !channel->uses_system_clock && !ring->is_counter_off;
+}
+
+uint64_t producer_now(const struct trace_channel *channel, const struct ring *ring);
 
 // Appends an event with the present time, and makes room for it if need be.
 void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t tag,

@@ -22,12 +22,11 @@ struct mapped_file {
 	uint64_t start, end, inode;
 };
 
-static struct site no_site;
 static struct mapped_file files[MOST_FILES];
 static _Atomic uint32_t file_count;
 
 _Atomic uint32_t recorder_site_table[SITE_TABLE_BYTES / sizeof(uint32_t)];
-struct site *recorder_sites = &no_site;
+uint64_t recorder_sites_distance;
 
 static bool is_in_use(const struct mapped_file *file)
 {
@@ -97,7 +96,7 @@ static uint32_t look_up(const struct site *wanted)
 	uint32_t number;
 	for (unsigned probe = 0; probe < MOST_PROBES && (number = *slot_for(wanted->key, probe));
 	     probe++) {
-		const struct site *site = &recorder_sites[number];
+		const struct site *site = recorder_site(number);
 		if (address_of(site) == wanted->key && site->function == wanted->function &&
 		    site->kind == wanted->kind)
 			return number;
@@ -167,7 +166,7 @@ uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, 
 			       .function = kind == SITE_HOOK_ENTER ? function : 0,
 			       .kind = kind };
 	uint32_t number = look_up(&wanted);
-	uint64_t key = recorder_sites[number].key, signal_mask;
+	uint64_t key = recorder_site(number)->key, signal_mask;
 	if (number && (!(key & SITE_MUTED) || key & SITE_UNPATCHED))
 		return key & SITE_MUTED ? 0 : number;
 
@@ -176,7 +175,7 @@ uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, 
 		return 0;
 	producer_append(recorder_channel, ring, RECORD_WAITING, 0);
 	if (number)
-		patch_site(&recorder_sites[number], *stack_address, call_site);
+		patch_site(recorder_site(number), *stack_address, call_site);
 	number = number ? 0 : add_site(&wanted, stack_address, frame_pointer);
 	producer_append(recorder_channel, ring, RECORD_RESUME, 0);
 	recorder_unlock_thread(&signal_mask);
@@ -189,7 +188,7 @@ static void forget_file(struct mapped_file *file)
 		MIN((file->end - file->start) / sizeof(uint32_t) + MOST_PROBES, SLOT_COUNT);
 	for (unsigned i = 0; i < slot_count; i++) {
 		_Atomic uint32_t *slot = slot_for(file->start, i);
-		uint64_t address = address_of(&recorder_sites[*slot]);
+		uint64_t address = address_of(recorder_site(*slot));
 		if (address >= file->start && address < file->end)
 			*slot = 0;
 	}

@@ -24,6 +24,8 @@
 
 #ifndef __ASSEMBLER__
 
+#include "runtime/syscall.h"
+
 #include <linux/rseq.h>
 
 #define NO_TICKET UINT32_MAX
@@ -34,6 +36,7 @@ struct recorder_thread {
 	void *rseq;	  // Where the kernel looks for the running sequence.
 	struct ring *ring;
 	uint32_t fork;
+	bool is_sealed; // By strict seccomp: the recorder may make no system call.
 	uint64_t stack_low, stack_high;
 	struct rseq own_rseq; // If the C library has registered none.
 };
@@ -52,7 +55,17 @@ extern struct trace_channel *_Atomic recorder_channel;
 extern _Atomic bool recorder_is_off;
 
 extern _Atomic uint32_t recorder_site_table[SITE_TABLE_BYTES / sizeof(uint32_t)];
-extern struct site *recorder_sites;
+// From that table to the channel's sites. Unlike a pointer, it needs no relocation: a hook may run
+// before the loader has come to this library. While it is 0, the empty table stands in for site 0.
+extern uint64_t recorder_sites_distance;
+
+static inline struct site *recorder_site(uint32_t number)
+{
+	return (struct site *)((uint64_t)recorder_site_table + recorder_sites_distance) + number;
+}
+
+// False while the loader calls IFUNC resolvers, if this library or the thread is not set up yet.
+bool recorder_can_run(void);
 
 // In hooks.S. Neither needs any preparation.
 void recorder_append(uint32_t tag, uint64_t value);
@@ -68,10 +81,24 @@ uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, 
 struct ring *recorder_lock_thread(uint64_t *signal_mask);
 void recorder_unlock_thread(const uint64_t *signal_mask);
 
+// With the thread locked: lets the hooks append by themselves, if they can.
+void recorder_choose_append(void);
+
+void recorder_report(enum trouble trouble);
+
 // Forgets the sites of files that are no longer mapped.
 void recorder_forget_unloaded(void);
 
 #pragma GCC visibility pop
+
+// For a function that takes the place of the C library's.
+static inline int result_with_errno(long result)
+{
+	if (!syscall_failed(result))
+		return (int)result;
+	errno = (int)-result;
+	return -1;
+}
 
 _Static_assert(offsetof(struct recorder_thread, ticket) == THREAD_TICKET &&
 		       offsetof(struct recorder_thread, rseq) == THREAD_RSEQ &&

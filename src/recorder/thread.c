@@ -1,4 +1,5 @@
 // Attaches the process to the channel, and gives each thread a ring, when they first need it.
+#include "recorder/environment.h"
 #include "recorder/maps.h"
 #include "recorder/producer.h"
 #include "recorder/state.h"
@@ -6,6 +7,7 @@
 #include "runtime/syscall.h"
 #include "runtime/text.h"
 
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -31,6 +33,19 @@ _Atomic bool recorder_is_off;
 
 static _Atomic int segment = -1;
 static char command[COMMAND_SIZE];
+static bool has_missed_early_calls;
+
+bool recorder_can_run(void)
+{
+	static const volatile void *volatile relocated = &relocated;
+	if (segment >= 0)
+		return true;
+	uint64_t thread_pointer = 0;
+	SYSCALL(arch_prctl, ARCH_GET_FS, &thread_pointer);
+	bool can_run = thread_pointer && relocated == &relocated;
+	has_missed_early_calls |= !can_run;
+	return can_run;
+}
 
 static const char *channel_variable(void)
 {
@@ -62,6 +77,7 @@ static void look_around(void)
 		return;
 	}
 	read_command();
+	environment_remember(text);
 	SYSCALL(madvise, &recorder_process, sizeof(recorder_process), MADV_WIPEONFORK);
 	recorder_process.pid = (int32_t)SYSCALL(getpid);
 	segment = (int)text_number(&text);
@@ -80,6 +96,8 @@ static void attach(void)
 		SYSCALL(shmdt, channel);
 	if (!recorder_channel && !atomic_exchange(&recorder_is_off, true))
 		SYSCALL(write, 2, warning, sizeof(warning) - 1);
+	if (recorder_channel && has_missed_early_calls)
+		recorder_channel->troubles |= TROUBLE_EARLY_CALLS;
 }
 
 static char *thread_pointer(void)
@@ -141,14 +159,21 @@ static void measure_call_cost(struct recorder_thread *thread)
 	thread->ring = &scratch;
 	for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
 		scratch.next = events;
-		uint64_t start = producer_now(recorder_channel);
+		uint64_t start = producer_now(recorder_channel, ring);
 		for (size_t i = 0; i < COUNT_OF(events); i++)
 			recorder_append(FIRST_SITE, 0);
-		uint64_t time = producer_now(recorder_channel) - start;
+		uint64_t time = producer_now(recorder_channel, ring) - start;
 		least = MIN(least, time);
 	}
 	thread->ring = ring;
 	recorder_channel->call_cost = least * 1000 / CALIBRATION_CALLS;
+}
+
+void recorder_choose_append(void)
+{
+	struct recorder_thread *thread = &recorder_thread;
+	bool is_fast = thread->rseq && producer_can_read_counter(recorder_channel, thread->ring);
+	thread->ticket = is_fast ? thread->process : NO_TICKET;
 }
 
 static void claim_ring(struct recorder_thread *thread)
@@ -167,7 +192,8 @@ static void claim_ring(struct recorder_thread *thread)
 		find_stack(thread);
 		find_rseq(thread);
 	}
-	recorder_sites = channel_site(recorder_channel, 0);
+	recorder_sites_distance =
+		(uint64_t)channel_site(recorder_channel, 0) - (uint64_t)recorder_site_table;
 	thread->process = recorder_process.number;
 	thread->ring = producer_claim_ring(recorder_channel,
 					   &(struct ring_owner){ thread->process, thread->fork,
@@ -176,8 +202,7 @@ static void claim_ring(struct recorder_thread *thread)
 	thread->fork = 0;
 	if (!thread->ring)
 		return;
-	if (thread->rseq && !recorder_channel->uses_system_clock)
-		thread->ticket = thread->process;
+	recorder_choose_append();
 	measure_call_cost(thread);
 }
 
@@ -193,7 +218,7 @@ void recorder_unlock_thread(const uint64_t *signal_mask)
 
 struct ring *recorder_lock_thread(uint64_t *signal_mask)
 {
-	if (recorder_is_off)
+	if (recorder_is_off || !recorder_can_run() || recorder_thread.is_sealed)
 		return NULL;
 	SYSCALL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){ UINT64_MAX }, signal_mask,
 		sizeof(*signal_mask));
@@ -225,6 +250,15 @@ void recorder_append_slowly(uint32_t tag, uint64_t value, uint32_t last_bytes)
 				    (struct raw_event){ value, value >> 48, last_bytes, tag });
 	else
 		producer_append(recorder_channel, ring, tag, value);
+	recorder_unlock_thread(&signal_mask);
+}
+
+void recorder_report(enum trouble trouble)
+{
+	uint64_t signal_mask;
+	if (!recorder_lock_thread(&signal_mask))
+		return;
+	recorder_channel->troubles |= trouble;
 	recorder_unlock_thread(&signal_mask);
 }
 

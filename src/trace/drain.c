@@ -1,5 +1,6 @@
 #include "trace/drain.h"
 
+#include "trace/troubles.h"
 #include "trace/watch.h"
 
 #include <errno.h>
@@ -293,4 +294,5 @@ void drain_end_threads(struct drain *drain)
 	drain->time = time;
 	while (drain->threads.count)
 		remove_thread(drain, drain->threads.count - 1);
+	troubles_report(drain->recording.channel, drain->recording.lanes.sites.modules.catalog);
 }

@@ -50,10 +50,10 @@ static char *interpreter_of(Elf *elf)
 }
 
 // Gives a program's interpreter too, if that is asked for.
-static bool file_has_hooks(const char *path, char **interpreter)
+static bool file_has_hooks(int directory, const char *path, char **interpreter)
 {
 	elf_version(EV_CURRENT);
-	CLEANUP(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	CLEANUP(close_fd) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	bool has_hooks = elf && (imports_hooks(elf) || (interpreter && holds_recorder(elf)));
 	if (elf && interpreter)
@@ -63,7 +63,7 @@ static bool file_has_hooks(const char *path, char **interpreter)
 }
 
 // The loader's lines are like "libz.so.1 => /lib/libz.so.1 (0x7f00)".
-static bool listing_has_hooks(FILE *listing)
+static bool listing_has_hooks(FILE *listing, int directory)
 {
 	bool has_hooks = false;
 	CLEANUP(free_memory) char *line = NULL;
@@ -72,14 +72,15 @@ static bool listing_has_hooks(FILE *listing)
 		char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
 		if (!has_hooks && end && end > path) {
 			end[-1] = 0;
-			has_hooks = file_has_hooks(path, NULL);
+			has_hooks = file_has_hooks(directory, path, NULL);
 		}
 	}
 	return has_hooks;
 }
 
 // The program's own loader knows best where its libraries are. It runs none of their code.
-static bool libraries_have_hooks(const char *interpreter, const char *program)
+static bool libraries_have_hooks(int directory, const char *interpreter, const char *program,
+				 char *const *environment)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) != 0)
@@ -88,14 +89,16 @@ static bool libraries_have_hooks(const char *interpreter, const char *program)
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+	if (directory != AT_FDCWD)
+		posix_spawn_file_actions_addfchdir_np(&actions, directory);
 	pid_t loader;
 	const char *arguments[] = { interpreter, "--list", program, NULL };
-	bool has_started =
-		posix_spawn(&loader, interpreter, &actions, NULL, (char **)arguments, environ) == 0;
+	bool has_started = posix_spawn(&loader, interpreter, &actions, NULL, (char **)arguments,
+				       environment) == 0;
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	FILE *listing = fdopen(ends[0], "r");
-	bool has_hooks = listing && listing_has_hooks(listing);
+	bool has_hooks = listing && listing_has_hooks(listing, directory);
 	if (listing)
 		fclose(listing);
 	if (has_started)
@@ -103,16 +106,43 @@ static bool libraries_have_hooks(const char *interpreter, const char *program)
 	return has_hooks;
 }
 
-bool hooks_are_in(const char *program)
+static bool program_has_hooks(int directory, const char *program, const char *library_path,
+			      const char *preloaded)
 {
+	// The loader gets no other variable: LD_AUDIT, for one, would make it run a library's code.
+	CLEANUP(free_memory) char *first = format_text("LD_LIBRARY_PATH=%s", library_path ?: "");
+	CLEANUP(free_memory) char *second = format_text("LD_PRELOAD=%s", preloaded ?: "");
 	CLEANUP(free_memory) char *interpreter = NULL;
-	return file_has_hooks(program, &interpreter) ||
+	return file_has_hooks(directory, program, &interpreter) ||
 	       (interpreter && text_matches("ld-*", text_base_name(interpreter)) &&
-		libraries_have_hooks(interpreter, program));
+		libraries_have_hooks(directory, interpreter, program,
+				     (char *[]){ first, second, NULL }));
 }
 
+bool hooks_are_in(const char *program)
+{
+	return program_has_hooks(AT_FDCWD, program, getenv("LD_LIBRARY_PATH"),
+				 getenv("LD_PRELOAD"));
+}
+
+bool hooks_are_in_next(const struct process *next, const char *path)
+{
+	CLEANUP(free_memory) char *link = format_text("/proc/%d/cwd", next->pid);
+	CLEANUP(close_fd) int directory = open(link, O_PATH | O_CLOEXEC);
+	// The loader would search its own directories for a name with no slash.
+	CLEANUP(free_memory)
+	char *program = format_text("%s%s", strchr(path, '/') ? "" : "./", path);
+	return program_has_hooks(directory < 0 ? AT_FDCWD : directory, program,
+				 process_variable(next, "LD_LIBRARY_PATH"),
+				 process_variable(next, "LD_PRELOAD"));
+}
+
+// The channel's variable lists the item too, for children that get an environment of their own.
 static void append_to_variable(const char *name, const char *item)
 {
+	CLEANUP(free_memory)
+	char *listed = format_text("%s:%s=%s", getenv(TRACE_CHANNEL_VARIABLE), name, item);
+	setenv(TRACE_CHANNEL_VARIABLE, listed, true);
 	const char *old = getenv(name) ?: "";
 	CLEANUP(free_memory) char *value = format_text("%s%s%s", old, *old ? ":" : "", item);
 	setenv(name, value, true);
@@ -127,6 +157,8 @@ static struct error *set_environment(int segment)
 		return error;
 	if (strchr(path, ':'))
 		return error_new("the loader cannot preload %s, since its path has a colon", path);
+	snprintf(number, sizeof(number), "%d", segment);
+	setenv(TRACE_CHANNEL_VARIABLE, number, true);
 	// LD_PRELOAD is split at spaces too.
 	bool has_space = strchr(path, ' ');
 	append_to_variable("LD_PRELOAD", has_space ? RECORDER_NAME : path);
@@ -135,8 +167,6 @@ static struct error *set_environment(int segment)
 		append_to_variable("LD_LIBRARY_PATH", path);
 	// AddressSanitizer would refuse to start after any other library.
 	append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-	snprintf(number, sizeof(number), "%d", segment);
-	setenv(TRACE_CHANNEL_VARIABLE, number, true);
 	return NULL;
 }
 

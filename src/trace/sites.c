@@ -172,12 +172,11 @@ static struct site_meaning resolve_enter_hook(struct sites *sites, const struct 
 	known->entry_hook = known->entry_hook ?: code.address;
 	bool is_first = known->entry_hook == code.address;
 
-	// In a program that is not position-independent, the address of a library's function is
-	// that of a PLT stub.
+	// A PLT stub gives its address to an IFUNC, and in a program that is not
+	// position-independent also to a library's function.
 	struct code_place target =
 		modules_locate(&sites->modules, site->function_module, site->function);
-	if (is_first && target.piece && target.piece->kind == PIECE_STUB &&
-	    code.module != target.module) {
+	if (is_first && target.piece && target.piece->kind == PIECE_STUB) {
 		uint32_t function = function_at(sites, container);
 		know(sites, &target)->function = function;
 	}

@@ -50,6 +50,20 @@ void stacks_declare(struct fiber_stacks *stacks, struct address_range range)
 	}
 }
 
+void stacks_declare_local(struct fiber_stacks *stacks, uint64_t floor, uint64_t high)
+{
+	size_t index = first_above(stacks, high - 1);
+	if (index < stacks->all.count && stacks->all.items[index].range.low < high) {
+		struct fiber_stack *above = &stacks->all.items[index];
+		if (!above->is_guessed || above->range.high - high < MOST_GROWTH_UP)
+			return;
+		// The array above was taken to reach down over this one.
+		above->range.low = high;
+	}
+	uint64_t low = MAX(floor, index ? stacks->all.items[index - 1].range.high : 0);
+	insert(stacks, (struct fiber_stack){ { low, high }, true });
+}
+
 // The stack address lies below the stack at that index, and above the one before it.
 static struct fiber_stack *guess(struct fiber_stacks *stacks, size_t index, uint64_t stack_address)
 {

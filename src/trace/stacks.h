@@ -23,6 +23,11 @@ struct fiber_stacks {
 };
 
 void stacks_declare(struct fiber_stacks *stacks, struct address_range range);
+
+// A stack of unknown size ends at `high`, in a local array of a thread's own stack. It cannot reach
+// below `floor`, where an open call of that thread lies.
+void stacks_declare_local(struct fiber_stacks *stacks, uint64_t floor, uint64_t high);
+
 void stacks_remove(struct fiber_stacks *stacks, struct address_range range); // All that it touches.
 
 // Returns NULL for the thread's own stack, and then removes those in its dead part. The answer is

@@ -245,6 +245,21 @@ static void keep_fork(struct traced_thread *thread, uint32_t number)
 		ARRAY_ADD(fork->frames, thread->lane->frames.items[i]);
 }
 
+// Only a stack that lies among the thread's own open calls could be mistaken for theirs.
+static void take_new_stack(struct traced_thread *thread, uint64_t high)
+{
+	if (!thread->own_lane || high > thread->own_stack.high)
+		return;
+	ARRAY_FOR_EACH(frame, thread->own_lane->frames) {
+		uint64_t floor = frame->stack_address + STACK_SLACK;
+		if (frame->stack_address < high && floor < high) {
+			stacks_declare_local(&thread->process->stacks, floor, high);
+			thread->around = (struct address_range){ 0 };
+			return;
+		}
+	}
+}
+
 static void begin_overhead(struct traced_thread *thread, enum pause_kind kind)
 {
 	thread->overhead = kind;
@@ -297,6 +312,9 @@ static void take_record(struct traced_thread *thread, const struct raw_event *ev
 				       (struct address_range){ thread->stack_low, event->value });
 		thread->stack_low = 0;
 		thread->around = (struct address_range){ 0 };
+		break;
+	case RECORD_NEW_STACK:
+		take_new_stack(thread, event->value);
 		break;
 	default:
 		recording->lost_events++;
