@@ -56,6 +56,8 @@ enum request {
 	REQUEST_SKIP_OBJECT,
 	// Add the text to the next part's header.
 	REQUEST_DESCRIBE,
+	// Look at one of the process's threads. Answer: the letter for its state in /proc, or 0.
+	REQUEST_THREAD_STATE,
 	// Make a session for a forked child. Answer: its segment, or -errno.
 	REQUEST_FORK,
 	// Write the costs before an exec. Text: the path, the arguments and the prefixed
@@ -151,6 +153,9 @@ struct mailbox {
 		struct {
 			uint32_t slot;
 		} thread_end;
+		struct {
+			int32_t thread_id;
+		} thread_state;
 		struct dump_arguments dump;
 		struct {
 			uint32_t user;
@@ -187,6 +192,10 @@ struct session_settings {
 	bool collect_jumps_to_entry; // Of the indirect jumps, those back to their function's start.
 	bool ignore_client_requests, is_cachegrind; // Cachegrind has requests of its own.
 	bool shows_haswell, repeatable;
+	bool serial_threads; // One thread runs at a time.
+	// Calls from one site after which it is inlined; 1 for at once, 0 for never. It is rounded
+	// down to a power of two.
+	uint64_t hot_calls;
 	uint64_t blocks_per_dump; // Or 0.
 	struct simulation simulation;
 	struct rule default_rule;

@@ -1,6 +1,7 @@
 #include "cli/count.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "channel/session.h"
 #include "cli/commands.h"
 #include "cli/function_options.h"
@@ -22,6 +23,22 @@ static struct error *parse_scope(const char *name, const char *value, void *conf
 	return *spans_process || strcmp(value, "thread") == 0
 		       ? NULL
 		       : error_new("write --%s=thread or --%s=process", name, name);
+}
+
+static struct error *parse_threads(const char *name, const char *value, void *config)
+{
+	((struct count_config *)config)->threads =
+		strcmp(value, "serial") == 0 ? THREADS_SERIAL : THREADS_PARALLEL;
+	return text_matches_any("parallel,serial", value)
+		       ? NULL
+		       : error_new("write --%s=parallel or --%s=serial", name, name);
+}
+
+static struct error *parse_fair_scheduling(const char *name, const char *value, void *config)
+{
+	((struct count_config *)config)->wants_fair_scheduling = strcmp(value, "no") != 0;
+	return text_matches_any("no,yes,try", value) ? NULL
+						     : error_new("--%s takes no, yes or try", name);
 }
 
 static void set_time_unit(struct session_settings *settings, uint32_t nanoseconds)
@@ -131,6 +148,8 @@ static const struct option_spec count_options[] = {
 	  .help = "The processor that the program sees." },
 	{ "repeatable", SETTING(FLAG, repeatable),
 	  .help = "Also fix random bytes and the clock; never for real keys." },
+	{ "threads", PARSED(parse_threads, "parallel|serial"),
+	  .help = "Serial runs one thread at a time; --repeatable implies it." },
 	{ "combine-dumps", FIELD(SWITCH, config.combine_dumps), .initial = "no",
 	  .help = "Put all parts in one file." },
 	{ "separate-threads", SETTING(SWITCH, separate_threads), .initial = "no",
@@ -152,6 +171,9 @@ static const struct option_spec count_options[] = {
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 
 	{ "child-silent-after-fork", FIELD(SWITCH, config.forks_are_silent) },
+	{ "fair-sched", PARSED(parse_fair_scheduling, "no|yes|try") },
+	{ "hot-calls", SETTING(SIZE, hot_calls), .argument = "N",
+	  .initial = DEFAULT_AS_TEXT(DEFAULT_HOT_CALLS) },
 
 	// Older names.
 	{ "L2", PARSED(parse_last_level_cache, "SIZE,WAYS,LINE") },
@@ -170,7 +192,7 @@ static const struct option_spec count_options[] = {
 	REFUSED("rep-bulk-cost", "yes"), REFUSED("allow-file-caps", "no"),
 
 	{ .name = "verbose", .type = OPTION_IGNORED, .letter = 'v' },
-	IGNORED("error-exitcode"), IGNORED("smc-check"), IGNORED("fair-sched"),
+	IGNORED("error-exitcode"), IGNORED("smc-check"),
 	IGNORED("scheduling-quantum"), IGNORED("vgdb"), IGNORED("vgdb-poll"), IGNORED("vgdb-error"),
 	IGNORED("num-callers"), IGNORED("error-limit"), IGNORED("suppressions"),
 	IGNORED("default-suppressions"), IGNORED("gen-suppressions"), IGNORED("track-fds"),

@@ -30,6 +30,12 @@ enum dialect {
 	DIALECT_CACHEGRIND
 };
 
+enum threads_choice {
+	THREADS_UNCHOSEN, // Other options decide.
+	THREADS_PARALLEL,
+	THREADS_SERIAL,
+};
+
 struct count_config {
 	struct session_settings settings;
 
@@ -38,6 +44,9 @@ struct count_config {
 	struct count_sink *sink; // Takes the counts in place of a Callgrind file; or NULL.
 	struct callgrind_style style;
 	bool demangle, inlined_functions, combine_dumps;
+
+	enum threads_choice threads;
+	bool wants_fair_scheduling;
 
 	bool skip_plt;
 	uint64_t callers, levels;

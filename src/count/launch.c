@@ -70,11 +70,20 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 	return error;
 }
 
+static bool runs_threads_serially(const struct count_config *config)
+{
+	if (config->threads != THREADS_UNCHOSEN)
+		return config->threads == THREADS_SERIAL;
+	return config->settings.repeatable || config->wants_fair_scheduling ||
+	       config->dialect != DIALECT_OWN;
+}
+
 // Sets what follows from other options.
 static void derive_settings(struct count_config *config)
 {
 	struct session_settings *settings = &config->settings;
 	settings->shows_haswell |= settings->repeatable;
+	settings->serial_threads = runs_threads_serially(config);
 	settings->is_cachegrind = config->dialect == DIALECT_CACHEGRIND;
 	settings->simulation.modifying_reads = settings->is_cachegrind;
 	settings->default_rule = choices_default_rule(config);

@@ -5,6 +5,7 @@
 #include "count/columns.h"
 #include "count/file_name.h"
 #include "formats/event_table.h"
+#include "launch/proc_stat.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -36,20 +37,6 @@ static void put_text(const struct count_config *config, const struct process *pr
 		log_error(error_from_errno("cannot write %s", path));
 }
 
-static long parent_of(int pid)
-{
-	CLEANUP(free_memory) char *path = format_text("/proc/%d/stat", pid);
-	char line[256] = "";
-	FILE *file = fopen(path, "re");
-	if (file) {
-		line[fread(line, 1, sizeof(line) - 1, file)] = 0;
-		fclose(file);
-	}
-	// The command's name, which may hold anything, is followed by ") STATE PARENT".
-	const char *end_of_name = strrchr(line, ')');
-	return end_of_name ? strtol(end_of_name + strlen(") S"), NULL, 10) : 0;
-}
-
 static void put_banner(FILE *out, const struct count_config *config, const struct process *process)
 {
 	CLEANUP(free_memory) char *command = process_command_line(process);
@@ -59,7 +46,7 @@ static void put_banner(FILE *out, const struct count_config *config, const struc
 		config->dialect == DIALECT_CACHEGRIND ? "Cachegrind" : "Callgrind");
 	fprintf(out, "==%d== Command: %s\n", pid, line);
 	if (config->log_file)
-		fprintf(out, "==%d== Parent PID: %ld\n", pid, parent_of(pid));
+		fprintf(out, "==%d== Parent PID: %d\n", pid, proc_stat_read(pid, pid).parent);
 	fprintf(out, "==%d== \n", pid);
 }
 

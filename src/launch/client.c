@@ -4,6 +4,7 @@
 #include "launch/clients.h"
 #include "launch/images.h"
 #include "launch/plan.h"
+#include "launch/proc_stat.h"
 
 #include <string.h>
 
@@ -66,6 +67,8 @@ int64_t client_answer(struct client *client, enum request request)
 	case REQUEST_ATTACH_SLOTS:
 		return shared_session_attach_slots(&client->shared,
 						   mailbox->attach_slots.group_count);
+	case REQUEST_THREAD_STATE:
+		return proc_stat_read(client->process->pid, mailbox->thread_state.thread_id).state;
 	case REQUEST_FORK:
 		return clients_add(client->service, process_forked(client->process),
 				   mailbox->fork.user, &client->images);

@@ -4,12 +4,14 @@
 #include "base/error.h"
 #include "channel/session.h"
 
+// The defaults that `count` and `trace` share.
 #define DEFAULT_CODE_CACHE_MEGABYTES 256
+#define DEFAULT_HOT_CALLS 4096
 
-// The same, as the value of an option.
-#define DEFAULT_CODE_CACHE_SIZE MEGABYTES_AS_TEXT(DEFAULT_CODE_CACHE_MEGABYTES)
-#define MEGABYTES_AS_TEXT(macro) SPELLED(macro) "M"
+// One of those numbers as the value of an option.
+#define DEFAULT_AS_TEXT(macro) SPELLED(macro)
 #define SPELLED(number) #number
+#define DEFAULT_CODE_CACHE_SIZE DEFAULT_AS_TEXT(DEFAULT_CODE_CACHE_MEGABYTES) "M"
 
 // Sets the paths of the engine and of this command.
 struct error *engine_find(struct session_settings *settings);

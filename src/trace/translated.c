@@ -13,6 +13,7 @@ struct error *translated_prepare(int channel_segment, struct session_settings *o
 {
 	*out = (struct session_settings){
 		.code_cache_size = (uint64_t)DEFAULT_CODE_CACHE_MEGABYTES << 20,
+		.hot_calls = DEFAULT_HOT_CALLS,
 		.is_tracing = true,
 		.trace_segment = channel_segment,
 		.trace_children = true,
@@ -61,8 +62,7 @@ static enum exec_choice always_follow(const struct process *next, const char *pa
 
 static enum exec_choice yield_to_hooks(const struct process *next, const char *path)
 {
-	CLEANUP(free_memory) char *whole = format_text("/proc/%d/cwd/%s", next->pid, path);
-	return hooks_are_in(*path == '/' ? path : whole) ? EXEC_WITH_HOOKS : EXEC_FOLLOWED;
+	return hooks_are_in_next(next, path) ? EXEC_WITH_HOOKS : EXEC_FOLLOWED;
 }
 
 struct error *translated_start_serving(const struct trace_job *job)
