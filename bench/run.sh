@@ -3,6 +3,7 @@
 here=$(dirname "$0")
 tool="'$1' count -q"
 status=0
+unset DEBUGINFOD_URLS
 
 step() {
 	printf '\n== %s\n' "$1"

@@ -9,7 +9,7 @@ packages_of() {
 	case $1 in
 	build) echo gcc:gcc libc6-dev cmake:cmake ninja-build:ninja libzydis-dev libdw-dev libelf-dev \
 		libiberty-dev libdeflate-dev libzstd-dev zlib1g-dev libjansson-dev libprotobuf-c-dev \
-		protobuf-c-compiler:protoc-c libmicrohttpd-dev ;;
+		protobuf-c-compiler:protoc-c libmicrohttpd-dev liblzma-dev libdebuginfod-dev ;;
 	plugins) echo g++:g++ "gcc-$(gcc -dumpversion)-plugin-dev" llvm-dev ;;
 	package) echo dpkg-dev:dpkg-shlibdeps file:file ;;
 	test) echo libcmocka-dev python3 clang:clang lld:ld.lld musl-tools:musl-gcc valgrind:valgrind \
@@ -17,7 +17,7 @@ packages_of() {
 		gcc-11 libclang-rt-14-dev clang-19 llvm-19 llvm-19-dev lld-19 bolt-19 babeltrace2 lttng-tools \
 		liblttng-ust-dev zstd:zstd php-cli:php php-xdebug linux-perf:perf chromium:chromium nodejs:node \
 		npm:npm ca-certificates git:git pkgconf:pkg-config procps:pgrep sqlite3:sqlite3 \
-		groff-base:groff zsh:zsh fish:fish ;;
+		groff-base:groff zsh:zsh fish:fish debuginfod:debuginfod dwz:dwz xz-utils:xz ;;
 	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
 	bench) echo python3 procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \

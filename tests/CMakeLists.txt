@@ -30,7 +30,8 @@ function(add_script_test name)
   add_test(NAME ${name} COMMAND python3 -B ${ARGN} WORKING_DIRECTORY ${here})
   list(FIND long ${name} rank)
   math(EXPR cost "${rank} + 2")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT EVERYCALL_BUILD=${CMAKE_BINARY_DIR} COST ${cost})
+  set_tests_properties(${name} PROPERTIES COST ${cost}
+    ENVIRONMENT "EVERYCALL_BUILD=${CMAKE_BINARY_DIR};DEBUGINFOD_URLS=")
 endfunction()
 
 # count/test_names.py becomes the test count.names.

@@ -16,6 +16,9 @@ TESTS = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("EVERYCALL_BUILD", TESTS.parent / "build")).resolve()
 EVERYCALL = str(BUILD / "everycall")
 
+# No test may ask a real server for debug information.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
