@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define HELP_COLUMN 34
+#define SHORTEST_GUESSED 3 // A shorter name is close to too many options.
+#define MOST_TYPOS 3
 
 static struct error *parse_size(const struct option_spec *option, const char *value, uint64_t *out)
 {
@@ -33,10 +35,18 @@ static struct error *parse_time(const char *name, const char *value, uint64_t *o
 			 value);
 }
 
+static bool takes_yes(const struct option_spec *option)
+{
+	return option->type == OPTION_SWITCH ||
+	       text_matches_any("yes|*,*|yes|*,*|yes", option->argument ?: "");
+}
+
 static struct error *store(const struct option_spec *option, const char *name, const char *value,
 			   void *config)
 {
 	void *field = (char *)config + option->offset;
+	if (!value && takes_yes(option))
+		value = "yes";
 	if (option->type == OPTION_IGNORED)
 		return NULL;
 	if (option->type == OPTION_REFUSED) {
@@ -50,8 +60,8 @@ static struct error *store(const struct option_spec *option, const char *name, c
 		return value ? error_new("--%s takes no value", name) : NULL;
 	}
 	if (option->type == OPTION_SWITCH) {
-		*(bool *)field = value && strcmp(value, "yes") == 0;
-		bool valid = *(bool *)field || (value && strcmp(value, "no") == 0);
+		*(bool *)field = strcmp(value, "yes") == 0;
+		bool valid = *(bool *)field || strcmp(value, "no") == 0;
 		return valid ? NULL : error_new("write --%s=yes or --%s=no", name, name);
 	}
 	if (option->type == OPTION_PARSED && !option->argument)
@@ -71,15 +81,42 @@ static struct error *store(const struct option_spec *option, const char *name, c
 	return NULL;
 }
 
+// How far the typed name is from the option's, or SIZE_MAX if that is too far to suggest it. A name
+// is close if about one character in four is wrong, or if it only lacks its end.
+static size_t distance_if_close(const struct option_spec *option, const char *typed)
+{
+	size_t length = strlen(typed), distance = text_distance(typed, option->name);
+	if (strchr(option->name, '*') || option->type == OPTION_REFUSED ||
+	    option->type == OPTION_HINT)
+		return SIZE_MAX;
+	if (strcasecmp(typed, option->name) == 0)
+		return 0;
+	bool is_close =
+		distance <= MIN((length + 1) / 4, MOST_TYPOS) || text_after(option->name, typed);
+	return length >= SHORTEST_GUESSED && is_close ? distance : SIZE_MAX;
+}
+
 static struct error *unknown_option(const struct option_spec *table, const char *word,
 				    const char *name)
 {
-	const struct option_spec *nearest = table;
-	for (const struct option_spec *option = table; option->name; option++)
-		if (!strchr(option->name, '*') &&
-		    text_distance(name, option->name) < text_distance(name, nearest->name))
-			nearest = option;
-	return error_new("unknown option %s; did you mean --%s?", word, nearest->name);
+	const char *negated = text_after(name, "no-"), *nearest = NULL;
+	size_t least = SIZE_MAX;
+	for (const struct option_spec *option = table; option->name; option++) {
+		if (negated && takes_yes(option) && strcmp(negated, option->name) == 0)
+			return error_new("unknown option %s; did you mean --%s=no?", word, negated);
+		size_t distance = distance_if_close(option, name);
+		if (distance < least) {
+			least = distance;
+			nearest = option->name;
+		}
+	}
+	return nearest ? error_new("unknown option %s; did you mean --%s?", word, nearest)
+		       : error_new("unknown option %s; --help lists the options", word);
+}
+
+static struct error *hinted_option(const struct option_spec *option, const char *word)
+{
+	return error_new("unknown option %s; %s", word, option->hint);
 }
 
 static struct error *parse_long(const struct option_spec *table, const char *word, void *config)
@@ -88,7 +125,9 @@ static struct error *parse_long(const struct option_spec *table, const char *wor
 	CLEANUP(free_memory) char *name = copy_bytes(word + 2, end - word - 2);
 	for (const struct option_spec *option = table; option->name; option++)
 		if (text_matches(option->name, name))
-			return store(option, name, *end ? end + 1 : NULL, config);
+			return option->type == OPTION_HINT
+				       ? hinted_option(option, word)
+				       : store(option, name, *end ? end + 1 : NULL, config);
 	return unknown_option(table, word, name);
 }
 
@@ -97,8 +136,10 @@ static struct error *parse_short(const struct option_spec *table, char ***words,
 {
 	const char *word = *(*words)++;
 	for (const struct option_spec *option = table; option->name; option++) {
-		if (option->letter != word[1] || (word[2] && !option->argument))
+		if (option->letter != word[1] || (word[2] && !option->argument && !option->hint))
 			continue;
+		if (option->type == OPTION_HINT)
+			return hinted_option(option, word);
 		const char *value = word[2] ? word + 2 : NULL;
 		if (option->argument && !value && **words)
 			value = *(*words)++;

@@ -10,7 +10,7 @@
 
 enum option_type {
 	OPTION_FLAG,	// bool; takes no value.
-	OPTION_SWITCH,	// bool; yes or no.
+	OPTION_SWITCH,	// bool; yes or no, and yes if it is bare.
 	OPTION_TEXT,	// const char *.
 	OPTION_LIST,	// text_list; may be repeated.
 	OPTION_SIZE,	// uint64_t; may end in K, M or G.
@@ -18,12 +18,14 @@ enum option_type {
 	OPTION_PARSED,	// Its own parser takes the value; may be repeated.
 	OPTION_IGNORED, // Changes nothing that everycall does.
 	OPTION_REFUSED, // Not implemented: only its default, if it has one, is accepted.
+	OPTION_HINT, // Another profiler's option: it is unknown, and `hint` says what to do here.
 };
 
 typedef struct error *option_parser(const char *name, const char *value, void *field);
 
 // A table ends with an entry that has no name. An entry with no help is left out of --help, and the
-// name of a parsed, ignored or refused one may be a pattern.
+// name of a parsed, ignored or refused one may be a pattern. An option whose argument has "yes"
+// among its choices, as "yes|no|inherit" has, means yes if it is bare.
 struct option_spec {
 	const char *name;
 	enum option_type type;
@@ -31,6 +33,7 @@ struct option_spec {
 	char letter;
 	const char *argument, *initial, *help;
 	option_parser *parse;
+	const char *hint;
 };
 
 #define OPTION_FIELD(kind, config, field) .type = (kind), .offset = offsetof(config, field)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -63,6 +64,14 @@ char *text_single_line(const char *text)
 char *text_printable(const char *text)
 {
 	return spell_out(text, true);
+}
+
+char *text_lowered(const char *text)
+{
+	char *copy = copy_bytes(text, strlen(text));
+	for (char *c = copy; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	return copy;
 }
 
 size_t text_fitting_length(const char *text, size_t room)
@@ -170,21 +179,22 @@ bool text_matches_any(const char *patterns, const char *text)
 
 size_t text_distance(const char *a, const char *b)
 {
-	size_t length = strlen(b);
-	size_t *row = allocate(length + 1, sizeof(*row));
+	// The table has a row for each prefix of `a`, and only the last three are kept.
+	size_t length = strlen(b), width = length + 1, i = 0;
+	CLEANUP(free_memory) size_t *rows = allocate(3 * width, sizeof(*rows));
 	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-		for (size_t j = 1; j <= length; j++) {
-			size_t changed = diagonal + (*a != b[j - 1]);
-			diagonal = row[j];
-			row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+		rows[j] = j;
+	for (; a[i]; i++) {
+		const size_t *before = rows + (i + 2) % 3 * width, *last = rows + i % 3 * width;
+		size_t *row = rows + (i + 1) % 3 * width;
+		row[0] = i + 1;
+		for (size_t j = 0; j < length; j++) {
+			row[j + 1] = MIN(last[j] + (a[i] != b[j]), MIN(last[j + 1], row[j]) + 1);
+			if (i && j && a[i] == b[j - 1] && a[i - 1] == b[j])
+				row[j + 1] = MIN(row[j + 1], before[j - 1] + 1);
 		}
 	}
-	size_t distance = row[length];
-	free(row);
-	return distance;
+	return rows[i % 3 * width + length];
 }
 
 const char *text_base_name(const char *path)

@@ -11,6 +11,8 @@ char *text_single_line(const char *text);
 // The same, and valid UTF-8: other bytes are spelled out too, as are marks that reverse text.
 char *text_printable(const char *text);
 
+char *text_lowered(const char *text); // A copy with ASCII letters in lower case.
+
 // The length in bytes of the text's first `room` bytes, less a character that would be cut.
 size_t text_fitting_length(const char *text, size_t room);
 
@@ -33,7 +35,8 @@ bool text_matches(const char *pattern, const char *text);
 // The same, for any of the patterns in a list with commas.
 bool text_matches_any(const char *patterns, const char *text);
 
-// How many characters must be added, dropped or changed to make one text the other.
+// How many characters must be added, dropped, changed or swapped with a neighbour to make one text
+// the other.
 size_t text_distance(const char *a, const char *b);
 
 const char *text_base_name(const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/output_file.h"
+#include "base/text.h"
 #include "cli/profile_options.h"
 #include "formats/callgrind.h"
 #include "formats/chrome.h"
@@ -25,6 +26,7 @@ struct export_options {
 // A format has one of the writers.
 struct export_format {
 	const char *name;
+	const char *files; // Patterns for the names of the files that have this format.
 	bool is_binary;
 	void (*write_profile)(FILE *out, struct profile *profile);
 	struct error *(*write_tree)(FILE *out, const struct tree *tree, size_t event);
@@ -35,14 +37,15 @@ struct export_format {
 };
 
 static const struct export_format formats[] = {
-	{ "callgrind", .write_profile = callgrind_export },
-	{ "pprof", .is_binary = true, .write_tree = pprof_write },
-	{ "folded", .write_tree = folded_write },
-	{ "svg", .write_tree = flame_graph_write },
-	{ "html", .write_page = html_write },
-	{ "perfetto", .is_binary = true, .write_excerpt = perfetto_write },
-	{ "chrome", .write_excerpt = chrome_write },
-	{ "ctf", .write_directory = ctf_write },
+	{ "callgrind", "*.out,*.callgrind,callgrind.out.*", .write_profile = callgrind_export },
+	{ "pprof", "*.pprof,*.pprof.gz,*.pb.gz", .is_binary = true, .write_tree = pprof_write },
+	{ "folded", "*.folded,*.collapsed", .write_tree = folded_write },
+	{ "svg", "*.svg", .write_tree = flame_graph_write },
+	{ "html", "*.html,*.htm", .write_page = html_write },
+	{ "perfetto", "*.pftrace,*.perfetto,*.perfetto-trace", .is_binary = true,
+	  .write_excerpt = perfetto_write },
+	{ "chrome", "*.json", .write_excerpt = chrome_write },
+	{ "ctf", "*.ctf,*.ctf/", .write_directory = ctf_write },
 };
 
 #define FORMAT_NAMES "callgrind, pprof, folded, svg, html; for traces also perfetto, chrome, ctf"
@@ -53,7 +56,7 @@ static const struct export_format formats[] = {
 static const struct option_spec export_options[] = {
 	{ "format", FIELD(TEXT, format), .letter = 'f', .argument = "FORMAT", .help = FORMAT_NAMES "." },
 	{ "output", FIELD(TEXT, output), .letter = 'o', .argument = "FILE", .initial = "-",
-	  .help = "Where to write; a directory for ctf." },
+	  .help = "Where to write; a directory for ctf. Its extension may tell the format." },
 	{ "min-time", FIELD(TIME, min_time), .argument = "TIME",
 	  .help = "Timelines: leave out shorter calls." },
 	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
@@ -66,10 +69,10 @@ static const struct option_spec export_options[] = {
 
 static void print_help(void)
 {
-	puts("Usage: everycall export --format=FORMAT [-o FILE] [OPTIONS] FILE...\n\n"
+	puts("Usage: everycall export [--format=FORMAT] [-o FILE] [OPTIONS] FILE...\n\n"
 	     "Writes profiles or traces in another tool's format, and merges them.\n");
 	options_print_help(stdout, export_options);
-	puts("\nExample: everycall export --format=svg -o flame.svg callgrind.out.4711");
+	puts("\nExample: everycall export -o flame.svg callgrind.out.4711");
 }
 
 static bool is_standard_output(const char *path)
@@ -211,18 +214,42 @@ static struct error *check_output(const char *path, const struct export_format *
 		       : NULL;
 }
 
+// Or NULL. An extension wins over the beginning of a name, as in callgrind.out.svg.
+static const struct export_format *format_of_file(const char *path)
+{
+	const char *name = text_ends_with(path, "/") ? path : text_base_name(path);
+	CLEANUP(free_memory) char *lowered = text_lowered(name);
+	for (size_t i = COUNT_OF(formats); i--;)
+		if (text_matches_any(formats[i].files, lowered))
+			return &formats[i];
+	return NULL;
+}
+
+static struct error *choose_format(const struct export_options *options,
+				   const struct export_format **format)
+{
+	if (!options->format) {
+		*format = format_of_file(options->output);
+		return *format ? NULL
+			       : error_new("name a file such as -o flame.svg, or a format; "
+					   "--format takes " FORMAT_NAMES);
+	}
+	for (*format = formats; *format < formats + COUNT_OF(formats); ++*format)
+		if (strcmp((*format)->name, options->format) == 0)
+			return NULL;
+	return error_new("%s is no format; --format takes " FORMAT_NAMES, options->format);
+}
+
 static struct error *run(const struct export_options *options)
 {
 	if (options->input.help) {
 		print_help();
 		return NULL;
 	}
-	const struct export_format *format = formats, *end = formats + COUNT_OF(formats);
-	while (format < end && strcmp(format->name, options->format ?: "") != 0)
-		format++;
-	if (format == end)
-		return error_new("%s%s--format takes " FORMAT_NAMES, options->format ?: "",
-				 options->format ? " is no format; " : "");
+	const struct export_format *format;
+	struct error *error = choose_format(options, &format);
+	if (error)
+		return error;
 	if (!options->input.files.count)
 		return error_new(
 			"name a file to read: everycall export --format=FORMAT [-o FILE] FILE...");
@@ -231,10 +258,11 @@ static struct error *run(const struct export_options *options)
 		return error_new("--min-time is for timelines, not for %s", format->name);
 	if (options->with_source && !format->write_page)
 		return error_new("--with-source is for html, not for %s", format->name);
-	return check_output(options->output, format)
-		       ?: (is_timeline		? export_timelines
-			   : format->write_page ? export_page
-						: export_profile)(options, format);
+	if ((error = check_output(options->output, format)))
+		return error;
+	if (is_timeline)
+		return export_timelines(options, format);
+	return format->write_page ? export_page(options, format) : export_profile(options, format);
 }
 
 struct error *command_export(char **words, int *status)

@@ -55,6 +55,13 @@ static const struct option_spec report_options[] = {
 	  .help = "Traces: what --mute-hot muted; with =gcc or =plugin, as compiler options." },
 	{ "startup", FIELD(FLAG, shows_startup), .help = "Show the frames above main too." },
 	PROFILE_OPTIONS(struct report_options),
+	{ "input", OPTION_HINT, .letter = 'i', .hint = "name the file with no option: everycall report FILE" },
+	{ "inclusive", OPTION_HINT, .hint = "--sort=inclusive ranks by inclusive cost" },
+	{ "children", OPTION_HINT, .hint = "--sort=inclusive ranks by inclusive cost" },
+	{ "call-graph", OPTION_HINT, .letter = 'g', .hint = "--tree shows the call tree" },
+	{ "percent-limit", OPTION_HINT, .hint = "--threshold leaves cheap calls out of --tree" },
+	{ "show", OPTION_HINT, .hint = "--event chooses the event" },
+	{ "auto", OPTION_HINT, .hint = "--annotate=PATTERN shows source" },
 	{ 0 },
 };
 // clang-format on

@@ -92,6 +92,16 @@ class Export(Reports):
         self.assertEqual(self.output("export", "--format=folded", "--hide=lib", "in"),
                          "main 2\nmain;f<[u8: 4]> 5\n")
 
+    def test_the_extension_tells_the_format(self):
+        self.write("in", "main;f 3\n")
+        for name, format_ in ("a.SVG", "svg"), ("a.out", "callgrind"), ("callgrind.out.folded", "folded"):
+            self.output("export", "-o", name, "in")
+            self.assertEqual((self.directory / name).read_text(), self.output("export", "-f", format_, "in"))
+        self.output("export", "-f", "folded", "-o", "b.svg", "in")
+        self.assertEqual((self.directory / "b.svg").read_text(), "main;f 3\n")
+        self.assertIn("needs a trace", self.refusal("export", "-o", "a.pftrace", "in"))
+        self.assertIn("--format takes", self.refusal("export", "-o", "a.png", "in"))
+
     def test_a_failure_leaves_the_older_file(self):
         self.write("out", "older")
         self.write("in", "a;b 18446744073709551615\n")

@@ -38,6 +38,7 @@ static void numbers_and_control_characters_are_spelled_out(void **state)
 	assert_string_equal(text_grouped(UINT64_MAX, digits), "18,446,744,073,709,551,615");
 	assert_text(text_printable("a\n\xc3\xa9\xc2\x9b"), "a\\x0a\xc3\xa9\\xc2\\x9b");
 	assert_int_equal(text_distance("kitten", "sitting"), 3);
+	assert_int_equal(text_distance("sotr", "sort"), 1);
 }
 
 static void equal_names_get_equal_numbers(void **state)
