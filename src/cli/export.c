@@ -7,6 +7,7 @@
 #include "formats/callgrind.h"
 #include "formats/chrome.h"
 #include "formats/ctf.h"
+#include "formats/directory.h"
 #include "formats/flame_graph.h"
 #include "formats/folded.h"
 #include "formats/perfetto.h"
@@ -113,7 +114,7 @@ static struct error *export_profile(const struct export_options *options,
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
 	struct output_file file;
-	struct error *error = profile_options_load(input, input->files.items, input->files.count,
+	struct error *error = profile_options_load(input,
 						   (struct detail){ has_positions, has_positions }, &profile)
 		?: load_choose_event(profile, input->event, &event) ?: open_output(options->output, &file);
 	if (error)
@@ -132,15 +133,14 @@ static struct error *export_profile(const struct export_options *options,
 static struct error *load_page(const struct profile_options *input, struct document *page)
 {
 	const struct filter *filter = &input->filter;
-	struct load_options wanted = { FULL_DETAIL, input->event,
-				       input->window.is_given ? &input->window.range : NULL,
-				       input->subtract_hooks, &page->timeline };
+	struct load_options wanted = profile_options_to_load(input, FULL_DETAIL);
+	wanted.kept_timeline = &page->timeline;
 	size_t event;
 	struct error *error = load_profile(input->files.items, input->files.count, &wanted, &page->profile)
 		?: filter_apply(page->profile, filter) ?: load_choose_event(page->profile, input->event, &event);
-	bool is_changed = input->files.count > 1 || filter->threads.count || filter->focus.count ||
+	bool is_changed = !page->timeline || filter->threads.count || filter->focus.count ||
 			  filter->hide.count || filter->hidden_objects.count;
-	if (!error && page->timeline && is_changed) {
+	if (!error && page->profile->is_trace && is_changed) {
 		log_note("the page has no timeline, which needs one trace and no filter but "
 			 "--window");
 		timeline_close(take(page->timeline));
@@ -184,21 +184,22 @@ static struct error *export_timelines(const struct export_options *options,
 		return error_new("--part and --subtract-hooks are for sums, and %s is a timeline",
 				 format->name);
 	CLEANUP(free_memory) char *purpose = format_text("--format=%s", format->name);
+	CLEANUP(path_list_free) path_list files = { 0 };
+	struct error *error = directory_expand(input->files.items, input->files.count, &files);
 	CLEANUP(free_memory)
-	struct timeline **timelines = allocate(input->files.count, sizeof(*timelines));
-	struct error *error = NULL;
-	for (size_t i = 0; i < input->files.count && !error; i++)
-		error = load_trace(input->files.items[i], purpose, &timelines[i]);
+	struct timeline **timelines = allocate(files.count, sizeof(*timelines));
+	for (size_t i = 0; i < files.count && !error; i++)
+		error = load_trace(files.items[i], purpose, &timelines[i]);
 
 	struct excerpt excerpt = { 0 };
 	struct excerpt_options wanted = { profile_options_window(input), options->min_time,
 					  options->most_calls, input->filter };
-	error = error ?: excerpt_make(timelines, input->files.count, wanted, &excerpt)
+	error = error ?: excerpt_make(timelines, files.count, wanted, &excerpt)
 		?: write_excerpt(format, options->output, &excerpt);
 	if (!error)
 		excerpt_report(&excerpt);
 	excerpt_free(&excerpt);
-	for (size_t i = 0; i < input->files.count; i++)
+	for (size_t i = 0; i < files.count; i++)
 		timeline_close(timelines[i]);
 	return error;
 }

@@ -3,7 +3,7 @@
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "report/difference.h"
+#include "report/gate.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,13 +41,15 @@ static struct error *parse_choice(const char *name, const char *value, const cha
 
 struct error *parse_output_format(const char *name, const char *value, void *field)
 {
-	return parse_choice(name, value, "text, markdown, csv, json", field);
+	return parse_choice(name, value, "text, markdown, csv, json, bencher", field);
 }
 
 struct error *parse_grouping(const char *name, const char *value, void *field)
 {
-	return parse_choice(name, value, "function, inlined, line, file, object, thread, part",
-			    field);
+	return parse_choice(
+		name, value,
+		"function, inlined, line, file, object, thread, part, process, command, benchmark",
+		field);
 }
 
 struct error *parse_ranking(const char *name, const char *value, void *field)
@@ -90,14 +92,23 @@ void profile_options_free(struct profile_options *input)
 	free(input->files.items);
 }
 
-struct error *profile_options_load(const struct profile_options *input, const char *const *paths,
-				   size_t count, struct detail detail, struct profile **out)
+struct load_options profile_options_to_load(const struct profile_options *input,
+					    struct detail detail)
 {
 	detail.parts |= input->filter.parts.count || input->filter.threads.count;
-	struct load_options options = { detail, input->event,
-					input->window.is_given ? &input->window.range : NULL,
-					input->subtract_hooks };
-	return load_profile(paths, count, &options, out) ?: filter_apply(*out, &input->filter);
+	return (struct load_options){ .detail = detail,
+				      .event = input->event,
+				      .window =
+					      input->window.is_given ? &input->window.range : NULL,
+				      .subtract_hooks = input->subtract_hooks };
+}
+
+struct error *profile_options_load(const struct profile_options *input, struct detail detail,
+				   struct profile **out)
+{
+	struct load_options options = profile_options_to_load(input, detail);
+	return load_profile(input->files.items, input->files.count, &options, out)
+		       ?: filter_apply(*out, &input->filter);
 }
 
 struct window profile_options_window(const struct profile_options *input)
@@ -109,7 +120,7 @@ struct detail table_options_detail(const struct table_options *table)
 {
 	enum grouping by = table->grouping;
 	return (struct detail){ .lines = by == BY_INLINED || by == BY_LINE || by == BY_FILE,
-				.parts = by == BY_THREAD || by == BY_PART };
+				.parts = by >= BY_THREAD };
 }
 
 struct style table_options_style(const struct table_options *table)
@@ -121,10 +132,7 @@ struct style table_options_style(const struct table_options *table)
 
 size_t table_options_top(const struct table_options *table, size_t usual_for_people)
 {
-	return table->top
-		       ?: table->format == OUTPUT_CSV || table->format == OUTPUT_JSON
-			  ? SIZE_MAX
-			  : usual_for_people;
+	return table->top ?: table->format >= OUTPUT_CSV ? SIZE_MAX : usual_for_people;
 }
 
 struct error *finish_standard_output(void)

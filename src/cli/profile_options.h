@@ -58,10 +58,10 @@ option_parser parse_percent; // Into a uint64_t, in millionths of a percent.
 #define TABLE_OPTIONS(config) \
 	{ "format", OPTION_FIELD(OPTION_PARSED, config, table.format), .parse = parse_output_format, \
 	  .letter = 'f', .argument = "FORMAT", .initial = "text", \
-	  .help = "text, markdown, csv or json." }, \
+	  .help = "text, markdown, csv or json; for report also bencher." }, \
 	{ "by", OPTION_FIELD(OPTION_PARSED, config, table.grouping), .parse = parse_grouping, \
 	  .argument = "KIND", .initial = "function", \
-	  .help = "A row is a function, inlined, line, file, object, thread or part." }, \
+	  .help = "A row is a function, inlined, line, file, object, thread, part, process, command or benchmark." }, \
 	{ "sort", OPTION_FIELD(OPTION_PARSED, config, table.ranking), .parse = parse_ranking, \
 	  .argument = "KEY", .initial = "self", .help = "self, inclusive or calls." }, \
 	{ "top", OPTION_FIELD(OPTION_PARSED, config, table.top), .parse = parse_top, .letter = 'n', \
@@ -75,9 +75,13 @@ struct error *profile_options_parse(const struct option_spec *table, char **word
 				    struct profile_options *input);
 void profile_options_free(struct profile_options *input);
 
-// Reads and filters the files. Parts are kept apart if the filter needs that.
-struct error *profile_options_load(const struct profile_options *input, const char *const *paths,
-				   size_t count, struct detail detail, struct profile **out);
+// Parts are kept apart if the filter needs that.
+struct load_options profile_options_to_load(const struct profile_options *input,
+					    struct detail detail);
+
+// Reads and filters the files.
+struct error *profile_options_load(const struct profile_options *input, struct detail detail,
+				   struct profile **out);
 
 struct window profile_options_window(const struct profile_options *input);
 

@@ -2,7 +2,8 @@
 
 #include "base/log.h"
 #include "cli/profile_options.h"
-#include "report/difference.h"
+#include "formats/directory.h"
+#include "report/gate.h"
 #include "report/muted.h"
 #include "report/report.h"
 #include "report/slowest.h"
@@ -69,10 +70,9 @@ static const struct option_spec report_options[] = {
 static void print_help(void)
 {
 	puts("Usage: everycall report [OPTIONS] [FILE...]\n\n"
-	     "Shows what is slow. Reads Callgrind and Cachegrind profiles, traces, folded stacks "
-	     "and\n"
-	     "perf script's output, and adds the files up. With no file, it takes the newest one "
-	     "here.\n");
+	     "Shows what is slow. Reads Callgrind and Cachegrind profiles, traces, folded\n"
+	     "stacks and perf script's output, and adds the files up. A directory stands for\n"
+	     "the files in it. With no file, it takes the newest one here.\n");
 	options_print_help(stdout, report_options);
 	puts("\nExample: everycall report --callers='malloc' callgrind.out.4711");
 }
@@ -84,9 +84,14 @@ static struct error *check(const struct report_options *options)
 	if (views > 1)
 		return error_new(
 			"choose one of --tree, --callers, --annotate, --slowest and --muted");
-	if (views && options->table.grouping != BY_FUNCTION)
+	if (views && options->table.grouping != BY_FUNCTION &&
+	    options->table.format != OUTPUT_BENCHER)
 		return error_new("--by is for the plain table, not for --tree, --callers, "
 				 "--annotate, --slowest or --muted");
+	if (options->table.format == OUTPUT_BENCHER &&
+	    (views || options->table.grouping != BY_BENCHMARK))
+		return error_new("--format=bencher has only each benchmark's totals; leave out "
+				 "--by and the other views");
 	if (options->by_instruction && !options->annotate)
 		return error_new("--asm goes with --annotate=PATTERN");
 	if (options->threshold != NOT_GIVEN && !options->tree)
@@ -150,6 +155,8 @@ static void print_view(const struct report_options *options, const struct graph 
 		report_tree(&report, (double)threshold / (100.0 * PERCENT));
 	else if (options->callers || options->annotate)
 		print_chosen(options, &report);
+	else if (style.format == OUTPUT_BENCHER)
+		report_bencher(&report);
 	else
 		report_rows(&report);
 }
@@ -159,10 +166,9 @@ static struct error *report_files(const struct report_options *options)
 	struct detail detail = table_options_detail(&options->table);
 	detail.lines |= options->annotate != NULL;
 	detail.addresses = options->by_instruction;
-	const text_list *files = &options->input.files;
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
-	struct error *error = profile_options_load(&options->input, files->items, files->count, detail, &profile)
+	struct error *error = profile_options_load(&options->input, detail, &profile)
 		?: load_choose_event(profile, options->input.event, &event) ?: check_detail(options, profile);
 	if (error)
 		return error;
@@ -203,17 +209,18 @@ static struct error *run(struct report_options *options)
 		print_help();
 		return NULL;
 	}
+	if (options->table.format == OUTPUT_BENCHER && options->table.grouping == BY_FUNCTION)
+		options->table.grouping = BY_BENCHMARK;
 	CLEANUP(free_memory) char *newest = NULL;
-	struct error *error = check(options)
-				      ?: options->input.files.count ? NULL
-								    : load_find_newest(&newest);
-	if (newest) {
+	struct error *error = check(options);
+	if (!error && !options->input.files.count && !(error = directory_find_newest(&newest))) {
 		log_note("reading %s", newest);
 		ARRAY_ADD(options->input.files, newest);
 	}
-	return error
-		       ?: options->slowest || options->muted ? report_timeline(options)
-							     : report_files(options);
+	if (error)
+		return error;
+	return options->slowest || options->muted ? report_timeline(options)
+						  : report_files(options);
 }
 
 struct error *command_report(char **words, int *status)

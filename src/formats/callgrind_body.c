@@ -88,11 +88,11 @@ static inline struct location locate(const struct callgrind_reader *reader,
 			     : (struct location){ address };
 }
 
-static uint64_t derive(const struct part_header *header, const uint64_t *amounts, size_t count)
+static uint64_t derive(const struct formula *formula, const uint64_t *amounts, size_t count)
 {
 	uint64_t sum = 0, term;
 	for (size_t column = 0; column < count; column++)
-		sum = __builtin_mul_overflow(amounts[column], header->factors[column], &term)
+		sum = __builtin_mul_overflow(amounts[column], formula->factors[column], &term)
 			      ? UINT64_MAX
 			      : saturated_sum(sum, term);
 	return sum;
@@ -118,11 +118,15 @@ static struct error *add_cost(struct callgrind_reader *reader, struct place plac
 		row[header->columns[column]] += amounts[column];
 		reader->sums.found[column] += amounts[column];
 	}
-	if (header->derived == NO_EVENT)
-		return NULL;
-	uint64_t derived = derive(header, amounts, count);
-	row[header->derived] += derived;
-	return reading_add_to_total(reader->reading, header->derived, derived);
+	struct error *error = NULL;
+	ARRAY_FOR_EACH(formula, header->formulas) {
+		if (formula->event == NO_EVENT)
+			continue;
+		uint64_t derived = derive(formula, amounts, count);
+		row[formula->event] += derived;
+		error = error ?: reading_add_to_total(reader->reading, formula->event, derived);
+	}
+	return error;
 }
 
 static void add_call(struct callgrind_reader *reader, struct place place, const uint64_t *amounts,
@@ -133,8 +137,9 @@ static void add_call(struct callgrind_reader *reader, struct place place, const 
 	uint64_t *row = profile_add_call(reader->profile, reader->call);
 	for (size_t column = 0; column < count; column++)
 		row[header->columns[column]] = amounts[column];
-	if (header->derived != NO_EVENT)
-		row[header->derived] = derive(header, amounts, count);
+	ARRAY_FOR_EACH(formula, header->formulas)
+		if (formula->event != NO_EVENT)
+			row[formula->event] = derive(formula, amounts, count);
 }
 
 static struct error *no_function(const struct callgrind_reader *reader)

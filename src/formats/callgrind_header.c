@@ -13,38 +13,56 @@ static const char *column_name(const struct callgrind_reader *reader, size_t col
 	return profile_event_name(reader->profile, reader->header.columns[column]);
 }
 
-// Terms like "10 * Dr", "10 Dr" or "Dr", with plus signs between them.
-static struct error *read_formula(struct callgrind_reader *reader)
+// The column of the event whose name is the first `length` bytes of the text; or the column count.
+static size_t find_column(const struct callgrind_reader *reader, const char *text, size_t length)
 {
-	struct part_header *header = &reader->header;
-	memset(header->factors, 0, sizeof(header->factors));
-	for (const char *c = skip_blanks(header->formula); *c; c += strspn(c, BLANKS "+")) {
+	size_t column = 0;
+	while (column < reader->header.column_count &&
+	       text_after(text, column_name(reader, column)) != text + length)
+		column++;
+	return column;
+}
+
+// Terms like "10 * Dr", "10 Dr" or "Dr", with plus signs between them.
+static struct error *read_formula(struct callgrind_reader *reader, struct formula *formula)
+{
+	size_t column_count = reader->header.column_count;
+	formula->event = NO_EVENT;
+	if (find_column(reader, formula->name, strlen(formula->name)) < column_count)
+		return NULL;
+	memset(formula->factors, 0, sizeof(formula->factors));
+	for (const char *c = skip_blanks(formula->text); *c; c += strspn(c, BLANKS "+")) {
 		uint64_t factor = 1;
 		text_read_decimal(&c, &factor);
 		c += strspn(c, BLANKS "*");
-		size_t length = strcspn(c, BLANKS "+"), column = 0;
-		while (column < header->column_count &&
-		       text_after(c, column_name(reader, column)) != c + length)
-			column++;
-		if (column == header->column_count)
+		size_t length = strcspn(c, BLANKS "+"), column = find_column(reader, c, length);
+		if (column == column_count)
 			return input_fault(reader->input,
 					   "the formula of %s names no event at '%.40s'",
-					   reader->reading->derived_event, c);
-		header->factors[column] = saturated_sum(header->factors[column], factor);
+					   formula->name, c);
+		formula->factors[column] = saturated_sum(formula->factors[column], factor);
 		c += length;
 	}
-	return reading_event(reader->reading, reader->reading->derived_event, &header->derived);
+	return reading_event(reader->reading, formula->name, &formula->event);
 }
 
 struct error *callgrind_begin_body(struct callgrind_reader *reader)
 {
-	if (!reader->header.column_count)
+	struct part_header *header = &reader->header;
+	if (!header->column_count)
 		return input_fault(reader->input, "costs come before any events: line");
 	reader->stage = IN_BODY;
-	reader->part = reading_add_part(reader->reading, reader->header.part);
-	reader->header.derived = NO_EVENT;
+	// Valgrind lists some options too, but only a part that names its run lists them all.
+	if (header->part.run)
+		header->part.options =
+			names_add_bytes(&reader->profile->names, header->options.items ?: "",
+					header->options.count);
+	reader->part = reading_add_part(reader->reading, header->part);
 	memset(reader->position, 0, sizeof(reader->position));
-	return reader->header.formula ? read_formula(reader) : NULL;
+	struct error *error = NULL;
+	ARRAY_FOR_EACH(formula, header->formulas)
+		error = error ?: read_formula(reader, formula);
+	return error;
 }
 
 static struct error *check_sums(const struct callgrind_reader *reader, const char *key,
@@ -65,7 +83,9 @@ static void forget_part(struct callgrind_reader *reader)
 	reader->stage = BEFORE_PART;
 	reader->sums = (struct part_sums){ 0 };
 	reader->function = NO_NAME;
-	reader->header.part.trigger = reader->header.part.thread = 0;
+	struct part *part = &reader->header.part;
+	part->trigger = part->thread = part->run = part->process = part->ending = part->options = 0;
+	reader->header.options.count = 0;
 	reader->header.are_calls_uncounted = false;
 }
 
@@ -136,6 +156,15 @@ static struct error *read_events(struct callgrind_reader *reader, char *value)
 	return header->column_count ? NULL : input_fault(reader->input, "events: lists no event");
 }
 
+static void set_formula(struct part_header *header, const char *name, const char *text)
+{
+	ARRAY_FOR_EACH(formula, header->formulas)
+		if (strcmp(formula->name, name) == 0)
+			free(take(formula->text));
+	ARRAY_KEEP(formula, header->formulas, formula->text);
+	ARRAY_ADD(header->formulas, { name, format_text("%s", text) });
+}
+
 // "NAME [= FORMULA] [: LONG NAME]".
 static struct error *read_event(struct callgrind_reader *reader, char *value)
 {
@@ -145,11 +174,10 @@ static struct error *read_event(struct callgrind_reader *reader, char *value)
 	char *formula = strchr(value, '=');
 	if (formula)
 		*formula++ = 0;
-	const char *name = trim_end(value), *wanted = reader->reading->derived_event;
-	if (formula && wanted && strcmp(name, wanted) == 0) {
-		free(reader->header.formula);
-		reader->header.formula = format_text("%s", formula);
-	}
+	const char *name = trim_end(value);
+	ARRAY_FOR_EACH(wanted, reader->reading->derived_events)
+		if (formula && strcmp(name, *wanted) == 0)
+			set_formula(&reader->header, *wanted, formula);
 	if (long_name)
 		ARRAY_ADD(reader->long_names,
 			  { profile_name(reader->profile, name),
@@ -183,19 +211,32 @@ static void read_creator(struct callgrind_reader *reader, const char *value)
 	reader->keeps_inlined = strstr(value, "codspeed") != NULL;
 }
 
-static void read_description(struct callgrind_reader *reader, const char *value)
-{
-	const char *trigger = text_after(value, "Trigger:");
-	if (trigger)
-		reader->header.part.trigger = profile_name(reader->profile, skip_blanks(trigger));
-	reader->header.are_calls_uncounted |= strcmp(value, CALLS_NOT_COUNTED) == 0;
-}
-
 static uint32_t number_in(const char *value)
 {
 	uint64_t number = 0;
 	text_read_decimal(&value, &number);
 	return MIN(number, UINT32_MAX);
+}
+
+static void read_description(struct callgrind_reader *reader, const char *line)
+{
+	struct part_header *header = &reader->header;
+	const char *value = strchr(line, ':');
+	if (!value)
+		return;
+	value = skip_blanks(value + 1);
+	if (text_after(line, "Trigger:"))
+		header->part.trigger = profile_name(reader->profile, value);
+	else if (text_after(line, "Ending:"))
+		header->part.ending = profile_name(reader->profile, value);
+	else if (text_after(line, "Run:"))
+		header->part.run = profile_name(reader->profile, value);
+	else if (text_after(line, "Process:"))
+		header->part.process = number_in(value);
+	else if (text_after(line, "Option:"))
+		for (const char *c = value; c == value || c[-1]; c++)
+			ARRAY_ADD(header->options, *c ?: '\n');
+	header->are_calls_uncounted |= strcmp(line, CALLS_NOT_COUNTED) == 0;
 }
 
 // Keys that say nothing about costs are passed over, known or not.

@@ -163,6 +163,9 @@ struct error *callgrind_read(struct reading *reading)
 	free(reader.is_defined.items);
 	free(reader.is_called.items);
 	free(reader.long_names.items);
-	free(reader.header.formula);
+	ARRAY_FOR_EACH(formula, reader.header.formulas)
+		free(formula->text);
+	free(reader.header.formulas.items);
+	free(reader.header.options.items);
 	return error;
 }

@@ -18,6 +18,13 @@ enum pending {
 	PENDING_JUMP,
 };
 
+struct formula {
+	const char *name;
+	char *text;
+	size_t event; // In the profile; NO_EVENT if the part counts it in a column.
+	uint64_t factors[MOST_EVENTS]; // For each column.
+};
+
 // What a part's header says.
 struct part_header {
 	struct part part;
@@ -26,10 +33,8 @@ struct part_header {
 	size_t position_count;
 	enum position_kind positions[POSITION_KINDS];
 	bool are_calls_uncounted;
-
-	char *formula;		       // Of the derived event; or NULL.
-	size_t derived;		       // Its index, or NO_EVENT.
-	uint64_t factors[MOST_EVENTS]; // For each column.
+	ARRAY_OF(struct formula) formulas; // Of the derived events that are wanted.
+	ARRAY_OF(char) options;		   // See struct part.
 };
 
 // What a part's lines add up to, and what they should, for each column.

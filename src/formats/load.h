@@ -11,19 +11,21 @@ struct load_options {
 	// For traces.
 	const struct window *window; // Or NULL.
 	bool subtract_hooks;
-	struct timeline **kept_timeline; // If set, it takes the first trace, still open.
+	struct timeline *
+		*kept_timeline; // If set, it takes a trace that is the only file, still open.
+
+	// For a gate.
+	text_list more_events;	// Computed as `event` is.
+	bool keeps_empty_files; // Each is a part with no cost.
 };
 
-// The profile is normalized, has at least one event and one part, and has stacks only if all the
-// files had them.
+// A directory stands for the files in it. The profile is normalized, has at least one event and one
+// part, and has stacks only if all the files had them.
 struct error *load_profile(const char *const *paths, size_t count,
 			   const struct load_options *options, struct profile **out);
 
 // `purpose`, such as "--slowest", is for the error if the file is no trace.
 struct error *load_trace(const char *path, const char *purpose, struct timeline **out);
-
-// The name of the newest profile or trace in the current directory, for the caller to free.
-struct error *load_find_newest(char **name);
 
 // The index of the event with that name, or with NULL of the first.
 struct error *load_choose_event(const struct profile *profile, const char *name, size_t *event);

@@ -19,7 +19,7 @@ struct reading {
 	struct input *input;
 	struct profile *profile;
 	struct detail detail;
-	const char *derived_event;    // To compute, if the file has a formula for it; or NULL.
+	text_list derived_events;     // To compute, if the file has formulas for them.
 	uint64_t totals[MOST_EVENTS]; // Of all files so far.
 };
 

@@ -39,20 +39,30 @@ static struct change *change_in(struct tallier *self, uint32_t set, uint32_t row
 	return &found->changes.items[self->change_indexes.items[number]];
 }
 
-static void add_to_set(struct tallier *self, uint32_t set, uint32_t row, uint64_t cost,
+// `amounts` may be NULL.
+static void add_to_set(struct tallier *self, uint32_t index, uint32_t row, const uint64_t *amounts,
 		       uint64_t calls)
 {
-	struct change *change = change_in(self, set, row);
-	change->self[self->side] += cost;
-	change->calls[self->side] = saturated_sum(change->calls[self->side], calls);
-	set_at(self, set)->totals[self->side] += cost;
+	enum side side = self->side;
+	struct change *change = change_in(self, index, row);
+	change->calls[side] = saturated_sum(change->calls[side], calls);
+	if (!amounts)
+		return;
+	struct change_set *set = set_at(self, index);
+	size_t event = self->comparison->events[side],
+	       event_count = self->comparison->graphs[side]->profile->events.count;
+	change->self[side] += amounts[event];
+	set->totals[side] += amounts[event];
+	amounts_add(set->event_totals[side], amounts, event_count);
+	set->has_cost[side] |= !amounts_are_zero(amounts, event_count);
 }
 
-static void add(struct tallier *self, uint32_t part, uint32_t row, uint64_t cost, uint64_t calls)
+static void add(struct tallier *self, uint32_t part, uint32_t row, const uint64_t *amounts,
+		uint64_t calls)
 {
-	add_to_set(self, WHOLE, row, cost, calls);
+	add_to_set(self, WHOLE, row, amounts, calls);
 	if (self->set_of_part[part] != WHOLE)
-		add_to_set(self, self->set_of_part[part], row, cost, calls);
+		add_to_set(self, self->set_of_part[part], row, amounts, calls);
 }
 
 // A call from a function to its own clone is one that another build does not make.
@@ -61,34 +71,52 @@ static bool is_between_clones(const struct tallier *self, uint32_t caller, uint3
 	return caller != callee && match_of(self, caller) == match_of(self, callee);
 }
 
+static struct change_set new_set(const struct comparison *comparison, const char *label)
+{
+	struct change_set set = { label };
+	for (enum side side = OLD; side < SIDES; side++)
+		set.event_totals[side] =
+			allocate(comparison->graphs[side]->profile->events.count, sizeof(uint64_t));
+	return set;
+}
+
 static uint32_t *find_sets(struct tallier *self, const struct profile *profile)
 {
+	struct comparison *comparison = self->comparison;
 	uint32_t *set_of_part = allocate(profile->parts.count, sizeof(*set_of_part));
 	set_of_part[0] = WHOLE;
-	for (uint32_t part = 0; part < profile->parts.count; part++) {
-		const char *label = parts_label(profile, part);
-		set_of_part[part] = label ? names_add(&self->labels, label) : WHOLE;
-		if (set_of_part[part] == self->comparison->parts.count)
-			ARRAY_ADD(self->comparison->parts, { label });
-		set_at(self, set_of_part[part])->is_in[self->side] = true;
+	for (uint32_t i = 0; i < profile->parts.count; i++) {
+		const struct part *part = &profile->parts.items[i];
+		const char *label = comparison->is_suite ? profile_text(profile, part->benchmark)
+							 : parts_label(profile, i);
+		set_of_part[i] = label ? names_add(&self->labels, label) : WHOLE;
+		if (set_of_part[i] == WHOLE)
+			continue;
+		if (set_of_part[i] == comparison->parts.count)
+			ARRAY_ADD(comparison->parts, new_set(comparison, label));
+		struct change_set *set = set_at(self, set_of_part[i]);
+		set->is_in[self->side] = true;
+		runs_add_part(&set->runs[self->side], profile, part);
 	}
+	comparison->whole.is_in[self->side] = true;
+	comparison->whole.runs[self->side] = runs_of_profile(profile);
 	return set_of_part;
 }
 
-static void tally_items(struct tallier *self, const struct graph *graph, size_t event)
+static void tally_items(struct tallier *self, const struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
 	bool has_calls = graph->grouping == BY_FUNCTION;
 	for (size_t i = 0; i < profile->costs.count; i++) {
 		const struct cost *cost = &profile->costs.items[i];
 		add(self, cost->place.part, graph->row_of_item[i],
-		    profile_amounts(profile, cost->amounts)[event], 0);
+		    profile_amounts(profile, cost->amounts), 0);
 	}
 	ARRAY_FOR_EACH(call, profile->calls) {
 		uint32_t callee = graph->folding.row_of[call->callee];
 		if (has_calls &&
 		    !is_between_clones(self, graph->folding.row_of[call->from.function], callee))
-			add(self, call->from.part, callee, 0, call->count);
+			add(self, call->from.part, callee, NULL, call->count);
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
@@ -96,8 +124,7 @@ static void tally_items(struct tallier *self, const struct graph *graph, size_t 
 		bool is_call = has_calls &&
 			       (stack->parent == NO_STACK ||
 				!is_between_clones(self, graph->row_of_item[stack->parent], row));
-		add(self, stack->part, row, stacks_amounts(profile, i)[event],
-		    is_call ? stack->calls : 0);
+		add(self, stack->part, row, stacks_amounts(profile, i), is_call ? stack->calls : 0);
 	}
 }
 
@@ -128,7 +155,7 @@ static void tally(struct tallier *self, enum side side)
 	self->side = side;
 	CLEANUP(free_memory) uint32_t *set_of_part = find_sets(self, graph->profile);
 	self->set_of_part = set_of_part;
-	tally_items(self, graph, self->comparison->events[side]);
+	tally_items(self, graph);
 	tally_inclusive(self, graph, self->comparison->events[side]);
 }
 
@@ -147,9 +174,9 @@ static __int128 share_of_calls(const struct change *change)
 
 const uint64_t *change_values(const struct change *change, enum ranking ranking)
 {
-	return ranking == RANK_CALLS  ? change->calls
-	       : ranking == RANK_SELF ? change->self
-				      : change->inclusive;
+	if (ranking == RANK_CALLS)
+		return change->calls;
+	return ranking == RANK_SELF ? change->self : change->inclusive;
 }
 
 static __int128 size_of(const struct change *change, enum ranking ranking)
@@ -188,15 +215,76 @@ static void explain(struct change_set *set, enum ranking ranking)
 			largest_first, &ranking);
 }
 
+// A run that was killed has a note of its own, in its profile.
+static void note_endings(struct comparison *comparison, const struct change_set *set)
+{
+	const char *old = set->runs[OLD].ending, *new = set->runs[NEW].ending;
+	if (!old || !new || runs_is_killed(old) || runs_is_killed(new) || strcmp(old, new) == 0)
+		return;
+	CLEANUP(free_memory)
+	char *sentence = format_text("The old run%s%s %s, and the new one %s.",
+				     set->label ? " of " : "", set->label ?: "", old, new);
+	names_add(&comparison->notes, sentence);
+}
+
+static void note_runs(struct comparison *comparison, const struct change_set *set)
+{
+	runs_compare_options(set->runs[OLD].options, set->runs[NEW].options, &comparison->notes);
+	note_endings(comparison, set);
+	for (enum side side = OLD; side < SIDES && set->label; side++) {
+		if (!set->runs[side].has_several_runs)
+			continue;
+		CLEANUP(free_memory)
+		char *sentence = format_text(
+			"The %s files of %s are from more than one run, and are added up.",
+			side == OLD ? "old" : "new", set->label);
+		names_add(&comparison->notes, sentence);
+	}
+}
+
+static void add_notes(struct comparison *comparison)
+{
+	if (!comparison->is_suite) {
+		note_runs(comparison, &comparison->whole);
+		return;
+	}
+	bool has_pair = false;
+	ARRAY_FOR_EACH(benchmark, comparison->parts) {
+		note_runs(comparison, benchmark);
+		has_pair |= benchmark->is_in[OLD] && benchmark->is_in[NEW];
+	}
+	if (!has_pair)
+		names_add(&comparison->notes, "No benchmark is in both directories; they are "
+					      "paired by the names of their files.");
+}
+
+static void free_set(struct change_set *set)
+{
+	free(set->changes.items);
+	free(set->unchanged.items);
+	free(set->event_totals[OLD]);
+	free(set->event_totals[NEW]);
+}
+
+// A dump that is empty on both sides, or was filtered out, has no rows. A benchmark stays.
+static void drop_empty_parts(struct comparison *comparison)
+{
+	ARRAY_FOR_EACH(part, comparison->parts)
+		if (!part->changes.count)
+			free_set(part);
+	ARRAY_KEEP(part, comparison->parts, part->changes.count);
+}
+
 struct comparison *comparison_new(const struct graph *const graphs[SIDES],
-				  const size_t events[SIDES], enum ranking ranking)
+				  const size_t events[SIDES], enum ranking ranking, bool is_suite)
 {
 	struct comparison *comparison = allocate(1, sizeof(*comparison));
-	*comparison = (struct comparison){ { graphs[OLD], graphs[NEW] },
-					   { events[OLD], events[NEW] },
-					   ranking,
-					   matching_new(graphs),
-					   { .is_in = { true, true } } };
+	*comparison = (struct comparison){ .graphs = { graphs[OLD], graphs[NEW] },
+					   .events = { events[OLD], events[NEW] },
+					   .ranking = ranking,
+					   .matching = matching_new(graphs),
+					   .is_suite = is_suite };
+	comparison->whole = new_set(comparison, NULL);
 	struct tallier tallier = { comparison };
 	tally(&tallier, OLD);
 	tally(&tallier, NEW);
@@ -204,18 +292,13 @@ struct comparison *comparison_new(const struct graph *const graphs[SIDES],
 	names_free(&tallier.change_numbers);
 	free(tallier.change_indexes.items);
 
-	// Parts that are empty, or were filtered out, have no rows.
-	ARRAY_KEEP(part, comparison->parts, part->changes.count);
+	if (!is_suite)
+		drop_empty_parts(comparison);
 	explain(&comparison->whole, ranking);
 	ARRAY_FOR_EACH(part, comparison->parts)
 		explain(part, ranking == RANK_INCLUSIVE ? RANK_SELF : ranking);
+	add_notes(comparison);
 	return comparison;
-}
-
-static void free_set(struct change_set *set)
-{
-	free(set->changes.items);
-	free(set->unchanged.items);
 }
 
 void comparison_free(struct comparison **comparison)
@@ -228,5 +311,6 @@ void comparison_free(struct comparison **comparison)
 	free(self->parts.items);
 	free_set(&self->whole);
 	matching_free(&self->matching);
+	names_free(&self->notes);
 	free(self);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/matching.h"
+#include "profile/runs.h"
 
 struct change {
 	const struct match *match;
@@ -15,9 +16,11 @@ struct change {
 };
 
 struct change_set {
-	const char *label; // Of a named part; NULL for the whole.
+	const char *label; // Of a benchmark or a named part; NULL for the whole.
 	uint64_t totals[SIDES];
-	bool is_in[SIDES];
+	uint64_t *event_totals[SIDES]; // For each event of that side's profile.
+	bool is_in[SIDES], has_cost[SIDES];
+	struct run_facts runs[SIDES];
 	ARRAY_OF(struct change) changes; // Of the rows that changed, the largest change first.
 	ARRAY_OF(struct change) unchanged;
 };
@@ -29,13 +32,20 @@ struct comparison {
 	enum ranking ranking;
 	struct matching matching;
 	struct change_set whole;
-	ARRAY_OF(struct change_set) parts; // One for each label, in the order of their first dumps.
+	ARRAY_OF(struct change_set) parts; // In the order in which they were read.
+	bool is_suite; // Whether those are benchmarks. Otherwise they are dumps with one label.
+	struct names notes; // Sentences about what makes the two sides hard to compare.
 };
 
 // The graphs have the same grouping. `events` has the event's index in each.
 struct comparison *comparison_new(const struct graph *const graphs[SIDES],
-				  const size_t events[SIDES], enum ranking ranking);
+				  const size_t events[SIDES], enum ranking ranking, bool is_suite);
 void comparison_free(struct comparison **comparison); // For CLEANUP; accepts NULL.
+
+static inline const char *comparison_part_word(const struct comparison *comparison)
+{
+	return comparison->is_suite ? "benchmark" : "part";
+}
 
 static inline __int128 difference(const uint64_t values[SIDES])
 {

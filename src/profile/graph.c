@@ -75,7 +75,7 @@ struct graph *graph_new(const struct profile *profile, enum grouping grouping)
 	*graph = (struct graph){ profile, grouping, folding_new(profile) };
 	CLEANUP(free_memory) uint32_t *row_of_call = make_rows(graph);
 	add_own_costs(graph);
-	if (grouping == BY_THREAD || grouping == BY_PART)
+	if (grouping >= BY_THREAD)
 		ARRAY_FOR_EACH(row, graph->rows)
 			row->inclusive = row->self;
 	else if (profile->stacks.count)

@@ -12,8 +12,12 @@ enum grouping {
 	BY_LINE,
 	BY_FILE,
 	BY_OBJECT,
+	// The rest group the profile's parts.
 	BY_THREAD,
 	BY_PART,
+	BY_PROCESS,
+	BY_COMMAND,
+	BY_BENCHMARK,
 };
 
 // Names hold whatever bytes the profile had; unknown ones are UNKNOWN_NAME.

@@ -41,19 +41,60 @@ void grouper_free(struct grouper *grouper)
 {
 	names_free(&grouper->row_numbers);
 	free(grouper->row_of_part);
+	free(grouper->named_by.items);
+}
+
+static char *part_title(const struct graph *graph, uint32_t part)
+{
+	const struct profile *profile = graph->profile;
+	switch (graph->grouping) {
+	case BY_THREAD:
+		return parts_thread_title(profile, part);
+	case BY_PROCESS:
+		return parts_process_title(profile, part);
+	case BY_COMMAND:
+		return parts_program(profile, part);
+	case BY_BENCHMARK:
+		return format_text("%s",
+				   profile_text(profile, profile->parts.items[part].benchmark));
+	default:
+		return parts_title(profile, part);
+	}
+}
+
+static struct row titled_row(struct graph *graph, uint32_t part)
+{
+	const char *unknown = profile_text(graph->profile, 0);
+	CLEANUP(free_memory) char *title = part_title(graph, part);
+	return (struct row){ shared_text(graph, title), unknown, unknown };
+}
+
+// Processes of two runs, or of two PID namespaces, may have one id. One that has replaced its
+// program is named by the last.
+static uint32_t process_row(struct grouper *grouper, uint32_t index)
+{
+	struct graph *graph = grouper->graph;
+	const struct part *part = &graph->profile->parts.items[index];
+	const uint32_t key[] = { part->run ?: part->benchmark, part->process, part->pid,
+				 part->pid ? 0 : part->thread_name };
+	uint32_t row = names_add_bytes(&grouper->row_numbers, key, sizeof(key));
+	if (row == graph->rows.count) {
+		ARRAY_ADD(graph->rows, titled_row(graph, index));
+		ARRAY_ADD(grouper->named_by, part->number);
+	} else if (part->number > grouper->named_by.items[row]) {
+		graph->rows.items[row] = titled_row(graph, index);
+		grouper->named_by.items[row] = part->number;
+	}
+	return row;
 }
 
 static uint32_t part_row(struct grouper *grouper, uint32_t part)
 {
 	struct graph *graph = grouper->graph;
-	if (grouper->row_of_part[part] == NO_ROW) {
-		const char *unknown = profile_text(graph->profile, 0);
-		CLEANUP(free_memory)
-		char *name = graph->grouping == BY_THREAD ? parts_thread_title(graph->profile, part)
-							  : parts_title(graph->profile, part);
-		grouper->row_of_part[part] = find_row(
-			grouper, (struct row){ shared_text(graph, name), unknown, unknown });
-	}
+	if (grouper->row_of_part[part] == NO_ROW)
+		grouper->row_of_part[part] = graph->grouping == BY_PROCESS
+						     ? process_row(grouper, part)
+						     : find_row(grouper, titled_row(graph, part));
 	return grouper->row_of_part[part];
 }
 

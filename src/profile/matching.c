@@ -61,6 +61,10 @@ static struct unit describe(struct matching *matching, const struct graph *graph
 		key = format_text("%.*s", (int)((strstr(base, ".so") ?: strchr(base, 0)) - base),
 				  base);
 		break;
+	case BY_PROCESS:
+		unit.key = unit.texts.name =
+			shared_text(matching, format_text("%s", strchr(row->name, ':') + 2));
+		return unit;
 	case BY_THREAD:
 		key = without_process(row->name);
 		break;

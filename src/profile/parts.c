@@ -25,6 +25,25 @@ char *parts_title(const struct profile *profile, uint32_t part)
 	return format_text("part %u%s%s", MAX(found.number, 1), label ? ": " : "", label ?: "");
 }
 
+// Samples have no command, but a thread is mostly named after its program.
+char *parts_program(const struct profile *profile, uint32_t part)
+{
+	struct part found = part_at(profile, part);
+	if (!found.command)
+		return format_text("%s", profile_text(profile, found.thread_name));
+	const char *command = profile_text(profile, found.command);
+	CLEANUP(free_memory) char *program = copy_bytes(command, strcspn(command, " "));
+	return format_text("%s", text_base_name(program));
+}
+
+char *parts_process_title(const struct profile *profile, uint32_t part)
+{
+	struct part found = part_at(profile, part);
+	const char *command = profile_text(profile, found.command ?: found.thread_name);
+	return found.pid ? format_text("process %u: %s", found.pid, command)
+			 : format_text("process: %s", command);
+}
+
 char *parts_thread_title(const struct profile *profile, uint32_t part)
 {
 	struct part found = part_at(profile, part);
@@ -39,9 +58,8 @@ char *parts_thread_title(const struct profile *profile, uint32_t part)
 	if (found.thread_name) {
 		fprintf(title, " (%s)", profile_text(profile, found.thread_name));
 	} else if (found.command) {
-		const char *command = profile_text(profile, found.command);
-		CLEANUP(free_memory) char *program = copy_bytes(command, strcspn(command, " "));
-		fprintf(title, " (%s)", text_base_name(program));
+		CLEANUP(free_memory) char *program = parts_program(profile, part);
+		fprintf(title, " (%s)", program);
 	}
 	return text_stream_close(&stream);
 }

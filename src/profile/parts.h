@@ -9,3 +9,6 @@ const char *parts_label(const struct profile *profile, uint32_t part);
 // Each returns new text: "part 2: parse", and "thread 3 of 4711 (worker)".
 char *parts_title(const struct profile *profile, uint32_t part);
 char *parts_thread_title(const struct profile *profile, uint32_t part);
+char *parts_process_title(const struct profile *profile,
+			  uint32_t part);			   // "process 4711: cc -c a.c"
+char *parts_program(const struct profile *profile, uint32_t part); // "cc"

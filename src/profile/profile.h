@@ -32,6 +32,13 @@ struct function {
 struct part {
 	uint32_t pid, thread, number;
 	uint32_t command, thread_name, trigger; // Numbers in the profile's names.
+
+	// About its run: see runs.h.
+	uint32_t process; // Counts the run's processes from 1, in the order of their starts.
+	uint32_t run,
+		benchmark; // Names: a word that no other run has, and what its file is called.
+	uint32_t ending;   // A name, in a process's last part: "exited with status 0".
+	uint32_t options;  // A name: the options that change counts, with a newline after each.
 };
 
 // A field that is unknown, or not wanted, is 0.

@@ -60,6 +60,16 @@ char *short_path(const char *path, size_t columns)
 	return format_text(DOTS "%s", path);
 }
 
+char *short_middle(const char *text, size_t columns)
+{
+	if (columns_of(text) <= columns || columns < 2 * DOTS_LENGTH)
+		return short_text(text, columns);
+	CLEANUP(free_memory) char *end = short_path(text, (columns + DOTS_LENGTH) / 2);
+	CLEANUP(free_memory)
+	char *start = short_text(text, columns + DOTS_LENGTH - columns_of(end));
+	return format_text("%s%s", start, end + DOTS_LENGTH);
+}
+
 // The edits below work in place, and never make a name longer.
 
 static void use_everyday_spellings(char *name)

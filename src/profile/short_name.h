@@ -9,5 +9,6 @@ size_t columns_of(const char *text);
 // the parameters, the outer scopes.
 char *short_name(const char *name, size_t columns);
 
-char *short_text(const char *text, size_t columns); // Keeps the beginning.
-char *short_path(const char *path, size_t columns); // Keeps the end.
+char *short_text(const char *text, size_t columns);   // Keeps the beginning.
+char *short_path(const char *path, size_t columns);   // Keeps the end.
+char *short_middle(const char *text, size_t columns); // Keeps both.

@@ -1,28 +1,35 @@
-// The output of `everycall diff`, and its gate.
+// The output of `everycall diff`.
 #pragma once
 
-#include "profile/comparison.h"
-#include "report/style.h"
-
-// A limit is in millionths of a percent, so that growth by just that much passes exactly.
-#define PERCENT 1000000
+#include "report/gate.h"
+#include "report/table.h"
 
 struct difference_report {
 	const struct comparison *comparison;
 	const struct style *style;
-	size_t top; // SIZE_MAX for all.
-	bool has_gate;
-	uint64_t limit;
+	size_t top;		       // SIZE_MAX for all.
+	const struct verdict *verdict; // NULL if there is no gate.
 };
 
+// Also logs why the gate fails, if it does.
 void difference_print(const struct difference_report *report);
 
-// Whether there is a gate, and the set is on both sides and grew by more than its limit.
-bool difference_fails(const struct difference_report *report, const struct change_set *set);
+// What the files difference*.c share.
 
-// Logs why the gate fails, if it does.
-bool difference_passes(const struct difference_report *report);
+static inline unsigned difference_failures(const struct difference_report *report,
+					   const struct change_set *set)
+{
+	return report->verdict ? verdict_causes(report->verdict, report->comparison, set) : 0;
+}
 
-// In difference_data.c.
+// Prints the largest changes of the set's rows.
+void difference_print_changes(const struct difference_report *report, const struct change_set *set,
+			      size_t most);
+
+// Adds the cells with the change of a set's total, its percentage, and the old and the new total.
+void difference_add_totals(const struct difference_report *report, const struct change_set *set,
+			   struct table *table);
+
+void difference_print_parts(const struct difference_report *report);
 void difference_print_json(const struct difference_report *report);
 void difference_print_csv(const struct difference_report *report);

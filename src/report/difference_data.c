@@ -6,7 +6,15 @@
 
 static const char *status_of(const bool is_in[SIDES])
 {
-	return !is_in[OLD] ? "new" : !is_in[NEW] ? "gone" : "changed";
+	if (is_in[OLD] && is_in[NEW])
+		return "changed";
+	return is_in[NEW] ? "new" : "gone";
+}
+
+static const char *status_of_set(const struct change_set *set)
+{
+	return set->is_in[OLD] && set->is_in[NEW] && !set->changes.count ? "same"
+									 : status_of(set->is_in);
 }
 
 static void put_change(FILE *out, const struct change *change, bool with_inclusive)
@@ -37,13 +45,33 @@ static void put_set(const struct difference_report *report, const struct change_
 	FILE *out = report->style->out;
 	document_number(out, "old", set->totals[OLD]);
 	document_number(out, "new", set->totals[NEW]);
-	if (report->has_gate)
+	if (report->verdict)
 		fprintf(out, ", \"above_limit\": %s",
-			difference_fails(report, set) ? "true" : "false");
+			difference_failures(report, set) & 1u << FAILED_GROWTH ? "true" : "false");
 	fputs(", \"functions\": [", out);
 	for (size_t i = 0; i < MIN(set->changes.count, report->top); i++) {
 		fputs(document_separator(i == 0), out);
 		put_change(out, &set->changes.items[i], !set->label);
+	}
+	fputc(']', out);
+}
+
+static void put_verdict(FILE *out, const struct verdict *verdict)
+{
+	static const char *const causes[] = { [FAILED_KILLED] = "killed",
+					      [FAILED_EMPTY] = "empty",
+					      [FAILED_MISSING] = "missing",
+					      [FAILED_GROWTH] = "growth" };
+	fprintf(out, ",\n \"passed\": %s, \"failures\": [",
+		verdict->failures.count ? "false" : "true");
+	ARRAY_FOR_EACH(failure, verdict->failures) {
+		fprintf(out, "%s{\"cause\": \"%s\"",
+			document_separator(failure == verdict->failures.items),
+			causes[failure->cause]);
+		if (failure->set->label)
+			document_text(out, "part", failure->set->label);
+		document_text(out, "reason", failure->reason);
+		fputc('}', out);
 	}
 	fputc(']', out);
 }
@@ -61,17 +89,59 @@ void difference_print_json(const struct difference_report *report)
 	ARRAY_FOR_EACH(part, comparison->parts) {
 		fprintf(out, "%s{\"name\": ", document_separator(part == comparison->parts.items));
 		json_put_string(out, part->label);
-		bool is_same = part->is_in[OLD] && part->is_in[NEW] && !part->changes.count;
-		document_text(out, "status", is_same ? "same" : status_of(part->is_in));
+		document_text(out, "status", status_of_set(part));
 		put_set(report, part);
 		fputc('}', out);
 	}
 	fputc(']', out);
-	document_notes(out, profiles, SIDES);
+	if (report->verdict)
+		put_verdict(out, report->verdict);
+	document_notes_after(out, &comparison->notes, profiles, SIDES);
 	fputs("}\n", out);
 }
 
-void difference_print_csv(const struct difference_report *report)
+// The gravest; or "".
+static const char *reason_of_failure(const struct difference_report *report,
+				     const struct change_set *set)
+{
+	if (difference_failures(report, set))
+		ARRAY_FOR_EACH(failure, report->verdict->failures)
+			if (failure->set == set)
+				return failure->reason;
+	return "";
+}
+
+static void print_benchmarks_as_csv(const struct difference_report *report)
+{
+	struct table table = { report->style };
+	table_column(&table, "name", COLUMN_TEXT, 0);
+	table_column(&table, "status", COLUMN_TEXT, 0);
+	table_column(&table, "old", COLUMN_NUMBER, 0);
+	table_column(&table, "new", COLUMN_NUMBER, 0);
+	table_column(&table, "failure", COLUMN_TEXT, 0);
+	ARRAY_FOR_EACH(benchmark, report->comparison->parts) {
+		table_text(&table, benchmark->label);
+		table_text(&table, status_of_set(benchmark));
+		table_amount(&table, benchmark->totals[OLD], false);
+		table_amount(&table, benchmark->totals[NEW], false);
+		table_text(&table, reason_of_failure(report, benchmark));
+	}
+	table_print(&table);
+}
+
+// Growth shows in the numbers. A run that was cut short would look like a gain, so it gets a row.
+static void add_failed_runs(const struct verdict *verdict, struct table *table)
+{
+	ARRAY_FOR_EACH(failure, verdict->failures) {
+		if (failure->cause == FAILED_GROWTH)
+			continue;
+		const char *const texts[] = { failure->reason, "", "", "failed" };
+		for (size_t i = 0; i < table->columns.count; i++)
+			table_text(table, i < COUNT_OF(texts) ? texts[i] : "0");
+	}
+}
+
+static void print_rows_as_csv(const struct difference_report *report)
 {
 	static const char *const texts[] = { "name", "object", "file", "status" };
 	static const char *const numbers[] = { "old",		"new",
@@ -97,5 +167,15 @@ void difference_print_csv(const struct difference_report *report)
 		for (size_t column = 0; column < COUNT_OF(values); column++)
 			table_change(&table, values[column], false);
 	}
+	if (report->verdict)
+		add_failed_runs(report->verdict, &table);
 	table_print(&table);
+}
+
+void difference_print_csv(const struct difference_report *report)
+{
+	if (report->comparison->is_suite)
+		print_benchmarks_as_csv(report);
+	else
+		print_rows_as_csv(report);
 }

@@ -33,7 +33,13 @@ void document_amounts(const struct report *report, const char *key, const uint64
 
 void document_notes(FILE *out, const struct profile *const *profiles, size_t count)
 {
-	CLEANUP(names_free) struct names notes = { 0 };
+	document_notes_after(out, &(struct names){ 0 }, profiles, count);
+}
+
+void document_notes_after(FILE *out, const struct names *first,
+			  const struct profile *const *profiles, size_t count)
+{
+	CLEANUP(names_free) struct names notes = names_copy(first);
 	for (size_t i = 0; i < count; i++)
 		ARRAY_FOR_EACH(note, profiles[i]->notes)
 			names_add(&notes, profile_text(profiles[i], *note));

@@ -21,3 +21,5 @@ static inline const char *document_separator(bool is_first)
 }
 
 void document_notes(FILE *out, const struct profile *const *profiles, size_t count);
+void document_notes_after(FILE *out, const struct names *first,
+			  const struct profile *const *profiles, size_t count);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "profile/function_name.h"
+#include "profile/runs.h"
 #include "profile/short_name.h"
 
 #include <string.h>
@@ -59,6 +60,9 @@ void report_add_cost(const struct report *report, struct table *table, uint64_t 
 static void print_subject(const struct style *style, const struct profile *profile)
 {
 	CLEANUP(names_free) struct names commands = { 0 };
+	const struct part *first = runs_of_profile(profile).first;
+	if (first && first->command)
+		names_add(&commands, profile_text(profile, first->command));
 	ARRAY_FOR_EACH(part, profile->parts)
 		if (part->command)
 			names_add(&commands, profile_text(profile, part->command));
@@ -91,19 +95,22 @@ void report_begin(const struct report *report)
 	style_blank_line(report->style);
 }
 
+void print_note(const struct style *style, const char *prefix, const char *text)
+{
+	if (style_is_for_people(style))
+		style_paragraph(style, "%s%s", prefix, text);
+	else if (style->format == OUTPUT_JSON)
+		log_note("%s%s", prefix, text);
+	else
+		log_warning("%s%s", prefix, text);
+}
+
 void print_notes(const struct style *style, const char *prefix, const struct profile *profile)
 {
 	if (profile->notes.count)
 		style_blank_line(style);
-	ARRAY_FOR_EACH(note, profile->notes) {
-		const char *text = profile_text(profile, *note);
-		if (style->format == OUTPUT_CSV)
-			log_warning("%s%s", prefix, text);
-		else if (style->format == OUTPUT_JSON)
-			log_note("%s%s", prefix, text);
-		else
-			style_paragraph(style, "%s%s", prefix, text);
-	}
+	ARRAY_FOR_EACH(note, profile->notes)
+		print_note(style, prefix, profile_text(profile, *note));
 }
 
 void report_end(const struct report *report)

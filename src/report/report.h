@@ -14,6 +14,7 @@ struct report {
 };
 
 void report_rows(const struct report *report);
+void report_bencher(const struct report *report); // The graph is by benchmark.
 
 // `least_share`, from 0 to 1, is of the total.
 void report_tree(const struct report *report, double least_share);
@@ -47,7 +48,8 @@ void report_end(const struct report *report);
 // A function's name and costs, above a table about it.
 void report_introduce(const struct report *report, uint32_t row);
 
-// Beside CSV and JSON, they go to standard error.
+// Beside a format for programs, notes go to standard error.
+void print_note(const struct style *style, const char *prefix, const char *text);
 void print_notes(const struct style *style, const char *prefix, const struct profile *profile);
 
 bool event_is_time(const struct profile *profile, size_t event);

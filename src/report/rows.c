@@ -100,6 +100,9 @@ static void add_columns(const struct report *report, struct table *table)
 		[BY_OBJECT] = { "Object", COLUMN_PATH },
 		[BY_THREAD] = { "Thread", COLUMN_TEXT },
 		[BY_PART] = { "Part", COLUMN_TEXT },
+		[BY_PROCESS] = { "Process", COLUMN_TEXT },
+		[BY_COMMAND] = { "Command", COLUMN_TEXT },
+		[BY_BENCHMARK] = { "Benchmark", COLUMN_TEXT },
 	};
 	const struct graph *graph = report->graph;
 	bool is_by_inclusive = report->ranking == RANK_INCLUSIVE;

@@ -8,8 +8,10 @@
 enum output_format {
 	OUTPUT_TEXT,
 	OUTPUT_MARKDOWN,
+	// The rest are for programs.
 	OUTPUT_CSV,
 	OUTPUT_JSON,
+	OUTPUT_BENCHER,
 };
 
 struct style {

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "base/text.h"
+#include "formats/directory.h"
 #include "formats/load.h"
 #include "server/http.h"
 #include "server/selection.h"
@@ -173,15 +174,15 @@ static struct error *run(const struct view_options *options)
 		return NULL;
 	}
 	if (options->files.count > SIDES)
-		return error_new("view takes one file, or two to compare; add files up with "
-				 "everycall export --format=callgrind");
+		return error_new("view takes one file or directory, or two to compare; add files "
+				 "up with everycall export --format=callgrind");
 	if (options->port > UINT16_MAX)
 		return error_new("--port takes a number up to %u", UINT16_MAX);
 	log_set_quiet(options->quiet);
 	if (options->files.count)
 		return view_files(options, options->files.items, options->files.count);
 	CLEANUP(free_memory) char *newest = NULL;
-	return load_find_newest(&newest) ?: view_files(options, (const char *[]){ newest }, 1);
+	return directory_find_newest(&newest) ?: view_files(options, (const char *[]){ newest }, 1);
 }
 
 int main(int argc, char **argv)

@@ -126,7 +126,7 @@ static void list_changes(struct viewer *viewer, struct selection *selection)
 	const struct graph *graphs[SIDES] = { sides[OLD].graph, sides[NEW].graph };
 	CLEANUP(comparison_free)
 	struct comparison *comparison = comparison_new(
-		graphs, (size_t[SIDES]){ sides[OLD].event, sides[NEW].event }, RANK_SELF);
+		graphs, (size_t[SIDES]){ sides[OLD].event, sides[NEW].event }, RANK_SELF, false);
 	const struct matching *matching = &comparison->matching;
 	FOR_EACH_SIDE(side, viewer)
 		for (size_t row = 0; row < graphs[side]->rows.count; row++)

@@ -34,7 +34,7 @@ static void check_views(const struct profile *profile, enum grouping grouping, F
 	check_graph(graph, total);
 	CLEANUP(comparison_free)
 	struct comparison *same = comparison_new((const struct graph *[]){ graph, graph },
-						 (size_t[]){ 0, 0 }, RANK_SELF);
+						 (size_t[]){ 0, 0 }, RANK_SELF, false);
 	require(!same->whole.changes.count);
 	if (grouping != BY_FUNCTION)
 		return;
@@ -67,7 +67,7 @@ static void check_reader(struct error *(*read)(struct reading *), const uint8_t 
 	error_free(load_profile(&path, 1, &(struct load_options){ 0 }, &told));
 
 	CLEANUP(free_profile) struct profile *profile = profile_new();
-	struct reading reading = { NULL, profile, FULL_DETAIL, "Sum" };
+	struct reading reading = { NULL, profile, FULL_DETAIL, { (const char *[]){ "Sum" }, 1 } };
 	struct error *error = input_open(path, &reading.input) ?: read(&reading);
 	input_close(&reading.input);
 	error_free(error);
@@ -75,7 +75,7 @@ static void check_reader(struct error *(*read)(struct reading *), const uint8_t 
 		return;
 	profile_normalize(profile);
 	check_views(profile, BY_FUNCTION, nowhere);
-	check_views(profile, BY_INLINED + size % BY_PART, nowhere);
+	check_views(profile, BY_INLINED + size % BY_BENCHMARK, nowhere);
 	check_filters(profile, size);
 	callgrind_export(nowhere, profile);
 }
