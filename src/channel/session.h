@@ -60,6 +60,8 @@ enum request {
 	REQUEST_THREAD_STATE,
 	// Make a session for a forked child. Answer: its segment, or -errno.
 	REQUEST_FORK,
+	// Note a process that this one has made, if the settings ask for that.
+	REQUEST_CHILD_STARTED,
 	// Write the costs before an exec. Text: the path, the arguments and the prefixed
 	// environment, each word ended by a zero byte. Answer: the segment of a session for the new
 	// program, or an enum exec_choice.
@@ -160,6 +162,9 @@ struct mailbox {
 		struct {
 			uint32_t user;
 		} fork;
+		struct {
+			int32_t pid;
+		} child_started;
 		struct exec_request exec;
 		struct exec_failure exec_failed;
 		struct {
@@ -184,6 +189,9 @@ struct session_settings {
 	uint16_t most_callers; // The most that any rule tells apart.
 	bool trace_children, separate_threads, skip_direct_recursion;
 	bool instrument_at_start, collect_at_start, regions_span_process;
+	bool inherits_instrumentation; // After an exec it is on or off as it was before.
+	bool dumps_all_threads;	       // Also when they are separate.
+	bool reports_children;
 	bool always_needs_levels; // An option acts on them even while instrumentation is off.
 	bool collect_jumps;
 	struct rare_events rare_events;
