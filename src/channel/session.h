@@ -226,6 +226,7 @@ struct table_counts {
 struct session {
 	_Atomic uint32_t state;
 	_Atomic int32_t pid;
+	_Atomic uint32_t collector_life; // A robust futex of the thread that serves it; at first 0.
 	_Atomic uint32_t slot_count;
 	_Atomic uint32_t control;
 	char control_text[4096];

@@ -1,6 +1,7 @@
 #include "launch/clients.h"
 
 #include "base/log.h"
+#include "launch/daemon.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -23,6 +24,7 @@ static void free_client(struct client *client)
 static void *serve_in_thread(void *argument)
 {
 	struct client *client = argument;
+	daemon_hold_life(&client->shared.session->collector_life);
 	client->service->serve(client);
 	free_client(client);
 

@@ -1,6 +1,8 @@
 #include "launch/daemon.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -52,6 +54,22 @@ void daemon_detach(const char *name, int log_fd, int output_fd)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+}
+
+void daemon_hold_life(_Atomic uint32_t *word)
+{
+	static __thread struct robust_list entry;
+	static __thread struct robust_list_head head;
+	entry.next = &head.list;
+	head = (struct robust_list_head){ { &entry }, (char *)word - (char *)&entry };
+	*word = gettid();
+	syscall(SYS_set_robust_list, &head, sizeof(head));
+}
+
+void daemon_yield_to_program(void)
+{
+	// Not by pthread_self(), which after daemon_fork() still names the parent's thread.
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 }
 
 void daemon_exit_after(pid_t parent)

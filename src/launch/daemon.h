@@ -1,6 +1,7 @@
 // A daemon: a process that works beside the user's program, which does not notice it.
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #define DAEMON_OUTPUT_FD 3
@@ -12,6 +13,13 @@ pid_t daemon_fork(void);
 // Leaves the terminal and its signals to the program. Keeps only two descriptors, either of which
 // may be -1: the log as standard error, and the output as DAEMON_OUTPUT_FD.
 void daemon_detach(const char *name, int log_fd, int output_fd);
+
+// Has the kernel set FUTEX_OWNER_DIED in that shared word when the calling thread ends, however it
+// ends. A thread can hold one such word.
+void daemon_hold_life(_Atomic uint32_t *word);
+
+// Waits for the processor rather than push the program off it. Holds for the calling thread.
+void daemon_yield_to_program(void);
 
 // Whoever waits for the end of the program's output must not wait for the daemon.
 void daemon_release(int fd);

@@ -10,7 +10,6 @@
 #include "trace/steering.h"
 #include "trace/translated.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -79,7 +78,7 @@ static struct error *start(struct collector *collector)
 		error = translated_start_serving(job);
 	if (error)
 		return error;
-	channel_hold_life(job->channel);
+	daemon_hold_life(&job->channel->collector_life);
 	drain_init(drain, job->config, job->channel);
 	clock_start(&drain->recording.clock, job->channel->uses_system_clock);
 	if (job->config->context_switches &&
@@ -91,8 +90,7 @@ static struct error *start(struct collector *collector)
 	error_free(error);
 	describe_run(collector);
 	trace_steering_start(&collector->steering, drain, job->waiter, job->program);
-	// So that it does not push the program off its processor when it wakes.
-	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
+	daemon_yield_to_program();
 	return writer_save_catalog(&collector->archive->writer);
 }
 
