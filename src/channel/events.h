@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-// Times are in nanoseconds.
+// Times are in nanoseconds, and cycles in hundredths.
 enum event {
 	// Those of the simulators come in pairs, which one vector addition updates.
 	EVENT_READS,
@@ -18,6 +18,18 @@ enum event {
 	EVENT_INDIRECTS,
 	EVENT_CONDITIONAL_MISSES,
 	EVENT_INDIRECT_MISSES,
+	EVENT_THROUGHPUT,
+	EVENT_LATENCY,
+	EVENT_ACCESS_COST,
+	EVENT_UNUSED_BYTES,
+	EVENT_LAST_ACCESS_COST,
+	EVENT_LAST_UNUSED_BYTES,
+	EVENT_EXECUTING,
+	EVENT_WAITING,
+	EVENT_MISPREDICTING,
+	EVENT_FETCH_WRITE_BACKS,
+	EVENT_READ_WRITE_BACKS,
+	EVENT_WRITE_WRITE_BACKS,
 	SIMULATED_EVENTS,
 
 	// The rare events: see probes/events/rare.h. Their columns have this order.
@@ -48,6 +60,18 @@ static inline const char *event_name(enum event event)
 		[EVENT_CONDITIONAL_MISSES] = "Bcm",
 		[EVENT_INDIRECTS] = "Bi",
 		[EVENT_INDIRECT_MISSES] = "Bim",
+		[EVENT_THROUGHPUT] = "Ct",
+		[EVENT_LATENCY] = "Cl",
+		[EVENT_ACCESS_COST] = "AcCost1",
+		[EVENT_UNUSED_BYTES] = "SpLoss1",
+		[EVENT_LAST_ACCESS_COST] = "AcCost2",
+		[EVENT_LAST_UNUSED_BYTES] = "SpLoss2",
+		[EVENT_EXECUTING] = "Executing",
+		[EVENT_WAITING] = "Waiting",
+		[EVENT_MISPREDICTING] = "Mispredicting",
+		[EVENT_FETCH_WRITE_BACKS] = "ILdmr",
+		[EVENT_READ_WRITE_BACKS] = "DLdmr",
+		[EVENT_WRITE_WRITE_BACKS] = "DLdmw",
 		[EVENT_BUS] = "Ge",
 		[EVENT_SYSCALLS] = "sysCount",
 		[EVENT_SYSTEM_TIME] = "sysTime",

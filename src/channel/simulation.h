@@ -20,19 +20,60 @@ struct cache_geometry {
 
 struct simulation {
 	bool caches, branches;
+	bool instruction_costs; // The events Ct and Cl.
+	bool bulk_strings; // With those and the caches, rep movs and rep stos cost by their bytes.
+	bool cycles;
+	bool write_backs, prefetches, line_use; // Each only with the caches.
 	bool modifying_reads; // A read-modify-write is one read, as in Cachegrind, not one write.
 	struct cache_geometry instructions, data, last_level;
 };
 
 static inline bool simulation_is_wanted(const struct simulation *simulation)
 {
-	return simulation->caches || simulation->branches;
+	return simulation->caches || simulation->branches || simulation->instruction_costs ||
+	       simulation->cycles;
+}
+
+static inline bool simulation_tests_accesses(const struct simulation *simulation)
+{
+	return simulation->caches || simulation->cycles;
+}
+
+static inline bool simulation_predicts(const struct simulation *simulation)
+{
+	return simulation->branches || simulation->cycles;
+}
+
+// Whether the iterations of a string instruction matter.
+static inline bool simulation_follows_strings(const struct simulation *simulation)
+{
+	return simulation_tests_accesses(simulation) || simulation->instruction_costs;
+}
+
+// The event is a simulated one.
+static inline bool simulation_counts(const struct simulation *simulation, enum event event)
+{
+	switch (event) {
+	case EVENT_READS ... EVENT_LAST_WRITE_MISSES:
+		return simulation->caches;
+	case EVENT_CONDITIONALS ... EVENT_INDIRECT_MISSES:
+		return simulation->branches;
+	case EVENT_THROUGHPUT ... EVENT_LATENCY:
+		return simulation->instruction_costs;
+	case EVENT_ACCESS_COST ... EVENT_LAST_UNUSED_BYTES:
+		return simulation->caches && simulation->line_use;
+	case EVENT_EXECUTING ... EVENT_MISPREDICTING:
+		return simulation->cycles;
+	default:
+		return simulation->caches && simulation->write_backs;
+	}
 }
 
 // The events that are known when code is translated. They lag as instructions do: each position
 // has the work that the running totals lack there.
 struct work {
 	uint16_t reads, writes, conditionals, indirects;
+	uint32_t throughput, latency, executing;
 };
 
 static inline void events_add_work(int64_t events[SIMULATED_EVENTS], const struct work *work,
@@ -42,6 +83,9 @@ static inline void events_add_work(int64_t events[SIMULATED_EVENTS], const struc
 	events[EVENT_WRITES] += work->writes * times;
 	events[EVENT_CONDITIONALS] += work->conditionals * times;
 	events[EVENT_INDIRECTS] += work->indirects * times;
+	events[EVENT_THROUGHPUT] += work->throughput * times;
+	events[EVENT_LATENCY] += work->latency * times;
+	events[EVENT_EXECUTING] += work->executing * times;
 }
 
 static inline void events_add(int64_t to[SIMULATED_EVENTS], const int64_t from[SIMULATED_EVENTS],
@@ -51,10 +95,9 @@ static inline void events_add(int64_t to[SIMULATED_EVENTS], const int64_t from[S
 		to[event] += from[event] * times;
 }
 
-// Eight times the size of an arc's counter, so that one register indexes both.
+// ARC_EVENTS_SCALE times the size of an arc's counter, so that one offset finds both.
 struct event_row {
 	int64_t events[SIMULATED_EVENTS];
-	int64_t unused[2 * ARC_EVENTS_SCALE - SIMULATED_EVENTS];
 };
 
 #define MAX_SIMULATED_ARCS ((SLOT_ROOT_EVENTS - SLOT_ARC_EVENTS) / (2 * sizeof(struct event_row)))

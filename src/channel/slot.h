@@ -31,7 +31,7 @@
 #define SLOT_SIMULATORS 0x10800000
 #define SLOT_FRAMES 0x11000000
 
-#define ARC_EVENTS_SCALE 8
+#define ARC_EVENTS_SCALE 12
 
 #define FRAME_KEY 0
 #define FRAME_ARC 8
@@ -108,8 +108,8 @@ struct slot {
 	uint64_t guest_fs;
 	uint32_t parked_flags; // The program's flags, while a probe has changed them.
 	uint32_t open_roots;
-	_Alignas(64) int64_t events[12]; // The running totals, by enum event.
-	int64_t hidden_events[12];
+	_Alignas(64) int64_t events[2 * ARC_EVENTS_SCALE]; // The running totals, by enum event.
+	int64_t hidden_events[2 * ARC_EVENTS_SCALE];
 };
 
 _Static_assert(offsetof(struct slot, top) == SLOT_TOP, "assembly offset");

@@ -195,7 +195,7 @@ void probe_repeat_interrupted(struct slot *slot, const struct cpu *cpu)
 	flow_counter(slot, repeats)->sum -= left;
 	slot->total.sum -= left;
 	struct string_registers registers = { cpu->gpr[RCX], cpu->gpr[RSI], cpu->gpr[RDI] };
-	if (mode_simulates() && session->settings.simulation.caches)
+	if (mode_simulates() && simulation_follows_strings(&session->settings.simulation))
 		misses_simulate_pattern(slot, &registers, cpu->flags);
 }
 

@@ -86,7 +86,7 @@ static uint64_t direct_target(const struct builder *builder)
 
 bool branch_is_predicted(void)
 {
-	return mode_simulates() && session->settings.simulation.branches;
+	return mode_simulates() && simulation_predicts(&session->settings.simulation);
 }
 
 bool branch_is_watched(void)

@@ -185,11 +185,16 @@ GLOBAL trampoline_translated_start
 	vmovdqa gs:[rax + SLOT_ARCS], xmm14
 	.endif
 	.if \simulates
-	.irp pair, 0, 16, 32, 48, 64, 80
-	vmovdqa xmm14, gs:[SLOT_EVENTS + \pair]
-	vpaddq xmm14, xmm14, gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair]
-	vmovdqa gs:[rax * ARC_EVENTS_SCALE + SLOT_ARC_EVENTS + \pair], xmm14
-	.endr
+	imul r10d, eax, ARC_EVENTS_SCALE
+	mov edx, [rip + totals_pairs]
+8:	bsf eax, edx
+	vmovdqa xmm14, gs:[rax * 8 + SLOT_EVENTS]
+	vpaddq xmm14, xmm14, gs:[r10 + rax * 8 + SLOT_ARC_EVENTS]
+	vmovdqa gs:[r10 + rax * 8 + SLOT_ARC_EVENTS], xmm14
+	lea eax, [rdx - 1]
+	and edx, eax
+	jnz 8b
+	mov eax, [\top + FRAME_ARC]
 	.endif
 	test al, 16			// A nested call leaves its function busy.
 	jnz 4f

@@ -3,6 +3,7 @@
 #include "engine/collector.h"
 #include "engine/simulation_probe.h"
 #include "probes/simulation/predictor.h"
+#include "probes/simulation/totals.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
@@ -33,6 +34,7 @@ static void start_last_level(const struct cache_geometry *geometry)
 void probe_start_simulation(void)
 {
 	const struct simulation *simulation = &session->settings.simulation;
+	totals_start();
 	if (simulation->branches)
 		predictor_start();
 	if (!simulation->caches)

@@ -10,8 +10,9 @@
 
 #include <string.h>
 
-#define RETURN_ROUTINE_SIZE 256
+#define RETURN_ROUTINE_SIZE 416
 
+uint32_t totals_pairs;
 static struct map constants; // A pair of numbers to its offset from the first stub.
 static const uint8_t *return_routine;
 
@@ -20,10 +21,11 @@ static bool is_wanted(void)
 	return simulation_is_wanted(&session->settings.simulation);
 }
 
-static bool is_simulated(unsigned event)
+void totals_start(void)
 {
-	const struct simulation *simulation = &session->settings.simulation;
-	return event < EVENT_CONDITIONALS ? simulation->caches : simulation->branches;
+	for (unsigned event = 0; event < SIMULATED_EVENTS; event++)
+		if (simulation_counts(&session->settings.simulation, event))
+			totals_pairs |= 1u << (event & ~1u);
 }
 
 static struct operand total_of(unsigned event)
@@ -67,6 +69,9 @@ void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target)
 	emit_add_pair(EVENT_READS, from->reads - to->reads, from->writes - to->writes);
 	emit_add_pair(EVENT_CONDITIONALS, from->conditionals - to->conditionals,
 		      from->indirects - to->indirects);
+	emit_add_pair(EVENT_THROUGHPUT, (int)(from->throughput - to->throughput),
+		      (int)(from->latency - to->latency));
+	emit_add_pair(EVENT_EXECUTING, (int)(from->executing - to->executing), 0);
 }
 
 void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
@@ -78,12 +83,12 @@ void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position,
 // The arc's offset is in r10.
 static void emit_for_arc(unsigned opcode)
 {
-	for (unsigned event = 0; event < SIMULATED_EVENTS; event += 2) {
-		if (!is_simulated(event))
-			continue;
+	emit_op(LEA, R10, (struct operand){ .base = R10, .index = R10, .scale = 1 }); // r10 *= 3
+	for (uint32_t pairs = totals_pairs; pairs; pairs &= pairs - 1) {
+		unsigned event = __builtin_ctz(pairs);
 		struct operand pair = in_slot(SLOT_ARC_EVENTS + 8 * (int32_t)event);
 		pair.index = R10;
-		pair.scale = __builtin_ctz(ARC_EVENTS_SCALE);
+		pair.scale = __builtin_ctz(ARC_EVENTS_SCALE / 3);
 		emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, pair);
 		emit_vex(opcode, XMM_SCRATCH, XMM_SCRATCH, total_of(event));
 		emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, pair);
@@ -158,6 +163,11 @@ void totals_frame_closed(struct slot *slot, const struct frame *frame)
 
 void totals_forget_code(void)
 {
+	// A thread that was blocked when instrumentation stopped ends its system call in its
+	// counted slot, in a fragment that notes no work. It must not find an earlier fragment's
+	// there.
+	if (mode_simulates())
+		memset(session->work, 0, session->count.positions * sizeof(struct work));
 	map_clear(&constants);
 	return_routine = NULL;
 }

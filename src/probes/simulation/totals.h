@@ -8,6 +8,11 @@
 
 #include <stdbool.h>
 
+// A mask with the first event of each pair that the run counts. trampolines.S reads it too.
+extern uint32_t totals_pairs;
+
+void totals_start(void);
+
 // A counter for the instruction at the position, of the pair of events that starts with `first`.
 uint32_t totals_new_counters(uint32_t fragment, uint32_t position, enum event first);
 
