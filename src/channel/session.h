@@ -13,11 +13,12 @@
 #define MAX_OBJECTS (1u << 16)
 #define MAX_RULES 1024
 #define MAX_VALUES (1u << 20)
-#define MAX_RANGES (1u << 23)
-#define MAX_FRAGMENTS (1u << 21)
-#define MAX_POSITIONS (1u << 24)
+#define MAX_RANGES (1u << 22)
+#define MAX_FRAGMENTS (1u << 20)
+#define MAX_POSITIONS (1u << 23)
 #define MAX_EDGES (1u << 22)
-#define MAX_SLOT_GROUPS 20
+#define MAX_SLOT_GROUPS 72
+#define MAX_SLOTS ((4u << MAX_SLOT_GROUPS / 4) - 4)
 #define MAILBOX_TEXT_SIZE (9u << 20)
 
 // A child that runs more than this before its exec, which writes no file, draws a warning.
@@ -212,10 +213,12 @@ struct session_settings {
 	char engine_path[4096], command_path[4096];
 };
 
-// Group n holds 2^n slots.
+// Slots that share a segment. Groups double in length after every fourth, so that a process with
+// many threads needs few segments, and has at most a quarter more slots than threads.
 struct slot_group {
 	int32_t segment;
-	uint64_t slot_size;
+	uint32_t slot_offset; // Of a slot's address, in the memory that belongs to the slot.
+	uint64_t slot_size;   // Of that memory.
 };
 
 struct table_counts {
@@ -248,14 +251,28 @@ struct session {
 	struct arc arcs[MAX_ARCS];
 };
 
-static inline unsigned slot_group_of(uint32_t slot)
+static inline uint32_t slot_group_length(unsigned group)
 {
-	return 31 - __builtin_clz(slot + 1);
+	return 1u << group / 4;
 }
 
-static inline uint32_t slot_index_in_group(uint32_t slot)
+static inline unsigned slot_group_of(uint32_t slot)
 {
-	return slot + 1 - (1u << slot_group_of(slot));
+	unsigned doublings = 29 - __builtin_clz(slot + 4);
+	return 4 * doublings + ((slot + 4) >> doublings) - 4;
+}
+
+// `start` is where the slot's group is attached.
+static inline struct slot *slot_in_group(const struct slot_group *group, char *start, uint32_t slot)
+{
+	uint32_t index = (slot + 4) % slot_group_length(slot_group_of(slot));
+	return (struct slot *)(start + index * group->slot_size + group->slot_offset);
+}
+
+static inline uint32_t session_most_counters(const struct session *session)
+{
+	return simulation_is_wanted(&session->settings.simulation) ? MAX_SIMULATION_COUNTERS
+								   : MAX_COUNTERS;
 }
 
 // Generated code, whose object is 0, keeps its address.

@@ -25,11 +25,15 @@
 #define SLOT_EVENTS 0x180
 #define SLOT_IDLE 0x1000
 #define SLOT_COUNTERS 0x00400000
-#define SLOT_ARCS 0x04400000
-#define SLOT_ARC_EVENTS 0x08400000
-#define SLOT_ROOT_EVENTS 0x10400000
-#define SLOT_SIMULATORS 0x10800000
-#define SLOT_FRAMES 0x11000000
+#define SLOT_ARCS 0x01400000
+#define SLOT_FRAMES 0x02400000
+
+// The simulators' tables lie below the slot's address, and exist only if something is simulated.
+// A simulation needs twenty times as many counters, so it keeps them there too.
+#define SLOT_SIMULATION_COUNTERS (-0x0cc00000)
+#define SLOT_ARC_EVENTS (-0x08c00000)
+#define SLOT_ROOT_EVENTS (-0x00c00000)
+#define SLOT_SIMULATORS (-0x00800000)
 
 #define ARC_EVENTS_SCALE 12
 
@@ -50,7 +54,9 @@
 
 #define MAX_SCOPES (SLOT_COUNTERS - SLOT_IDLE)
 #define MAX_COUNTERS ((SLOT_ARCS - SLOT_COUNTERS) / sizeof(struct counter))
-#define MAX_ARCS ((SLOT_ARC_EVENTS - SLOT_ARCS) / (2 * sizeof(struct counter)))
+#define MAX_SIMULATION_COUNTERS \
+	((SLOT_ARC_EVENTS - SLOT_SIMULATION_COUNTERS) / sizeof(struct counter))
+#define MAX_ARCS ((SLOT_FRAMES - SLOT_ARCS) / (2 * sizeof(struct counter)))
 
 // One vector addition updates both fields.
 struct counter {
@@ -127,6 +133,11 @@ _Static_assert(sizeof(struct frame) == FRAME_SIZE, "assembly offset");
 static inline struct counter *slot_counters(const struct slot *slot)
 {
 	return (struct counter *)((char *)slot + SLOT_COUNTERS);
+}
+
+static inline struct counter *slot_simulation_counters(const struct slot *slot)
+{
+	return (struct counter *)((char *)slot + SLOT_SIMULATION_COUNTERS);
 }
 
 static inline struct counter *slot_arc_counters(const struct slot *slot)

@@ -73,8 +73,11 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 {
 	const struct session *session = set->session;
 	uint32_t fragments = session->count.fragments, edges = session->count.edges;
-	const struct counter *counters = tally->counters =
-		sum_counters(set, slot_counters, session->count.counters);
+	const struct counter *counters = tally->counters = sum_counters(
+		set,
+		simulation_is_wanted(&session->settings.simulation) ? slot_simulation_counters
+								    : slot_counters,
+		session->count.counters);
 	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
 	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));

@@ -4,8 +4,8 @@
 // Tables that translated code indexes with one register, which needs a 32-bit address.
 #define PREDICTOR_TABLE 0x77fff000
 #define CALL_RECORDS 0x78000000
-#define LOOKUP_TABLE 0x7c000000
-#define LOOKUP_TABLE_END 0x7d000000
+#define LOOKUP_TABLE 0x79000000
+#define LOOKUP_TABLE_END 0x7a000000
 
 // The rest lies just under where the kernel puts PIE programs, which sanitizers expect to be in
 // use.
@@ -21,8 +21,8 @@
 // The parts of the code cache.
 #define CACHE_CONSTANTS CACHE_START
 #define CACHE_STUBS (CACHE_START + 0x01000000)
-#define CACHE_CODE (CACHE_START + 0x09000000)
-#define CACHE_END (CACHE_START + 0x1f000000)
+#define CACHE_CODE (CACHE_START + 0x05000000)
+#define CACHE_END (CACHE_START + 0x1b000000)
 
 #define STACK_TOP 0x555400000000
 

@@ -23,11 +23,13 @@
 #define IDLE_FLAGS_STEP 4096
 
 // Room for frames. The first thread gets enough for its whole stack of nothing but return
-// addresses.
-#define LEAST_FRAME_SPACE (192ul << 20)
+// addresses. Under a limit on address space, the others get a small share of that limit.
+#define LEAST_FRAME_SPACE (4ul << 20)
+#define USUAL_FRAME_SPACE (192ul << 20)
 #define MOST_FRAME_SPACE (16ul << 30)
+#define SHARES_OF_ADDRESS_SPACE 512
 
-struct thread *threads[1u << MAX_SLOT_GROUPS];
+struct thread *threads[MAX_SLOTS];
 bool threads_share_memory;
 static char *group_starts[MAX_SLOT_GROUPS];
 static uint32_t alive, created;
@@ -43,18 +45,28 @@ uint32_t threads_alive(void)
 	return alive;
 }
 
-static uint64_t slot_size_for(unsigned group)
+static uint64_t frame_space_for(unsigned group)
 {
-	struct rlimit limit = { 0 };
+	struct rlimit stack = { 0 }, space = { 0 };
 	if (group == 0)
-		SYSCALL(getrlimit, RLIMIT_STACK, &limit);
-	uint64_t frames = MIN(limit.rlim_cur, MOST_FRAME_SPACE / 4) * 4;
-	return SLOT_FRAMES + align_up(MAX(frames, LEAST_FRAME_SPACE), PAGE_SIZE);
+		SYSCALL(getrlimit, RLIMIT_STACK, &stack);
+	SYSCALL(getrlimit, RLIMIT_AS, &space);
+	uint64_t usual = MIN(space.rlim_cur / SHARES_OF_ADDRESS_SPACE, USUAL_FRAME_SPACE);
+	uint64_t for_stack =
+		MIN(MIN(stack.rlim_cur, MOST_FRAME_SPACE / 4) * 4, space.rlim_cur / 16);
+	return align_up(MAX(MAX(usual, for_stack), LEAST_FRAME_SPACE), HUGE_PAGE_SIZE);
+}
+
+// The memory that belongs to a slot starts so far below the slot's address.
+static uint32_t slot_offset(void)
+{
+	return simulation_is_wanted(&session->settings.simulation) ? -SLOT_SIMULATION_COUNTERS : 0;
 }
 
 static char *create_group(struct session *owner, unsigned group)
 {
-	uint64_t slot_size = slot_size_for(group), size = slot_size << group;
+	uint64_t slot_size = slot_offset() + SLOT_FRAMES + frame_space_for(group);
+	uint64_t size = slot_size * slot_group_length(group);
 	long error, segment = SYSCALL(shmget, IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
 	if (segment < 0)
 		return NULL;
@@ -62,7 +74,7 @@ static char *create_group(struct session *owner, unsigned group)
 	SYSCALL(shmctl, segment, IPC_RMID, 0);
 	if (!start)
 		return NULL;
-	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_size };
+	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_offset(), slot_size };
 	owner->mailbox.attach_slots.group_count = group + 1;
 	if (collector_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
 		return start;
@@ -91,9 +103,8 @@ static struct thread *add_slot(bool shares_process)
 	size_t stacks = SIGNAL_STACK_SIZE + ENGINE_STACK_SIZE;
 	struct thread *thread =
 		(struct thread *)((char *)pages_map(stacks + sizeof(*thread)) + stacks);
-	thread->slot_size = session->groups[group].slot_size;
-	thread->slot = (struct slot *)(group_starts[group] +
-				       slot_index_in_group(index) * thread->slot_size);
+	thread->slot_size = session->groups[group].slot_size - slot_offset();
+	thread->slot = slot_in_group(&session->groups[group], group_starts[group], index);
 	thread->counted_slot = thread->slot;
 	thread->shares_process = shares_process;
 	thread->slot->discarded = !shares_process;
@@ -222,8 +233,11 @@ void thread_set_counted(struct thread *thread, bool counted)
 	if (counted == (from == thread->counted_slot))
 		return;
 	INVARIANT(!from->fragment);
-	if (!thread->private_slot)
-		prepare_slot(thread->private_slot = pages_map(thread->slot_size), thread);
+	if (!thread->private_slot) {
+		char *memory = pages_map(slot_offset() + thread->slot_size);
+		thread->private_slot = (struct slot *)(memory + slot_offset());
+		prepare_slot(thread->private_slot, thread);
+	}
 	struct slot *to = counted ? thread->counted_slot : thread->private_slot;
 	size_t depth = slot_depth(from);
 	frames_close_from(thread, 0);
@@ -269,14 +283,15 @@ void threads_add_scope(uint32_t scope)
 
 struct slot *threads_prepare_fork(const struct thread *thread, struct session *child)
 {
-	struct slot *slot = (struct slot *)create_group(child, 0);
-	if (!slot)
+	char *start = create_group(child, 0);
+	if (!start)
 		return NULL;
 	size_t depth = slot_depth(thread->slot);
-	if (SLOT_FRAMES + depth * FRAME_SIZE > child->groups[0].slot_size) {
-		segment_detach(slot);
+	if (slot_offset() + SLOT_FRAMES + depth * FRAME_SIZE > child->groups[0].slot_size) {
+		segment_detach(start);
 		return NULL;
 	}
+	struct slot *slot = slot_in_group(&child->groups[0], start, 0);
 	prepare_slot(slot, thread);
 	copy_registers(slot, thread->slot);
 	// The parent goes on using its own frames, so the child gets them now, and opens them
@@ -289,23 +304,29 @@ struct slot *threads_prepare_fork(const struct thread *thread, struct session *c
 	return slot;
 }
 
+void threads_forget_fork(struct slot *slot)
+{
+	segment_detach((char *)slot - slot_offset());
+}
+
 void threads_after_fork(struct thread *thread, struct slot *slot)
 {
 	for (unsigned group = 0; group < MAX_SLOT_GROUPS && group_starts[group]; group++) {
 		segment_detach(group_starts[group]);
 		group_starts[group] = NULL;
 	}
-	group_starts[0] = (char *)slot;
+	group_starts[0] = (char *)slot - slot_offset();
 	threads[0] = thread;
 	alive = created = 1;
 	threads_share_memory = false;
 	thread->slot_index = 0;
 	thread->shares_process = true;
 	if (thread->private_slot)
-		pages_unmap(thread->private_slot, thread->slot_size);
+		pages_unmap((char *)thread->private_slot - slot_offset(),
+			    slot_offset() + thread->slot_size);
 	thread->private_slot = NULL;
 	thread->slot = thread->counted_slot = slot;
-	thread->slot_size = session->groups[0].slot_size;
+	thread->slot_size = session->groups[0].slot_size - slot_offset();
 	thread->guard = thread->other_guard = NULL;
 	learn_ids(thread);
 	frames_reopen(thread, slot_frames(slot), slot->saved[0]);

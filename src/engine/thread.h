@@ -48,7 +48,7 @@ struct thread {
 	struct frame *guard;	   // A page of the shadow stack that must not be written.
 	struct frame *other_guard; // That of the slot which is not in use.
 	size_t compacted_depth;
-	uint64_t slot_size;
+	uint64_t slot_size; // From the slot's address up.
 	uint32_t slot_index;
 	int pid, tid;
 	int64_t total_at_start;
@@ -113,4 +113,5 @@ void threads_add_scope(uint32_t scope);
 // A forked child keeps only the forking thread, in the first slot of a new session.
 struct session;
 struct slot *threads_prepare_fork(const struct thread *thread, struct session *child);
+void threads_forget_fork(struct slot *slot); // In the parent.
 void threads_after_fork(struct thread *thread, struct slot *slot);

@@ -14,6 +14,11 @@
 static struct lock lock;
 static _Atomic bool stopping;
 
+struct lock *world_mutex(void)
+{
+	return &lock;
+}
+
 void world_lock(void)
 {
 	lock_acquire(&lock);

@@ -8,6 +8,7 @@
 
 void world_lock(void);
 void world_unlock(void);
+struct lock *world_mutex(void); // For the ends of threads and processes.
 
 void world_rest(struct thread *thread);
 // Returns false, with the thread still resting, if the world is being stopped.

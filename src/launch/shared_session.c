@@ -62,8 +62,8 @@ int shared_session_attach_slots(struct shared_session *shared, unsigned groups)
 	for (unsigned i = 0; i < MIN(groups, MAX_SLOT_GROUPS); i++) {
 		const struct slot_group *group = &shared->session->groups[i];
 		if (!shared->groups[i] &&
-		    !(shared->groups[i] =
-			      attach(group->segment, group->slot_size << i, SHM_RDONLY)))
+		    !(shared->groups[i] = attach(
+			      group->segment, group->slot_size * slot_group_length(i), SHM_RDONLY)))
 			return -errno;
 	}
 	return 0;
@@ -72,8 +72,7 @@ int shared_session_attach_slots(struct shared_session *shared, unsigned groups)
 const struct slot *shared_session_slot(const struct shared_session *shared, uint32_t index)
 {
 	unsigned group = slot_group_of(index);
-	uint64_t offset = slot_index_in_group(index) * shared->session->groups[group].slot_size;
-	return (const struct slot *)(shared->groups[group] + offset);
+	return slot_in_group(&shared->session->groups[group], shared->groups[group], index);
 }
 
 enum request shared_session_wait(const struct shared_session *shared)

@@ -33,7 +33,8 @@ static void add_edge(struct edge edge)
 
 uint32_t flow_new_counter(struct edge edge)
 {
-	edge.counter = table_next_row(&session->count.counters, MAX_COUNTERS, "counters");
+	edge.counter = table_next_row(&session->count.counters, session_most_counters(session),
+				      "counters");
 	table_publish_row(&session->count.counters, edge.counter);
 	add_edge(edge);
 	return edge.counter;
@@ -41,7 +42,14 @@ uint32_t flow_new_counter(struct edge edge)
 
 int32_t flow_counter_offset(uint32_t counter)
 {
-	return (int32_t)(SLOT_COUNTERS + counter * sizeof(struct counter));
+	bool simulates = simulation_is_wanted(&session->settings.simulation);
+	return (simulates ? SLOT_SIMULATION_COUNTERS : SLOT_COUNTERS) +
+	       (int32_t)(counter * sizeof(struct counter));
+}
+
+static struct counter *counters_of(struct slot *slot)
+{
+	return (struct counter *)((char *)slot + flow_counter_offset(0));
 }
 
 void flow_emit_accumulate(unsigned vector, struct operand cell)
@@ -97,7 +105,7 @@ void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_par
 
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter)
 {
-	slot_counters(slot)[counter].count--;
+	counters_of(slot)[counter].count--;
 	slot->total.sum -= session_pending_at(session, source, position);
 	totals_add_pending(slot, source, position, -1);
 }
@@ -124,7 +132,7 @@ static uint32_t shared_counter(struct edge edge)
 
 struct counter *flow_counter(struct slot *slot, struct edge edge)
 {
-	return &slot_counters(slot)[shared_counter(edge)];
+	return &counters_of(slot)[shared_counter(edge)];
 }
 
 void flow_emit_count(struct edge edge)
@@ -208,7 +216,7 @@ static void clear_counters(struct counter *first, size_t count)
 
 void probe_clear_slot(struct slot *slot)
 {
-	clear_counters(slot_counters(slot), session->count.counters);
+	clear_counters(counters_of(slot), session->count.counters);
 	clear_counters(slot_arc_counters(slot), 2ul * session->count.arcs);
 	slot->cleared += slot->total.sum + (int64_t)slot->hidden;
 	slot->total.sum = 0;

@@ -37,6 +37,7 @@ struct constants {
 };
 
 _Static_assert(sizeof(struct constants) <= CACHE_STUBS - CACHE_CONSTANTS, "layout");
+_Static_assert(MAX_ARCS * sizeof(struct call_record) <= LOOKUP_TABLE - CALL_RECORDS, "layout");
 _Static_assert(offsetof(struct call_record, landing) == CALL_RECORD_LANDING, "assembly offset");
 _Static_assert(offsetof(struct call_record, idle_offset) == CALL_RECORD_IDLE, "assembly offset");
 _Static_assert(sizeof(struct call_record) == 2 * sizeof(struct counter), "one offset for both");
@@ -137,7 +138,7 @@ bool cache_is_nearly_full(void)
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
 	       mostly_used(count->positions, MAX_POSITIONS) ||
 	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
-	       mostly_used(count->counters, MAX_COUNTERS);
+	       mostly_used(count->counters, session_most_counters(session));
 }
 
 void cache_empty(void)

@@ -194,7 +194,7 @@ static long fork_process(const struct cloning *cloning)
 	atomic_compare_exchange_strong(&prepared->state, &state,
 				       result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
 	if (slot)
-		segment_detach(slot);
+		threads_forget_fork(slot);
 	segment_detach(prepared);
 	return result;
 }

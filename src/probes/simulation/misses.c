@@ -36,7 +36,7 @@ uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_ki
 uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site)
 {
 	// Each site takes a counter, so the counters run out before the sites do.
-	access_sites = access_sites ?: pages_map(MAX_COUNTERS * sizeof(*access_sites));
+	access_sites = access_sites ?: pages_map(MAX_SIMULATION_COUNTERS * sizeof(*access_sites));
 	site.counter = misses_new_counter(fragment, position, site.kind);
 	if (site.pattern)
 		totals_new_counters(fragment, position, EVENT_READS);
@@ -65,7 +65,7 @@ static inline __attribute__((always_inline)) void simulate_access(struct slot *s
 								  unsigned size)
 {
 	struct simulators *simulators = slot_simulators(slot);
-	struct counter *counter = &slot_counters(slot)[number];
+	struct counter *counter = &slot_simulation_counters(slot)[number];
 	__builtin_prefetch(last_level_set(&last_level, address));
 	__builtin_prefetch(counter);
 	bool is_fetch = kind == ACCESS_FETCH;
@@ -86,7 +86,7 @@ static void simulate(struct slot *slot, const struct access_site *site, uint64_t
 
 static void count_accesses(struct slot *slot, const struct access_site *site, uint64_t count)
 {
-	struct counter *counter = &slot_counters(slot)[site->counter + 1];
+	struct counter *counter = &slot_simulation_counters(slot)[site->counter + 1];
 	bool writes = site->kind == ACCESS_WRITE;
 	*(writes ? &counter->count : &counter->sum) += (int64_t)count;
 	slot->events[writes ? EVENT_WRITES : EVENT_READS] += (int64_t)count;

@@ -29,7 +29,7 @@ struct simulators {
 	struct first_level instructions, data;
 };
 
-_Static_assert(sizeof(struct simulators) <= SLOT_FRAMES - SLOT_SIMULATORS, "layout");
+_Static_assert(sizeof(struct simulators) <= -SLOT_SIMULATORS, "layout");
 
 #define SIMULATORS_OFFSET(field) (int32_t)(SLOT_SIMULATORS + offsetof(struct simulators, field))
 
