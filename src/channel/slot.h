@@ -104,9 +104,10 @@ struct slot {
 	int64_t cleared;   // Those that ran before the counts were last cleared.
 	uint32_t fragment; // Where the thread stands; 0 between fragments.
 	uint32_t position;
-	uint64_t blocks_left;	// Until the next periodic dump.
-	uint32_t thread_number; // From 1, in order of creation; 0 once it has ended.
-	uint32_t discarded;	// The thread is a vfork child, which is not part of the profile.
+	uint64_t blocks_left;		   // Until the next periodic dump.
+	uint64_t points_left, pauses_left; // Until the serial scheduler is next polled.
+	uint32_t thread_number;		   // From 1, in order of creation; 0 once it has ended.
+	uint32_t discarded; // The thread is a vfork child, which is not part of the profile.
 
 	// The rest is used only while something is simulated.
 	_Alignas(64) uint64_t reserved[3]; // The program's values of the reserved registers.

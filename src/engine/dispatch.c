@@ -12,6 +12,7 @@
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/probe.h"
+#include "engine/repeatable/serial.h"
 #include "engine/selector.h"
 #include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
@@ -117,6 +118,10 @@ static void serve_exit(struct thread *thread, uint32_t index)
 		break;
 	case EXIT_PERIOD:
 		collection_end_period(thread);
+		break;
+	case EXIT_POLL:
+		thread_leave(thread);
+		serial_poll(thread);
 		break;
 	case EXIT_STALE:
 		cache_kill(exit->fragment);

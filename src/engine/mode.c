@@ -1,6 +1,7 @@
 #include "engine/mode.h"
 
 #include "engine/collector.h"
+#include "engine/world.h"
 
 struct mode mode;
 
@@ -14,4 +15,11 @@ void mode_set_instrumented(bool is_instrumented)
 		mode.measure = MEASURE_SIMULATION;
 	else
 		mode.measure = MEASURE_COUNTS;
+}
+
+void mode_start_polling(void)
+{
+	if (!mode.polls)
+		world_flush();
+	mode.polls = true;
 }

@@ -12,11 +12,15 @@
 
 struct mode {
 	uint8_t measure; // First, for trampolines.S.
+	// Threads take turns. Each counts down its `pauses_left` at the instruction for spinning,
+	// and its `points_left` at the branches without which no code runs for long.
+	bool polls;
 };
 
 extern struct mode mode;
 
 void mode_set_instrumented(bool is_instrumented);
+void mode_start_polling(void); // With the lock held. It flushes the cache the first time.
 
 static inline bool mode_simulates(void)
 {

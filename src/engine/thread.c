@@ -5,6 +5,7 @@
 #include "engine/collector.h"
 #include "engine/linux/signals.h"
 #include "engine/probe.h"
+#include "engine/repeatable/serial.h"
 #include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
@@ -153,6 +154,7 @@ struct thread *thread_create(bool shares_process)
 
 static void retire(struct thread *thread)
 {
+	serial_remove_thread(thread);
 	INVARIANT(thread->slot->state != SLOT_FREE && alive >= thread->shares_process);
 	thread_leave(thread);
 	frames_close_from(thread, 0);
@@ -186,6 +188,7 @@ void thread_start(struct thread *thread)
 	world_lock();
 	probe_thread_started(thread, 0);
 	world_unlock();
+	serial_start_thread(thread);
 	signals_apply_mask(thread);
 	trampoline_run(thread);
 }
@@ -224,6 +227,8 @@ static void copy_registers(struct slot *to, const struct slot *from)
 	host_copy_registers(to, from);
 	to->ring = from->ring;
 	to->blocks_left = from->blocks_left;
+	to->points_left = from->points_left;
+	to->pauses_left = from->pauses_left;
 	probe_copy_simulators(to, from);
 }
 

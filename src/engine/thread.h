@@ -6,6 +6,7 @@
 #pragma once
 
 #include "channel/slot.h"
+#include "engine/repeatable/state.h"
 #include "engine/x86/cpu.h"
 
 #include <signal.h>
@@ -60,8 +61,7 @@ struct thread {
 	struct ring *ring;
 	uint64_t stack_low, stack_high;
 
-	// For the virtual clock.
-	int64_t executed_at_reading, awaited_deadline, really_waited;
+	struct repeatable_state repeatable;
 
 	bool toggled; // It is in a region, where collection is not as it was at the start.
 	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.

@@ -12,6 +12,7 @@
 #include <string.h>
 
 static struct lock lock;
+static _Atomic uint32_t contenders;
 static _Atomic bool stopping;
 
 struct lock *world_mutex(void)
@@ -21,7 +22,22 @@ struct lock *world_mutex(void)
 
 void world_lock(void)
 {
+	uint32_t state = LOCK_FREE;
+	if (atomic_compare_exchange_strong(&lock.state, &state, LOCK_HELD))
+		return;
+	contenders++;
 	lock_acquire(&lock);
+	contenders--;
+}
+
+bool world_is_wanted(void)
+{
+	return contenders;
+}
+
+void world_after_fork(void)
+{
+	contenders = 0;
 }
 
 void world_unlock(void)

@@ -9,6 +9,8 @@
 void world_lock(void);
 void world_unlock(void);
 struct lock *world_mutex(void); // For the ends of threads and processes.
+bool world_is_wanted(void);	// Whether any thread waits for the lock.
+void world_after_fork(void);	// In the child, which has no other thread.
 
 void world_rest(struct thread *thread);
 // Returns false, with the thread still resting, if the world is being stopped.

@@ -38,6 +38,7 @@ enum exit_kind {
 	EXIT_SELECT,
 	EXIT_RARE_EVENT, // The probes count an event for the instruction before.
 	EXIT_PERIOD,	 // The thread has run its share of basic blocks.
+	EXIT_POLL,	 // The serial scheduler may want another thread to run.
 	EXIT_SYSCALL,
 	EXIT_INT80, // A 32-bit system call.
 	EXIT_EMULATE,

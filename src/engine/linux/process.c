@@ -7,7 +7,7 @@
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/mode.h"
-#include "engine/repeatable/fixed_random.h"
+#include "engine/repeatable/repeatable.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
@@ -112,8 +112,10 @@ static long share_memory(const struct cloning *cloning)
 	struct thread *parent = cloning->call->thread;
 	uint64_t flags = cloning->request.flags;
 	struct thread *child = thread_create(flags & CLONE_THREAD && parent->shares_process);
-	if (child)
+	if (child) {
 		inherit(cloning, parent, child);
+		repeatable_add_thread(parent, child, flags);
+	}
 	world_unlock();
 	if (!child)
 		return -EAGAIN;
@@ -181,7 +183,7 @@ static long fork_process(const struct cloning *cloning)
 	uint32_t fork = probe_before_fork(cloning->call->thread);
 	if (slot)
 		result = make_child(cloning, NULL);
-	fixed_random_after_fork(result == 0);
+	repeatable_after_fork(cloning->call->thread, result == 0);
 	if (result == 0) {
 		become_child(cloning, prepared, (int)segment, slot);
 		probe_thread_started(cloning->call->thread, fork);

@@ -8,8 +8,7 @@
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
 #include "engine/linux/signals.h"
-#include "engine/repeatable/fixed_random.h"
-#include "engine/repeatable/virtual_clock.h"
+#include "engine/repeatable/repeatable.h"
 #include "engine/world.h"
 #include "engine/x86/system_calls.h"
 #include "runtime/memory.h"
@@ -36,17 +35,6 @@ static long pass_on(struct thread *thread, long number, const uint64_t arguments
 	long result = signals_pass_on(thread, number, arguments);
 	if (result == -EFAULT && release_code(0, UINT64_MAX))
 		result = signals_pass_on(thread, number, arguments);
-	return result;
-}
-
-static long pass_on_repeatably(struct thread *thread, long number, const uint64_t arguments[6])
-{
-	long result;
-	if (virtual_clock_syscall(thread, number, arguments, &result) ||
-	    virtual_wait_syscall(thread, number, arguments, &result))
-		return result;
-	result = pass_on(thread, number, arguments);
-	fixed_random_after_syscall(number, arguments, result);
 	return result;
 }
 
@@ -96,8 +84,7 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 		if (system_calls_perform_own(thread, number, arguments, &result) ||
 		    proc_self_syscall(number, arguments, &result))
 			return result;
-		return (session->settings.repeatable ? pass_on_repeatably : pass_on)(thread, number,
-										     arguments);
+		return repeatable_syscall(thread, number, arguments, pass_on);
 	}
 	}
 }

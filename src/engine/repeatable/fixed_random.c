@@ -4,7 +4,6 @@
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
-#include <stdatomic.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -12,16 +11,18 @@
 #define RANDOM_DEVICE 0x108
 #define URANDOM_DEVICE 0x109
 
-static _Atomic uint64_t state;
-
 // SplitMix64.
-uint64_t fixed_random_next(void)
+static uint64_t draw(uint64_t *state)
 {
-	const uint64_t step = 0x9e3779b97f4a7c15;
-	uint64_t value = atomic_fetch_add(&state, step) + step;
+	uint64_t value = *state += 0x9e3779b97f4a7c15;
 	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
 	value = (value ^ value >> 27) * 0x94d049bb133111eb;
 	return value ^ value >> 31;
+}
+
+uint64_t fixed_random_next(void)
+{
+	return draw(&thread_current()->repeatable.random.state);
 }
 
 void fixed_random_fill(uint64_t address, uint64_t size)
@@ -63,9 +64,20 @@ void fixed_random_after_syscall(long number, const uint64_t arguments[6], long r
 		(reads ? fixed_random_fill : fill_vector)(arguments[1], result);
 }
 
-void fixed_random_after_fork(bool is_child)
+static void seed_stream(struct thread *thread, uint64_t seed)
 {
-	uint64_t seed = fixed_random_next();
+	thread->repeatable.random = (struct random_stream){ .state = seed, .next_seed = seed };
+}
+
+void fixed_random_add_thread(struct thread *parent, struct thread *child)
+{
+	// Inverted, since the parent's own stream yields the same numbers.
+	seed_stream(child, ~draw(&parent->repeatable.random.next_seed));
+}
+
+void fixed_random_after_fork(struct thread *thread, bool is_child)
+{
+	uint64_t seed = draw(&thread->repeatable.random.state);
 	if (is_child)
-		state = seed;
+		seed_stream(thread, seed);
 }

@@ -3,44 +3,62 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
+#include "engine/repeatable/virtual_timer.h"
 #include "engine/world.h"
-#include "engine/x86/host.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
 #include <sys/resource.h>
-#include <sys/time.h>
+#include <sys/sysinfo.h>
 #include <sys/times.h>
-#include <time.h>
+#include <sys/timex.h>
 
-#define REAL_START (1767225600 * NANOSECONDS) // 2026-01-01 00:00 UTC.
-#define MONOTONIC_START (100000 * NANOSECONDS)
-#define COST_OF_READING 1000 // So that a loop that waits for the clock ends in good time.
-#define NANOSECONDS_PER_TICK 10000000
-#define MOST_TIMERS 64
-
-struct timer {
-	uint64_t key;
-	int64_t due, really_due, interval; // `due` is 0 while the timer is stopped.
-};
+#define REAL_START (1767225600 * SECOND) // 2026-01-01 00:00 UTC.
+#define MONOTONIC_START (100000 * SECOND)
+#define COST_OF_READING MICROSECOND // So that a loop that waits for the clock ends in good time.
+#define TICK (10 * MILLISECOND)
+#define THREAD_CLOCK_BIT 4
 
 static int64_t elapsed, worked;
-static struct timer timers[MOST_TIMERS];
-static unsigned timer_count;
 
 static int64_t executed_in(const struct slot *slot)
 {
 	return slot ? slot->cleared + session_executed_by(session, slot) : 0;
 }
 
-static void add_instructions(struct thread *thread)
+static int64_t executed_by(const struct thread *thread)
 {
-	int64_t executed = executed_in(thread->counted_slot) + executed_in(thread->private_slot);
+	return executed_in(thread->counted_slot) + executed_in(thread->private_slot);
+}
+
+void virtual_clock_add_thread(struct thread *thread)
+{
+	thread->repeatable.clock =
+		(struct thread_clock){ .executed_at_reading = executed_by(thread) };
+}
+
+void virtual_clock_add_work(struct thread *thread, int64_t duration)
+{
+	elapsed += duration;
+	worked += duration;
+	thread->repeatable.clock.worked += duration;
+}
+
+int64_t virtual_clock_read(struct thread *thread)
+{
+	struct thread_clock *clock = &thread->repeatable.clock;
+	int64_t executed = executed_by(thread);
 	// A forked child's count starts again.
-	int64_t step = mode_counts() ? MAX(executed - thread->executed_at_reading, 0) : 0;
-	thread->executed_at_reading = executed;
-	elapsed += step + COST_OF_READING;
-	worked += step + COST_OF_READING;
+	int64_t step = mode_counts() ? MAX(executed - clock->executed_at_reading, 0) : 0;
+	clock->executed_at_reading = executed;
+	virtual_clock_add_work(thread, step + COST_OF_READING);
+	virtual_timer_catch_up(thread);
+	return elapsed;
+}
+
+int64_t virtual_clock_now(void)
+{
+	return elapsed;
 }
 
 void virtual_clock_reach(int64_t time)
@@ -48,111 +66,136 @@ void virtual_clock_reach(int64_t time)
 	elapsed = MAX(elapsed, time);
 }
 
-static void pass_expired_timers(void)
+// Returns NULL for the clock of a whole process.
+static struct thread *owner_of_cpu_clock(struct thread *caller, clockid_t clock)
 {
-	int64_t now = timer_count ? host_time(CLOCK_MONOTONIC) : 0;
-	for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
-		if (!timer->due || now < timer->really_due)
-			continue;
-		int64_t late = now - timer->really_due;
-		int64_t repeats = timer->interval ? late - late % timer->interval : 0;
-		virtual_clock_reach(timer->due + repeats);
-		timer->due = timer->interval ? timer->due + repeats + timer->interval : 0;
-		timer->really_due += repeats + timer->interval;
+	if (clock >= 0)
+		return clock == CLOCK_THREAD_CPUTIME_ID ? caller : NULL;
+	if (!(clock & THREAD_CLOCK_BIT))
+		return NULL;
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		if (threads[i]->tid == ~(clock >> 3) && threads[i]->slot->state != SLOT_FREE)
+			return threads[i];
+	return caller;
+}
+
+int64_t virtual_clock_time_on(struct thread *thread, clockid_t clock)
+{
+	if (is_cpu_clock(clock)) {
+		const struct thread *owner = owner_of_cpu_clock(thread, clock);
+		return owner ? owner->repeatable.clock.worked : worked;
 	}
+	bool is_real = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+		       clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
+	return (is_real ? REAL_START : MONOTONIC_START) + elapsed;
 }
 
-int64_t virtual_clock_read(struct thread *thread)
+void virtual_clock_reach_on(struct thread *thread, clockid_t clock, int64_t time)
 {
-	add_instructions(thread);
-	pass_expired_timers();
-	return elapsed;
+	int64_t step = MAX(time - virtual_clock_time_on(thread, clock), 0);
+	if (is_cpu_clock(clock))
+		virtual_clock_add_work(owner_of_cpu_clock(thread, clock) ?: thread, step);
+	else
+		elapsed += step;
 }
 
-int64_t virtual_clock_from_absolute(int64_t time)
+clockid_t virtual_clock_of_time(int64_t time)
 {
-	return time - (time > REAL_START / 2 ? REAL_START : MONOTONIC_START);
+	return time > REAL_START / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
-void virtual_clock_set_timer(struct thread *thread, uint64_t key, int64_t delay, int64_t interval)
-{
-	struct timer *place = timers + timer_count;
-	for (struct timer *timer = timers; timer < timers + timer_count; timer++) {
-		if (timer->key == key)
-			timer->due = 0;
-		if (!timer->due)
-			place = timer;
-	}
-	if (!delay || place == timers + MOST_TIMERS)
-		return;
-	*place = (struct timer){ key, virtual_clock_read(thread) + delay,
-				 host_time(CLOCK_MONOTONIC) + delay, interval };
-	timer_count = MAX(timer_count, place - timers + 1);
-}
-
-static int64_t time_on(struct thread *thread, clockid_t clock)
+static int64_t read_on(struct thread *thread, clockid_t clock)
 {
 	world_lock();
-	int64_t now = virtual_clock_read(thread), cpu_time = worked;
+	virtual_clock_read(thread);
+	int64_t time = virtual_clock_time_on(thread, clock);
 	world_unlock();
-	switch (clock) {
-	case CLOCK_REALTIME:
-	case CLOCK_REALTIME_COARSE:
-	case CLOCK_REALTIME_ALARM:
-	case CLOCK_TAI:
-		return REAL_START + now;
-	case CLOCK_PROCESS_CPUTIME_ID:
-	case CLOCK_THREAD_CPUTIME_ID:
-		return cpu_time;
-	default:
-		// The negative ones are the CPU clocks of named processes and threads.
-		return clock < 0 ? cpu_time : MONOTONIC_START + now;
-	}
-}
-
-static struct timeval as_timeval(int64_t time)
-{
-	return (struct timeval){ time / NANOSECONDS, time % NANOSECONDS / 1000 };
+	return time;
 }
 
 // A null pointer asks for nothing.
-#define PUT(address, ...) \
-	((address) ? guest_write(address, &(__VA_ARGS__), sizeof(__VA_ARGS__)) : 0)
-
-static long answer(struct thread *thread, long number, const uint64_t arguments[6])
+static long put_number(uint64_t address, int64_t number, size_t size)
 {
-	if (number == SYS_clock_gettime) {
-		int64_t now = time_on(thread, (clockid_t)arguments[0]);
-		return PUT(arguments[1], (struct timespec){ now / NANOSECONDS, now % NANOSECONDS });
-	}
-	if (number == SYS_gettimeofday) {
-		struct timeval now = as_timeval(time_on(thread, CLOCK_REALTIME));
-		return PUT(arguments[0], now);
-	}
-	if (number == SYS_time) {
-		time_t now = time_on(thread, CLOCK_REALTIME) / NANOSECONDS;
-		return PUT(arguments[0], now) ?: now;
-	}
-	if (number == SYS_getcpu)
-		return PUT(arguments[0], (unsigned){ 0 }) ?: PUT(arguments[1], (unsigned){ 0 });
-
-	int64_t cpu_time = time_on(thread, CLOCK_PROCESS_CPUTIME_ID);
-	if (number == SYS_times)
-		return PUT(arguments[0], (struct tms){ cpu_time / NANOSECONDS_PER_TICK })
-			       ?: time_on(thread, CLOCK_MONOTONIC) / NANOSECONDS_PER_TICK;
-	bool of_children = (int)arguments[0] == RUSAGE_CHILDREN;
-	return PUT(arguments[1], (struct rusage){ as_timeval(of_children ? 0 : cpu_time) });
+	return address ? guest_write(address, &number, size) : 0;
 }
 
-bool virtual_clock_syscall(struct thread *thread, long number, const uint64_t arguments[6],
-			   long *result)
+static long put_time(uint64_t address, int64_t time, int64_t unit)
 {
-	if (number != SYS_clock_gettime && number != SYS_gettimeofday && number != SYS_time &&
-	    number != SYS_times && number != SYS_getrusage && number != SYS_getcpu)
+	struct time_pair pair = time_to_pair(time, unit);
+	return address ? guest_write(address, &pair, sizeof(pair)) : 0;
+}
+
+static long answer_times(struct thread *thread, uint64_t address)
+{
+	struct tms times = { .tms_utime = read_on(thread, CLOCK_PROCESS_CPUTIME_ID) / TICK };
+	if (address)
+		guest_write(address, &times, sizeof(times));
+	return read_on(thread, CLOCK_MONOTONIC) / TICK;
+}
+
+static long answer_usage(struct thread *thread, int who, uint64_t address)
+{
+	int64_t time = read_on(thread, who == RUSAGE_THREAD ? CLOCK_THREAD_CPUTIME_ID
+							    : CLOCK_PROCESS_CPUTIME_ID);
+	guest_write(address, &(struct rusage){ 0 }, sizeof(struct rusage));
+	return put_time(address, who == RUSAGE_CHILDREN ? 0 : time, MICROSECOND);
+}
+
+static void answer_adjustment(struct thread *thread, uint64_t address)
+{
+	int status = 0;
+	guest_read(&status, address + offsetof(struct timex, status), sizeof(status));
+	put_time(address + offsetof(struct timex, time), read_on(thread, CLOCK_REALTIME),
+		 status & STA_NANO ? NANOSECOND : MICROSECOND);
+}
+
+// Replaces the times that the kernel has given, and returns the call's result.
+static long answer(const struct program_call *call, long result)
+{
+	struct thread *thread = call->thread;
+	const uint64_t *arguments = call->arguments;
+	switch (call->number) {
+	case SYS_clock_gettime:
+		return put_time(arguments[1], read_on(thread, (clockid_t)arguments[0]), NANOSECOND);
+	case SYS_gettimeofday:
+		return put_time(arguments[0], read_on(thread, CLOCK_REALTIME), MICROSECOND);
+	case SYS_time:
+		result = read_on(thread, CLOCK_REALTIME) / SECOND;
+		return put_number(arguments[0], result, sizeof(time_t)) ?: result;
+	case SYS_times:
+		return answer_times(thread, arguments[0]);
+	case SYS_getrusage:
+		return answer_usage(thread, (int)arguments[0], arguments[1]);
+	case SYS_getcpu:
+		put_number(arguments[0], 0, sizeof(unsigned));
+		return put_number(arguments[1], 0, sizeof(unsigned));
+	case SYS_sysinfo:
+		return put_number(arguments[0] + offsetof(struct sysinfo, uptime),
+				  (MONOTONIC_START + virtual_clock_now()) / SECOND, sizeof(long));
+	default:
+		answer_adjustment(thread, arguments[call->number == SYS_clock_adjtime]);
+		return result;
+	}
+}
+
+bool virtual_clock_syscall(const struct program_call *call, long *result)
+{
+	switch (call->number) {
+	case SYS_clock_gettime:
+	case SYS_gettimeofday:
+	case SYS_time:
+	case SYS_times:
+	case SYS_getrusage:
+	case SYS_getcpu:
+	case SYS_sysinfo:
+	case SYS_adjtimex:
+	case SYS_clock_adjtime:
+		// The kernel finds the errors, and gives whatever is not a time.
+		*result = program_call_make(call);
+		if (!syscall_failed(*result))
+			*result = answer(call, *result);
+		return true;
+	default:
 		return false;
-	// The kernel finds the errors, and gives the time zone.
-	*result = raw_syscall(number, (long)arguments[0], (long)arguments[1], 0, 0, 0, 0);
-	if (!syscall_failed(*result))
-		*result = answer(thread, number, arguments);
-	return true;
+	}
 }

@@ -65,7 +65,7 @@ static bool never_continues(const struct instruction *instruction)
 
 static bool watches_branches(void)
 {
-	return branch_is_watched() || session->settings.blocks_per_dump;
+	return branch_is_watched() || session->settings.blocks_per_dump || mode.polls;
 }
 
 static bool loops_to_start(const struct builder *builder, const struct step *step)
@@ -247,21 +247,50 @@ static enum exit_kind exit_for_emulation(const struct builder *builder)
 	return instruction->kind == INSTRUCTION_SYSCALL ? EXIT_SYSCALL : EXIT_EMULATE;
 }
 
-// Counts the end of a basic block, and enters the engine when a periodic dump is due.
-static void emit_block_countdown(const struct builder *builder)
+// Counts down a field of the slot, and enters the engine when it is zero.
+static void emit_countdown(const struct builder *builder, int32_t field, enum exit_kind kind)
 {
-	struct operand left = in_slot(offsetof(struct slot, blocks_left));
+	struct operand left = in_slot(field);
 	emit_spill(0, RCX);
-	emit_op(MOV_LOAD, RCX, left); // mov rcx, gs:[blocks_left]
+	emit_op(MOV_LOAD, RCX, left); // mov rcx, gs:[left]
 	uint8_t *due = emit_short_jump(JRCXZ);
 	emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
-	emit_op(MOV_STORE, RCX, left);	     // mov gs:[blocks_left], rcx
+	emit_op(MOV_STORE, RCX, left);	     // mov gs:[left], rcx
 	uint8_t *not_due = emit_short_jump(JMP_SHORT);
 	emit_short_target(due);
 	emit_unspill(0, RCX);
-	branch_to_engine(builder, EXIT_PERIOD);
+	branch_to_engine(builder, kind);
 	emit_short_target(not_due);
 	emit_unspill(0, RCX);
+}
+
+static bool is_pause(const struct builder *builder)
+{
+	return builder->step->instruction.length == 2 && !memcmp(builder->bytes, "\xf3\x90", 2);
+}
+
+// Only a branch that goes forward by a fixed distance, or returns, cannot close a loop by itself.
+static bool is_polling_point(const struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	if (is_call(instruction) || instruction->kind == INSTRUCTION_JUMP_INDIRECT)
+		return true;
+	return is_branch(instruction) && instruction->kind != INSTRUCTION_RETURN &&
+	       decode_trailing_number(builder->bytes, instruction, instruction->immediate_size) < 0;
+}
+
+static void emit_countdowns(struct builder *builder)
+{
+	if (mode.polls && is_pause(builder)) {
+		reserved_prepare_exit(builder);
+		rewrite_reclaim_vectors(builder);
+		emit_countdown(builder, offsetof(struct slot, pauses_left), EXIT_POLL);
+	}
+	if (is_branch(&builder->step->instruction) && session->settings.blocks_per_dump &&
+	    mode_counts())
+		emit_countdown(builder, offsetof(struct slot, blocks_left), EXIT_PERIOD);
+	if (mode.polls && is_polling_point(builder))
+		emit_countdown(builder, offsetof(struct slot, points_left), EXIT_POLL);
 }
 
 static void translate_instruction(struct builder *builder)
@@ -290,8 +319,7 @@ static void translate_step(struct builder *builder)
 		probe_emit_before_step(builder);
 	reserved_prepare(builder);
 	rewrite_prepare_vectors(builder);
-	if (is_branch(instruction) && session->settings.blocks_per_dump && mode_counts())
-		emit_block_countdown(builder);
+	emit_countdowns(builder);
 	mark_position(builder);
 	translate_instruction(builder);
 	if (mode_simulates())
