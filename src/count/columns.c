@@ -38,6 +38,10 @@ struct profile *columns_new_profile(const struct session_settings *settings)
 		if (settings->rare_events.is_wanted[event])
 			profile_event(profile, event_name(event),
 				      description_of(event, settings->time_unit));
+	if (settings->simulation.instruction_costs) {
+		profile_event(profile, event_name(EVENT_THROUGHPUT), NULL);
+		profile_event(profile, event_name(EVENT_LATENCY), NULL);
+	}
 	return profile;
 }
 

@@ -18,6 +18,12 @@ static unsigned node_count = 1, known_count;
 static struct effects *known_effects;
 static struct instruction fresh;
 
+static bool needs_costs(void)
+{
+	return session->settings.simulation.instruction_costs ||
+	       session->settings.simulation.cycles;
+}
+
 void decode_start(void)
 {
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -27,6 +33,8 @@ void decode_start(void)
 	known = pages_map(LEAF * sizeof(*known));
 	if (simulation_is_wanted(&session->settings.simulation))
 		known_effects = pages_map((LEAF + 1) * sizeof(*known_effects));
+	if (needs_costs())
+		costs_start();
 }
 
 static enum instruction_kind string_kind(const ZydisDecodedInstruction *head)
@@ -306,6 +314,8 @@ static void find_effects(const uint8_t *bytes, struct decoded *decoded,
 				       decoded->operands);
 	}
 	effects_of(decoded, instruction, &known_effects[LEAF]);
+	if (needs_costs())
+		known_effects[LEAF].cost = costs_find(decoded, instruction);
 }
 
 // Returns how many leading bytes determine the result, or 0 if it must not be kept.
@@ -397,9 +407,11 @@ const struct instruction *decode(const uint8_t *bytes, size_t size)
 
 struct effects decode_effects(const struct instruction *decoded)
 {
-	if (decoded->kind > INSTRUCTION_RETURN)
-		return (struct effects){ 0 };
-	return known_effects[decoded == &fresh ? LEAF : decoded - known];
+	if (decoded->kind >= INSTRUCTION_CLIENT_REQUEST)
+		return (struct effects){ .cost = UNKNOWN_COST };
+	const struct effects *effects = &known_effects[decoded == &fresh ? LEAF : decoded - known];
+	return decoded->kind > INSTRUCTION_RETURN ? (struct effects){ .cost = effects->cost }
+						  : *effects;
 }
 
 int32_t decode_trailing_number(const uint8_t *bytes, const struct instruction *instruction,

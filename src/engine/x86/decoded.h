@@ -1,4 +1,4 @@
-// Zydis's view of an instruction, for the two files that digest it.
+// Zydis's view of an instruction, for the files that digest it.
 #pragma once
 
 #include "engine/x86/decode.h"
@@ -29,6 +29,10 @@ static inline bool is_one_of(ZydisMnemonic mnemonic, const ZydisMnemonic *list)
 
 #define IS_ONE_OF(mnemonic, ...) \
 	is_one_of(mnemonic, (const ZydisMnemonic[]){ __VA_ARGS__, ZYDIS_MNEMONIC_INVALID })
+
+void costs_start(void);
+struct instruction_cost costs_find(const struct decoded *decoded,
+				   const struct instruction *instruction);
 
 // A displacement of one byte must be 1 in `decoded`, which then shows how EVEX scales it.
 void effects_of(const struct decoded *decoded, const struct instruction *instruction,

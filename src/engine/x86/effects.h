@@ -1,4 +1,5 @@
-// What an instruction does to memory, general registers and flags. Only simulation asks.
+// What an instruction does to memory, general registers and flags, and what it costs.
+// Only simulation asks.
 #pragma once
 
 #include "engine/x86/cpu.h"
@@ -48,8 +49,16 @@ enum flag_set {
 	FLAGS_ALL = 3
 };
 
+// In hundredths of a cycle; with a rep prefix, for each iteration.
+struct instruction_cost {
+	uint32_t throughput, latency; // The first is the reciprocal throughput.
+};
+
+#define UNKNOWN_COST ((struct instruction_cost){ 100, 100 })
+
 struct effects {
-	struct memory_use uses[2]; // In the order of their accesses.
+	struct instruction_cost cost; // Only if the run needs it.
+	struct memory_use uses[2];    // In the order of their accesses.
 	uint8_t use_count;
 	uint8_t pattern;
 	uint8_t lanes, index_size, mask_register, index_register; // For the patterns with lanes.

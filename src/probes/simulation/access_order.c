@@ -75,7 +75,6 @@ static void add_fetch(struct access_order *order, struct access fetch, uint64_t 
 static void list_accesses(const struct builder *builder, struct access_order *order)
 {
 	uint64_t newest_line = NO_LINE;
-	order->count = 0;
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		INVARIANT(order->count + MOST_ACCESSES_OF_STEP <= MOST_ACCESSES);
 		const struct step *step = &builder->steps[i];
@@ -191,7 +190,9 @@ static void form_group(const struct builder *builder, struct access *head, const
 
 void access_order_make(const struct builder *builder, struct access_order *order)
 {
-	list_accesses(builder, order);
+	order->count = 0;
+	if (simulation_tests_accesses(&session->settings.simulation))
+		list_accesses(builder, order);
 	find_live_flags(builder, order);
 	struct access *end = order->accesses + order->count;
 	unsigned earliest = 0;

@@ -1,4 +1,4 @@
-// Emits the tests of the simulated first-level caches, and notes each position's work.
+// Emits the tests of the simulated first-level caches.
 //
 // r11 is the clock. A test that fails goes to a miss path, and from there to misses.c, which
 // simulates all the accesses of its group.
@@ -11,6 +11,7 @@
 #include "engine/x86/trampolines.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/simulators.h"
+#include "probes/simulation/work.h"
 #include "runtime/memory.h"
 
 #define LONGEST_MISS_PATH 32
@@ -27,41 +28,12 @@ static uint32_t pattern_site;
 // For data and for instructions: whether a line may have the clock's present value for its time.
 static bool has_used_time[2];
 
-static void add_work(const struct builder *builder, unsigned index, struct work *work)
-{
-	const struct simulation *simulation = &session->settings.simulation;
-	const struct effects *effects = &builder->effects[index];
-	enum instruction_kind kind = builder->steps[index].instruction.kind;
-	bool has_stub = branch_folded_plt_stub(builder, &builder->steps[index]).instructions;
-	if (simulation->branches) {
-		work->conditionals +=
-			kind == INSTRUCTION_BRANCH || kind == INSTRUCTION_SHORT_BRANCH;
-		work->indirects += kind == INSTRUCTION_JUMP_INDIRECT ||
-				   kind == INSTRUCTION_CALL_INDIRECT || has_stub;
-	}
-	if (!simulation->caches || effects->pattern)
-		return;
-	work->reads += has_stub;
-	for (unsigned i = 0; i < effects->use_count; i++) {
-		bool writes = access_of_operand(builder, index, i).kind == ACCESS_WRITE;
-		bool is_atomic = effects->uses[i].action == MEMORY_MODIFY_ATOMICALLY;
-		// Cachegrind takes an atomic's write for a second read.
-		work->reads += !writes + (is_atomic && simulation->modifying_reads);
-		work->writes += writes || (is_atomic && !simulation->modifying_reads);
-	}
-}
-
 void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position)
 {
-	struct work *work = (struct work *)session_work_at(session, builder->fragment, 0);
-	work[0] = source ? *session_work_at(session, source, position) : (struct work){ 0 };
-	for (unsigned i = 0; i < builder->step_count; i++) {
-		work[i + 1] = work[i];
-		add_work(builder, i, &work[i + 1]);
-	}
-	order.count = next_access = 0;
-	if (session->settings.simulation.caches)
-		access_order_make(builder, &order);
+	work_note_fragment(builder, source ? *session_work_at(session, source, position)
+					   : (struct work){ 0 });
+	next_access = 0;
+	access_order_make(builder, &order);
 	has_used_time[0] = has_used_time[1] = true;
 }
 
@@ -279,6 +251,13 @@ static void emit_save_lanes(const struct effects *effects)
 				 SIMULATORS_OFFSET(operands.indexes));
 }
 
+static enum string_operation operation_of(const struct effects *string)
+{
+	if (string->uses[string->use_count - 1].action == MEMORY_READ)
+		return STRING_OTHER;
+	return string->use_count == 2 ? STRING_COPY : STRING_FILL;
+}
+
 static uint32_t new_pattern_sites(const struct builder *builder)
 {
 	const struct effects *effects = &builder->effects[builder->index];
@@ -295,6 +274,8 @@ static uint32_t new_pattern_sites(const struct builder *builder)
 		if (effects->pattern == PATTERN_STRING) {
 			site.string.base = use->base;
 			site.string.short_address = use->short_address;
+			site.string.operation = operation_of(effects);
+			site.string.iteration_cost = effects->cost.throughput;
 		}
 		number = misses_new_site(builder->fragment, builder->index, site);
 	}
@@ -325,7 +306,10 @@ static void emit_save_operands(struct builder *builder)
 
 static bool has_pattern(const struct builder *builder)
 {
-	return session->settings.simulation.caches && builder->effects[builder->index].pattern;
+	const struct simulation *simulation = &session->settings.simulation;
+	enum access_pattern pattern = builder->effects[builder->index].pattern;
+	return pattern == PATTERN_STRING ? simulation_follows_strings(simulation)
+					 : pattern && simulation_tests_accesses(simulation);
 }
 
 void probe_emit_before_step(struct builder *builder)

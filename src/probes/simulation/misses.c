@@ -40,6 +40,8 @@ uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_sit
 	site.counter = misses_new_counter(fragment, position, site.kind);
 	if (site.pattern)
 		totals_new_counters(fragment, position, EVENT_READS);
+	if (site.pattern == PATTERN_STRING)
+		totals_new_counters(fragment, position, EVENT_THROUGHPUT);
 	access_sites[site_count] = site;
 	return site_count++;
 }
@@ -108,6 +110,40 @@ static uint64_t elements_left_in_line(uint64_t address, unsigned size, bool back
 	return (backwards ? offset : line_size - offset - size) >> __builtin_ctz(size);
 }
 
+static bool costs_in_bulk(const struct access_site *site)
+{
+	const struct simulation *simulation = &session->settings.simulation;
+	return simulation->bulk_strings && simulation->instruction_costs && simulation->caches &&
+	       site->string.operation != STRING_OTHER;
+}
+
+// The curve of a bulk operation has the cost of the lines that the last level holds.
+static void simulate_in_bulk(struct slot *slot, const struct access_site *site, uint64_t address)
+{
+	if (!first_level_access(&slot_simulators(slot)->data, &data_shape, address, site->size,
+				&slot->clock) ||
+	    !last_level_access(&last_level, address, site->size, threads_share_memory))
+		return;
+	add_miss(&slot_counters(slot)[site->counter], true);
+	add_miss((struct counter *)&slot->events[first_level_misses(site->kind)], true);
+	count_accesses(slot, site, 1);
+}
+
+// An instruction that a signal interrupts costs in all as much as one that runs through.
+static void add_string_cost(struct slot *slot, const struct access_site *site, uint64_t asked,
+			    uint64_t left)
+{
+	int64_t cost = (int64_t)((asked - left) * site->string.iteration_cost);
+	if (costs_in_bulk(site))
+		cost = (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
+				 string_bulk_cost(site->string.operation, left * site->size));
+	struct counter *counter = &slot_counters(slot)[site->counter + 2];
+	counter->sum += cost;
+	counter->count += cost;
+	slot->events[EVENT_THROUGHPUT] += cost;
+	slot->events[EVENT_LATENCY] += cost;
+}
+
 // The registers are as the iterations have left them.
 static void simulate_string(struct slot *slot, const struct access_site *first,
 			    const struct string_registers *registers, uint64_t flags)
@@ -115,6 +151,10 @@ static void simulate_string(struct slot *slot, const struct access_site *first,
 	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
 	uint64_t mask = first->string.short_address ? UINT32_MAX : UINT64_MAX;
 	uint64_t count = (operands->count - registers->rcx) & mask;
+	if (session->settings.simulation.instruction_costs)
+		add_string_cost(slot, first, operands->count & mask, registers->rcx & mask);
+	if (!session->settings.simulation.caches)
+		return;
 	bool backwards = flags & FLAG_DIRECTION;
 	int64_t stride = backwards ? -first->size : first->size;
 	const struct access_site *end = first + 1 + !first->is_last;
@@ -129,11 +169,14 @@ static void simulate_string(struct slot *slot, const struct access_site *first,
 				((is_source ? registers->rsi : registers->rdi) - left * stride) &
 				mask;
 			address += is_source ? operands->address : 0;
-			simulate(slot, site, address, site->size);
+			if (costs_in_bulk(site))
+				simulate_in_bulk(slot, site, address);
+			else
+				simulate(slot, site, address, site->size);
 			hits = MIN(hits, elements_left_in_line(address, site->size, backwards));
 		}
 	}
-	for (const struct access_site *site = first; site < end; site++)
+	for (const struct access_site *site = first; site < end && !costs_in_bulk(site); site++)
 		count_accesses(slot, site, count);
 }
 

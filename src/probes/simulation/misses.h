@@ -3,6 +3,7 @@
 
 #include "channel/slot.h"
 #include "probes/simulation/access_order.h"
+#include "probes/simulation/string_cost.h"
 
 #define MISS_RECORD_SIZE_BITS 7
 
@@ -21,7 +22,8 @@ union miss_record {
 // An access of a group or of a pattern. The sites of one group or pattern are consecutive.
 struct access_site {
 	uint32_t resume; // Only for a pattern.
-	// Counts its misses at both levels. With a pattern, the next counter has its accesses.
+	// Counts its misses at both levels. With a pattern, the next counter has its accesses,
+	// and with a string's, the one after that has the cost of its iterations.
 	uint32_t counter;
 	int16_t offset; // From the address that the test passes.
 	uint8_t size, kind;
@@ -32,6 +34,8 @@ struct access_site {
 		struct {
 			uint8_t base; // rsi or rdi.
 			bool short_address;
+			uint8_t operation;
+			uint16_t iteration_cost;
 		} string;
 		struct {
 			uint8_t count, index_size, scale;
