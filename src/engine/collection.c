@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <string.h>
 
 // In a handler's root frame: the code that it interrupted was in a toggled region.
 #define KEY_WAS_TOGGLED (1ul << 45)
@@ -29,6 +30,14 @@ enum client_request {
 	CACHEGRIND_STOP,
 };
 
+// A function that a thread has left, and must dump after. One longjmp can leave any number of them.
+struct due_dump {
+	const struct thread *thread;
+	uint32_t scope;
+};
+
+static struct due_dump *due_dumps; // Oldest first.
+static size_t due_count, due_capacity;
 static uint32_t toggled_threads;
 
 // The simulated caches start empty.
@@ -79,7 +88,8 @@ static void choose_slot(struct thread *thread)
 // A dump that the program asked for has its label in the mailbox's text.
 static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 {
-	bool alone = session->settings.separate_threads && cause < DUMP_PERIODIC;
+	bool alone = session->settings.separate_threads && !session->settings.dumps_all_threads &&
+		     cause < DUMP_PERIODIC;
 	if (!thread->shares_process)
 		return;
 	world_stop();
@@ -124,12 +134,38 @@ static void obey_control(struct thread *thread)
 	session->control = CONTROL_NONE;
 }
 
+static void add_due_dump(struct thread *thread, uint32_t scope)
+{
+	if (due_count == due_capacity) {
+		size_t size = due_capacity * sizeof(*due_dumps);
+		due_capacity = 2 * due_capacity + PAGE_SIZE / sizeof(*due_dumps);
+		struct due_dump *larger = pages_map(due_capacity * sizeof(*due_dumps));
+		if (due_dumps) {
+			memcpy(larger, due_dumps, size);
+			pages_unmap(due_dumps, size);
+		}
+		due_dumps = larger;
+	}
+	due_dumps[due_count++] = (struct due_dump){ thread, scope };
+	thread->slot->attention |= ATTENTION_COLLECTION;
+}
+
+static void forget_due_dumps(const struct thread *thread)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < due_count; i++)
+		if (due_dumps[i].thread != thread)
+			due_dumps[kept++] = due_dumps[i];
+	due_count = kept;
+}
+
 void collection_attend(struct thread *thread)
 {
 	obey_control(thread);
-	for (unsigned i = 0; i < thread->due_dump_count; i++)
-		dump(thread, DUMP_AFTER, thread->due_dumps[i]);
-	thread->due_dump_count = 0;
+	for (size_t i = 0; i < due_count; i++)
+		if (due_dumps[i].thread == thread)
+			dump(thread, DUMP_AFTER, due_dumps[i].scope);
+	forget_due_dumps(thread);
 	choose_slot(thread);
 }
 
@@ -167,11 +203,8 @@ void collection_note_left(struct thread *thread, const struct frame *frames, siz
 					    : 0;
 		if (triggers & TRIGGER_TOGGLE)
 			set_toggled(thread, !thread->toggled);
-		if (triggers & TRIGGER_DUMP_AFTER &&
-		    thread->due_dump_count < COUNT_OF(thread->due_dumps)) {
-			thread->due_dumps[thread->due_dump_count++] = row->callee;
-			thread->slot->attention |= ATTENTION_COLLECTION;
-		}
+		if (triggers & TRIGGER_DUMP_AFTER)
+			add_due_dump(thread, row->callee);
 	}
 }
 
@@ -185,13 +218,14 @@ void collection_enter_handler(struct thread *thread)
 void collection_end_thread(struct thread *thread)
 {
 	set_toggled(thread, false);
-	thread->due_dump_count = 0;
+	forget_due_dumps(thread);
 	thread_set_counted(thread, true);
 }
 
 void collection_after_fork(struct thread *thread)
 {
 	toggled_threads = thread->toggled;
+	due_count = 0;
 	thread->slot->attention |= ATTENTION_COLLECTION;
 }
 

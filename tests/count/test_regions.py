@@ -1,5 +1,7 @@
 """Regions and system call time, where coroutines and threads meet them."""
 
+import re
+
 from support import Scenario, arcs, self_costs
 
 LEAVES = ["before_yield", "after_yield", "between", "outside"]
@@ -27,3 +29,15 @@ class Regions(Scenario):
             [cost] = [arc.inclusive for (_, callee), arc in calls.items() if callee.name == "nap"]
             self.assertEqual(cost["sysCount"], 5)
             self.assertGreaterEqual(cost["sysTime"], 50000)
+
+    def test_one_jump_out_of_many_functions_dumps_after_each(self):
+        depth = 300
+        lines = ["#include <setjmp.h>", "jmp_buf back;", "void f0(void) { longjmp(back, 1); }",
+                 *(f"void f{n}(void) {{ f{n - 1}(); }}" for n in range(1, depth)),
+                 f"int main(void) {{ if (!setjmp(back)) f{depth - 1}(); }}"]
+        (self.directory / "prog.c").write_text("\n".join(lines))
+        self.shell("gcc prog.c -o prog")
+        self.count("-q", "-o", "out", "--combine-dumps=yes", "--dump-after=f?", "--dump-after=f??",
+                   "--dump-after=f1??", "--dump-after=f2??", "./prog")
+        triggers = re.findall(r"Trigger: --dump-after=(f\d+)\n", (self.directory / "out").read_text())
+        self.assertEqual(triggers, [f"f{n}" for n in range(depth)])
