@@ -8,7 +8,17 @@
 #include <string.h>
 #include <unistd.h>
 
+// A file that some process has mapped.
+struct entry {
+	char *path;
+	struct stat status;
+	pthread_mutex_t lock; // Held while it is opened, which may take as long as a download.
+	bool is_opened;
+	struct image *image;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY_OF(struct entry *) entries;
 static ARRAY_OF(struct image *) images;
 static size_t indexed; // How many of them the background thread has taken.
 static bool is_indexing;
@@ -37,32 +47,44 @@ static void *index_images(void *unused)
 	return unused;
 }
 
-static void add(struct image *image)
+static void index_ahead(struct image *image)
 {
 	pthread_t thread;
+	pthread_mutex_lock(&lock);
 	ARRAY_ADD(images, image);
-	if (prepares_lines && !is_indexing &&
-	    pthread_create(&thread, NULL, index_images, NULL) == 0) {
+	if (!is_indexing && pthread_create(&thread, NULL, index_images, NULL) == 0) {
 		pthread_detach(thread);
 		is_indexing = true;
 	}
+	pthread_mutex_unlock(&lock);
+}
+
+static struct entry *find_or_add(const struct stat *status, const char *path)
+{
+	ARRAY_FOR_EACH(entry, entries)
+		if (status_is_same(&(*entry)->status, status) && strcmp((*entry)->path, path) == 0)
+			return *entry;
+	struct entry *entry = allocate(1, sizeof(*entry));
+	*entry = (struct entry){ format_text("%s", path), *status, PTHREAD_MUTEX_INITIALIZER };
+	return ARRAY_ADD(entries, entry);
 }
 
 struct image *images_of_descriptor(int fd, const char *path)
 {
 	struct stat status = { 0 };
 	fstat(fd, &status);
-	struct image *found = NULL;
 	pthread_mutex_lock(&lock);
-	ARRAY_FOR_EACH(image, images)
-		if (image_is_of(*image, &status) && strcmp(image_path(*image), path) == 0)
-			found = *image;
-	if (found)
-		close(fd);
-	else if ((found = image_open(fd, path, reads_inlined)))
-		add(found);
+	struct entry *entry = find_or_add(&status, path);
 	pthread_mutex_unlock(&lock);
-	return found;
+
+	pthread_mutex_lock(&entry->lock);
+	if (entry->is_opened)
+		close(fd);
+	else if ((entry->image = image_open(fd, path, reads_inlined)) && prepares_lines)
+		index_ahead(entry->image);
+	entry->is_opened = true;
+	pthread_mutex_unlock(&entry->lock);
+	return entry->image;
 }
 
 static int open_inode(const char *path, uint64_t inode)

@@ -1,6 +1,5 @@
 #include "pgo/binary.h"
 
-#include "symbols/debug_info.h"
 #include "symbols/sections.h"
 #include "symbols/suffix.h"
 
@@ -39,7 +38,7 @@ struct error *binary_open(const char *path, bool needs_debug_info, struct binary
 			"%s has no sections with code; if it holds only debug information, "
 			"name the file that links to it",
 			path);
-	if (needs_debug_info && !debug_info_exists(image_debug_elf(binary->image)))
+	if (needs_debug_info && !sections_have_debug_info(image_debug_elf(binary->image)))
 		return error_new("%s has no debug information; " DEBUG_FLAGS_ADVICE, path);
 
 	GElf_Shdr section;

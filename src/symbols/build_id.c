@@ -8,16 +8,21 @@
 
 #define LONGEST_BUILD_ID 64
 
+char *build_id_format(const void *bytes, size_t size)
+{
+	if (size > LONGEST_BUILD_ID)
+		return NULL;
+	char *digits = allocate(2 * size + 1, 1);
+	for (size_t i = 0; i < size; i++)
+		snprintf(digits + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return digits;
+}
+
 char *build_id_read(Elf *elf)
 {
 	const void *id;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
-	if (size <= 0 || size > LONGEST_BUILD_ID)
-		return NULL;
-	char *digits = allocate(2 * size + 1, 1);
-	for (ssize_t i = 0; i < size; i++)
-		snprintf(digits + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
-	return digits;
+	return size > 0 ? build_id_format(id, size) : NULL;
 }
 
 char *build_id_of_file(const char *path)

@@ -1,7 +1,14 @@
-// Finds the file that holds a stripped file's symbols and debug information.
+// Finds the files that hold a stripped file's symbols and debug information. Each function returns
+// NO_ELF_FILE if there is none.
 #pragma once
 
-#include <libelf.h>
+#include "symbols/elf_file.h"
 
-// Looks by build id, then by .gnu_debuglink. Returns an open descriptor, or -1.
-int debug_file_open(Elf *elf, const char *path);
+#include <elfutils/libdw.h>
+
+// Looks by build id, then by .gnu_debuglink. A file with no debug information of its own is then
+// asked of debuginfod.
+struct elf_file debug_file_open(const struct elf_file *file, const char *build_id);
+
+// The file into which dwz has moved what several files' debug information had in common.
+struct elf_file debug_file_open_shared(const struct elf_file *file, Dwarf *dwarf);

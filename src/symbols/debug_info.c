@@ -2,16 +2,11 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "symbols/debug_file.h"
 #include "symbols/sections.h"
+#include "symbols/unpack.h"
 
 #include <dwarf.h>
-
-bool debug_info_exists(Elf *elf)
-{
-	GElf_Shdr header;
-	return section_named(elf, ".debug_info", &header) ||
-	       section_named(elf, ".zdebug_info", &header);
-}
 
 void debug_info_warn_of_damage(struct debug_info *info, const char *cause)
 {
@@ -21,39 +16,68 @@ void debug_info_warn_of_damage(struct debug_info *info, const char *cause)
 	info->warned = true;
 }
 
-// libdw has unpacked those of the older, compressed kind.
-static Elf_Data *section_data(Dwarf *dwarf, const char *name, const char *compressed_name)
+// Returns whether there was no error.
+static bool check(struct debug_info *info, struct error *error)
 {
-	GElf_Shdr header;
-	Elf *elf = dwarf_getelf(dwarf);
-	return elf_getdata(section_named(elf, name, &header)
-				   ?: section_named(elf, compressed_name, &header),
-			   NULL);
+	bool is_well = !error;
+	if (error)
+		debug_info_warn_of_damage(info, error_text(error));
+	error_free(error);
+	return is_well;
 }
 
-void debug_info_open(Elf *elf, int fd, const char *path, struct debug_info *out)
+Elf_Data *debug_info_section(struct debug_info *info, const char *name)
 {
-	*out = (struct debug_info){ .path = path };
-	struct error *error = unpack_debug_sections(elf, fd, &out->unpacked);
-	if (error)
-		debug_info_warn_of_damage(out, error_text(error));
-	else if (!(out->dwarf = dwarf_begin_elf(out->unpacked.elf ?: elf, DWARF_C_READ, NULL)))
-		debug_info_warn_of_damage(out, dwarf_errmsg(-1));
-	error_free(error);
-	if (!out->dwarf)
-		return;
-	out->line_tables = section_data(out->dwarf, ".debug_line", ".zdebug_line");
-	out->line_strings = section_data(out->dwarf, ".debug_line_str", ".zdebug_line_str");
+	CLEANUP(free_memory) char *usual = format_text(".debug_%s", name);
+	CLEANUP(free_memory) char *older = format_text(".zdebug_%s", name);
+	check(info, unpack_section(info->file, usual));
+	GElf_Shdr header;
+	Elf_Scn *section = section_named(info->file->elf, usual, &header);
+	// libdw unpacks the sections of the older kind when it opens the file.
+	if (!section && info->dwarf)
+		section = section_named(info->file->elf, older, &header);
+	return elf_getdata(section, NULL);
+}
+
+void debug_info_open_lines(struct debug_info *info)
+{
+	info->line_tables = debug_info_section(info, "line");
+	info->line_strings = debug_info_section(info, "line_str");
+}
+
+static Dwarf *open_dwarf(struct debug_info *info, struct elf_file *file)
+{
+	if (!check(info, unpack_for_libdw(file)))
+		return NULL;
+	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!dwarf)
+		debug_info_warn_of_damage(info, dwarf_errmsg(-1));
+	return dwarf;
+}
+
+static void open_entries(struct debug_info *info)
+{
+	info->is_open = true;
+	info->dwarf = open_dwarf(info, info->file);
+	info->shared_file =
+		info->dwarf ? debug_file_open_shared(info->file, info->dwarf) : NO_ELF_FILE;
+	if (info->shared_file.elf && (info->shared_dwarf = open_dwarf(info, &info->shared_file)))
+		dwarf_setalt(info->dwarf, info->shared_dwarf);
+	debug_info_open_lines(info);
 }
 
 void debug_info_close(struct debug_info *info)
 {
 	dwarf_end(info->dwarf);
-	unpack_free(&info->unpacked);
+	dwarf_end(info->shared_dwarf);
+	if (info->is_open)
+		elf_file_close(&info->shared_file);
 }
 
 bool debug_info_next_unit(struct debug_info *info, Dwarf_CU **cursor, Dwarf_Die *unit)
 {
+	if (!info->is_open)
+		open_entries(info);
 	while (info->dwarf) {
 		uint8_t type;
 		int status = dwarf_get_units(info->dwarf, *cursor, cursor, NULL, &type, unit, NULL);

@@ -1,7 +1,7 @@
-// The DWARF of one ELF file, unpacked, and its compilation units. Not for concurrent use.
+// The DWARF of one ELF file, which is unpacked as far as it is needed. Not for concurrent use.
 #pragma once
 
-#include "symbols/unpack.h"
+#include "symbols/elf_file.h"
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
@@ -9,18 +9,22 @@
 // Far beyond real programs; it only keeps a damaged file from exhausting the stack.
 #define DEEPEST_ENTRY 2000
 
+// Only the first two need be set. Damage draws one warning, which names `path`.
 struct debug_info {
-	Dwarf *dwarf; // NULL if it is too damaged to open.
+	struct elf_file *file;
 	const char *path;
-	bool warned;
-	struct unpacked unpacked;
-	Elf_Data *line_tables, *line_strings; // Either may be NULL.
+	bool warned, is_open;
+	Dwarf *dwarf; // NULL until units are asked for, and if it is too damaged to open.
+	struct elf_file shared_file;
+	Dwarf *shared_dwarf;
+	Elf_Data *line_tables, *line_strings; // After debug_info_open_lines(); either may be NULL.
 };
 
-bool debug_info_exists(Elf *elf);
+void debug_info_open_lines(struct debug_info *info);
 
-// Damage draws one warning, which names `path`.
-void debug_info_open(Elf *elf, int fd, const char *path, struct debug_info *out);
+// A section's plain bytes, or NULL. The name has no ".debug_".
+Elf_Data *debug_info_section(struct debug_info *info, const char *name);
+
 void debug_info_close(struct debug_info *info);
 void debug_info_warn_of_damage(struct debug_info *info, const char *cause);
 

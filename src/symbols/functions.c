@@ -1,5 +1,6 @@
 #include "symbols/functions.h"
 
+#include "base/names.h"
 #include "symbols/sections.h"
 #include "symbols/suffix.h"
 #include "symbols/unwind_table.h"
@@ -45,7 +46,7 @@ static void claim_stubs(Elf *elf, claim_array *claims)
 	}
 }
 
-static bool source_of(const GElf_Sym *symbol, enum source *source)
+static bool source_of(const GElf_Sym *symbol, const char *name, enum source *source)
 {
 	switch (GELF_ST_TYPE(symbol->st_info)) {
 	case STT_FUNC:
@@ -54,23 +55,26 @@ static bool source_of(const GElf_Sym *symbol, enum source *source)
 	case STT_GNU_IFUNC:
 		*source = FROM_RESOLVER;
 		return true;
-	case STT_NOTYPE: // Hand-written assembly often gives no type.
-		*source = FROM_LABEL;
-		return GELF_ST_BIND(symbol->st_info) != STB_LOCAL;
+	case STT_NOTYPE: // Clang gives a function's parts no type, nor does much hand-written
+			 // assembly.
+		*source = symbol_length_of_owner(name) ? FROM_FUNCTION : FROM_LABEL;
+		return GELF_ST_BIND(symbol->st_info) != STB_LOCAL || symbol->st_size ||
+		       *source == FROM_FUNCTION;
 	default:
 		return false;
 	}
 }
 
 // The names are copied, since the file may be overwritten while its code is in the profile.
-static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **strings)
+static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, struct functions *functions)
 {
 	GElf_Shdr header, section = { 0 };
 	Elf_Data *table = elf_getdata(section_of_type(elf, type, &header), NULL);
 	Elf_Data *text = table ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
 	if (!text || !text->d_buf)
 		return false;
-	*strings = copy_bytes(text->d_buf, text->d_size);
+	const char *strings =
+		ARRAY_ADD(functions->string_tables, copy_bytes(text->d_buf, text->d_size));
 
 	GElf_Sym symbol;
 	uint32_t unit = 0;
@@ -78,8 +82,8 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **s
 	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
 		enum source source;
 		unit += GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-		if (!source_of(&symbol, &source) || symbol.st_name >= text->d_size ||
-		    !(*strings)[symbol.st_name])
+		const char *name = strings + MIN(symbol.st_name, text->d_size);
+		if (!*name || !source_of(&symbol, name, &source))
 			continue;
 		if (symbol.st_shndx != section_index &&
 		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section))
@@ -88,7 +92,6 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, char **s
 		if (!(section.sh_flags & SHF_EXECINSTR) ||
 		    symbol.st_value - section.sh_addr >= section.sh_size)
 			continue;
-		const char *name = *strings + symbol.st_name;
 		struct piece piece = { symbol.st_value, symbol.st_size, symbol.st_value, name,
 				       symbol_length_of_owner(name) ? PIECE_COLD : PIECE_FUNCTION };
 		ARRAY_ADD(*claims, { piece, section.sh_addr + section.sh_size, source,
@@ -104,49 +107,46 @@ static void claim_unwound(void *claims, uint64_t start, uint64_t size, bool star
 	ARRAY_ADD(*(claim_array *)claims, { piece, start + size, FROM_UNWIND_TABLE, 0 });
 }
 
-static int by_cold_name(const void *left, const void *right)
-{
-	const char *a = (*(struct claim *const *)left)->piece.name,
-		   *b = (*(struct claim *const *)right)->piece.name;
-	size_t a_length = symbol_length_of_owner(a), b_length = symbol_length_of_owner(b);
-	return strncmp(a, b, MIN(a_length, b_length)) ?: ORDER(a_length, b_length);
-}
+#define NO_PART UINT32_MAX
 
-// How the name sorts against that of a cold part's function.
-static int order_against_cold(const char *name, const struct claim *cold)
-{
-	size_t length = symbol_length_of_owner(cold->piece.name);
-	return strncmp(name, cold->piece.name, length) ?: name[length] != 0;
-}
+// The cold parts that name one function are a list.
+struct cold_part {
+	struct claim *claim;
+	uint32_t next;
+};
 
 // Static functions may share a name, so one from the cold part's own source file wins.
 static void adopt_cold_parts(claim_array *claims)
 {
-	ARRAY_OF(struct claim *) cold = { 0 };
-	ARRAY_FOR_EACH(claim, *claims)
-		if (claim->piece.kind == PIECE_COLD && claim->piece.name)
-			ARRAY_ADD(cold, claim);
-	ARRAY_SORT(cold, by_cold_name);
-
-	ARRAY_FOR_EACH(parent, *claims) {
-		if (!cold.count || parent->piece.kind != PIECE_FUNCTION || !parent->piece.name)
+	CLEANUP(names_free) struct names owners = { 0 };
+	ARRAY_OF(uint32_t) first_parts = { 0 }; // For each of the owners.
+	ARRAY_OF(struct cold_part) parts = { 0 };
+	ARRAY_FOR_EACH(claim, *claims) {
+		const char *name = claim->piece.name;
+		if (claim->piece.kind != PIECE_COLD || !name)
 			continue;
-		size_t low = 0, high = cold.count;
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-			if (order_against_cold(parent->piece.name, cold.items[middle]) > 0)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		for (; low < cold.count && !order_against_cold(parent->piece.name, cold.items[low]);
-		     low++) {
-			struct claim *part = cold.items[low];
+		uint32_t owner = names_add_bytes(&owners, name, symbol_length_of_owner(name));
+		ARRAY_EXTEND(first_parts, owner + 1ul, NO_PART);
+		ARRAY_ADD(parts, { claim, first_parts.items[owner] });
+		first_parts.items[owner] = parts.count - 1;
+	}
+	ARRAY_FOR_EACH(parent, *claims) {
+		const char *name = parent->piece.kind == PIECE_FUNCTION ? parent->piece.name : NULL;
+		uint32_t owner;
+		if (!parts.count || !name || !names_find_bytes(&owners, name, strlen(name), &owner))
+			continue;
+		for (uint32_t i = first_parts.items[owner]; i != NO_PART; i = parts.items[i].next) {
+			struct claim *part = parts.items[i].claim;
 			if (part->unit == parent->unit || part->piece.function == part->piece.start)
 				part->piece.function = parent->piece.start;
 		}
 	}
-	free(cold.items);
+	// With no owner, it is a function whose name only looks like a part's.
+	ARRAY_FOR_EACH(part, parts)
+		if (part->claim->piece.function == part->claim->piece.start)
+			part->claim->piece.kind = PIECE_FUNCTION;
+	free(first_parts.items);
+	free(parts.items);
 }
 
 // Among aliases the shortest name is the public one, and a version makes it more exact.
@@ -238,14 +238,16 @@ static void resolve_overlaps(const claim_array *claims, struct functions *out)
 	}
 }
 
-void functions_read(Elf *elf, Elf *debug, struct functions *out)
+void functions_read(Elf *elf, Elf *debug, Elf *mini_debug, struct functions *out)
 {
 	*out = (struct functions){ 0 };
 	claim_array claims = { 0 };
 	claim_stubs(elf, &claims);
-	if (!(debug && claim_symbols(debug, SHT_SYMTAB, &claims, &out->strings)) &&
-	    !claim_symbols(elf, SHT_SYMTAB, &claims, &out->strings))
-		claim_symbols(elf, SHT_DYNSYM, &claims, &out->strings);
+	if (!(debug && claim_symbols(debug, SHT_SYMTAB, &claims, out)) &&
+	    !claim_symbols(elf, SHT_SYMTAB, &claims, out))
+		claim_symbols(elf, SHT_DYNSYM, &claims, out);
+	if (mini_debug)
+		claim_symbols(mini_debug, SHT_SYMTAB, &claims, out);
 	adopt_cold_parts(&claims);
 	unwind_table_read(elf, claim_unwound, &claims);
 	sort_by_start(&claims);
@@ -256,7 +258,9 @@ void functions_read(Elf *elf, Elf *debug, struct functions *out)
 void functions_free(struct functions *functions)
 {
 	free(functions->pieces.items);
-	free(functions->strings);
+	ARRAY_FOR_EACH(table, functions->string_tables)
+		free(*table);
+	free(functions->string_tables.items);
 }
 
 const struct piece *functions_find(const struct functions *functions, uint64_t address)

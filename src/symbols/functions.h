@@ -23,12 +23,12 @@ struct piece {
 };
 
 struct functions {
-	ARRAY_OF(struct piece) pieces; // Sorted, and not overlapping.
-	char *strings;
+	ARRAY_OF(struct piece) pieces;	// Sorted, and not overlapping.
+	ARRAY_OF(char *) string_tables; // Hold the names.
 };
 
-// `debug` may be NULL.
-void functions_read(Elf *elf, Elf *debug, struct functions *out);
+// `debug` has all the symbols, and `mini_debug` those that `elf` does not export. Each may be NULL.
+void functions_read(Elf *elf, Elf *debug, Elf *mini_debug, struct functions *out);
 void functions_free(struct functions *functions);
 
 const struct piece *functions_find(const struct functions *functions, uint64_t address);

@@ -3,59 +3,58 @@
 #include "base/log.h"
 #include "symbols/build_id.h"
 #include "symbols/debug_file.h"
+#include "symbols/result_pointer.h"
 #include "symbols/sections.h"
+#include "symbols/units.h"
+#include "symbols/unpack.h"
 
 #include <gelf.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 
-struct elf_file {
-	Elf *elf;
-	int fd;
-	struct stat status;
-};
-
 struct image {
 	char *path, *build_id;
 	struct elf_file file, debug;
-	void *vdso_copy;
-	bool with_inlined;
+	bool with_inlined, has_debug_info;
 	struct functions functions;
 	ARRAY_OF(GElf_Phdr) code_segments;
 
-	pthread_mutex_t lock; // Guards the rest.
-	bool is_indexed, is_overwritten;
-	struct lines *lines;
+	pthread_mutex_t
+		lock; // Guards the rest, but finding a line that has been read needs no lock.
+	bool is_overwritten, has_units;
+	struct debug_info info;
+	struct lines *_Atomic lines; // NULL until the units are indexed.
+	struct units units;	     // For image_visit_unit().
 };
 
-static struct elf_file open_elf(int fd)
+static void read_functions(struct image *image)
 {
-	struct elf_file file = { .fd = fd };
-	elf_version(EV_CURRENT);
-	if (fd >= 0 && fstat(fd, &file.status) == 0)
-		file.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	return file;
-}
-
-static void close_elf(struct elf_file *file)
-{
-	elf_end(file->elf);
-	close_fd(&file->fd);
+	CLEANUP(elf_file_close) struct elf_file mini = NO_ELF_FILE;
+	struct error *error =
+		image->debug.elf ? NULL : unpack_mini_debug_info(image->file.elf, &mini);
+	if (error)
+		log_warning("%s is damaged (%s), so some of its names are missing", image->path,
+			    error_text(error));
+	error_free(error);
+	functions_read(image->file.elf, image->debug.elf, mini.elf, &image->functions);
 }
 
 static struct image *read_image(struct elf_file file, const char *path)
 {
 	GElf_Ehdr header;
 	if (gelf_getclass(file.elf) != ELFCLASS64 || !gelf_getehdr(file.elf, &header)) {
-		close_elf(&file);
+		elf_file_close(&file);
 		return NULL;
 	}
 	struct image *image = allocate(1, sizeof(*image));
 	image->path = format_text("%s", path);
 	image->build_id = build_id_read(file.elf);
 	image->file = file;
-	image->debug = open_elf(debug_file_open(file.elf, path));
+	image->debug = debug_file_open(&file, image->build_id);
+	image->info =
+		(struct debug_info){ image->debug.elf ? &image->debug : &image->file, image->path };
+	image->has_debug_info = sections_have_debug_info(image->info.file->elf);
 	pthread_mutex_init(&image->lock, NULL);
 
 	GElf_Phdr segment;
@@ -66,13 +65,13 @@ static struct image *read_image(struct elf_file file, const char *path)
 		log_warning(
 			"the section table of %s is damaged or cut off, so its names are missing",
 			path);
-	functions_read(file.elf, image->debug.elf, &image->functions);
+	read_functions(image);
 	return image;
 }
 
 struct image *image_open(int fd, const char *path, bool with_inlined)
 {
-	struct image *image = read_image(open_elf(fd), path);
+	struct image *image = read_image(elf_file_open(fd, path), path);
 	if (image)
 		image->with_inlined = with_inlined;
 	return image;
@@ -84,23 +83,18 @@ struct image *image_open_vdso(void)
 	if (!header)
 		return NULL;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	CLEANUP(free_memory) char *copy = copy_bytes(header, size);
-	struct elf_file file = open_elf(-1);
-	file.elf = elf_memory(copy, size);
-	struct image *image = read_image(file, "[vdso]");
-	if (image)
-		image->vdso_copy = take(copy);
-	return image;
+	return read_image(elf_file_of_memory(copy_bytes(header, size), size), "[vdso]");
 }
 
 void image_close(struct image *image)
 {
 	lines_close(image->lines);
+	units_free(&image->units);
+	debug_info_close(&image->info);
 	functions_free(&image->functions);
-	close_elf(&image->file);
-	close_elf(&image->debug);
+	elf_file_close(&image->file);
+	elf_file_close(&image->debug);
 	free(image->code_segments.items);
-	free(image->vdso_copy);
 	free(image->build_id);
 	free(image->path);
 	free(image);
@@ -137,27 +131,15 @@ struct image_layout image_layout(const struct image *image)
 	return layout;
 }
 
-static bool is_same_content(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
-static bool is_overwritten(const struct elf_file *file)
-{
-	struct stat now;
-	return fstat(file->fd, &now) == 0 && !is_same_content(&file->status, &now);
-}
-
 bool image_is_overwritten(const struct image *image)
 {
-	return is_overwritten(&image->file) || is_overwritten(&image->debug);
+	return elf_file_is_overwritten(&image->file) || elf_file_is_overwritten(&image->debug);
 }
 
 static Elf_Data *text_of(const struct image *image)
 {
 	GElf_Shdr header;
-	return is_overwritten(&image->file)
+	return elf_file_is_overwritten(&image->file)
 		       ? NULL
 		       : elf_rawdata(section_named(image->file.elf, ".text", &header), NULL);
 }
@@ -171,12 +153,12 @@ static bool has_same_text(const struct image *a, const struct image *b)
 
 bool image_is_of(const struct image *image, const struct stat *status)
 {
-	return is_same_content(&image->file.status, status);
+	return status_is_same(&image->file.status, status);
 }
 
 bool image_has_same_code(const struct image *a, const struct image *b)
 {
-	if (is_same_content(&a->file.status, &b->file.status))
+	if (status_is_same(&a->file.status, &b->file.status))
 		return true;
 	// BOLT and other rewriters may leave a build id as it was.
 	size_t count = a->code_segments.count;
@@ -204,11 +186,6 @@ bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_
 	return false;
 }
 
-static const struct elf_file *file_with_lines(const struct image *image)
-{
-	return image->debug.elf ? &image->debug : &image->file;
-}
-
 Elf *image_elf(const struct image *image)
 {
 	return image->file.elf;
@@ -216,58 +193,90 @@ Elf *image_elf(const struct image *image)
 
 Elf *image_debug_elf(const struct image *image)
 {
-	return file_with_lines(image)->elf;
+	return image->info.file->elf;
 }
 
-struct subprograms *image_open_subprograms(const struct image *image)
+struct subprograms *image_open_subprograms(struct image *image)
 {
-	const struct elf_file *file = file_with_lines(image);
-	return subprograms_open(file->elf, file->fd, image->path);
+	return image->has_debug_info ? subprograms_open(&image->info) : NULL;
 }
 
 // The file is mapped, so reading it after it was overwritten would give nonsense or a crash.
-static bool is_intact(struct image *image)
+static bool can_read_debug_info(struct image *image)
 {
-	if (!image->is_overwritten && is_overwritten(file_with_lines(image))) {
+	if (image->has_debug_info && !image->is_overwritten &&
+	    elf_file_is_overwritten(image->info.file)) {
 		log_warning("%s was overwritten while in use, so some of its lines may be missing",
 			    image->path);
 		image->is_overwritten = true;
 	}
-	return !image->is_overwritten;
+	return image->has_debug_info && !image->is_overwritten;
 }
 
 static void make_index(struct image *image)
 {
-	const struct elf_file *file = file_with_lines(image);
-	if (!image->is_indexed && is_intact(image))
-		image->lines = lines_open(file->elf, file->fd, image->path, image->with_inlined);
-	image->is_indexed = true;
+	if (!image->lines && can_read_debug_info(image))
+		image->lines = lines_open(&image->info, image->with_inlined);
 }
 
-static struct source_line find_line(struct image *image, uint64_t address)
+// Returns false if the line has yet to be read.
+static bool find_line(const struct image *image, uint64_t address, struct source_line *out)
 {
-	if (!image->lines || (lines_must_read(image->lines, address) && !is_intact(image)))
-		return (struct source_line){ address, image->lines ? address + 1 : UINT64_MAX };
-	return lines_find(image->lines, address);
+	*out = (struct source_line){ address, UINT64_MAX };
+	const struct lines *lines = image->lines;
+	return lines ? lines_find(lines, address, out) : !image->has_debug_info;
+}
+
+static void read_line(struct image *image, uint64_t address)
+{
+	if (image->lines && can_read_debug_info(image))
+		lines_read(image->lines, address);
 }
 
 struct source_line image_line(struct image *image, uint64_t address)
 {
+	struct source_line line;
+	if (find_line(image, address, &line))
+		return line;
 	pthread_mutex_lock(&image->lock);
 	make_index(image);
-	struct source_line line = find_line(image, address);
+	read_line(image, address);
 	pthread_mutex_unlock(&image->lock);
+	find_line(image, address, &line);
 	return line;
+}
+
+static bool find_entries(struct image *image, uint64_t address, Dwarf_Die *entries)
+{
+	if (!can_read_debug_info(image))
+		return false;
+	if (!image->has_units)
+		units_read(&image->info, &image->units);
+	image->has_units = true;
+	uint64_t end;
+	const struct unit_span *span = units_find(&image->units, address, &end);
+	return span &&
+	       debug_info_entries(&image->info, &image->units.all.items[span->unit].die, entries);
+}
+
+bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit, void *context)
+{
+	Dwarf_Die entries;
+	pthread_mutex_lock(&image->lock);
+	bool answer = find_entries(image, address, &entries) && visit(&entries, address, context);
+	pthread_mutex_unlock(&image->lock);
+	return answer;
+}
+
+static bool has_result_pointer(Dwarf_Die *entries, uint64_t function, void *unused)
+{
+	(void)unused;
+	return result_pointer_comes_first(entries, function);
 }
 
 bool image_has_result_pointer(struct image *image, uint64_t function)
 {
-	pthread_mutex_lock(&image->lock);
-	make_index(image);
-	bool has = image->lines && is_intact(image) &&
-		   lines_has_result_pointer(image->lines, function);
-	pthread_mutex_unlock(&image->lock);
-	return has;
+	return image_visit_unit(image, function, has_result_pointer, NULL);
 }
 
 void image_prepare_index(struct image *image)
@@ -279,11 +288,13 @@ void image_prepare_index(struct image *image)
 
 bool image_prepare_line(struct image *image, uint64_t address)
 {
+	struct source_line line;
+	if (find_line(image, address, &line))
+		return true;
 	if (pthread_mutex_trylock(&image->lock) != 0)
 		return false;
-	bool ready = image->is_indexed;
-	if (ready)
-		find_line(image, address);
+	read_line(image, address);
+	bool is_done = image->lines || image->is_overwritten;
 	pthread_mutex_unlock(&image->lock);
-	return ready;
+	return is_done;
 }

@@ -23,8 +23,9 @@ const char *image_build_id(const struct image *image); // In hex; or NULL.
 Elf *image_elf(const struct image *image);
 Elf *image_debug_elf(const struct image *image);
 
-// Returns NULL if there is no debug information. To be closed before the image.
-struct subprograms *image_open_subprograms(const struct image *image);
+// Returns NULL if there is no debug information. To be closed before the image, and
+// not for use beside other threads.
+struct subprograms *image_open_subprograms(struct image *image);
 
 struct image_layout {
 	uint64_t start, end; // Of its segments.
@@ -45,6 +46,13 @@ bool image_has_same_code(const struct image *a, const struct image *b);
 bool image_address_of_offset(const struct image *image, uint64_t offset, uint64_t *address);
 
 struct source_line image_line(struct image *image, uint64_t address);
+
+// Calls the visitor with the entries of the unit that holds the address, and returns its answer; or
+// false if there is no such unit. No other thread reads the debug information meanwhile.
+typedef bool unit_visitor(Dwarf_Die *entries, uint64_t address, void *context);
+bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit, void *context);
+
+// Whether the function takes the address of its result before its arguments.
 bool image_has_result_pointer(struct image *image, uint64_t function);
 
 // Does ahead of time what image_line() would have to: the first reads the index of units, and the

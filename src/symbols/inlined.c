@@ -29,10 +29,10 @@ static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t caller)
 		return caller;
 	}
 	uint32_t call = walk->inlining->calls.count;
-	ARRAY_ADD(walk->inlining->calls,
-		  { names_add(walk->names, name), caller, debug_info_number(die, DW_AT_decl_line),
-		    debug_info_number(die, DW_AT_call_line),
-		    debug_info_number(die, CALL_DISCRIMINATOR) });
+	ARRAY_ADD(walk->inlining->calls, { names_text(walk->names, names_add(walk->names, name)),
+					   caller, debug_info_number(die, DW_AT_decl_line),
+					   debug_info_number(die, DW_AT_call_line),
+					   debug_info_number(die, CALL_DISCRIMINATOR) });
 	Dwarf_Addr base, start, end;
 	ptrdiff_t offset = 0;
 	while ((offset = dwarf_ranges(die, offset, &base, &start, &end)) > 0)

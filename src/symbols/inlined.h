@@ -9,7 +9,7 @@
 #define NOT_INLINED UINT32_MAX
 
 struct inlined_call {
-	uint32_t name;		      // The callee's linkage name, if it has one.
+	const char *name;	      // The callee's linkage name, if it has one.
 	uint32_t caller;	      // The inlined call that holds this one, or NOT_INLINED.
 	uint32_t declared_line;	      // Of the callee.
 	uint32_t line, discriminator; // Of the call.
@@ -27,6 +27,7 @@ struct inlining {
 };
 
 // Reads what is under the entry. Returns false if that is damaged, and keeps what could be read.
+// The calls' names are kept in `names`, so equal ones are the same pointer.
 bool inlined_read(Dwarf_Die *root, struct names *names, struct inlining *out);
 void inlined_free(struct inlining *inlining);
 

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 
 struct reader {
-	const struct debug_info *info;
+	struct debug_info *info;
 	struct cursor fields;
 	size_t offset_size;
 };
@@ -26,11 +26,12 @@ static struct cursor section_from(const Elf_Data *data, uint64_t offset)
 static const char *read_shared_text(struct reader *reader, uint64_t form)
 {
 	uint64_t offset = read_fixed(&reader->fields, reader->offset_size);
-	Dwarf *dwarf = reader->info->dwarf;
-	if (form != DW_FORM_line_strp)
-		return dwarf_getstring(form == DW_FORM_strp ? dwarf : dwarf_getalt(dwarf), offset,
-				       NULL);
-	struct cursor strings = section_from(reader->info->line_strings, offset);
+	struct debug_info *info = reader->info;
+	if (form != DW_FORM_line_strp && form != DW_FORM_strp)
+		return dwarf_getstring(info->shared_dwarf, offset, NULL);
+	struct cursor strings = section_from(form == DW_FORM_strp ? debug_info_section(info, "str")
+								  : info->line_strings,
+					     offset);
 	const char *text = read_text(&strings);
 	return strings.overran ? NULL : text;
 }
@@ -62,8 +63,8 @@ static struct value read_value(struct reader *reader, uint64_t form)
 		split_off(fields, read_leb128(fields, false));
 		return (struct value){ 0 };
 	default:
-		split_off(fields,
-			  UINT64_MAX); // Its size is unknown, so nothing after it can be read.
+		// Its size is unknown, so nothing after it can be read.
+		split_off(fields, UINT64_MAX);
 		return (struct value){ 0 };
 	}
 }
@@ -110,39 +111,52 @@ static void read_fixed_entries(struct cursor *fields, struct line_header *out)
 	}
 }
 
-bool line_header_read(const struct debug_info *info, Dwarf_Die *unit, struct line_header *out)
+bool line_header_read_fields(const struct debug_info *info, uint64_t offset,
+			     struct line_header *out)
 {
-	Dwarf_Attribute attribute;
-	*out = (struct line_header){
-		.unit_directory =
-			dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute)) ?: ""
-	};
-	if (!dwarf_hasattr(unit, DW_AT_stmt_list))
-		return true;
-	struct cursor rest =
-		section_from(info->line_tables, debug_info_number(unit, DW_AT_stmt_list));
+	struct cursor rest = section_from(info->line_tables, offset);
+	const uint8_t *start = rest.next;
 	uint64_t length = read_fixed(&rest, 4);
-	struct reader reader = { info, .offset_size = length == UINT32_MAX ? 8 : 4 };
-	out->program = split_off(&rest, reader.offset_size == 8 ? read_fixed(&rest, 8) : length);
+	*out = (struct line_header){ .offset_size = length == UINT32_MAX ? 8 : 4 };
+	out->program = split_off(&rest, out->offset_size == 8 ? read_fixed(&rest, 8) : length);
+	out->next_offset = offset + (rest.next - start);
 	unsigned version = read_fixed(&out->program, 2);
 	split_off(&out->program, version >= 5 ? 2 : 0); // The sizes of an address and of a segment.
-	reader.fields = split_off(&out->program, read_fixed(&out->program, reader.offset_size));
+	struct cursor fields =
+		split_off(&out->program, read_fixed(&out->program, out->offset_size));
 
-	struct cursor *fields = &reader.fields;
-	out->instruction_size = read_fixed(fields, 1);
-	split_off(fields, version >= 4 ? 2 : 1); // Operations in an instruction; default_is_stmt.
-	out->line_base = (int8_t)read_fixed(fields, 1);
-	out->line_range = read_fixed(fields, 1);
-	out->opcode_base = read_fixed(fields, 1);
-	out->argument_counts = split_off(fields, out->opcode_base - 1ul).next;
-	if (version < 2 || version > 5 || !out->line_range)
+	out->version = version;
+	out->instruction_size = read_fixed(&fields, 1);
+	split_off(&fields, version >= 4 ? 2 : 1); // Operations in an instruction; default_is_stmt.
+	out->line_base = (int8_t)read_fixed(&fields, 1);
+	out->line_range = read_fixed(&fields, 1);
+	out->opcode_base = read_fixed(&fields, 1);
+	out->argument_counts = split_off(&fields, out->opcode_base - 1ul).next;
+	out->lists = fields;
+	return version >= 2 && version <= 5 && out->line_range && !fields.overran;
+}
+
+bool line_header_read(struct debug_info *info, struct unit *unit, struct line_header *out)
+{
+	Dwarf_Die *die = unit->die.addr ? &unit->die : NULL;
+	*out = (struct line_header){ 0 };
+	if (die && !dwarf_hasattr(die, DW_AT_stmt_list))
+		return true;
+	if (!line_header_read_fields(
+		    info, die ? debug_info_number(die, DW_AT_stmt_list) : unit->line_table_offset,
+		    out))
 		return false;
-	if (version < 5)
-		read_fixed_entries(fields, out);
+	Dwarf_Attribute attribute;
+	out->unit_directory = dwarf_formstring(dwarf_attr(die, DW_AT_comp_dir, &attribute)) ?: "";
+	struct reader reader = { info, out->lists, out->offset_size };
+	if (out->version < 5)
+		read_fixed_entries(&reader.fields, out);
 	else if (!read_described_entries(&reader, &out->directories) ||
 		 !read_described_entries(&reader, &out->files))
 		return false;
-	return !fields->overran;
+	if (!die && out->directories.count)
+		out->unit_directory = out->directories.items[0].name;
+	return !reader.fields.overran;
 }
 
 void line_header_free(struct line_header *header)

@@ -15,6 +15,7 @@ struct machine {
 	line_rows rows;
 	size_t first_row; // Of the sequence in hand.
 	ARRAY_OF(struct sequence) sequences;
+	bool keeps_only_ends; // Of each sequence: its first row and its last.
 };
 
 static const struct line_row initial_row = { .file = 1, .line = 1 };
@@ -29,14 +30,15 @@ static void append_row(line_rows *rows, size_t first, struct line_row row)
 
 static void emit_row(struct machine *machine)
 {
-	append_row(&machine->rows, machine->first_row, machine->row);
+	if (!machine->keeps_only_ends || machine->rows.count == machine->first_row)
+		append_row(&machine->rows, machine->first_row, machine->row);
 	machine->row.discriminator = 0;
 }
 
 static void end_sequence(struct machine *machine)
 {
-	machine->row = (struct line_row){ machine->row.address, NO_LINE_FILE };
-	emit_row(machine);
+	append_row(&machine->rows, machine->first_row,
+		   (struct line_row){ machine->row.address, NO_LINE_FILE });
 	uint64_t start = machine->rows.items[machine->first_row].address;
 	if (!is_dropped_address(start) && start < machine->row.address)
 		ARRAY_ADD(machine->sequences,
@@ -135,7 +137,21 @@ static bool find_rows(const struct line_header *header, line_rows *out)
 	return !program.overran;
 }
 
-void line_program_read(struct debug_info *info, Dwarf_Die *unit, struct line_header *header,
+bool line_program_visit_sequences(const struct line_header *header, sequence_visitor *visit,
+				  void *context)
+{
+	struct cursor program = header->program;
+	struct machine machine = { header, initial_row, .keeps_only_ends = true };
+	run(&machine, &program);
+	ARRAY_FOR_EACH(sequence, machine.sequences)
+		visit(context, sequence->start,
+		      machine.rows.items[sequence->first_row + sequence->row_count - 1].address);
+	free(machine.rows.items);
+	free(machine.sequences.items);
+	return !program.overran;
+}
+
+void line_program_read(struct debug_info *info, struct unit *unit, struct line_header *header,
 		       line_rows *rows)
 {
 	if (!line_header_read(info, unit, header) || !find_rows(header, rows))

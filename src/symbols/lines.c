@@ -1,64 +1,44 @@
-// libdw's own lookup needs .debug_aranges, which Clang leaves out, so the units are indexed here.
 #include "symbols/lines.h"
 
 #include "base/names.h"
-#include "symbols/debug_info.h"
 #include "symbols/inlined.h"
 #include "symbols/line_program.h"
-#include "symbols/result_pointer.h"
+#include "symbols/sections.h"
+#include "symbols/units.h"
 
-#include <dwarf.h>
+#include <stdatomic.h>
 
-struct unit {
-	Dwarf_Die die;
-	bool is_read;
-	line_rows rows; // Their files are numbers in the names of all units' files.
+// What is known of one unit. It does not change after it is read.
+struct table {
+	atomic_bool is_read;
+	line_rows rows;
+	const char **files; // By the rows' numbers.
 	struct inlining inlining;
 };
 
-struct span {
-	uint64_t start, end;
-	size_t unit;
-};
-
 struct lines {
-	struct debug_info info;
+	struct debug_info *info;
 	bool with_inlined;
-	ARRAY_OF(struct unit) units;
-	ARRAY_OF(struct span) spans;
+	struct units units;
+	struct table *tables; // One for each unit.
 	struct names files, inlined_names;
 };
 
-static int by_start(const void *a, const void *b)
+static bool has_packed_entries(const struct debug_info *info)
 {
-	return ORDER(((const struct span *)a)->start, ((const struct span *)b)->start);
+	GElf_Shdr header;
+	return section_named(info->file->elf, ".debug_info", &header) &&
+	       header.sh_flags & SHF_COMPRESSED;
 }
 
-static void index_units(struct lines *lines)
+struct lines *lines_open(struct debug_info *info, bool with_inlined)
 {
-	Dwarf_Die die;
-	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(&lines->info, &cursor, &die);) {
-		Dwarf_Addr base, start, end;
-		ptrdiff_t offset = 0;
-		while ((offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0)
-			if (!is_dropped_address(start) && start < end)
-				ARRAY_ADD(lines->spans, { start, end, lines->units.count });
-		if (offset < 0 || dwarf_tag(&die) == DW_TAG_invalid)
-			debug_info_warn_of_damage(&lines->info,
-						  "a unit's addresses cannot be read");
-		ARRAY_ADD(lines->units, { .die = die });
-	}
-	ARRAY_SORT(lines->spans, by_start);
-}
-
-struct lines *lines_open(Elf *elf, int fd, const char *path, bool with_inlined)
-{
-	if (!debug_info_exists(elf))
-		return NULL;
 	struct lines *lines = allocate(1, sizeof(*lines));
-	lines->with_inlined = with_inlined;
-	debug_info_open(elf, fd, path, &lines->info);
-	index_units(lines);
+	*lines = (struct lines){ info, with_inlined };
+	if (with_inlined || !has_packed_entries(info) ||
+	    !units_read_from_line_tables(info, &lines->units))
+		units_read(info, &lines->units);
+	lines->tables = allocate(lines->units.all.count, sizeof(*lines->tables));
 	return lines;
 }
 
@@ -66,98 +46,85 @@ void lines_close(struct lines *lines)
 {
 	if (!lines)
 		return;
-	ARRAY_FOR_EACH(unit, lines->units) {
-		free(unit->rows.items);
-		inlined_free(&unit->inlining);
+	for (size_t i = 0; i < lines->units.all.count; i++) {
+		free(lines->tables[i].rows.items);
+		free(lines->tables[i].files);
+		inlined_free(&lines->tables[i].inlining);
 	}
-	free(lines->units.items);
-	free(lines->spans.items);
+	free(lines->tables);
+	units_free(&lines->units);
 	names_free(&lines->files);
 	names_free(&lines->inlined_names);
-	debug_info_close(&lines->info);
 	free(lines);
 }
 
 // A unit lists many more files than it has code from.
-static void name_files(struct lines *lines, const struct line_header *header, line_rows *rows)
+static void name_files(struct lines *lines, const struct line_header *header, struct table *table)
 {
-	CLEANUP(free_memory) uint32_t *numbers = allocate(header->files.count, sizeof(*numbers));
-	ARRAY_FOR_EACH(row, *rows) {
+	table->files = allocate(header->files.count, sizeof(*table->files));
+	ARRAY_FOR_EACH(row, table->rows) {
 		if (row->file >= header->files.count) {
 			row->file = NO_LINE_FILE;
-			continue;
-		}
-		// Each is one too high, so that 0 is for a file that has no name yet.
-		if (!numbers[row->file]) {
+		} else if (!table->files[row->file]) {
 			CLEANUP(free_memory) char *path = line_header_path(header, row->file);
-			numbers[row->file] = names_add(&lines->files, path) + 1;
+			uint32_t number = names_add(&lines->files, path);
+			table->files[row->file] = names_text(&lines->files, number);
 		}
-		row->file = numbers[row->file] - 1;
 	}
 }
 
-static void read_inlined(struct lines *lines, struct unit *unit)
+// Many rows differ from the one before only in their column or their discriminator.
+static void join_rows_of_one_line(line_rows *rows)
 {
-	Dwarf_Die entries;
-	if (debug_info_entries(&lines->info, &unit->die, &entries) &&
-	    !inlined_read(&entries, &lines->inlined_names, &unit->inlining))
-		debug_info_warn_of_damage(&lines->info, "an inlined function cannot be read");
+	size_t kept = 0;
+	ARRAY_FOR_EACH(row, *rows)
+		if (!kept || row->file != rows->items[kept - 1].file ||
+		    row->line != rows->items[kept - 1].line)
+			rows->items[kept++] = *row;
+	rows->count = kept;
 }
 
-static void read_unit(struct lines *lines, struct unit *unit)
+static void read_inlined(struct lines *lines, struct unit *unit, struct table *table)
 {
-	unit->is_read = true;
+	Dwarf_Die entries;
+	if (debug_info_entries(lines->info, &unit->die, &entries) &&
+	    !inlined_read(&entries, &lines->inlined_names, &table->inlining))
+		debug_info_warn_of_damage(lines->info, "an inlined function cannot be read");
+}
+
+void lines_read(struct lines *lines, uint64_t address)
+{
+	uint64_t end;
+	const struct unit_span *span = units_find(&lines->units, address, &end);
+	if (!span || lines->tables[span->unit].is_read)
+		return;
+	struct unit *unit = &lines->units.all.items[span->unit];
+	struct table *table = &lines->tables[span->unit];
 	if (lines->with_inlined)
-		read_inlined(lines, unit);
+		read_inlined(lines, unit, table);
 	CLEANUP(line_header_free) struct line_header header = { 0 };
-	line_program_read(&lines->info, &unit->die, &header, &unit->rows);
-	name_files(lines, &header, &unit->rows);
+	line_program_read(lines->info, unit, &header, &table->rows);
+	join_rows_of_one_line(&table->rows);
+	name_files(lines, &header, table);
+	table->is_read = true;
 }
 
-// The last unit that starts at or below the address, or NULL.
-static struct unit *unit_before(const struct lines *lines, uint64_t address)
+bool lines_find(const struct lines *lines, uint64_t address, struct source_line *out)
 {
-	const struct span *spans = lines->spans.items;
-	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
-	return before ? &lines->units.items[spans[before - 1].unit] : NULL;
-}
-
-bool lines_must_read(const struct lines *lines, uint64_t address)
-{
-	const struct unit *unit = unit_before(lines, address);
-	return unit && !unit->is_read;
-}
-
-bool lines_has_result_pointer(struct lines *lines, uint64_t address)
-{
-	struct unit *unit = unit_before(lines, address);
-	Dwarf_Die entries;
-	return unit && debug_info_entries(&lines->info, &unit->die, &entries) &&
-	       result_pointer_comes_first(&entries, address);
-}
-
-struct source_line lines_find(struct lines *lines, uint64_t address)
-{
-	const struct span *spans = lines->spans.items;
-	size_t before = array_count_up_to(spans, lines->spans.count, sizeof(*spans), address);
-	struct source_line line = { address, before < lines->spans.count ? spans[before].start
-									 : UINT64_MAX };
-	if (!before || address >= spans[before - 1].end)
-		return line;
-
-	struct unit *unit = &lines->units.items[spans[before - 1].unit];
-	if (!unit->is_read)
-		read_unit(lines, unit);
-	line.end = spans[before - 1].end;
-	struct line_row row = line_rows_find(&unit->rows, address, &line.end);
+	*out = (struct source_line){ address };
+	const struct unit_span *span = units_find(&lines->units, address, &out->end);
+	if (!span)
+		return true;
+	const struct table *table = &lines->tables[span->unit];
+	if (!table->is_read)
+		return false;
+	struct line_row row = line_rows_find(&table->rows, address, &out->end);
 	if (row.file != NO_LINE_FILE) {
-		line.file = names_text(&lines->files, row.file);
-		line.number = row.line;
+		out->file = table->files[row.file];
+		out->number = row.line;
 	}
-
-	uint32_t call = inlined_find(&unit->inlining, address, &line.end);
+	uint32_t call = inlined_find(&table->inlining, address, &out->end);
 	if (call != NOT_INLINED)
-		line.inlined =
-			names_text(&lines->inlined_names, unit->inlining.calls.items[call].name);
-	return line;
+		out->inlined = table->inlining.calls.items[call].name;
+	return true;
 }

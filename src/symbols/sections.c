@@ -34,3 +34,10 @@ bool section_is_code(Elf *elf, const GElf_Shdr *header)
 	return header->sh_flags & SHF_EXECINSTR && header->sh_size <= size &&
 	       header->sh_addr >> 47 == 0;
 }
+
+bool sections_have_debug_info(Elf *elf)
+{
+	GElf_Shdr header;
+	return section_named(elf, ".debug_info", &header) ||
+	       section_named(elf, ".zdebug_info", &header);
+}

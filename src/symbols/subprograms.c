@@ -7,8 +7,8 @@
 
 #include <dwarf.h>
 
-struct unit {
-	Dwarf_Die die;
+struct unit_lines {
+	struct unit unit;
 	bool is_read;
 	line_rows lines;
 };
@@ -26,9 +26,9 @@ struct range {
 };
 
 struct subprograms {
-	struct debug_info info;
+	struct debug_info *info;
 	struct names functions, inlined_names;
-	ARRAY_OF(struct unit) units;
+	ARRAY_OF(struct unit_lines) units;
 	ARRAY_OF(struct definition) definitions;
 	ARRAY_OF(struct range) ranges;
 };
@@ -48,7 +48,7 @@ static void add_definition(struct subprograms *self, Dwarf_Die *die)
 			    self->definitions.count });
 	}
 	if (offset < 0)
-		debug_info_warn_of_damage(&self->info, "a function's addresses cannot be read");
+		debug_info_warn_of_damage(self->info, "a function's addresses cannot be read");
 	if (self->ranges.count > ranges_before)
 		ARRAY_ADD(self->definitions, { *die, self->units.count - 1 });
 }
@@ -66,7 +66,7 @@ static void find_definitions(struct subprograms *self, Dwarf_Die *parent, unsign
 			find_definitions(self, &die, depth + 1);
 	}
 	if (status < 0)
-		debug_info_warn_of_damage(&self->info, "a unit's entries cannot be read");
+		debug_info_warn_of_damage(self->info, "a unit's entries cannot be read");
 }
 
 // A search finds the last of those with one start.
@@ -85,16 +85,14 @@ static void mark_sole_ranges(struct subprograms *self)
 		range->shown.is_sole = counts[range->shown.function] == 1;
 }
 
-struct subprograms *subprograms_open(Elf *elf, int fd, const char *path)
+struct subprograms *subprograms_open(struct debug_info *info)
 {
-	if (!debug_info_exists(elf))
-		return NULL;
 	struct subprograms *self = allocate(1, sizeof(*self));
-	debug_info_open(elf, fd, path, &self->info);
+	self->info = info;
 	Dwarf_Die unit, entries;
-	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(&self->info, &cursor, &unit);) {
-		ARRAY_ADD(self->units, { unit });
-		if (debug_info_entries(&self->info, &unit, &entries))
+	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(self->info, &cursor, &unit);) {
+		ARRAY_ADD(self->units, { { unit } });
+		if (debug_info_entries(self->info, &unit, &entries))
 			find_definitions(self, &entries, 0);
 	}
 	ARRAY_SORT(self->ranges, by_start_then_latest);
@@ -115,7 +113,6 @@ void subprograms_close(struct subprograms *self)
 	free(self->ranges.items);
 	names_free(&self->functions);
 	names_free(&self->inlined_names);
-	debug_info_close(&self->info);
 	free(self);
 }
 
@@ -149,11 +146,11 @@ const struct subprogram_range *subprograms_find(const struct subprograms *self, 
 	return range ? &range->shown : NULL;
 }
 
-static void read_lines(struct subprograms *self, struct unit *unit)
+static void read_lines(struct subprograms *self, struct unit_lines *unit)
 {
 	CLEANUP(line_header_free) struct line_header header = { 0 };
 	unit->is_read = true;
-	line_program_read(&self->info, &unit->die, &header, &unit->lines);
+	line_program_read(self->info, &unit->unit, &header, &unit->lines);
 }
 
 static const struct definition *read_definition(struct subprograms *self, const struct range *range)
@@ -164,8 +161,8 @@ static const struct definition *read_definition(struct subprograms *self, const 
 	definition->is_read = true;
 	definition->declared_line = debug_info_number(&definition->die, DW_AT_decl_line);
 	if (!inlined_read(&definition->die, &self->inlined_names, &definition->inlining))
-		debug_info_warn_of_damage(&self->info, "an inlined function cannot be read");
-	struct unit *unit = &self->units.items[definition->unit];
+		debug_info_warn_of_damage(self->info, "an inlined function cannot be read");
+	struct unit_lines *unit = &self->units.items[definition->unit];
 	if (!unit->is_read)
 		read_lines(self, unit);
 	return definition;
@@ -202,8 +199,8 @@ uint64_t subprograms_frames(struct subprograms *self, uint64_t address, source_f
 	for (uint32_t index = inlined_find(&definition->inlining, address, &end);
 	     index != NOT_INLINED;) {
 		const struct inlined_call *call = &definition->inlining.calls.items[index];
-		ARRAY_ADD(*frames, { names_text(&self->inlined_names, call->name),
-				     call->declared_line, row.line, row.discriminator });
+		ARRAY_ADD(*frames,
+			  { call->name, call->declared_line, row.line, row.discriminator });
 		row = (struct line_row){ .line = call->line, .discriminator = call->discriminator };
 		index = call->caller;
 	}

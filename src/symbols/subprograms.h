@@ -5,8 +5,8 @@
 #pragma once
 
 #include "base/array.h"
+#include "symbols/debug_info.h"
 
-#include <libelf.h>
 #include <stdbool.h>
 
 // A run of one function's code.
@@ -27,8 +27,8 @@ typedef ARRAY_OF(struct source_frame) source_frames;
 
 struct subprograms;
 
-// Returns NULL if the file has no debug information. Damage draws one warning, which names `path`.
-struct subprograms *subprograms_open(Elf *elf, int fd, const char *path);
+// The debug information must outlive the functions.
+struct subprograms *subprograms_open(struct debug_info *info);
 void subprograms_close(struct subprograms *subprograms); // Accepts NULL.
 
 // In the order of their addresses. Several may start at one.

@@ -4,7 +4,7 @@ import random
 import re
 from os.path import basename
 
-from support import TESTS, Scenario, arcs, needs, self_costs
+from support import EVERYCALL, TESTS, Scenario, arcs, needs, self_costs
 
 LINES = {("first.c", 11): 30, ("first.c", 12): 50, ("second.c", 21): 7, ("second.c", 22): 11}
 
@@ -63,6 +63,81 @@ class Names(Scenario):
                 self.shell(f"objcopy --compress-debug-sections={method} prog")
                 self.assert_lines(self.profile("./prog"))
 
+    @needs("clang")
+    def test_line_tables_alone_give_the_lines_that_the_units_give(self):
+        def lines(*options):
+            return set(self.profile("--dump-instr=yes", *options, "./prog").line_cost)
+        for compiler in "gcc", "clang":
+            with self.subTest(compiler):
+                self.build(compiler, '-gdwarf-5 -gz -ffunction-sections -fdebug-prefix-map="$PWD"=./here')
+                self.assertEqual(lines(), lines("--read-inline-info=yes"))
+
+    def test_units_of_two_versions_in_one_compressed_file(self):
+        self.build(flags="-gdwarf-5")
+        self.shell(f"gcc -O1 -gdwarf-4 -c '{TESTS}/count/cases/user-dwarf-split.c' -DSECOND -o b.o\n"
+                   "gcc -gz a.o b.o -o prog")
+        self.assert_lines(self.profile("./prog"))
+
+    def assert_inlined(self):
+        self.profile("--read-inline-info=yes", "./prog")
+        self.assertIn("cfni=multiply\n", (self.directory / "out").read_text())
+
+    def test_split_units_are_found_beside_a_compressed_program(self):
+        for method in "zlib", "zlib-gnu", "zstd":
+            with self.subTest(method):
+                self.compile("rare-branch.c", '-O2 -g -gsplit-dwarf -fdebug-prefix-map="$PWD"=.')
+                self.shell(f"objcopy --compress-debug-sections={method} prog")
+                self.assert_inlined()
+
+    @needs("dwz")
+    def test_what_dwz_has_moved_to_another_file_is_read(self):
+        self.compile("rare-branch.c", "-O2 -g")
+        self.shell("mkdir shared && cp prog twin && dwz -m shared/common prog twin\n"
+                   "objcopy --compress-debug-sections=zstd prog\n"
+                   "objcopy --compress-debug-sections=zstd shared/common")
+        self.assert_inlined()
+
+    def own_functions(self, part):
+        return {function.name for function in part.self_cost if function.obj.endswith("/prog")}
+
+    @needs("clang-19")
+    def test_the_parts_that_clang_splits_off_belong_to_their_function(self):
+        self.compile("rare-branch.c", "-O2", "clang-19")
+        whole = self.profile("./prog", "rare")
+        (self.directory / "blocks").write_text("!work\n!!0\n")
+        for sections, suffix in ("all", "work.__part.1"), ("list=blocks", "work.cold"):
+            with self.subTest(sections):
+                self.compile("rare-branch.c", f"-O2 -fbasic-block-sections={sections}", "clang-19")
+                self.assertIn(suffix, self.shell("nm prog"))
+                split = self.profile("./prog", "rare")
+                self.assertEqual(self.own_functions(split), self.own_functions(whole))
+                self.assertEqual(arcs(split)["main", "work"][0], 1000)
+
+    def test_a_name_that_only_looks_like_a_part_is_a_function(self):
+        self.shell("""echo 'void warm(void) asm("cache.warm"); __attribute__((noipa)) void warm(void) {}
+                   __attribute__((noipa)) void jump(void) { warm(); } int main(void) { jump(); }' >a.c
+                   gcc -O2 a.c -o prog""")
+        self.assertEqual(arcs(self.profile("./prog"))["jump", "cache.warm"], (1, 1))
+
+    @needs("xz")
+    def test_mini_debug_info_adds_to_the_exported_symbols(self):
+        self.compile("rare-branch.c", "-O2 -Wl,--export-dynamic-symbol=main")
+        named = self.profile("./prog")
+        self.shell("objcopy --only-keep-debug prog all && objcopy -S -K work all symbols && xz symbols\n"
+                   "head -c 100 symbols.xz >cut.xz && strip prog\n"
+                   "objcopy --add-section .gnu_debugdata=cut.xz prog damaged\n"
+                   "objcopy --add-section .gnu_debugdata=symbols.xz prog")
+        self.assertEqual(arcs(self.profile("./prog"))["main", "work"], arcs(named)["main", "work"])
+        self.assertIn(".gnu_debugdata cannot be unpacked", self.count("-o", "out", "./damaged").stderr)
+
+    def test_more_libraries_than_descriptors_all_have_names_and_lines(self):
+        self.compile("load-libraries.c")
+        self.shell("echo 'int plugin(void) { return 1; }' >plugin.c && gcc -g -shared -fPIC plugin.c -o 0.so\n"
+                   "for n in $(seq 99); do cp 0.so $n.so; done\n"
+                   f"ulimit -n 64; '{EVERYCALL}' count -q -o out ./prog 100")
+        plugins = [function.file for function in self.read().self_cost if function.name == "plugin"]
+        self.assertEqual(plugins, [f"{self.directory}/plugin.c"] * 100)
+
     def test_a_debug_file_from_another_build_is_not_used(self):
         self.build(flags="-g -DOTHER -fno-omit-frame-pointer")
         self.shell("objcopy --only-keep-debug prog prog.debug")
@@ -82,7 +157,7 @@ class Names(Scenario):
                          arcs(named)["main", "first"])
 
     def test_the_summary_says_why_names_are_addresses(self):
-        self.compile("../../examples/words.c", "-O1 -fno-inline")
+        self.compile("../../../examples/words.c", "-O1 -fno-inline")
         self.assertNotIn("prog is stripped", self.count("-o", "out", "./prog").stderr)
         self.shell("strip prog")
         self.assertIn("prog is stripped; install its debug symbols", self.count("-o", "out", "./prog").stderr)
