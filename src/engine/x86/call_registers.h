@@ -1,9 +1,8 @@
 // Where the System V ABI puts a function's arguments.
 #pragma once
 
+#include "channel/value.h"
 #include "engine/x86/cpu.h"
-
-#define ARGUMENT_REGISTERS 6
 
 static inline enum gpr cpu_argument_register(unsigned index)
 {
