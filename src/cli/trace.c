@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "channel/session.h"
+#include "launch/engine.h"
 #include "launch/program.h"
 #include "trace/hooks.h"
 #include "trace/launch.h"
@@ -84,6 +85,8 @@ static const struct option_spec trace_options[] = {
 	  .help = "Trace through the translator; the default for a program with no hooks." },
 	{ "hooks", FIELD(OPTION_FLAG, hooks),
 	  .help = "Trace by hooks, even if only a plugin or a child process has them." },
+	{ "hot-calls", FIELD(OPTION_SIZE, config.hot_calls), .argument = "N",
+	  .initial = DEFAULT_AS_TEXT(DEFAULT_HOT_CALLS) },
 	{ "quiet", FIELD(OPTION_FLAG, quiet), .letter = 'q',
 	  .help = "Print only warnings and errors." },
 	{ "help", FIELD(OPTION_FLAG, help), .letter = 'h', .help = "Print this text." },

@@ -105,7 +105,7 @@ static void encode_run(const struct trace_run *run, struct bytes *out)
 {
 	bytes_add_text(out, run->command);
 	BYTES_ADD_NUMBERS(out, run->epoch_start, run->monotonic_start, run->lost_events,
-			  run->call_cost, run->min_time, run->flight_size, run->flags);
+			  run->call_cost, run->min_time, run->flight_size, run->flags, run->ending);
 }
 
 static void decode_run(struct byte_reader *reader, struct trace_run *run)
@@ -119,6 +119,7 @@ static void decode_run(struct byte_reader *reader, struct trace_run *run)
 	run->min_time = read_number(reader);
 	run->flight_size = read_number(reader);
 	run->flags = read_number(reader);
+	run->ending = reader->at < reader->end ? read_number(reader) : 0;
 }
 
 static void encode_module(const struct trace_module *module, struct bytes *out)

@@ -5,6 +5,8 @@
 #include "profile/stacks.h"
 
 #include <stdarg.h>
+#include <string.h>
+#include <sys/wait.h>
 
 #define MOST_NAMED_MUTED 12
 #define MOST_NAMED_SNAPSHOTS 5
@@ -17,6 +19,7 @@ struct conversion {
 	uint64_t subtracted_cost; // For each call, in picoseconds.
 	struct names threads;	  // Numbers the profile's parts from `first_part` on.
 	size_t first_part;
+	struct names processes;
 
 	uint64_t calls, unwound, unfinished;
 	uint64_t total, blocked, preempted, translating;
@@ -40,13 +43,30 @@ uint32_t timeline_function_in_profile(const struct catalog *catalog, uint32_t nu
 						   name_or_unknown(profile, function->name) });
 }
 
+static uint32_t name_of_ending(struct profile *profile, uint32_t ending)
+{
+	if (!ending)
+		return 0;
+	int status = (int)ending - 1;
+	CLEANUP(free_memory)
+	char *text =
+		WIFSIGNALED(status)
+			? format_text("was killed by SIG%s", sigabbrev_np(WTERMSIG(status)) ?: "RT")
+			: format_text("exited with status %d", WEXITSTATUS(status));
+	return profile_name(profile, text);
+}
+
 // A thread's fibers are in its part.
 static uint32_t part_of(struct conversion *conversion, const struct trace_track *track)
 {
 	struct profile *profile = conversion->profile;
 	struct part part = { .pid = track->pid,
 			     .thread = track->tid,
-			     .command = name_or_unknown(profile, track->command) };
+			     .command = name_or_unknown(profile, track->command),
+			     .process = 1 + names_add_bytes(&conversion->processes, &track->pid,
+							    sizeof(track->pid)) };
+	if (part.process == 1)
+		part.ending = name_of_ending(profile, conversion->catalog->run.ending);
 	size_t index =
 		conversion->first_part + names_add_bytes(&conversion->threads, &part, sizeof(part));
 	part.thread_name = name_or_unknown(profile, track->name);
@@ -225,6 +245,7 @@ struct error *timeline_to_profile(const struct timeline *timeline, uint32_t trac
 		conversion.translating += summary.paused[PAUSE_TRANSLATING];
 	}
 	names_free(&conversion.threads);
+	names_free(&conversion.processes);
 	profile->is_trace = true;
 	profile->lost_events += catalog->run.lost_events;
 	timeline_add_notes(catalog, profile);

@@ -24,4 +24,6 @@ struct trace_config {
 	uint64_t flight_size; // Or 0.
 	ARRAY_OF(struct trigger) triggers;
 	uint64_t most_snapshots;
+
+	uint64_t hot_calls; // For the translator, as in `count`.
 };

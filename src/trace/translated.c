@@ -13,7 +13,6 @@ struct error *translated_prepare(int channel_segment, struct session_settings *o
 {
 	*out = (struct session_settings){
 		.code_cache_size = (uint64_t)DEFAULT_CODE_CACHE_MEGABYTES << 20,
-		.hot_calls = DEFAULT_HOT_CALLS,
 		.is_tracing = true,
 		.trace_segment = channel_segment,
 		.trace_children = true,
@@ -33,11 +32,10 @@ static void serve(struct client *client)
 	clients_retire(client);
 }
 
-static unsigned flags_of(const struct piece *piece, bool is_main_program)
+static unsigned flags_of(const struct piece *piece)
 {
-	// The time of a library's nameless functions says more in the functions that call them.
 	if (!piece->name)
-		return is_main_program ? 0 : RANGE_UNTRACED;
+		return 0;
 	if (text_matches_any("makecontext,__makecontext,makecontext@*", piece->name))
 		return RANGE_MAKES_CONTEXT;
 	return text_matches_any(HOOKS, piece->name) ? RANGE_UNTRACED : 0;
@@ -46,10 +44,9 @@ static unsigned flags_of(const struct piece *piece, bool is_main_program)
 static void plan_range(const struct client *client, struct image *image, const struct piece *piece,
 		       struct plan_range *range)
 {
+	(void)client;
 	(void)image;
-	// The program is the first object that is mapped.
-	bool is_main_program = client->images.count == 1;
-	range->flags |= flags_of(piece, is_main_program);
+	range->flags |= flags_of(piece);
 	range->flags |= piece->kind == PIECE_STUB ? RANGE_PLT : 0;
 }
 
@@ -69,6 +66,7 @@ struct error *translated_start_serving(const struct trace_job *job)
 {
 	static struct service service = { .serve = serve, .plan_range = plan_range };
 	service.settings = job->settings;
+	service.settings->hot_calls = job->config->hot_calls;
 	service.settings->collector_pid = getpid();
 	service.choose_exec = job->config->yields_to_hooks ? yield_to_hooks : always_follow;
 

@@ -67,3 +67,17 @@ class Translated(Scenario):
         self.trace("--translate", "sh", "-c", "./prog; exec ./prog")
         self.assertEqual(self.functions["main"]["calls"], 2)
         self.assertEqual([name for name in self.functions if re.match("tiny|__cyg_profile", name)], [])
+
+    def test_a_stripped_library_is_traced_by_its_unwind_tables(self):
+        (self.directory / "library.c").write_text(
+            "#include <pthread.h>\n"
+            "__attribute__((noipa)) static void step(void) {}\n"
+            "static void *worker(void *none) { for (int i = 0; i < 7; i++) step(); return none; }\n"
+            "int run(void) { pthread_t t; return pthread_create(&t, 0, worker, 0) || pthread_join(t, 0); }\n")
+        (self.directory / "main.c").write_text("int run(void); int main(void) { return run(); }")
+        symbols = self.shell("gcc -O1 -shared -fPIC library.c -o library.so; nm library.so; strip library.so; "
+                             "gcc main.c ./library.so -o prog")
+        worker, step = ("0x" + re.search(rf"(\w+) t {name}$", symbols, re.M)[1] for name in ("worker", "step"))
+        self.trace("./prog")
+        self.assertEqual(self.calls[worker, step], 7)
+        self.assertRegex(self.functions[step]["object"], "library.so$")
