@@ -142,28 +142,28 @@ char *split_label(const char *argument)
 			: format_text("%s", text_after(argument, ARGUMENT_AS_TEXT) ?: argument);
 }
 
-static void put_border(FILE *out, enum bucket_style style, uint64_t border)
+static void put_border(FILE *out, enum value_type type, uint64_t border)
 {
-	fprintf(out, style == BUCKET_OF_POINTERS ? "0x%" PRIx64 : "%" PRId64, border);
+	fprintf(out, type == TYPE_POINTER ? "0x%" PRIx64 : "%" PRId64, border);
 }
 
-void split_put_bucket(FILE *out, const struct split *split, enum bucket_style style,
-		      unsigned bucket)
+void split_put_bucket(FILE *out, const struct split *split, enum value_type type, unsigned bucket)
 {
 	CLEANUP(free_memory) char *label = split_label(split->argument);
-	bool is_real = style == BUCKET_OF_REALS, is_last = bucket >= split->border_count;
+	bool is_real = type == TYPE_FLOAT || type == TYPE_DOUBLE,
+	     is_last = bucket >= split->border_count;
 	uint64_t least = bucket ? split->borders[MIN(bucket, split->border_count) - 1] : 0;
 	if (split->is_log2 && !is_real && bucket && least <= 1) {
 		fprintf(out, "%s=%" PRIu64, label, least);
 	} else if (is_last) {
 		fprintf(out, "%s%s", label, is_real ? ">=" : ">");
-		put_border(out, style, least - !is_real);
+		put_border(out, type, least - !is_real);
 	} else {
 		if (bucket) {
-			put_border(out, style, least - !is_real);
+			put_border(out, type, least - !is_real);
 			fputs(is_real ? "<=" : "<", out);
 		}
 		fprintf(out, "%s<", label);
-		put_border(out, style, split->borders[bucket]);
+		put_border(out, type, split->borders[bucket]);
 	}
 }

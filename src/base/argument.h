@@ -3,8 +3,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-
-#include <stdbool.h>
+#include "base/value.h"
 
 #define ARGUMENT_AS_TEXT "(char*)"
 #define RESULT_NAME "return"
@@ -43,12 +42,5 @@ bool split_add_border(struct split *split, int64_t border);
 // What stands for the argument in a function's name: `size`, or `p2` for 2l.
 char *split_label(const char *argument);
 
-enum bucket_style {
-	BUCKET_OF_INTEGERS,
-	BUCKET_OF_POINTERS,
-	BUCKET_OF_REALS,
-};
-
 // Such as `size<10`, `9<size<100` or `size>99`.
-void split_put_bucket(FILE *out, const struct split *split, enum bucket_style style,
-		      unsigned bucket);
+void split_put_bucket(FILE *out, const struct split *split, enum value_type type, unsigned bucket);

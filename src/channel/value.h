@@ -38,6 +38,7 @@ struct value_path {
 
 enum value_form {
 	FORM_ABSENT, // There is nothing to read.
+	FORM_END,    // Ends a list of recipes.
 	FORM_NUMBER,
 	// For these, the path gives an address.
 	FORM_C_STRING,	    // It ends at a zero byte, or after as many bytes as `length` gives.

@@ -67,7 +67,7 @@ static bool read_by_form(struct reading reading, const struct value_recipe *reci
 			 struct raw_value *out)
 {
 	uint64_t length;
-	if (recipe->form == FORM_ABSENT || !follow(reading, &recipe->path, &out->number))
+	if (recipe->form < FORM_NUMBER || !follow(reading, &recipe->path, &out->number))
 		return false;
 	if (recipe->form == FORM_NUMBER)
 		return true;
