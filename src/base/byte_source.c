@@ -9,6 +9,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 // Real profiles shrink to a tenth or a hundredth. A file past both limits is a bomb.
 #define HARMLESS_SIZE (256ul << 20)
@@ -103,8 +104,13 @@ void byte_source_close(struct byte_source *source)
 	free(source);
 }
 
-// Each returns what is wrong with the data, or NULL.
-static const char *step_gzip(struct byte_source *source, ZSTD_outBuffer *out)
+static struct error *damaged(const struct byte_source *source, const char *format,
+			     const char *fault)
+{
+	return error_new("%s: the %s data is damaged: %s", source->name, format, fault);
+}
+
+static struct error *step_gzip(struct byte_source *source, ZSTD_outBuffer *out)
 {
 	z_stream *stream = source->gzip;
 	ZSTD_inBuffer *in = &source->pending;
@@ -123,16 +129,31 @@ static const char *step_gzip(struct byte_source *source, ZSTD_outBuffer *out)
 	source->is_inside_frame = result != Z_STREAM_END;
 	if (result == Z_STREAM_END)
 		result = inflateReset(stream);
-	return result == Z_OK || result == Z_BUF_ERROR ? NULL : stream->msg ?: "unknown fault";
+	return result == Z_OK || result == Z_BUF_ERROR
+		       ? NULL
+		       : damaged(source, "gzip", stream->msg ?: "unknown fault");
 }
 
-static const char *step_zstd(struct byte_source *source, ZSTD_outBuffer *out)
+static struct error *step_zstd(struct byte_source *source, ZSTD_outBuffer *out)
 {
 	if (!source->is_inside_frame && source->pending.pos == source->pending.size)
 		return NULL;
 	size_t result = ZSTD_decompressStream(source->zstd, out, &source->pending);
 	source->is_inside_frame = result != 0;
-	return ZSTD_isError(result) ? ZSTD_getErrorName(result) : NULL;
+	switch (ZSTD_getErrorCode(result)) {
+	case ZSTD_error_no_error:
+		return NULL;
+	case ZSTD_error_frameParameter_windowTooLarge:
+		return error_new("%s was packed with a window of more than 128 MiB, which is the "
+				 "limit; unpack it with zstd -dc --long=31",
+				 source->name);
+	case ZSTD_error_dictionary_wrong:
+		return error_new(
+			"%s was packed with a dictionary; unpack it with zstd -dc -D DICTIONARY",
+			source->name);
+	default:
+		return damaged(source, "zstd", ZSTD_getErrorName(result));
+	}
 }
 
 static struct error *unpack(struct byte_source *source, ZSTD_outBuffer *out)
@@ -140,17 +161,14 @@ static struct error *unpack(struct byte_source *source, ZSTD_outBuffer *out)
 	const char *format = source->gzip ? "gzip" : "zstd";
 	ZSTD_inBuffer *in = &source->pending;
 	for (;;) {
-		const char *fault = source->gzip ? step_gzip(source, out) : step_zstd(source, out);
-		if (fault)
-			return error_new("%s: the %s data is damaged: %s", source->name, format,
-					 fault);
-		if (out->pos)
-			return NULL;
+		struct error *error =
+			source->gzip ? step_gzip(source, out) : step_zstd(source, out);
+		if (error || out->pos)
+			return error;
 		if (in->pos < in->size)
 			continue;
 		in->pos = in->size = 0;
-		struct error *error =
-			read_file(source, source->packed, sizeof(source->packed), &in->size);
+		error = read_file(source, source->packed, sizeof(source->packed), &in->size);
 		if (!error && !in->size && source->is_inside_frame)
 			return error_new("%s: the %s data is truncated", source->name, format);
 		if (error || !in->size)

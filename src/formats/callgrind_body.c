@@ -230,9 +230,10 @@ static struct error *read_name(struct callgrind_reader *reader, enum name_table 
 	uint32_t spelled = *rest ? spell_name(reader->profile, aliases, rest) : NO_NAME;
 	uint32_t *alias = find_alias(aliases, number);
 	*alias = *rest ? spelled : *alias;
-	if (*alias == NO_NAME)
+	if (*alias == NO_NAME && !reader->is_callgrind)
 		return input_fault(reader->input, "no earlier line gives %.40s a name", value);
-	*name = *alias;
+	// Old versions of Callgrind define an empty name so.
+	*name = *alias == NO_NAME ? 0 : *alias;
 	return NULL;
 }
 

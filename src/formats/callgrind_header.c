@@ -99,7 +99,14 @@ struct error *callgrind_end_part(struct callgrind_reader *reader)
 	if (reader->writes_totals)
 		return input_fault(reader->input,
 				   "the profile is truncated: it has no totals: line");
-	if ((reader->is_cachegrind || reader->is_xdebug) && !sums->has_summary)
+	if (reader->is_xdebug && !sums->has_summary) {
+		CLEANUP(free_memory)
+		char *note = format_text("%s has no summary: line, so PHP did not finish it, and "
+					 "the calls that had not returned are missing.",
+					 input_name(reader->input));
+		profile_note(reader->profile, note);
+	}
+	if (reader->is_cachegrind && !sums->has_summary)
 		return input_fault(reader->input,
 				   "the profile is truncated: it has no summary: line");
 	struct error *error = reader->stage == IN_HEADER ? callgrind_begin_body(reader) : NULL;
@@ -207,6 +214,7 @@ static struct error *read_positions(struct callgrind_reader *reader, char *value
 static void read_creator(struct callgrind_reader *reader, const char *value)
 {
 	reader->writes_totals = text_matches_any("callgrind-*,everycall-*", value);
+	reader->is_callgrind = text_after(value, "callgrind-") != NULL;
 	reader->is_xdebug = text_after(value, "xdebug") != NULL;
 	reader->keeps_inlined = strstr(value, "codspeed") != NULL;
 }

@@ -117,9 +117,15 @@ static void resolve_callees(struct callgrind_reader *reader)
 	free(definitions.functions.items);
 }
 
+// Xdebug writes as PHP runs, so the file of a PHP that was killed may end anywhere.
+static bool may_end_anywhere(const struct callgrind_reader *reader)
+{
+	return reader->is_xdebug && !reader->sums.has_summary && reader->stage == IN_BODY;
+}
+
 static struct error *finish(struct callgrind_reader *reader)
 {
-	if (reader->pending)
+	if (reader->pending && !may_end_anywhere(reader))
 		return input_fault(reader->input, "the file is truncated in the middle of a %s",
 				   reader->pending == PENDING_CALL ? "call" : "jump");
 	if (!reader->header.column_count)
@@ -153,6 +159,8 @@ struct error *callgrind_read(struct reading *reading)
 	struct error *error = NULL;
 	for (char *line; !error && (line = input_line(reader.input));)
 		error = read_line(&reader, line);
+	if (error && input_line_is_ragged(reader.input) && may_end_anywhere(&reader))
+		error_free(take(error));
 	error = error ?: input_finish(reader.input) ?: finish(&reader);
 	for (enum name_table table = 0; table < NAME_TABLES; table++) {
 		free(reader.aliases[table].small.items);

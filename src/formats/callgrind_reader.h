@@ -65,7 +65,7 @@ struct callgrind_reader {
 	struct profile *profile;
 
 	// Producers differ in how they end a file, and in what they leave out.
-	bool writes_totals, is_cachegrind, is_xdebug, keeps_inlined;
+	bool writes_totals, is_callgrind, is_cachegrind, is_xdebug, keeps_inlined;
 	bool has_header, has_callee_objects, has_negative_costs;
 
 	struct part_header header;

@@ -11,6 +11,7 @@ struct folded_reader {
 	struct reading *reading;
 	size_t event;
 	uint32_t part;
+	bool has_plain_line;	   // Whether any stack does not itself end in a number.
 	ARRAY_OF(uint32_t) stacks; // Of the line before, which mostly begins alike.
 };
 
@@ -77,6 +78,7 @@ static struct error *read_stack(struct folded_reader *reader, char *line)
 	if (error)
 		return error;
 	*number = 0;
+	reader->has_plain_line |= !find_count(line, number);
 	size_t depth = 0;
 	for (char *rest = trim_end(line); rest; depth++) {
 		if (depth == DEEPEST_STACK)
@@ -95,6 +97,11 @@ struct error *folded_read(struct reading *reading)
 	for (char *line; !error && (line = input_line(reading->input));)
 		if (*trim_end(line) && !is_comment(line))
 			error = read_stack(&reader, line);
+	if (reader.stacks.count && !reader.has_plain_line)
+		profile_note(reading->profile,
+			     "Every line of folded stacks ends in two numbers, as in a "
+			     "differential file. Only the last is taken as a count. To compare two "
+			     "runs, give their own files to everycall diff.");
 	free(reader.stacks.items);
 	return error ?: input_finish(reading->input);
 }

@@ -13,7 +13,16 @@
 
 static struct error *unknown_format(struct input *input, const char *bytes)
 {
+	static const char *const packers[][2] = { { "\3757zXZ", "xz" },
+						  { "BZh91AY", "bzip2" },
+						  { "\4\"M\30", "lz4" },
+						  { "PK\3\4", "zip" } };
 	const char *name = input_name(input);
+	for (size_t i = 0; i < COUNT_OF(packers); i++)
+		if (text_after(bytes, packers[i][0]))
+			return error_new(
+				"%s is packed with %s; unpack it, or pack it with gzip or zstd",
+				name, packers[i][1]);
 	if (text_after(bytes, "PERFILE"))
 		return error_new(
 			"%s is perf's own file; try: perf script -i %s | everycall report -", name,

@@ -1,18 +1,15 @@
-// Reads the text of `perf script`. A sample is a line like
-//
-//	my thread  4711/4712 [003] 1234.567890:     250000 cpu-clock:
-//
-// and then a line for each frame, the innermost first; or its one frame on the same line. Any of
-// the fields may be missing.
+// Reads the text of `perf script`. A sample has a first line (see perf_line.h) and then a line for
+// each frame, the innermost first; or its one frame is on the first line.
 #include "formats/reader.h"
 
 #include "base/text.h"
+#include "formats/perf_line.h"
 #include "profile/stacks.h"
 
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define BLANKS " \t"
+#define FRAME_WIDTH 16 // Of an address on a line of its own, with the blanks before it.
 
 struct frame {
 	uint64_t address;
@@ -21,7 +18,7 @@ struct frame {
 };
 
 struct sample {
-	bool is_open;
+	bool is_open, has_frame_on_same_line;
 	uint32_t part;
 	size_t event; // NO_EVENT if it names none.
 	uint64_t period;
@@ -32,41 +29,44 @@ struct sample {
 struct perf_reader {
 	struct reading *reading;
 	struct sample sample;
-	bool has_objects, has_times;
+	bool has_objects, has_times, has_events, indents_with_tabs; // As far as it has read.
 	struct names part_keys;
 	ARRAY_OF(uint32_t) parts;
 };
 
-// Finds a word like "1234.567890:" in the line, and returns its start.
-static const char *find_time(const char *line)
+static bool is_tabbed_frame(const char *line)
 {
-	for (const char *word = skip_blanks(line); *word && *word != '\n';) {
-		size_t whole = strspn(word, DIGITS);
-		size_t fraction =
-			whole && word[whole] == '.' ? strspn(word + whole + 1, DIGITS) : 0;
-		if (fraction && word[whole + 1 + fraction] == ':')
-			return word;
-		word = skip_blanks(word + strcspn(word, BLANKS "\n"));
-	}
-	return NULL;
-}
-
-static bool starts_with_address(const char *text)
-{
-	text = skip_blanks(text);
-	return text_read_hexadecimal(&text, &(uint64_t){ 0 }) && strchr(BLANKS "\r\n", *text);
-}
-
-static bool is_frame(const char *line)
-{
-	return (*line == '\t' || (*line == ' ' && !find_time(line))) && starts_with_address(line);
+	return *line == '\t' && perf_line_starts_with_address(line);
 }
 
 bool perf_script_is_start(const char *text)
 {
-	const char *second = strchr(text, '\n');
-	return find_time(text) || (*text == '\t' && is_frame(text)) ||
-	       (second && second[1] == '\t' && is_frame(second + 1));
+	struct perf_line first = perf_line_split(text);
+	const char *second = strchrnul(text, '\n');
+	second += *second != 0;
+	if (is_tabbed_frame(text) || is_tabbed_frame(second))
+		return true;
+	// Some of perf's lines end in a number, as those of folded stacks do.
+	if (memmem(text, second - text, "PERF_RECORD_", strlen("PERF_RECORD_")) ||
+	    (first.frame && text_matches_any("* ilen: *,* insn: *", first.frame)))
+		return true;
+	if (folded_is_start(text))
+		return first.event && (first.time || first.frame);
+	return first.time || first.frame || (first.event && perf_line_starts_with_address(second));
+}
+
+// Registers, branches and the bytes of the instruction may follow the frame on a sample's line.
+static void cut_later_fields(char *frame)
+{
+	static const char *const starts[] = { " ilen: ", " insn: ", " ABI:" };
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		*(strstr(frame, starts[i]) ?: strchr(frame, 0)) = 0;
+	char *object = strstr(frame, " (/") ?: strstr(frame, " (["), *end = object;
+	for (int depth = 0; end && *++end && (depth += (*end == '(') - (*end == ')'));)
+		;
+	if (end && *end)
+		end[1] = 0;
+	trim_end(frame);
 }
 
 // Cuts " (OBJECT)" off the text's end, and returns the object; or NULL.
@@ -99,20 +99,6 @@ static struct frame read_frame(struct profile *profile, const char *text)
 	frame.function.object = object && !frame.is_inlined ? profile_name(profile, object) : 0;
 	frame.function.name = profile_name(profile, symbol);
 	return frame;
-}
-
-static struct error *add_frame(struct perf_reader *reader, const char *line)
-{
-	struct sample *sample = &reader->sample;
-	if (sample->frames.count == DEEPEST_STACK)
-		return reading_too_deep(reader->reading);
-	struct frame frame = read_frame(reader->reading->profile, line);
-	if (reader->has_objects && !frame.has_object &&
-	    input_line_is_ragged(reader->reading->input))
-		return input_fault(reader->reading->input, "the frame is truncated");
-	reader->has_objects |= frame.has_object;
-	ARRAY_ADD(sample->frames, frame);
-	return NULL;
 }
 
 static struct error *charge(struct reading *reading, uint32_t stack, size_t event, uint64_t amount)
@@ -156,9 +142,22 @@ static const char *cut_word(char *text, const char *characters)
 	return word + 1;
 }
 
-// "NAME [PID/]TID [CPU]".
+// Letters such as U for user mode, which follow a number.
+static void cut_mode(char *text)
+{
+	char *word = strrchr(trim_end(text), ' '), *before = word;
+	while (before && before > text && *before == ' ')
+		before--;
+	if (before && strchr(DIGITS "]", *before))
+		cut_word(text, "KUHGgMESp");
+}
+
+// " NAME [PID/]TID [CPU] [MODE] [DATE TIME]".
 static uint32_t read_thread(struct perf_reader *reader, char *text)
 {
+	if (text_matches("* *-*-* ??:??:??.*", text) && cut_word(text, ":." DIGITS))
+		cut_word(text, "-" DIGITS);
+	cut_mode(text);
 	if (text_ends_with(trim_end(text), "]"))
 		cut_word(text, "[]" DIGITS);
 	const char *ids = cut_word(text, "-/" DIGITS) ?: "", *slash = strchr(ids, '/');
@@ -173,26 +172,6 @@ static uint32_t read_thread(struct perf_reader *reader, char *text)
 	return reader->parts.items[number];
 }
 
-// "[PERIOD] [EVENT:] [FRAME]". A tracepoint has its arguments in place of a frame.
-static struct error *read_event(struct perf_reader *reader, const char *text)
-{
-	struct sample *sample = &reader->sample;
-	const char *word = text = skip_blanks(text);
-	uint64_t period = 1;
-	if (strchr(BLANKS, word[strspn(word, DIGITS)]) && text_read_decimal(&word, &period))
-		word = skip_blanks(word);
-	size_t length = strcspn(word, BLANKS);
-	bool has_event = length > 1 && word[length - 1] == ':';
-	const char *frame = has_event ? word + length : text;
-	if (starts_with_address(frame))
-		sample->on_same_line = read_frame(reader->reading->profile, frame);
-	if (!has_event)
-		return NULL;
-	sample->period = period;
-	CLEANUP(free_memory) char *name = copy_bytes(word, length - 1);
-	return reading_event(reader->reading, name, &sample->event);
-}
-
 static void open_sample(struct perf_reader *reader, char *thread)
 {
 	struct sample *sample = &reader->sample;
@@ -200,55 +179,117 @@ static void open_sample(struct perf_reader *reader, char *thread)
 	sample->part = read_thread(reader, thread);
 	sample->event = NO_EVENT;
 	sample->on_same_line = (struct frame){ 0 };
+	sample->has_frame_on_same_line = false;
 	sample->frames.count = 0;
 }
 
-// With no time, the event is the first word that ends in a colon.
-static char *find_event(char *line)
+static struct error *add_frame(struct perf_reader *reader, const char *line)
 {
-	char *end = strstr(line, ": ") ?: strchr(line, 0) - text_ends_with(line, ":");
-	while (*end && end > line && end[-1] != ' ')
-		end--;
-	return end;
+	struct sample *sample = &reader->sample;
+	if (!sample->is_open)
+		open_sample(reader, (char[]){ "" });
+	if (sample->frames.count == DEEPEST_STACK)
+		return reading_too_deep(reader->reading);
+	struct frame frame = read_frame(reader->reading->profile, line);
+	if (reader->has_objects && !frame.has_object &&
+	    input_line_is_ragged(reader->reading->input))
+		return input_fault(reader->reading->input, "the frame is truncated");
+	reader->has_objects |= frame.has_object;
+	ARRAY_ADD(sample->frames, frame);
+	return NULL;
 }
 
-static struct error *read_header(struct perf_reader *reader, char *line)
+static struct error *read_fields(struct perf_reader *reader, char *line,
+				 const struct perf_line *fields)
+{
+	struct sample *sample = &reader->sample;
+	CLEANUP(free_memory) char *thread = format_text(" %.*s", (int)fields->thread_length, line);
+	open_sample(reader, thread);
+	if (fields->frame) {
+		cut_later_fields((char *)fields->frame);
+		sample->on_same_line = read_frame(reader->reading->profile, fields->frame);
+		sample->has_frame_on_same_line = true;
+		reader->has_objects |= sample->on_same_line.has_object;
+	}
+	if (!fields->event && !fields->has_period)
+		return NULL;
+	sample->period = fields->has_period ? fields->period : 1;
+	CLEANUP(free_memory)
+	char *name = fields->event ? copy_bytes(fields->event, fields->event_length)
+				   : format_text("period");
+	return reading_event(reader->reading, name, &sample->event);
+}
+
+static struct error *read_first_line(struct perf_reader *reader, char *line,
+				     const struct perf_line *fields)
 {
 	struct reading *reading = reader->reading;
-	char *time = (char *)find_time(line), *end = time ?: find_event(line);
-	if (strstr(end, " PERF_RECORD_")) {
-		if (strstr(end, " PERF_RECORD_LOST"))
+	const char *record = strstr(line, "PERF_RECORD_");
+	if (record && (!fields->frame || record < fields->frame)) {
+		if (text_after(record, "PERF_RECORD_LOST"))
 			profile_note(reading->profile, "perf lost some samples.");
 		return NULL;
 	}
-	if (reader->has_times && !time)
+	if ((reader->has_times && !fields->time) ||
+	    (reader->has_events && !fields->time && !fields->event))
 		return input_fault(reading->input, "neither a sample nor a frame: %.40s", line);
-	if (reader->has_objects && input_line_is_ragged(reading->input) &&
-	    !text_ends_with(line, ")"))
+	if (reader->has_objects && input_line_is_ragged(reading->input) && !strchr(line, ')'))
 		return input_fault(reading->input, "the sample is truncated");
-	reader->has_times |= time != NULL;
-	CLEANUP(free_memory) char *thread = copy_bytes(line, end - line);
-	open_sample(reader, thread);
-	struct error *error = read_event(reader, time ? strchr(time, ':') + 1 : end);
-	reader->has_objects |= reader->sample.on_same_line.has_object;
-	return error;
+	reader->has_times |= fields->time != NULL;
+	reader->has_events |= fields->event != NULL;
+	return read_fields(reader, line, fields);
+}
+
+// Older versions of perf indent a frame with blanks, or not at all.
+static bool is_untabbed_frame(const struct perf_reader *reader, const char *line,
+			      const struct perf_line *fields)
+{
+	const struct sample *sample = &reader->sample;
+	if (fields->time || fields->event || !perf_line_starts_with_address(line))
+		return false;
+	if (reader->has_times || reader->has_events)
+		return sample->is_open;
+	if (reader->indents_with_tabs)
+		return false;
+	if (sample->is_open)
+		return !sample->has_frame_on_same_line;
+	const char *address = skip_blanks(line);
+	return !fields->frame && address + strcspn(address, " ") - line == FRAME_WIDTH &&
+	       address > line;
+}
+
+// Source lines, registers and instructions say more about the sample above them.
+static bool is_annotation(const struct perf_reader *reader, const char *line,
+			  const struct perf_line *fields)
+{
+	if (*line == '|' && strspn(line + 1, DIGITS))
+		return true;
+	if (line == skip_blanks(line) || !reader->sample.is_open || fields->time)
+		return false;
+	if (reader->has_times)
+		return true;
+	return reader->has_events ? !fields->event
+				  : !fields->frame && (reader->sample.frames.count ||
+						       reader->sample.has_frame_on_same_line);
 }
 
 static struct error *read_line(struct perf_reader *reader, char *line)
 {
-	// Where samples have times, a blank line need not end one.
+	// Where samples have times or events, a blank line need not end one.
 	if (!*trim_end(line) || is_comment(line))
-		return reader->has_times || !reader->sample.frames.count ? NULL
-									 : close_sample(reader);
-	if (is_frame(line)) {
-		if (!reader->sample.is_open)
-			open_sample(reader, (char[]){ "" });
+		return reader->has_times || reader->has_events || !reader->sample.frames.count
+			       ? NULL
+			       : close_sample(reader);
+	if (is_tabbed_frame(line)) {
+		reader->indents_with_tabs = true;
 		return add_frame(reader, line);
 	}
-	// Source lines and registers are indented too.
-	if (line != skip_blanks(line) && reader->sample.is_open && !find_time(line))
+	struct perf_line fields = perf_line_split(line);
+	if (is_untabbed_frame(reader, line, &fields))
+		return add_frame(reader, line);
+	if (is_annotation(reader, line, &fields))
 		return NULL;
-	return close_sample(reader) ?: read_header(reader, line);
+	return close_sample(reader) ?: read_first_line(reader, line, &fields);
 }
 
 struct error *perf_script_read(struct reading *reading)

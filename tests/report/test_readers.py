@@ -1,8 +1,10 @@
 """Files of every producer give the numbers that its own tools give, however they arrive."""
 
 import gzip
+import lzma
 import os
 import pty
+import random
 import re
 import subprocess
 import time
@@ -214,6 +216,51 @@ class OtherProducers(Reports):
         ):
             self.assertEqual(column(self.json(self.write("out", text)), "self", "samples"), {"f": 2}, text)
 
+    def test_perf_samples_in_older_and_odder_layouts(self):
+        frame = "    55d0c0de1165 f (/opt/demo)"
+        for sample in (f"{'cc':>16}  4100    1000000 cpu-clock:  {frame} ilen: 3 insn: 48 89 c1\n  a.c:3\n",
+                       f"v 1.5: io  4100  10.000001:    1000000 cpu-clock: \n\t{frame}\n\n|3   sink++;\n",
+                       f"io: 1  4100    1000000 cpu-clock: \n{frame}\n\n",
+                       "cc 4100 [001] U  10.000001:    1000000 cpu-clock: \n1165 f (/opt/demo)\n\n"):
+            report = self.json(self.write("out", 2 * sample))
+            self.assertEqual([(row["name"], row["object"], row["self"]) for row in report["functions"]],
+                             [("f", "/opt/demo", {"cpu-clock": 2000000, "samples": 2})], sample)
+            self.assertRegex(self.output("report", "--by=thread", "out"), r"thread 4100 \((cc|v.*o|io: 1)\)")
+
+    @needs("perf")
+    def test_any_choice_of_perfs_fields_gives_the_same_samples(self):
+        chance = random.Random(1)
+        fields = "comm pid tid cpu misc time period event dso symoff addr insn insnlen".split()
+        for stacks in "", "-g":
+            if self.run_here("sh", "-c", f"perf record -q -N -o perf.data -e cpu-clock -F 200 -d --sample-cpu "
+                                         f"{stacks} sh -c '{BUSY_SCRIPT}'").returncode:
+                self.skipTest("needs the right to use perf")
+            self.shell("perf script -i perf.data >all")
+            expected = column(self.json("all"), "self", "samples")
+            for _ in range(8):
+                chosen = ",".join(["ip", "sym", *chance.sample(fields, chance.randint(0, 6))])
+                self.shell(f"perf script -i perf.data -F {chosen} >some")
+                self.assertEqual(column(self.json("some"), "self", "samples"), expected, (stacks, chosen))
+
+    def test_an_unfinished_xdebug_file_is_read_with_a_note(self):
+        head = "version: 1\ncreator: xdebug 3.2.0 (PHP 8.2.7)\nevents: Time\n\nfl=(1) a.php\nfn=(1) f\n3 40\n\n"
+        tail = "fl=(1)\nfn=(2) g\n1 0\ncfl=(1)\ncfn=(1)\ncalls=1 0 0\n2 40\n"
+        for length in range(0, len(tail) + 1, 3):
+            report = self.json(self.write("out", head + tail[:length]))
+            self.assertEqual(column(report, "self"), {"f": 40})
+            self.assertIn("no summary: line", report["notes"][0])
+
+    def test_old_callgrind_leaves_an_empty_name_out(self):
+        report = self.json(self.write("out", "creator: callgrind-0.10.1\nevents: Ir\nob=(1) demo\nfn=(1) main\n"
+                                             "1 10\ncob=(2)\ncfn=(2) f\ncalls=1 5\n2 20\nob=(2)\nfn=(2)\n5 20\n"
+                                             "totals: 30\n"))
+        self.assertEqual([(row["name"], row["object"], row["inclusive"]["Ir"]) for row in report["functions"]],
+                         [("f", "???", 20), ("main", "demo", 30)])
+
+    def test_differential_stacks_draw_a_note(self):
+        self.assertIn("two numbers", self.json(self.write("out", "main;f 30 50\nmain;g 1 5\n"))["notes"][0])
+        self.assertEqual(self.json(self.write("out", "main;item 30 50\nmain;g 5\n"))["notes"], [])
+
     def test_folded_stacks(self):
         report = self.json(
             self.write("out", "# made by hand\nmain;f(int, char) 3\nmain;it's;f(int, char)\t2.5\nmain 0\n"))
@@ -257,6 +304,13 @@ class FilesAsTheyArrive(Reports):
         self.write("out", WHOLE)
         self.assertEqual(self.shell(f"zstd -c out | '{EVERYCALL}' report -f csv -"),
                          self.output("report", "-f", "csv", "out"))
+
+    @needs("zstd")
+    def test_a_sound_file_that_cannot_be_unpacked_is_not_called_damaged(self):
+        self.write("out", WHOLE)
+        self.shell("zstd -q --long=31 <out >long")
+        self.assertIn("unpack it with zstd -dc --long=31", self.refusal("report", "long"))
+        self.assertIn("packed with xz", self.refusal("report", self.write("xz", lzma.compress(WHOLE.encode()))))
 
     def test_a_file_cut_anywhere_is_refused(self):
         cachegrind = "cmd: prog\nevents: Ir\nfl=a.c\nfn=f\n1 20\n2 30\nsummary: 50"
