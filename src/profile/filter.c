@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "profile/folding.h"
+#include "profile/name_match.h"
 #include "profile/parts.h"
 #include "profile/stacks.h"
-#include "symbols/pattern.h"
 
 #include <string.h>
 
@@ -96,7 +96,7 @@ static void choose_object(const struct folding *folding, const char *pattern, bo
 	for (size_t row = 0; row < folding->functions.count; row++) {
 		const char *path = folding->functions.items[row].object;
 		is_chosen[row] |=
-			pattern_try(&tried, strchr(pattern, '/') ? path : text_base_name(path));
+			name_try(&tried, strchr(pattern, '/') ? path : text_base_name(path), NULL);
 	}
 	CLEANUP(free_memory) char *given = format_text("--hide-object=%s", tried.text);
 	pattern_finish_as(&tried, given, "object");

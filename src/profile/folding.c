@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "profile/function_name.h"
-#include "symbols/pattern.h"
+#include "profile/name_match.h"
 
 #include <string.h>
 
@@ -115,14 +115,8 @@ void folding_choose(const struct folding *folding, const char *option, const cha
 {
 	struct pattern tried = { pattern };
 	for (size_t row = 0; row < folding->functions.count; row++) {
-		const char *name = folding->functions.items[row].name;
-		CLEANUP(free_memory)
-		char *whole = copy_bytes(name, function_name_buckets(name) - name);
-		CLEANUP(free_memory) char *plain = function_name_plain(whole);
-		bool matches = pattern_matches(pattern, name) || pattern_matches(pattern, whole) ||
-			       pattern_try(&tried, function_name_after_return_type(plain));
-		is_chosen[row] |= matches;
-		tried.has_matched |= matches;
+		const struct folded_function *function = &folding->functions.items[row];
+		is_chosen[row] |= name_try(&tried, function->name, function->object);
 	}
 	pattern_finish(&tried, option);
 }

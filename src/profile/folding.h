@@ -24,7 +24,7 @@ struct folding {
 struct folding folding_new(const struct profile *profile);
 void folding_free(struct folding *folding); // For CLEANUP too.
 
-// Sets the flags of the rows that the pattern names, with or without argument values, clone suffix
-// and return type. If it names none, a warning quotes the option, such as "--focus".
+// Sets the flags of the rows that the pattern names, as name_match.h describes. If it names none, a
+// warning quotes the option, such as "--focus".
 void folding_choose(const struct folding *folding, const char *option, const char *pattern,
 		    bool *is_chosen);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/function_name.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <locale.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #define DOTS "..."
 #define DOTS_LENGTH 3
 #define DEEPEST_KEPT 3
+#define LEAST_WITH_VALUES 12 // In fewer columns, a name and its values do not both fit.
 
 // Returns the columns of one character, and moves past it.
 static size_t next_character(const char **cursor)
@@ -141,7 +143,8 @@ static void drop_signature(char *name)
 	     end < buckets && (depth || *end != '(' || end == name || strchr(" :.", end[-1]));)
 		end = (char *)function_name_step(name, end, &depth);
 	// The scope of a lambda or a local class has parameters too.
-	if (end < buckets && !strstr(end, "::"))
+	const char *closing = end < buckets ? closing_bracket(name, end) : NULL;
+	if (closing && closing < buckets && !memmem(closing, buckets - closing, "::", 2))
 		memmove(end, buckets, strlen(buckets) + 1);
 }
 
@@ -153,25 +156,119 @@ static const char *next_scope(const char *name, const char *c)
 	return NULL;
 }
 
-char *short_name(const char *name, size_t columns)
+char *short_name_everyday(const char *name)
+{
+	char *copy = format_text("%s", name);
+	use_everyday_spellings(copy);
+	return copy;
+}
+
+char *short_name_without_signature(const char *name)
+{
+	char *copy = format_text("%s", name);
+	drop_signature(copy);
+	return copy;
+}
+
+char *short_name_without_version(const char *name)
+{
+	const char *values = function_name_buckets(name), *version = strchr(name, '@');
+	bool has_version = version && version < values &&
+			   (version[1] == '@' || isupper((unsigned char)version[1]));
+	return format_text("%.*s%s", (int)((has_version ? version : values) - name), name, values);
+}
+
+// Turns each path inside brackets into its last name: <...Hasher<S> as ...Write>::write.
+static void drop_inner_scopes(char *name)
+{
+	char *kept = name, *path = name;
+	int depth = 0;
+	CLEANUP(free_memory) char *whole = format_text("%s", name);
+	for (const char *c = whole, *next; *c; c = next) {
+		if (depth && c[0] == ':' && c[1] == ':' && kept > path) {
+			kept = mempcpy(path, DOTS, DOTS_LENGTH);
+			next = c + 2;
+			continue;
+		}
+		next = function_name_step(whole, c, &depth);
+		kept = mempcpy(kept, c, next - c);
+		if (!isalnum((unsigned char)*c) && *c != '_')
+			path = kept;
+	}
+	*kept = 0;
+}
+
+// A method of a Rust trait says most by its type: <...Hasher<S> as ...>::write.
+static void drop_trait(char *name)
+{
+	const char *closing = *name == '<' ? closing_bracket(name, name) : NULL;
+	int depth = 0;
+	for (char *c = name; closing && c < closing;
+	     c = (char *)function_name_step(name, c, &depth)) {
+		char *trait = depth == 1 ? (char *)text_after(c, " as ") : NULL;
+		if (trait && closing - trait > DOTS_LENGTH) {
+			memmove(mempcpy(trait, DOTS, DOTS_LENGTH), closing, strlen(closing) + 1);
+			return;
+		}
+	}
+}
+
+// The last resort but one for such a method: ...Hasher...::write.
+static void keep_only_type(char *name)
+{
+	const char *closing = *name == '<' ? closing_bracket(name, name) : NULL;
+	const char *type = name + strspn(name, "<&[(*.");
+	size_t length = strcspn(type, "<> ,;])");
+	if (closing && (size_t)(closing - name) >= length + 2 * (size_t)DOTS_LENGTH) {
+		CLEANUP(free_memory)
+		char *text = format_text(DOTS "%.*s" DOTS "%s", (int)length, type, closing + 1);
+		memcpy(name, text, strlen(text) + 1);
+	}
+}
+
+// A closure or a lambda has no name of its own, and keeps that of its function.
+static char *drop_outer_scopes(const char *text, size_t columns)
+{
+	const char *rest = text;
+	size_t left = columns_of(text);
+	for (const char *next; left + (rest > text ? DOTS_LENGTH : 0) > columns &&
+			       (next = next_scope(text, rest)) && *next != '{';)
+		while (rest < next)
+			left -= next_character(&rest);
+	if (rest == text)
+		return short_text(text, columns);
+	CLEANUP(free_memory) char *marked = format_text(DOTS "%s", rest);
+	return next_scope(text, rest) ? short_middle(marked, columns) : short_text(marked, columns);
+}
+
+static char *shorten_function(const char *name, size_t columns)
 {
 	if (columns_of(name) <= columns)
 		return format_text("%s", name);
-	CLEANUP(free_memory) char *text = format_text("%s", function_name_after_return_type(name));
+	CLEANUP(free_memory)
+	char *text = short_name_without_version(function_name_after_return_type(name));
 	use_everyday_spellings(text);
+	if (*text == '<' && columns_of(text) > columns)
+		drop_inner_scopes(text);
 	for (int depth = DEEPEST_KEPT; depth >= 0 && columns_of(text) > columns; depth--)
 		empty_brackets(text, '<', depth);
 	if (columns_of(text) > columns)
 		empty_brackets(text, '(', 0);
-	if (columns_of(text) > columns)
-		drop_signature(text);
+	static void (*const last_steps[])(char *) = { drop_signature, drop_trait, keep_only_type };
+	for (size_t i = 0; i < COUNT_OF(last_steps) && columns_of(text) > columns; i++)
+		last_steps[i](text);
+	return drop_outer_scopes(text, columns);
+}
 
-	const char *rest = text;
-	size_t left = columns_of(text);
-	for (const char *next;
-	     left + (rest > text ? DOTS_LENGTH : 0) > columns && (next = next_scope(text, rest));)
-		while (rest < next)
-			left -= next_character(&rest);
-	return rest > text && left + DOTS_LENGTH <= columns ? format_text(DOTS "%s", rest)
-							    : short_text(rest, columns);
+char *short_name(const char *name, size_t columns)
+{
+	const char *values = function_name_buckets(name);
+	if (!*values || columns_of(name) <= columns || columns < LEAST_WITH_VALUES)
+		return shorten_function(name, columns);
+	CLEANUP(free_memory) char *whole = copy_bytes(name, values - name);
+	size_t room = MAX(columns - MIN(columns, columns_of(values)), columns / 3);
+	CLEANUP(free_memory) char *function = shorten_function(whole, room);
+	CLEANUP(free_memory)
+	char *kept_values = short_middle(values, columns - columns_of(function));
+	return format_text("%s%s", function, kept_values);
 }

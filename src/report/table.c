@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "profile/distinct_names.h"
 #include "profile/profile.h"
 #include "profile/short_name.h"
 
@@ -61,11 +62,8 @@ struct cell *table_amount(struct table *table, uint64_t amount, bool is_time)
 struct cell *table_change(struct table *table, __int128 change, bool is_time)
 {
 	unsigned __int128 size = change < 0 ? -change : change;
-	return add_number(table,
-			  change < 0 ? "-"
-			  : change   ? "+"
-				     : "",
-			  MIN(size, UINT64_MAX), is_time);
+	const char *sign = change < 0 ? "-" : "+";
+	return add_number(table, change ? sign : "", MIN(size, UINT64_MAX), is_time);
 }
 
 struct cell *table_percent(struct table *table, uint64_t part, uint64_t whole)
@@ -148,12 +146,33 @@ static void fit(struct table *table)
 	}
 }
 
-static char *fit_text(const struct column *column, const char *text, size_t indent)
+static char *shorten(enum column_kind kind, const char *text, size_t room)
 {
-	size_t room = column->width - indent;
-	return column->kind == COLUMN_FUNCTION ? short_name(text, room)
-	       : column->kind == COLUMN_PATH   ? short_path(text, room)
-					       : short_text(text, room);
+	if (kind == COLUMN_FUNCTION)
+		return short_name(text, room);
+	return kind == COLUMN_PATH ? short_path(text, room) : short_text(text, room);
+}
+
+static void shorten_column(struct table *table, size_t index)
+{
+	const struct column *column = &table->columns.items[index];
+	size_t rows = table->cells.count / table->columns.count;
+	CLEANUP(free_memory) struct shortened *names = allocate(rows, sizeof(*names));
+	bool is_any_cut = false;
+	for (size_t row = 0; row < rows; row++) {
+		const struct cell *cell = &table->cells.items[row * table->columns.count + index];
+		size_t room = column->width - MIN(cell->indent, column->deepest_indent);
+		names[row] = (struct shortened){ cell->text,
+						 shorten(column->kind, cell->text, room), room };
+		is_any_cut |= strcmp(cell->text, names[row].text) != 0;
+	}
+	if (is_any_cut)
+		distinct_names_make(names, rows);
+	for (size_t row = 0; row < rows; row++) {
+		struct cell *cell = &table->cells.items[row * table->columns.count + index];
+		free(cell->text);
+		cell->text = names[row].text;
+	}
 }
 
 static void put_text_row(const struct table *table, const struct cell *cells)
@@ -164,7 +183,7 @@ static void put_text_row(const struct table *table, const struct cell *cells)
 		if (column->is_dropped)
 			continue;
 		size_t indent = MIN(cell->indent, column->deepest_indent);
-		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
+		const char *text = cell->text;
 		size_t used = columns_of(text), slack = column->width - MIN(used, column->width);
 		size_t before = column->kind == COLUMN_NUMBER ? slack : MIN(indent, slack);
 		blanks += before;
@@ -186,7 +205,7 @@ static void put_markdown_row(const struct table *table, const struct cell *cells
 		if (column->is_dropped)
 			continue;
 		size_t indent = MIN(cell->indent, column->deepest_indent);
-		CLEANUP(free_memory) char *text = fit_text(column, cell->text, indent);
+		const char *text = cell->text;
 		fputs("| ", out);
 		for (size_t i = 0; i < indent; i++)
 			fputs("&nbsp;", out);
@@ -242,6 +261,10 @@ void table_print(struct table *table)
 	if (format != OUTPUT_CSV) {
 		measure(table);
 		fit(table);
+		for (size_t i = 0; i < table->columns.count; i++)
+			if (table->columns.items[i].kind >= COLUMN_LABEL &&
+			    !table->columns.items[i].is_dropped)
+				shorten_column(table, i);
 	}
 	CLEANUP(free_memory) struct cell *titles = allocate(table->columns.count, sizeof(*titles));
 	for (size_t i = 0; i < table->columns.count; i++)

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "profile/function_name.h"
+#include "profile/name_match.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -59,30 +59,41 @@ static uint64_t column_number(const struct entry *entry, const char *column)
 	return strcmp(column, "new") == 0 ? new->self : distance_between(old->self, new->self);
 }
 
-static char *lowered(char *text)
+// `pattern` is in lower case.
+static bool is_found(const char *pattern, struct folded_function function)
 {
-	for (char *c = text; *c; c++)
-		*c = (char)tolower((unsigned char)*c);
-	return text;
+	CLEANUP(free_memory) char *printable = text_printable(function.name);
+	CLEANUP(free_memory) char *name = text_lowered(printable);
+	if (name_matches(pattern, name))
+		return true;
+	CLEANUP(free_memory) char *by_offset = name_by_offset(function.name, function.object);
+	CLEANUP(free_memory) char *label = text_lowered(by_offset ?: "");
+	return text_matches(pattern, label);
+}
+
+static char *sorted_text(const char *column, struct folded_function function)
+{
+	if (strcmp(column, "name") == 0)
+		return label_of(function);
+	return format_text("%s",
+			   strcmp(column, "object") == 0 ? text_base_name(function.object) : "");
 }
 
 static ranked_list rank_functions(const struct question *question,
 				  const struct selection *selection)
 {
-	CLEANUP(free_memory) char *pattern = lowered(format_text("*%s*", question->search));
-	bool by_name = strcmp(question->sort, "name") == 0,
-	     by_object = strcmp(question->sort, "object") == 0;
+	CLEANUP(free_memory) char *search = text_lowered(question->search);
+	CLEANUP(free_memory) char *pattern = format_text("*%s*", search);
 	ranked_list list = { 0 };
 	ARRAY_FOR_EACH(entry, selection->entries) {
 		struct folded_function function = viewer_function(question->viewer, entry->id);
-		CLEANUP(free_memory) char *name = lowered(text_printable(function.name));
-		const char *text = by_name     ? function.name
-				   : by_object ? text_base_name(function.object)
-					       : "";
-		if (text_matches(pattern, name))
-			ARRAY_ADD(list, { entry, text, column_number(entry, question->sort) });
+		if (!*search || is_found(pattern, function))
+			ARRAY_ADD(list, { entry, sorted_text(question->sort, function),
+					  column_number(entry, question->sort) });
 	}
 	ARRAY_SORT(list, compare_ranks);
+	ARRAY_FOR_EACH(ranked, list)
+		free((char *)take(ranked->text));
 	return list;
 }
 

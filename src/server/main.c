@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "formats/directory.h"
 #include "formats/load.h"
+#include "profile/name_match.h"
 #include "server/http.h"
 #include "server/selection.h"
-#include "symbols/pattern.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -79,7 +79,7 @@ static struct error *link_to_slowest(struct viewer *viewer, const char *text, ch
 	const struct row *slowest = NULL;
 	struct pattern pattern = { text };
 	ARRAY_FOR_EACH(row, side->graph->rows)
-		if (row->durations.count && pattern_try(&pattern, row->name) &&
+		if (row->durations.count && name_try(&pattern, row->name, row->object) &&
 		    (!slowest || row->durations.greatest > slowest->durations.greatest))
 			slowest = row;
 	pattern_finish(&pattern, "--slowest");

@@ -1,7 +1,7 @@
 #include "server/values.h"
 
 #include "base/text.h"
-#include "profile/function_name.h"
+#include "profile/name_match.h"
 #include "profile/short_name.h"
 
 #include <string.h>
@@ -21,13 +21,11 @@ json_t *name_value(const char *name)
 	return json_pack("{ss ss}", "name", printable, "label", label);
 }
 
-// "0x0000000000001a40" says more as "libm.so.6+0x1a40".
-static json_t *address_label(struct folded_function function)
+char *label_of(struct folded_function function)
 {
-	CLEANUP(free_memory)
-	char *label = format_text("%s+0x%llx", text_base_name(function.object),
-				  strtoull(function.name, NULL, 16));
-	return text_value(label);
+	CLEANUP(free_memory) char *by_offset = name_by_offset(function.name, function.object);
+	CLEANUP(free_memory) char *printable = text_printable(by_offset ?: function.name);
+	return short_name(printable, LABEL_COLUMNS);
 }
 
 json_t *id_value(const struct question *question, uint32_t id)
@@ -36,13 +34,10 @@ json_t *id_value(const struct question *question, uint32_t id)
 	snprintf(key, sizeof(key), "%u", id);
 	if (!json_object_get(question->names, key)) {
 		struct folded_function function = viewer_function(question->viewer, id);
-		json_t *identity = name_value(function.name);
-		if (function_name_is_address(function.name) &&
-		    strcmp(function.object, UNKNOWN_NAME) != 0)
-			json_object_set_new(identity, "label", address_label(function));
-		json_object_update_new(identity,
-				       json_pack("{so so}", "object", text_value(function.object),
-						 "file", text_value(function.file)));
+		CLEANUP(free_memory) char *label = label_of(function);
+		json_t *identity = json_pack("{so ss so so}", "name", text_value(function.name),
+					     "label", label, "object", text_value(function.object),
+					     "file", text_value(function.file));
 		json_object_set_new(question->names, key, identity);
 	}
 	return json_integer(id);

@@ -13,6 +13,8 @@ json_t *text_value(const char *text); // Whatever bytes it holds.
 
 json_t *name_value(const char *name); // A function's, whole and shortened.
 
+char *label_of(struct folded_function function); // What the page shows for it.
+
 // Also notes the function's name for the answer.
 json_t *id_value(const struct question *question, uint32_t id);
 
