@@ -38,6 +38,16 @@ static struct error *parse_format(const char *name, const char *value, void *fie
 	return error_new("--%s takes llvm, unsymbolized, bolt or gcc, not '%s'", name, value);
 }
 
+static struct error *parse_release(const char *name, const char *value, void *field)
+{
+	const char *end = value;
+	uint64_t release;
+	if (!text_read_decimal(&end, &release) || *end || !release || release > UINT16_MAX)
+		return error_new("--%s takes a major version, such as 16, not '%s'", name, value);
+	*(unsigned *)field = release;
+	return NULL;
+}
+
 #define FIELD(kind, field) OPTION_FIELD(OPTION_##kind, struct pgo_options, field)
 
 static const struct option_spec pgo_options[] = {
@@ -47,6 +57,8 @@ static const struct option_spec pgo_options[] = {
 	  .help = "The profile; - is standard output." },
 	{ "format", FIELD(PARSED, output.format), .parse = parse_format, .argument = "F",
 	  .initial = "llvm", .help = "llvm, unsymbolized, bolt or gcc." },
+	{ "gcc-release", FIELD(PARSED, output.gcc_release), .parse = parse_release, .argument = "N",
+	  .help = "Write for GCC N, and not for the GCC that built BIN." },
 	{ "perf-script", FIELD(TEXT, perf_script), .argument = "FILE",
 	  .help = "Read branch samples instead of running a program." },
 	{ "mapped-as", FIELD(TEXT, mapped_as), .argument = "NAME",
@@ -95,6 +107,8 @@ static struct error *check_choices(const struct pgo_options *options, bool has_p
 	if (options->mapped_as && has_program)
 		return error_new(
 			"--mapped-as goes with --perf-script; a run finds the binary by itself");
+	if (options->output.gcc_release && options->output.format != FORMAT_GCC)
+		return error_new("--gcc-release goes with --format=gcc");
 	if (is_same_file(path, options->binary) || is_same_file(path, options->perf_script))
 		return error_new("%s is an input, and would be overwritten; give -o another name",
 				 path);

@@ -5,6 +5,22 @@
 #include "base/text.h"
 #include "pgo/writers.h"
 
+static unsigned autofdo_version(const struct pgo_output *output, struct binary *binary)
+{
+	binary_read_functions(binary);
+	unsigned release = output->gcc_release ?: subprograms_gcc_release(binary->subprograms);
+	return release >= FIRST_GCC_OF_VERSION_3 ? 3 : 2;
+}
+
+static enum discriminator_use discriminators_for(const struct pgo_output *output,
+						 struct binary *binary)
+{
+	if (output->format != FORMAT_GCC)
+		return DISCRIMINATORS_OF_LLVM;
+	return autofdo_version(output, binary) >= 3 ? DISCRIMINATORS_OF_GCC
+						    : DISCRIMINATORS_IGNORED;
+}
+
 // Returns what the counts were divided by.
 static uint64_t write_format(FILE *out, const struct pgo_output *output, struct binary *binary,
 			     const struct traffic *traffic, const struct sample_profile *profile)
@@ -19,7 +35,7 @@ static uint64_t write_format(FILE *out, const struct pgo_output *output, struct 
 		bolt_write(out, traffic, &binary->code);
 		break;
 	case FORMAT_GCC:
-		autofdo_write(out, profile);
+		autofdo_write(out, profile, autofdo_version(output, binary));
 		break;
 	}
 	return 1;
@@ -31,9 +47,7 @@ struct error *pgo_output_write(const struct pgo_output *output, int fd, struct b
 	CLEANUP(sample_profile_free) struct sample_profile profile = { 0 };
 	struct error *error = NULL;
 	if (pgo_format_needs_debug_info(output->format))
-		error = sample_profile_build(binary, traffic,
-					     output->format == FORMAT_GCC ? DISCRIMINATORS_IGNORED
-									  : DISCRIMINATORS_OF_LLVM,
+		error = sample_profile_build(binary, traffic, discriminators_for(output, binary),
 					     &profile);
 	struct output_file file;
 	if (!error)

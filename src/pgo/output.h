@@ -14,7 +14,8 @@ enum pgo_format {
 struct pgo_output {
 	const char *path;
 	enum pgo_format format;
-	bool use_offset; // Unsymbolized addresses count from the start of the code.
+	unsigned gcc_release; // Of the GCC that will read it; 0 for the one that built the binary.
+	bool use_offset;      // Unsymbolized addresses count from the start of the code.
 };
 
 static inline bool pgo_format_needs_debug_info(enum pgo_format format)

@@ -101,6 +101,23 @@ static void merge_lines(struct record *record)
 				  record->lines.items[i].count);
 }
 
+void records_add_up_copies(record_list *records, uint32_t kept_bits)
+{
+	ARRAY_FOR_EACH(item, *records) {
+		struct record *record = *item;
+		merge_lines(record);
+		ARRAY_FOR_EACH(line, record->lines)
+			line->place.discriminator &= kept_bits;
+		ARRAY_SORT(record->lines, line_order);
+		// Each copy gets the sum so far, and merging then keeps the largest.
+		struct line_count *lines = record->lines.items;
+		for (size_t i = 1; i < record->lines.count; i++)
+			if (place_order(lines[i - 1].place, lines[i].place) == 0)
+				lines[i].count += lines[i - 1].count;
+		records_add_up_copies(&record->inlined, kept_bits);
+	}
+}
+
 static void merge_targets(struct record *record)
 {
 	ARRAY_SORT(record->targets, target_order_by_name);

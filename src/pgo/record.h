@@ -50,6 +50,9 @@ void record_raise_line(struct record *record, struct line_place place, uint64_t 
 void record_add_call(struct record *record, struct line_place place, const char *callee,
 		     uint64_t count);
 
+// Keeps only these bits of each line's discriminator, and adds up the lines that become one.
+void records_add_up_copies(record_list *records, uint32_t kept_bits);
+
 // Merges and orders what was added, at every depth, and drops what no compiler looks for.
 void records_finish(record_list *functions);
 

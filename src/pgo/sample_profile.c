@@ -7,6 +7,10 @@
 #define START_UP_WEIGHT 4096
 #define UNDESCRIBED_SHARE_TO_WARN_OF 0.25
 
+// The fields of GCC's discriminators.
+#define GCC_BASE_BITS 0xffu
+#define GCC_ROUNDS_BITS 0x7f00u
+
 struct builder {
 	struct binary *binary;
 	enum discriminator_use use;
@@ -22,7 +26,8 @@ struct builder {
 struct leaf {
 	struct record *record;
 	struct line_place place;
-	uint32_t copies; // How many rounds of the source's loop the instruction stands for.
+	uint32_t copies;    // How many rounds of the source's loop the instruction stands for.
+	uint32_t copy_bits; // GCC numbers the copies that it makes of a statement.
 };
 
 // LLVM packs several numbers into a discriminator, from the low bit up, each in 1, 7 or 14 bits.
@@ -49,7 +54,11 @@ static struct leaf leaf_in(const struct builder *self, struct record *record,
 {
 	struct leaf leaf = { record, { frame->line - frame->declared_line }, 1 };
 	uint32_t packed = self->use == DISCRIMINATORS_IGNORED ? 0 : frame->discriminator;
-	if (self->binary->has_flow_sensitive_discriminators) {
+	if (self->use == DISCRIMINATORS_OF_GCC) {
+		leaf.place.discriminator = packed & GCC_BASE_BITS;
+		leaf.copies = (packed & GCC_ROUNDS_BITS) >> 8 ?: 1;
+		leaf.copy_bits = packed & ~(GCC_BASE_BITS | GCC_ROUNDS_BITS);
+	} else if (self->binary->has_flow_sensitive_discriminators) {
 		leaf.place.discriminator = packed;
 	} else if ((packed & 7) == 7) {
 		leaf.place.discriminator = base_of_probe(packed);
@@ -113,6 +122,7 @@ static void add_stretch(struct builder *self, struct stretch stretch)
 			self->undescribed_weight += (double)weight;
 		if (self->frames.count) {
 			struct leaf leaf = descend(self, weight);
+			leaf.place.discriminator |= leaf.copy_bits;
 			record_raise_line(leaf.record, leaf.place, stretch.count * leaf.copies);
 		}
 	}
@@ -192,6 +202,8 @@ struct error *sample_profile_build(struct binary *binary, const struct traffic *
 		add_stretch(&self, *stretch);
 	ARRAY_FOR_EACH(branch, traffic->branches)
 		add_branch(&self, branch);
+	if (use == DISCRIMINATORS_OF_GCC)
+		records_add_up_copies(&out->functions, GCC_BASE_BITS);
 	records_finish(&out->functions);
 	free(stretches.items);
 	free(self.by_name.items);

@@ -14,6 +14,7 @@ struct sample_profile {
 
 enum discriminator_use {
 	DISCRIMINATORS_OF_LLVM,
+	DISCRIMINATORS_OF_GCC, // From GCC 16.
 	DISCRIMINATORS_IGNORED,
 };
 

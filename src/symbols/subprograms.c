@@ -1,11 +1,13 @@
 // All functions are listed at once. Their inlined calls and lines are read when they are needed.
 #include "symbols/subprograms.h"
 
+#include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/inlined.h"
 #include "symbols/line_program.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 struct unit_lines {
 	struct unit unit;
@@ -28,6 +30,7 @@ struct range {
 struct subprograms {
 	struct debug_info *info;
 	struct names functions, inlined_names;
+	unsigned gcc_release;
 	ARRAY_OF(struct unit_lines) units;
 	ARRAY_OF(struct definition) definitions;
 	ARRAY_OF(struct range) ranges;
@@ -85,6 +88,18 @@ static void mark_sole_ranges(struct subprograms *self)
 		range->shown.is_sole = counts[range->shown.function] == 1;
 }
 
+// GCC writes "GNU C17 12.2.0 -O2" and the like, and its assembler "GNU AS 2.40".
+static void note_producer(struct subprograms *self, Dwarf_Die *entries)
+{
+	Dwarf_Attribute attribute;
+	const char *producer = dwarf_formstring(dwarf_attr(entries, DW_AT_producer, &attribute));
+	const char *language = producer ? text_after(producer, "GNU ") : NULL;
+	const char *version =
+		language && !text_after(language, "AS ") ? strchr(language, ' ') : NULL;
+	if (version)
+		self->gcc_release = MAX(self->gcc_release, strtoul(version, NULL, 10));
+}
+
 struct subprograms *subprograms_open(struct debug_info *info)
 {
 	struct subprograms *self = allocate(1, sizeof(*self));
@@ -92,8 +107,10 @@ struct subprograms *subprograms_open(struct debug_info *info)
 	Dwarf_Die unit, entries;
 	for (Dwarf_CU *cursor = NULL; debug_info_next_unit(self->info, &cursor, &unit);) {
 		ARRAY_ADD(self->units, { { unit } });
-		if (debug_info_entries(self->info, &unit, &entries))
-			find_definitions(self, &entries, 0);
+		if (!debug_info_entries(self->info, &unit, &entries))
+			continue;
+		note_producer(self, &entries);
+		find_definitions(self, &entries, 0);
 	}
 	ARRAY_SORT(self->ranges, by_start_then_latest);
 	mark_sole_ranges(self);
@@ -114,6 +131,11 @@ void subprograms_close(struct subprograms *self)
 	names_free(&self->functions);
 	names_free(&self->inlined_names);
 	free(self);
+}
+
+unsigned subprograms_gcc_release(const struct subprograms *self)
+{
+	return self->gcc_release;
 }
 
 size_t subprograms_range_count(const struct subprograms *self)

@@ -31,6 +31,9 @@ struct subprograms;
 struct subprograms *subprograms_open(struct debug_info *info);
 void subprograms_close(struct subprograms *subprograms); // Accepts NULL.
 
+// The major version of the newest GCC that compiled a part of the file; or 0.
+unsigned subprograms_gcc_release(const struct subprograms *subprograms);
+
 // In the order of their addresses. Several may start at one.
 size_t subprograms_range_count(const struct subprograms *subprograms);
 const struct subprogram_range *subprograms_range(const struct subprograms *subprograms,

@@ -68,6 +68,33 @@ class Gcc(PgoScenario):
             self.assertRegex(self.text("dump"), rf"int geo::{name}::area [^}}]*\[count: {calls}\]")
 
 
+@needs("gcc-12")
+class GccRelease(PgoScenario):
+    def version(self, *words):
+        self.written("--format=gcc", *words, "./prog", 10)
+        return (self.directory / "out").read_bytes()[4]
+
+    def test_the_version_follows_the_compiler_or_the_option(self):
+        self.build("skewed.c", "gcc-12")
+        self.assertEqual([self.version(), self.version("--gcc-release=15"), self.version("--gcc-release=16")],
+                         [2, 2, 3])
+        program = self.directory / "prog"
+        program.write_bytes(program.read_bytes().replace(b"GNU C17 12.", b"GNU C23 16."))
+        self.assertEqual([self.version(), self.version("--gcc-release=12")], [3, 2])
+        self.refused("--gcc-release goes with --format=gcc", "--gcc-release=16", "./prog")
+
+    @needs("gcc-16")
+    def test_gcc_16_takes_the_counts_of_two_blocks_on_one_line(self):
+        self.write("line.c", SKEWED.read_text().replace("\n\t\t", " ").replace("\n\telse", " else"))
+        self.shell("gcc-16 -O2 -g line.c -o prog")
+        self.written("--format=gcc", "./prog", 100_000)
+        self.shell("gcc-16 -O2 -g -Werror -fauto-profile=out -fdump-tree-optimized=dump -c line.c")
+        counts = {name: int(count) for count, name in
+                  re.findall(r"\[count: (\d+)\]:\n(?:  #.*\n)*  (often|seldom) \(\)", self.text("dump"))}
+        # This release scales all counts by one factor.
+        self.assertAlmostEqual(counts["often"] / counts["seldom"], 9, places=3)
+
+
 @needs("gcc", PERF2BOLT, "llvm-bolt-19")
 class Bolt(PgoScenario):
     def edges(self, *words):
