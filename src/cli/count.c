@@ -108,8 +108,8 @@ static const struct option_spec count_options[] = {
 	  .help = "With a number for the *: only matching functions." },
 	{ "skip-direct-rec", SETTING(SWITCH, skip_direct_recursion), .initial = "no",
 	  .help = "Direct recursion adds no level." },
-	{ "separate-par", PARSED(parse_separate_par, "PATTERN:ARG[:B1,B2,...]"),
-	  .help = "Split functions by an argument's value; repeatable." },
+	{ "separate-par", PARSED(parse_separate_par, "PATTERN:ARG[:BORDERS|log2]"),
+	  .help = "Split matching functions by an argument, such as size, request->id or 2l." },
 	{ "separate-par-limit", SETTING(SIZE, most_values), .argument = "N", .initial = "1000",
 	  .help = "Values told apart per argument." },
 	{ "instr-atstart", SETTING(SWITCH, instrument_at_start), .initial = "yes",
@@ -258,6 +258,7 @@ struct error *count_run(char **words, enum dialect dialect, int *status)
 	ARRAY_FOR_EACH(choice, options.config.choices) {
 		free(choice->option);
 		free(choice->pattern);
+		split_free(&choice->split);
 	}
 	free(options.config.choices.items);
 	free(options.config.skipped_objects.items);

@@ -1,6 +1,7 @@
 // What the user asked of `count`.
 #pragma once
 
+#include "base/argument.h"
 #include "base/array.h"
 #include "channel/session.h"
 #include "formats/callgrind.h"
@@ -19,6 +20,7 @@ struct function_choice {
 	char *option; // As the user wrote it.
 	char *pattern;
 	uint16_t number; // An enum rule_trigger, or how many callers or levels.
+	struct split split; // Of CHOICE_PARAMETER.
 	struct parameter parameter;
 	bool is_this;
 };

@@ -218,6 +218,8 @@ static struct error *finish(struct collector *collector)
 		collector->catalog->run.flags |= TRACED_SOME_FUNCTIONS;
 	sites_report_patterns(sites);
 	note_outcome(collector);
+	if (collector->job->status->has_ended)
+		collector->catalog->run.ending = collector->job->status->wait_status + 1;
 	return writer_finish(&archive->writer);
 }
 
