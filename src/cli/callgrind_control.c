@@ -17,14 +17,6 @@ struct control_options {
 	bool kills, help, version;
 };
 
-// A run of the user's own.
-struct run {
-	int pid;
-	char *status; // Its first line is "PID 1234: COMMAND".
-};
-
-typedef ARRAY_OF(struct run) run_list;
-
 static struct error *set_action(struct control_options *options, enum control_action action)
 {
 	bool has_other = options->action && options->action != action;
@@ -81,82 +73,47 @@ static const struct option_spec control_options[] = {
 	{ 0 },
 };
 
-static void free_runs(run_list *runs)
-{
-	ARRAY_FOR_EACH(run, *runs)
-		free(run->status);
-	free(runs->items);
-}
-
-static bool has_run(const run_list *runs, int pid)
-{
-	ARRAY_FOR_EACH(run, *runs)
-		if (run->pid == pid)
-			return true;
-	return false;
-}
-
-static run_list find_runs(void)
-{
-	run_list runs = { 0 };
-	FILE *sockets = fopen("/proc/net/unix", "re");
-	for (char line[512]; sockets && fgets(line, sizeof(line), sockets);) {
-		const char *name = strstr(line, " @" CONTROL_SOCKET_PREFIX);
-		struct run run = { name ? atoi(name + strlen(" @" CONTROL_SOCKET_PREFIX)) : 0 };
-		if (run.pid <= 0 || has_run(&runs, run.pid))
-			continue;
-		// Another user's run does not answer.
-		struct error *error = control_ask(run.pid, CONTROL_STATUS, "", &run.status);
-		if (error)
-			error_free(error);
-		else
-			ARRAY_ADD(runs, run);
-	}
-	if (sockets)
-		fclose(sockets);
-	return runs;
-}
-
 // By its process id, or by its program's name or path.
-static bool is_named(const struct run *run, const char *name)
+static bool is_named(const struct steered_process *process, const char *name)
 {
-	const char *command = strchrnul(run->status, ':');
+	const char *command = strchrnul(process->status, ':');
 	command += strspn(command, ": ");
 	CLEANUP(free_memory) char *program = copy_bytes(command, strcspn(command, " \n"));
-	CLEANUP(free_memory) char *pid = format_text("%d", run->pid);
+	CLEANUP(free_memory) char *pid = format_text("%d", process->pid);
 	return strcmp(name, pid) == 0 || strcmp(name, program) == 0 ||
 	       strcmp(name, text_base_name(program)) == 0;
 }
 
-static struct error *steer(const struct run *run, const struct control_options *options)
+static struct error *steer(const struct steered_process *process,
+			   const struct control_options *options)
 {
 	bool whole = options->action == CONTROL_STATUS;
-	printf("%.*s", whole ? CONTROL_TEXT_SIZE : (int)strcspn(run->status, "\n") + 1,
-	       run->status);
+	printf("%.*s", whole ? CONTROL_TEXT_SIZE : (int)strcspn(process->status, "\n") + 1,
+	       process->status);
 	if (!whole && options->action) {
 		CLEANUP(free_memory) char *answer = NULL;
 		struct error *error =
-			control_ask(run->pid, options->action, options->text ?: "", &answer);
+			control_ask(process->pid, options->action, options->text ?: "", &answer);
 		if (error)
 			return error;
 		puts("  OK.");
 	}
-	if (options->kills && kill(run->pid, SIGKILL) != 0)
-		return error_from_errno("cannot end process %d", run->pid);
+	if (options->kills && kill(process->pid, SIGKILL) != 0)
+		return error_from_errno("cannot end process %d", process->pid);
 	return NULL;
 }
 
 // With no name, all of them.
-static struct error *steer_named(const run_list *runs, const char *name,
+static struct error *steer_named(const steered_list *processes, const char *name,
 				 const struct control_options *options)
 {
 	bool any = false;
 	struct error *error = NULL;
-	ARRAY_FOR_EACH(run, *runs) {
-		if (error || (name && !is_named(run, name)))
+	ARRAY_FOR_EACH(process, *processes) {
+		if (error || (name && !is_named(process, name)))
 			continue;
 		any = true;
-		error = steer(run, options);
+		error = steer(process, options);
 	}
 	if (!any && !name)
 		puts("No active callgrind runs detected.");
@@ -177,9 +134,10 @@ struct error *command_callgrind_control(char **words, int *status)
 		     "Lists or steers your runs of everycall: the named ones, or all.\n");
 		options_print_help(stdout, control_options);
 	} else if (!error) {
-		CLEANUP(free_runs) run_list runs = find_runs();
+		CLEANUP(control_free_list) steered_list processes = control_find_all();
 		for (size_t i = 0; !error && i < MAX(names.count, 1); i++)
-			error = steer_named(&runs, names.count ? names.items[i] : NULL, &options);
+			error = steer_named(&processes, names.count ? names.items[i] : NULL,
+					    &options);
 	}
 	free(names.items);
 	*status = error ? STATUS_FAILED : 0;

@@ -6,13 +6,14 @@
 #include "cli/commands.h"
 #include "cli/function_options.h"
 #include "cli/machine_options.h"
+#include "cli/recorded_options.h"
 #include "count/launch.h"
 #include "launch/engine.h"
 
 #include <string.h>
 
 struct count_options {
-	struct count_config config;
+	struct count_config config; // First, so that the table's offsets hold for it too.
 	bool help;
 };
 
@@ -39,6 +40,16 @@ static struct error *parse_fair_scheduling(const char *name, const char *value, 
 	((struct count_config *)config)->wants_fair_scheduling = strcmp(value, "no") != 0;
 	return text_matches_any("no,yes,try", value) ? NULL
 						     : error_new("--%s takes no, yes or try", name);
+}
+
+static struct error *parse_instrumentation(const char *name, const char *value, void *config)
+{
+	struct session_settings *settings = &((struct count_config *)config)->settings;
+	settings->instrument_at_start = strcmp(value, "yes") == 0;
+	settings->inherits_instrumentation = strcmp(value, "inherit") == 0;
+	return text_matches_any("yes,no,inherit", value)
+		       ? NULL
+		       : error_new("--%s takes yes, no or inherit", name);
 }
 
 static void set_time_unit(struct session_settings *settings, uint32_t nanoseconds)
@@ -79,7 +90,7 @@ static struct error *parse_time_unit(const char *name, const char *value, void *
 
 static const struct option_spec count_options[] = {
 	{ "callgrind-out-file", FIELD(TEXT, config.output), .letter = 'o', .argument = "FILE",
-	  .initial = "callgrind.out.%p", .help = "The profile; may hold %p, %n, %q{VAR}." },
+	  .initial = "callgrind.out.%p", .help = "The profile, or DIRECTORY/; may hold %p, %n, %q{VAR}." },
 	{ "dump-line", FIELD(SWITCH, config.style.lines), .initial = "yes",
 	  .help = "Give costs by source line." },
 	{ "dump-instr", FIELD(SWITCH, config.style.addresses), .initial = "no",
@@ -112,8 +123,8 @@ static const struct option_spec count_options[] = {
 	  .help = "Split matching functions by an argument, such as size, request->id or 2l." },
 	{ "separate-par-limit", SETTING(SIZE, most_values), .argument = "N", .initial = "1000",
 	  .help = "Values told apart per argument." },
-	{ "instr-atstart", SETTING(SWITCH, instrument_at_start), .initial = "yes",
-	  .help = "Instrument before any request." },
+	{ "instr-atstart", PARSED(parse_instrumentation, "yes|no|inherit"), .initial = "yes",
+	  .help = "Instrument before any request; inherit: as before the exec." },
 	{ "collect-atstart", SETTING(SWITCH, collect_at_start), .initial = "yes",
 	  .help = "Collect outside toggled regions." },
 	{ "toggle-collect", PARSED(parse_toggle_collect, "PATTERN"),
@@ -166,6 +177,8 @@ static const struct option_spec count_options[] = {
 	  .argument = "PATTERN,...", .help = "Except those with a matching argument." },
 	{ "code-cache-size", SETTING(SIZE, code_cache_size), .argument = "SIZE",
 	  .initial = DEFAULT_CODE_CACHE_SIZE, .help = "Room for translated code." },
+	{ "enable-debuginfod", FIELD(SWITCH, config.uses_debuginfod), .initial = "yes",
+	  .help = "Ask the servers in DEBUGINFOD_URLS for names." },
 	{ "log-file", FIELD(TEXT, config.log_file), .argument = "FILE",
 	  .help = "Send messages to a file." },
 	{ "log-fd", FIELD(SIZE, config.log_fd), .argument = "N", .initial = "2",
@@ -190,13 +203,15 @@ static const struct option_spec count_options[] = {
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),
 	REFUSED("extra-debuginfo-path", NULL),
-	REFUSED("enable-debuginfod", "no"), REFUSED("main-stacksize", NULL),
-	REFUSED("time-stamp", "no"), REFUSED("log-socket", NULL), REFUSED("vgdb-prefix", NULL),
+	REFUSED("main-stacksize", NULL),
+	REFUSED("log-socket", NULL), REFUSED("xml", "no"),
+	REFUSED("allow-mismatched-debuginfo", "no"), REFUSED("debuginfo-server", NULL),
+	REFUSED("modify-fds", "no"), REFUSED("require-text-symbol", NULL),
 	REFUSED("allow-file-caps", "no"),
 
 	{ .name = "verbose", .type = OPTION_IGNORED, .letter = 'v' },
 	IGNORED("error-exitcode"), IGNORED("smc-check"),
-	IGNORED("scheduling-quantum"), IGNORED("vgdb"), IGNORED("vgdb-poll"), IGNORED("vgdb-error"),
+	IGNORED("scheduling-quantum"), IGNORED("vgdb"), IGNORED("vgdb-*"),
 	IGNORED("num-callers"), IGNORED("error-limit"), IGNORED("suppressions"),
 	IGNORED("default-suppressions"), IGNORED("gen-suppressions"), IGNORED("track-fds"),
 	IGNORED("keep-debuginfo"), IGNORED("read-var-info"), IGNORED("fullpath-after"),
@@ -206,6 +221,28 @@ static const struct option_spec count_options[] = {
 	IGNORED("dsymutil"), IGNORED("num-transtab-sectors"), IGNORED("avg-transtab-entry-size"),
 	IGNORED("valgrind-stacksize"), IGNORED("aspace-minaddr"), IGNORED("vex-*"), IGNORED("px-*"),
 	IGNORED("collect-alloc"), IGNORED("ct-verbose*"), IGNORED("ct-vstart"),
+	IGNORED("command-line-only"), IGNORED("time-stamp"), IGNORED("exit-on-first-error"),
+	IGNORED("error-markers"), IGNORED("input-fd"), IGNORED("merge-recursive-frames"),
+	IGNORED("xml-*"), IGNORED("xtree-*"), IGNORED("alignment"), IGNORED("*redzone-size"),
+	IGNORED("unw-stack-scan-*"), IGNORED("resync-filter"), IGNORED("launched-with-multi"),
+	{ .name = "show-error-list", .type = OPTION_IGNORED, .letter = 's' },
+
+	// These are for debugging Valgrind itself.
+	{ .name = "debug-dump", .type = OPTION_IGNORED, .letter = 'd' },
+	IGNORED("stats"), IGNORED("sanity-level"), IGNORED("profile-*"), IGNORED("dump-error"),
+	IGNORED("trace-flags"), IGNORED("trace-not*"), IGNORED("trace-syscalls"),
+	IGNORED("trace-signals"), IGNORED("trace-symtab*"), IGNORED("trace-cfi"),
+	IGNORED("trace-redir"), IGNORED("trace-sched"), IGNORED("trace-malloc"),
+	IGNORED("sym-offsets"), IGNORED("progress-interval"), IGNORED("wait-for-gdb"),
+
+	{ "pid", OPTION_HINT, .letter = 'p',
+	  .hint = "everycall cannot attach to a running process; start the program under it" },
+	{ "call-graph", OPTION_HINT, .letter = 'g', .hint = "calls are always recorded" },
+	{ "freq", OPTION_HINT, .letter = 'F', .hint = "nothing is sampled: every instruction is counted" },
+	{ "event", OPTION_HINT, .letter = 'e', .hint = "--cache-sim and --branch-sim add events" },
+	{ "output", OPTION_HINT, .hint = "-o FILE names the profile" },
+	{ "follow-forks", OPTION_HINT, .letter = 'f', .hint = "--trace-children follows children" },
+	{ "deterministic-*", OPTION_HINT, .hint = "--repeatable fixes random bytes and the clock" },
 	{ 0 },
 };
 // clang-format on
@@ -250,6 +287,10 @@ static struct error *run(struct count_options *options, char **words, int *statu
 		return error_new(
 			"name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");
 	log_set_quiet(options->config.quiet || options->config.dialect != DIALECT_OWN);
+	config_derive_settings(&options->config);
+	struct count_config defaults = count_default_config();
+	options->config.recorded_options =
+		recorded_options(count_options, &options->config, &defaults);
 	return launch_count(&options->config, words, status);
 }
 
@@ -263,6 +304,7 @@ struct error *count_run(char **words, enum dialect dialect, int *status)
 		free(choice->pattern);
 		split_free(&choice->split);
 	}
+	words_clear(&options.config.recorded_options);
 	free(options.config.choices.items);
 	free(options.config.skipped_objects.items);
 	return error;

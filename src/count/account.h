@@ -4,6 +4,17 @@
 #include "count/config.h"
 #include "launch/client.h"
 
+struct ended_thread {
+	unsigned number;
+	struct profile *profile;
+};
+
+// A part that was written for an exec, which may yet fail.
+struct provisional_part {
+	char *path;
+	struct profile *profile; // NULL if the file could not be written.
+};
+
 struct account {
 	struct client *client;
 	const struct count_config *config;
@@ -12,6 +23,14 @@ struct account {
 	// The costs from before the last flush of the code cache: one for the process, or with
 	// separate threads one for each slot. NULL where there are none.
 	ARRAY_OF(struct profile *) absorbed;
+	// Where a dump is of all threads, those that have ended wait here for the next one.
+	ARRAY_OF(struct ended_thread) ended_threads;
+	ARRAY_OF(struct provisional_part) provisional_parts;
+
+	// For the next part's header: the program's own lines, and the ids of new children.
+	word_list descriptions;
+	ARRAY_OF(int) new_children;
+
 	struct profile *totals;		 // Of its parts so far, as one cost.
 	uint64_t blocks, blocks_written; // Basic blocks: counted so far, and up to the last part.
 	bool has_warned_of_values;
@@ -21,3 +40,6 @@ struct account {
 struct account account_open(struct client *client, const struct count_config *config,
 			    int output_fd);
 void account_close(struct account *account);
+
+void account_drop_ended_threads(struct account *account);
+void account_drop_provisional_parts(struct account *account);

@@ -2,7 +2,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "count/directory.h"
+#include "count/file_name.h"
 #include "count/plan.h"
+#include "count/process_files.h"
+#include "count/run.h"
 #include "count/serve.h"
 #include "count/sink.h"
 #include "launch/clients.h"
@@ -40,6 +44,19 @@ static enum exec_choice choose_exec(const struct process *next, const char *path
 	return EXEC_FOLLOWED;
 }
 
+// No child may take the names that the user expects the first process's files under.
+static void name_files(struct count_config *config, const struct process *first)
+{
+	if (directory_is_named(config->output))
+		config->output = directory_take_name(config->output, first);
+	CLEANUP(free_memory) char *profile = file_name_expand(config->output, first);
+	file_name_reserve(profile, first);
+	if (config->log_file) {
+		CLEANUP(free_memory) char *log = file_name_expand(config->log_file, first);
+		process_files_of(first)->log = file_name_claim(log, first);
+	}
+}
+
 void collector_run(const struct collector_setup *given, struct process *first,
 		   struct shared_session shared)
 {
@@ -52,6 +69,10 @@ void collector_run(const struct collector_setup *given, struct process *first,
 	snprintf(prefix, sizeof(prefix), "==%d== ", parent);
 	if (config->dialect != DIALECT_OWN)
 		log_set_prefix(prefix);
+	if (!config->uses_debuginfod)
+		unsetenv("DEBUGINFOD_URLS");
+	name_files(config, first);
+	run_start(config, first);
 	images_configure(config->inlined_functions, true);
 
 	struct service service = { &config->settings, serve, plan_range, object_flags,

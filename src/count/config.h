@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "channel/session.h"
 #include "formats/callgrind.h"
+#include "launch/process.h"
 
 enum choice_kind {
 	CHOICE_SKIP,
@@ -19,7 +20,7 @@ struct function_choice {
 	enum choice_kind kind;
 	char *option; // As the user wrote it.
 	char *pattern;
-	uint16_t number; // An enum rule_trigger, or how many callers or levels.
+	uint16_t number;    // An enum rule_trigger, or how many callers or levels.
 	struct split split; // Of CHOICE_PARAMETER.
 	struct parameter parameter;
 	bool is_this;
@@ -57,7 +58,16 @@ struct count_config {
 
 	const char *skipped_children, *skipped_by_argument; // Lists of patterns, or NULL.
 
+	// An option was given that only CodSpeed's Valgrind has, so its rules hold.
+	bool follows_codspeed;
+
+	word_list recorded_options; // Those that change the counts, for the files' headers.
+
+	bool uses_debuginfod;
 	bool quiet, forks_are_silent;
 	const char *log_file;
 	uint64_t log_fd;
 };
+
+// Sets what follows from the options, once they are all known.
+void config_derive_settings(struct count_config *config);

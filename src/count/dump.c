@@ -2,159 +2,25 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "count/attribute.h"
 #include "count/columns.h"
+#include "count/counts.h"
+#include "count/file_name.h"
 #include "count/part_file.h"
-#include "count/sink.h"
-#include "formats/event_table.h"
-#include "formats/summary.h"
+#include "count/process_files.h"
+#include "count/run.h"
+#include "count/validation.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-#define UNLIMITED_WIDTH 200
-
-static size_t gather_slots(const struct account *account, uint32_t only, const struct slot ***slots)
+static void announce(const struct account *account, const char *path, const struct profile *profile)
 {
-	uint32_t count = account->client->shared.session->slot_count;
-	*slots = allocate(only == ALL_SLOTS ? count : 1, sizeof(const struct slot *));
-	size_t found = 0;
-	for (uint32_t i = 0; i < count; i++) {
-		const struct slot *slot = shared_session_slot(&account->client->shared, i);
-		if ((only == ALL_SLOTS || only == i) && !slot->discarded)
-			(*slots)[found++] = slot;
-	}
-	return found;
-}
-
-static struct namer namer_for(const struct account *account)
-{
-	return (struct namer){ account->client->shared.session, account->client->images.items,
-			       account->client->process->pid, account->config->demangle };
-}
-
-static struct error *add_counts(struct account *account, uint32_t only, bool killed,
-				struct profile *profile)
-{
-	const struct count_config *config = account->config;
-	CLEANUP(free_memory) const struct slot **slots = NULL;
-	size_t count = gather_slots(account, only, &slots);
-	CLEANUP(tally_free) struct tally tally = { 0 };
-	struct error *error = tally_count(
-		&(struct slot_set){ account->client->shared.session, slots, count, killed },
-		&tally);
-	if (error)
-		return error;
-	account->blocks += MAX(tally.blocks, 0);
-	CLEANUP(namer_free) struct namer namer = namer_for(account);
-	attribute_tally(&tally, &namer, config->style.addresses, config->style.lines, profile);
-	return NULL;
-}
-
-bool dump_to_sink(const struct account *account, bool killed, int sign)
-{
-	CLEANUP(free_memory) const struct slot **slots = NULL;
-	size_t count = gather_slots(account, ALL_SLOTS, &slots);
-	return sink_add(account->config->sink,
-			&(struct slot_set){ account->client->shared.session, slots, count, killed },
-			&account->client->images, sign);
-}
-
-uint64_t dump_recent_cost(const struct account *account)
-{
-	CLEANUP(free_memory) const struct slot **slots = NULL;
-	size_t count = gather_slots(account, ALL_SLOTS, &slots);
-	return tally_running_total(
-		&(struct slot_set){ account->client->shared.session, slots, count, false });
-}
-
-static struct profile **absorbed_by(struct account *account, uint32_t slot)
-{
-	size_t index = slot == ALL_SLOTS ? 0 : slot;
-	while (account->absorbed.count <= index)
-		ARRAY_ADD(account->absorbed, NULL);
-	return &account->absorbed.items[index];
-}
-
-// Steps a cursor, from 0, through the slots that have a profile each, or gives ALL_SLOTS once.
-static bool next_profile(const struct account *account, uint32_t *cursor, uint32_t *slot)
-{
-	if (!account->config->settings.separate_threads) {
-		*slot = ALL_SLOTS;
-		return (*cursor)++ == 0;
-	}
-	while (*cursor < account->client->shared.session->slot_count) {
-		*slot = (*cursor)++;
-		const struct slot *candidate = shared_session_slot(&account->client->shared, *slot);
-		if (candidate->thread_number && !candidate->discarded)
-			return true;
-	}
-	return false;
-}
-
-static bool succeeded(struct error *error)
-{
-	bool well = !error;
-	if (error)
-		log_error(error);
-	return well;
-}
-
-bool dump_absorb(struct account *account)
-{
-	if (account->config->sink)
-		return dump_to_sink(account, false, 1);
-	for (uint32_t cursor = 0, slot; next_profile(account, &cursor, &slot);) {
-		struct profile **profile = absorbed_by(account, slot);
-		*profile = *profile ?: columns_new_profile(&account->config->settings);
-		account->is_spoiled |= !succeeded(add_counts(account, slot, false, *profile));
-	}
-	return !account->is_spoiled;
-}
-
-static void warn_of_value_limit(struct account *account)
-{
-	const struct session *session = account->client->shared.session;
-	for (uint32_t i = 1; i < session->count.values && !account->has_warned_of_values; i++) {
-		account->has_warned_of_values = session->values[i].kind == VALUE_OTHER;
-		if (account->has_warned_of_values)
-			log_warning("an argument had more than %" PRIu64
-				    " distinct values, and the rest "
-				    "share the name \"other\"; "
-				    "raise --separate-par-limit or give borders",
-				    session->settings.most_values);
-	}
-}
-
-static void announce(const struct account *account, const char *path, const struct profile *profile,
-		     const char *ending, unsigned thread)
-{
-	if (log_is_quiet() ||
-	    (account->client->process->just_forked && account->config->forks_are_silent))
-		return;
+	const struct process *process = account->client->process;
 	char digits[GROUPED_SIZE];
-	if (!process_is_first(account->client->process) || !ending || thread > 1) {
+	if (!log_is_quiet() && !(process->just_forked && account->config->forks_are_silent))
 		log_note("wrote %s: %s instructions of %s", path,
 			 text_grouped(profile_total(profile, INSTRUCTIONS), digits),
-			 account->client->process->command.count
-				 ? account->client->process->command.items[0]
-				 : "");
-		return;
-	}
-	struct winsize terminal = { 0 };
-	ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal);
-	flockfile(stderr);
-	log_note("%s %s",
-		 account->client->process->command.count
-			 ? account->client->process->command.items[0]
-			 : "the program",
-		 ending);
-	summary_write(stderr, profile, terminal.ws_col ?: UNLIMITED_WIDTH);
-	event_table_write(stderr, "  ", profile);
-	log_note("wrote %s", path);
-	funlockfile(stderr);
+			 process_program(process));
 }
 
 static void add_to_totals(struct account *account, const struct profile *profile)
@@ -165,86 +31,193 @@ static void add_to_totals(struct account *account, const struct profile *profile
 	account->blocks_written = account->blocks;
 }
 
-static bool dump_one(struct account *account, uint32_t slot, const struct dump_request *request,
-		     word_list *files)
+// The profile is NULL if it could not be made.
+static void write_part(struct account *account, const struct part_request *request,
+		       const struct profile *profile, unsigned thread)
 {
-	unsigned thread =
-		slot == ALL_SLOTS
-			? 0
-			: shared_session_slot(&account->client->shared, slot)->thread_number;
-	warn_of_value_limit(account);
-	const struct profile *absorbed = *absorbed_by(account, slot);
-	CLEANUP(free_profile)
-	struct profile *profile =
-		absorbed ? profile_copy(absorbed) : columns_new_profile(&account->config->settings);
-	uint64_t blocks_before = account->blocks;
-	if (account->is_spoiled || !succeeded(add_counts(account, slot, request->killed, profile)))
-		return false;
-	columns_round_times(profile, &account->config->settings);
 	CLEANUP(free_memory) char *path = NULL;
-	if (!succeeded(part_file_write(account, request, profile, thread, &path)))
-		return false;
-	announce(account, path, profile, request->ending, thread);
-	// The program goes on from here only if the part is taken back.
-	if (request->apart)
-		account->blocks = blocks_before;
-	else
+	struct error *error =
+		profile ? part_file_write(account, request, profile, thread, &path) : NULL;
+	bool is_written = profile && !error;
+	if (error)
+		log_error(error);
+	if (request->is_provisional)
+		ARRAY_ADD(account->provisional_parts,
+			  { format_text("%s", path ?: ""),
+			    is_written ? profile_copy(profile) : NULL });
+	if (!is_written) {
+		run_add_lost_file(1);
+		return;
+	}
+	run_add_file(account->client->process, path, profile, 1);
+	// The summary speaks of the last parts.
+	if (!request->ending)
+		announce(account, path, profile);
+	if (!request->is_provisional)
 		add_to_totals(account, profile);
-	if (files)
-		ARRAY_ADD(*files, take(path));
-	return true;
 }
 
-bool dump_thread(struct account *account, uint32_t slot)
+static unsigned thread_number_of(const struct account *account, uint32_t slot)
 {
-	bool written = dump_one(account, slot,
-				&(struct dump_request){ .trigger = "Thread termination" }, NULL);
-	profile_free(take(*absorbed_by(account, slot)));
-	return written;
+	return slot == ALL_SLOTS
+		       ? 0
+		       : shared_session_slot(&account->client->shared, slot)->thread_number;
 }
 
-static char *trigger_for(const struct account *account, enum dump_cause cause, uint32_t scope)
+static void write_slot(struct account *account, const struct part_request *request, uint32_t slot)
+{
+	CLEANUP(free_profile) struct profile *profile = counts_profile(account, slot, false);
+	write_part(account, request, profile, thread_number_of(account, slot));
+}
+
+// By CodSpeed's rule a thread with no costs is left out, but every dump leaves at least one part.
+static void write_all_threads(struct account *account, const struct part_request *request)
+{
+	bool skips_idle = account->config->settings.dumps_all_threads;
+	bool has_written = account->ended_threads.count;
+	CLEANUP(free_profile) struct profile *idle = NULL;
+	unsigned idle_thread = 0;
+	for (uint32_t cursor = 0, slot; counts_next_slot(account, &cursor, &slot);) {
+		CLEANUP(free_profile)
+		struct profile *profile = counts_profile(account, slot, request->killed);
+		if (!profile || !skips_idle || profile_total(profile, INSTRUCTIONS)) {
+			write_part(account, request, profile, thread_number_of(account, slot));
+			has_written = true;
+		} else if (!idle) {
+			idle = take(profile);
+			idle_thread = thread_number_of(account, slot);
+		}
+	}
+	ARRAY_FOR_EACH(thread, account->ended_threads)
+		write_part(account, request, thread->profile, thread->number);
+	if (!has_written && idle)
+		write_part(account, request, idle, idle_thread);
+}
+
+static void give_to_sink(struct account *account, bool killed, int sign)
+{
+	if (!counts_give_to_sink(account, killed, sign))
+		run_add_lost_file(1);
+}
+
+// The number comes from memory that the program can write.
+static bool has_slot(const struct account *account, uint32_t slot)
+{
+	return slot < shared_session_slot_count(&account->client->shared);
+}
+
+void dump_ending_thread(struct account *account, uint32_t slot)
+{
+	if (!has_slot(account, slot))
+		return;
+	if (account->config->settings.dumps_all_threads) {
+		CLEANUP(free_profile)
+		struct profile *profile = counts_profile(account, slot, false);
+		if (profile && profile_total(profile, INSTRUCTIONS))
+			ARRAY_ADD(account->ended_threads,
+				  { thread_number_of(account, slot), take(profile) });
+	} else {
+		write_slot(account, &(struct part_request){ "Thread termination" }, slot);
+	}
+	counts_forget(account, slot);
+}
+
+static char *name_of_scope(const struct account *account, uint32_t scope)
 {
 	const struct session *session = account->client->shared.session;
-	if (cause == DUMP_REQUESTED)
+	struct error *error = validate_tables(account->client);
+	bool is_known = !error && scope < session->count.scopes;
+	error_free(error);
+	CLEANUP(namer_free) struct namer namer = counts_namer(account);
+	return is_known ? namer_function(&namer, &session->scopes[scope])
+			: format_text(UNKNOWN_NAME);
+}
+
+static char *trigger_for(const struct account *account, struct dump_arguments arguments)
+{
+	const struct session *session = account->client->shared.session;
+	if (arguments.cause == DUMP_REQUESTED)
 		return format_text("Client Request%s%s", *session->mailbox.text ? ": " : "",
 				   session->mailbox.text);
-	if (cause == DUMP_PERIODIC)
+	if (arguments.cause == DUMP_PERIODIC)
 		return format_text("--dump-every-bb=%" PRIu64,
 				   account->config->settings.blocks_per_dump);
-	if (cause == DUMP_CONTROLLED)
+	if (arguments.cause == DUMP_CONTROLLED)
 		return format_text("dump%s%s", *session->control_text ? " " : "",
 				   session->control_text);
-	CLEANUP(namer_free) struct namer namer = namer_for(account);
-	CLEANUP(free_memory) char *function = namer_function(&namer, &session->scopes[scope]);
-	return format_text("--dump-%s=%s", cause == DUMP_BEFORE ? "before" : "after", function);
+	CLEANUP(free_memory) char *function = name_of_scope(account, arguments.scope);
+	return format_text("--dump-%s=%s", arguments.cause == DUMP_BEFORE ? "before" : "after",
+			   function);
 }
 
-bool dump_and_zero(struct account *account, enum dump_cause cause, uint32_t slot, uint32_t scope)
+void dump_and_zero(struct account *account, struct dump_arguments arguments)
 {
-	if (account->config->sink)
-		return dump_to_sink(account, false, 1);
-	bool written = true;
-	if (cause != DUMP_NOTHING && cause != DUMP_CONTROLLED_NOTHING) {
-		CLEANUP(free_memory) char *trigger = trigger_for(account, cause, scope);
-		struct dump_request request = { trigger, .numbered = true };
-		written = slot == ALL_SLOTS ? dump_process(account, &request, NULL)
-					    : dump_one(account, slot, &request, NULL);
-		account->client->process->parts++;
-		words_clear(&account->client->process->descriptions);
+	if (account->config->sink) {
+		give_to_sink(account, false, 1);
+		return;
 	}
-	for (size_t i = 0; i < account->absorbed.count; i++)
-		if (slot == ALL_SLOTS || slot == i)
-			profile_free(take(account->absorbed.items[i]));
-	return written;
+	if (arguments.slot != ALL_SLOTS && !has_slot(account, arguments.slot))
+		return;
+	if (arguments.cause != DUMP_NOTHING && arguments.cause != DUMP_CONTROLLED_NOTHING) {
+		CLEANUP(free_memory) char *trigger = trigger_for(account, arguments);
+		struct part_request request = { trigger, .is_numbered = true };
+		if (arguments.slot == ALL_SLOTS)
+			write_all_threads(account, &request);
+		else
+			write_slot(account, &request, arguments.slot);
+		process_files_of(account->client->process)->parts++;
+		words_clear(&account->descriptions);
+	}
+	counts_forget(account, arguments.slot);
+	account_drop_ended_threads(account);
 }
 
-bool dump_process(struct account *account, const struct dump_request *request, word_list *files)
+void dump_last_part(struct account *account, const char *ending, bool killed)
 {
+	struct part_request request = { "Program termination", ending, .killed = killed };
 	if (account->config->sink)
-		return dump_to_sink(account, request->killed, 1);
-	bool written = true;
-	for (uint32_t cursor = 0, slot; next_profile(account, &cursor, &slot);)
-		written &= dump_one(account, slot, request, files);
-	return written;
+		give_to_sink(account, killed, 1);
+	else
+		write_all_threads(account, &request);
+}
+
+void dump_before_exec(struct account *account, const char *path)
+{
+	if (account->config->sink) {
+		give_to_sink(account, false, 1);
+		return;
+	}
+	CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
+	struct part_request request = { trigger, .is_numbered = true, .is_provisional = true };
+	// If the exec fails, the same blocks are counted again.
+	uint64_t blocks = account->blocks;
+	write_all_threads(account, &request);
+	account->blocks = blocks;
+	process_files_of(account->client->process)->parts++;
+}
+
+static void remove_part(const struct account *account, const struct provisional_part *part)
+{
+	const struct process *process = account->client->process;
+	struct stat status;
+	file_name_reserve(part->path, process);
+	if (!part->profile) {
+		run_add_lost_file(-1);
+		return;
+	}
+	run_add_file(process, part->path, part->profile, -1);
+	if (account->output_fd < 0 && stat(part->path, &status) == 0 && S_ISREG(status.st_mode))
+		unlink(part->path);
+}
+
+void dump_take_back(struct account *account)
+{
+	if (account->config->sink) {
+		give_to_sink(account, false, -1);
+		return;
+	}
+	ARRAY_FOR_EACH(part, account->provisional_parts)
+		remove_part(account, part);
+	account_drop_provisional_parts(account);
+	process_files_of(account->client->process)->parts--;
 }

@@ -1,23 +1,20 @@
-// Turns a session's counters into profiles, and writes them.
+// Dumps: writes what a client has counted as the parts of a profile. A sink gets the counts
+// instead.
+//
+// These functions log their errors, and tell the run of each file that is written or lost.
 #pragma once
 
 #include "count/account.h"
 
-struct dump_request {
-	const char *trigger;
-	const char *ending; // NULL if the program goes on.
-	bool numbered, killed;
-	bool apart; // In a file of its own even with combined dumps, so that it can be taken back.
-};
+// At the program's request or at an option's. Unless the cause is to write nothing, this writes a
+// part; then it forgets the costs.
+void dump_and_zero(struct account *account, struct dump_arguments arguments);
 
-// Each logs its own errors, and returns whether all went well. A sink gets the counts instead.
-bool dump_absorb(struct account *account);
-bool dump_thread(struct account *account, uint32_t slot);
-// Writes a part for the slot or for ALL_SLOTS, unless the cause is DUMP_NOTHING, and forgets its
-// costs.
-bool dump_and_zero(struct account *account, enum dump_cause cause, uint32_t slot, uint32_t scope);
-bool dump_process(struct account *account, const struct dump_request *request, word_list *files);
-bool dump_to_sink(const struct account *account, bool killed, int sign);
+void dump_ending_thread(struct account *account, uint32_t slot);
 
-// The cost since the last flush. The threads are stopped.
-uint64_t dump_recent_cost(const struct account *account);
+// `ending` says how the program ended. If it was `killed`, its threads had no warning.
+void dump_last_part(struct account *account, const char *ending, bool killed);
+
+// The part goes in a file of its own, so that it can be taken back if the exec fails.
+void dump_before_exec(struct account *account, const char *path);
+void dump_take_back(struct account *account);

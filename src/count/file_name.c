@@ -1,7 +1,21 @@
 #include "count/file_name.h"
 
+#include "base/names.h"
+
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+
+#define NOBODY 0
+
+struct claim {
+	unsigned reserved_for; // A process's number, or NOBODY.
+	unsigned last_suffix;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct names claimed;
+static ARRAY_OF(struct claim) claims; // For each of those names.
 
 // `field` is at "%q". Returns the variable's name, or NULL if the braces are missing.
 static char *variable_name(const char *field)
@@ -50,4 +64,42 @@ char *file_name_expand(const char *pattern, const struct process *process)
 	if (!has_pid && !process_is_first(process) && strcmp(pattern, "/dev/null") != 0)
 		fprintf(out, ".%d", process->pid);
 	return text_stream_close(&name);
+}
+
+char *file_name_as_pattern(const char *path)
+{
+	struct text_stream pattern;
+	FILE *out = text_stream_open(&pattern);
+	for (; *path; path++)
+		fprintf(out, *path == '%' ? "%%%c" : "%c", *path);
+	return text_stream_close(&pattern);
+}
+
+// A name that is new is reserved for the process that asks.
+static struct claim *claim_of(const char *name, const struct process *process)
+{
+	uint32_t number = names_add(&claimed, name);
+	if (number == claims.count)
+		ARRAY_ADD(claims, { process->number, 1 });
+	return &claims.items[number];
+}
+
+char *file_name_claim(const char *wanted, const struct process *process)
+{
+	char *name = format_text("%s", wanted);
+	pthread_mutex_lock(&lock);
+	while (claim_of(name, process)->reserved_for != process->number) {
+		free(name);
+		name = format_text("%s+%u", wanted, ++claim_of(wanted, process)->last_suffix);
+	}
+	claim_of(name, process)->reserved_for = NOBODY;
+	pthread_mutex_unlock(&lock);
+	return name;
+}
+
+void file_name_reserve(const char *name, const struct process *process)
+{
+	pthread_mutex_lock(&lock);
+	claim_of(name, process)->reserved_for = process->number;
+	pthread_mutex_unlock(&lock);
 }

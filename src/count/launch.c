@@ -2,8 +2,8 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
-#include "count/choices.h"
 #include "count/collector.h"
+#include "count/directory.h"
 #include "count/file_name.h"
 #include "launch/daemon.h"
 #include "launch/engine.h"
@@ -23,6 +23,13 @@ static struct error *prepare_output(struct collector_setup *setup, const struct 
 	if (error)
 		return error;
 	CLEANUP(free_memory) char *path = file_name_expand(setup->config->output, process);
+	if (directory_is_named(setup->config->output))
+		return directory_make(path);
+	struct stat status;
+	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return error_new(
+			"cannot write %s: Is a directory; to put the files there, write %s/", path,
+			path);
 	// Such a name means something else in the collector, so it is opened here.
 	if (!output_names_descriptor(path))
 		return output_check(path);
@@ -70,33 +77,6 @@ static struct error *start(struct collector_setup *setup, struct process *proces
 	return error;
 }
 
-static bool runs_threads_serially(const struct count_config *config)
-{
-	if (config->threads != THREADS_UNCHOSEN)
-		return config->threads == THREADS_SERIAL;
-	return config->settings.repeatable || config->wants_fair_scheduling ||
-	       config->dialect != DIALECT_OWN;
-}
-
-// Sets what follows from other options.
-static void derive_settings(struct count_config *config)
-{
-	struct session_settings *settings = &config->settings;
-	settings->shows_haswell |= settings->repeatable;
-	settings->serial_threads = runs_threads_serially(config);
-	settings->is_cachegrind = config->dialect == DIALECT_CACHEGRIND;
-	settings->simulation.modifying_reads = settings->is_cachegrind;
-	settings->default_rule = choices_default_rule(config);
-	settings->most_callers = config->callers;
-	settings->always_needs_levels = settings_count_levels(settings, &settings->default_rule);
-	ARRAY_FOR_EACH(choice, config->choices) {
-		if (choice->kind == CHOICE_CALLERS)
-			settings->most_callers = MAX(settings->most_callers, choice->number);
-		settings->always_needs_levels |=
-			choice->kind == CHOICE_TRIGGER || choice->kind == CHOICE_LEVELS;
-	}
-}
-
 struct error *launch_count(struct count_config *config, char *const *command, int *status)
 {
 	CLEANUP(free_memory) char *program = NULL;
@@ -105,7 +85,6 @@ struct error *launch_count(struct count_config *config, char *const *command, in
 	if (error)
 		return error;
 
-	derive_settings(config);
 	struct collector_setup setup = { .config = config, .output_fd = -1 };
 	struct process *process = process_first(command, environ);
 	error = start(&setup, process, program, command);

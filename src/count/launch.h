@@ -4,5 +4,5 @@
 #include "base/error.h"
 #include "count/config.h"
 
-// Returns only on failure, with the exit status for it in *status.
+// The settings have been derived. Returns only on failure, with the exit status for it in *status.
 struct error *launch_count(struct count_config *config, char *const *command, int *status);

@@ -2,9 +2,11 @@
 
 #include "base/log.h"
 #include "count/choices.h"
-#include "count/columns.h"
+#include "count/counts.h"
 #include "count/dump.h"
 #include "count/plan.h"
+#include "count/process_files.h"
+#include "count/run.h"
 #include "count/sink.h"
 #include "count/steering.h"
 #include "count/valgrind_log.h"
@@ -16,10 +18,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FINAL_TRIGGER "Program termination"
+// A child that was just told to end, such as a test's server, should be in the run's result. A
+// sink's file waits longer for it than the summary does.
+#define SINK_GRACE_MILLISECONDS 1000
+#define SUMMARY_GRACE_MILLISECONDS 250
 
-// A process that was just told to end, such as a test's server, should be in a sink's first file.
-#define GRACE_SECONDS 1
+#define KILLED_ENDING \
+	"was killed by SIGKILL; the last few instructions of each running thread are missing"
 
 struct server {
 	struct client *client;
@@ -28,57 +33,68 @@ struct server {
 	struct account account;
 	struct steering steering;
 	uint32_t prepared_fragments; // Those whose lines have been read ahead.
-	bool has_begun, write_failed;
-	word_list exec_files; // Written for the exec that is under way.
+	bool has_begun;
+	char *unprofiled_path; // Of the child that was last let go; or NULL.
 };
 
-static void write_before_exec(struct server *server, const char *path)
+// Like Callgrind, the stand-in drops what ran before an exec.
+static bool writes_before_exec(const struct server *server)
 {
-	struct account *account = &server->account;
-	struct process *process = server->client->process;
+	return server->config->sink ||
+	       (server->config->dialect == DIALECT_OWN && !server->client->process->just_forked);
+}
+
+static void leave_program(struct server *server, const char *path)
+{
+	const struct process *process = server->client->process;
 	steering_stop(&server->steering);
-	if (!process->just_forked || server->config->sink) {
-		CLEANUP(free_memory) char *trigger = format_text("execve %s", path);
-		struct dump_request request = { trigger, .numbered = true, .apart = true };
-		dump_process(account, &request, &server->exec_files);
-		process->parts++;
+	if (writes_before_exec(server)) {
+		dump_before_exec(&server->account, path);
 		return;
 	}
-	uint64_t cost = dump_recent_cost(account);
-	ARRAY_FOR_EACH(profile, account->absorbed)
-		cost += *profile ? profile_total(*profile, INSTRUCTIONS) : 0;
+	uint64_t cost = process->just_forked ? counts_total(&server->account) : 0;
 	if (cost > UNPROFILED_WARNING_COST)
 		log_warning("process %d ran %" PRIu64
 			    " instructions between fork and exec, which no profile holds",
 			    process->pid, cost);
 }
 
-static void begin_exec(struct server *server)
+static void note_unprofiled_first(const struct count_config *config, const char *path)
 {
-	const char *path = server->mailbox->text;
-	if (server->mailbox->exec.in_vfork_child)
+	if (config->settings.trace_children || config->quiet)
 		return;
-	write_before_exec(server, path);
-	if (process_is_first(server->client->process) && !server->config->settings.trace_children)
-		log_note("the program goes on as %s; to profile that too, add --trace-children=yes",
-			 path);
+	// The stand-in prints no notes, and here it leaves no profile either.
+	(config->dialect == DIALECT_OWN ? log_note : log_warning)(
+		"the program goes on as %s; to profile that too, add --trace-children=yes", path);
 }
 
-static void take_back_exec(struct server *server)
+static int64_t begin_exec(struct server *server)
 {
-	struct process *process = server->client->process;
-	if (server->mailbox->exec_failed.in_vfork_child)
-		return;
-	ARRAY_FOR_EACH(file, server->exec_files) {
-		struct stat status;
-		if (server->account.output_fd < 0 && stat(*file, &status) == 0 &&
-		    S_ISREG(status.st_mode))
-			unlink(*file);
+	const char *path = server->mailbox->text;
+	bool in_vfork_child = server->mailbox->exec.in_vfork_child;
+	if (!in_vfork_child)
+		leave_program(server, path);
+	int64_t answer = client_answer(server->client, REQUEST_EXEC);
+	free(take(server->unprofiled_path));
+	if (answer >= 0)
+		return answer;
+	if (!in_vfork_child && process_is_first(server->client->process)) {
+		note_unprofiled_first(server->config, path);
+	} else {
+		server->unprofiled_path = format_text("%s", path);
+		run_add_unprofiled_child(path, 1);
 	}
-	words_clear(&server->exec_files);
-	if (server->config->sink)
-		dump_to_sink(&server->account, false, -1);
-	process->parts -= !process->just_forked;
+	return answer;
+}
+
+static int64_t take_back_exec(struct server *server)
+{
+	if (!server->mailbox->exec_failed.in_vfork_child && writes_before_exec(server))
+		dump_take_back(&server->account);
+	CLEANUP(free_memory) char *unprofiled_path = take(server->unprofiled_path);
+	if (unprofiled_path)
+		run_add_unprofiled_child(unprofiled_path, -1);
+	return client_answer(server->client, REQUEST_EXEC_FAILED);
 }
 
 static char *describe_ending(int status)
@@ -90,23 +106,34 @@ static char *describe_ending(int status)
 		    : format_text("was killed by signal %d", WTERMSIG(status));
 }
 
-static bool end_for_sink(const struct server *server)
+static void end_for_sink(const struct server *server)
 {
 	struct count_sink *sink = server->config->sink;
-	if (!sink)
-		return true;
-	if (!process_is_first(server->client->process))
-		return sink_end_other_process(sink, server->account.output_fd);
-	bool children_live = !clients_wait_for_children(GRACE_SECONDS);
-	return sink_end_first_process(sink, server->account.output_fd, children_live);
+	int output_fd = server->account.output_fd;
+	bool is_written = true;
+	if (sink && process_is_first(server->client->process))
+		is_written = sink_end_first_process(
+			sink, output_fd, !clients_wait_for_children(SINK_GRACE_MILLISECONDS));
+	else if (sink)
+		is_written = sink_end_other_process(sink, output_fd);
+	if (!is_written)
+		run_add_lost_file(1);
 }
 
-// Returns whether the run is over, and the collector is about to end as a child of this process.
-static bool retire(const struct server *server, bool process_goes_on)
+// `ending` is NULL if there is to be no summary. Returns whether the run is over, and the collector
+// is about to end as a child of this process.
+static bool end_process(const struct server *server, const char *ending)
 {
-	bool children_live = clients_retire(server->client);
-	if (!process_is_first(server->client->process) || process_goes_on)
+	const struct process *process = server->client->process;
+	process_files_close(process);
+	if (!process_is_first(process)) {
+		clients_retire(server->client);
 		return false;
+	}
+	if (ending && !log_is_quiet() && !server->config->sink)
+		run_summarize(process, ending,
+			      !clients_wait_for_children(SUMMARY_GRACE_MILLISECONDS));
+	bool children_live = clients_retire(server->client);
 	if (!children_live)
 		choices_report_unmatched(server->config);
 	daemon_release(STDERR_FILENO);
@@ -117,20 +144,20 @@ static bool retire(const struct server *server, bool process_goes_on)
 static void finish(struct server *server, enum request request)
 {
 	struct client *client = server->client;
+	CLEANUP(free_memory) char *ending = NULL;
 	if (request == REQUEST_FAIL) {
 		client_answer(client, request);
 	} else {
-		CLEANUP(free_memory)
-		char *ending = describe_ending(server->mailbox->exit.wait_status);
-		struct dump_request last = { FINAL_TRIGGER, ending };
-		server->write_failed |= !dump_process(&server->account, &last, NULL);
-		server->write_failed |= !end_for_sink(server);
+		ending = describe_ending(server->mailbox->exit.wait_status);
+		dump_last_part(&server->account, ending, false);
+		end_for_sink(server);
 		valgrind_log_end(server->config, client->process, server->account.totals);
 	}
-	bool is_last = retire(server, false);
-	shared_session_answer(&client->shared,
-			      (server->write_failed ? EXIT_ANSWER_WRITE_FAILED : 0) |
-				      (is_last ? EXIT_ANSWER_COLLECTOR_ENDS : 0));
+	bool is_last = end_process(server, ending);
+	// A child keeps its own status, since its parent may act on it.
+	bool tells_of_loss = process_is_first(client->process) && run_has_lost_files();
+	shared_session_answer(&client->shared, (tells_of_loss ? EXIT_ANSWER_WRITE_FAILED : 0) |
+						       (is_last ? EXIT_ANSWER_COLLECTOR_ENDS : 0));
 	if (is_last)
 		_exit(0);
 }
@@ -140,17 +167,19 @@ static void finish_deserted(struct server *server)
 {
 	struct client *client = server->client;
 	const struct session *session = client->shared.session;
-	if (!client->is_leaving && session->state == SESSION_ACTIVE && session->count.fragments) {
-		struct dump_request request = { FINAL_TRIGGER,
-						"was killed by SIGKILL; the last few instructions "
-						"of each running thread are missing",
-						.killed = true };
-		dump_process(&server->account, &request, NULL);
+	if (client_process_goes_on(client)) {
+		clients_retire(client);
+		return;
 	}
-	bool process_goes_on = client_process_goes_on(client);
-	if (!process_goes_on)
-		end_for_sink(server);
-	retire(server, process_goes_on);
+	const char *ending = NULL;
+	if (client->is_leaving) {
+		ending = run_has_children() ? "went on unprofiled" : NULL;
+	} else if (session->state == SESSION_ACTIVE && session->count.fragments) {
+		ending = KILLED_ENDING;
+		dump_last_part(&server->account, ending, true);
+	}
+	end_for_sink(server);
+	end_process(server, ending);
 }
 
 static int64_t answer(struct server *server, enum request request)
@@ -160,25 +189,25 @@ static int64_t answer(struct server *server, enum request request)
 	switch (request) {
 	case REQUEST_ABSORB:
 		server->prepared_fragments = 0;
-		return dump_absorb(account);
+		return counts_absorb(account);
 	case REQUEST_THREAD_END:
-		server->write_failed |= !dump_thread(account, mailbox->thread_end.slot);
+		dump_ending_thread(account, mailbox->thread_end.slot);
 		return 0;
 	case REQUEST_DUMP:
-		server->write_failed |= !dump_and_zero(account, mailbox->dump.cause,
-						       mailbox->dump.slot, mailbox->dump.scope);
+		dump_and_zero(account, mailbox->dump);
 		return 0;
 	case REQUEST_SKIP_OBJECT:
 		return plan_skip_object(server->config, server->client, mailbox->text);
 	case REQUEST_DESCRIBE:
-		words_add(&server->client->process->descriptions, mailbox->text);
+		words_add(&account->descriptions, mailbox->text);
+		return 0;
+	case REQUEST_CHILD_STARTED:
+		ARRAY_ADD(account->new_children, mailbox->child_started.pid);
 		return 0;
 	case REQUEST_EXEC:
-		begin_exec(server);
-		return client_answer(server->client, request);
+		return begin_exec(server);
 	case REQUEST_EXEC_FAILED:
-		take_back_exec(server);
-		return client_answer(server->client, request);
+		return take_back_exec(server);
 	default:
 		return client_answer(server->client, request);
 	}
@@ -194,11 +223,12 @@ static void read_ahead(struct server *server)
 {
 	const struct client *client = server->client;
 	const struct session *session = client->shared.session;
-	for (; server->prepared_fragments < session->count.fragments &&
+	uint32_t count = session->count.fragments;
+	for (; server->prepared_fragments < MIN(count, MAX_FRAGMENTS) &&
 	       server->mailbox->request == REQUEST_NONE;
 	     server->prepared_fragments++) {
 		struct fragment fragment = session->fragments[server->prepared_fragments];
-		if (fragment.object &&
+		if (fragment.object && fragment.object < client->images.count &&
 		    !prepare(server->config->sink, client->images.items[fragment.object],
 			     fragment.address - session->objects[fragment.object].bias))
 			return;
@@ -241,6 +271,6 @@ void serve_client(struct client *client, const struct count_config *config, int 
 	};
 	serve_requests(&server);
 	steering_stop(&server.steering);
-	words_clear(&server.exec_files);
+	free(server.unprofiled_path);
 	account_close(&server.account);
 }

@@ -55,6 +55,13 @@ bool sink_add(struct count_sink *sink, const struct slot_set *threads, const ima
 	return counted;
 }
 
+void sink_spoil(void)
+{
+	pthread_mutex_lock(&lock);
+	is_spoiled = true;
+	pthread_mutex_unlock(&lock);
+}
+
 static bool write_counts(struct count_sink *sink, int output_fd, bool others_live)
 {
 	if (is_spoiled)

@@ -39,5 +39,6 @@ bool sink_prepare(struct count_sink *sink, const struct image *image, uint64_t a
 // Each logs its errors, and returns whether all went well.
 bool sink_add(struct count_sink *sink, const struct slot_set *threads, const image_list *images,
 	      int sign);
+void sink_spoil(void); // Counts were lost, so nothing is written.
 bool sink_end_first_process(struct count_sink *sink, int output_fd, bool others_live);
 bool sink_end_other_process(struct count_sink *sink, int output_fd);

@@ -1,6 +1,8 @@
 #include "count/steering.h"
 
 #include "base/text.h"
+#include "count/process_files.h"
+#include "count/run.h"
 
 #include <signal.h>
 #include <string.h>
@@ -14,13 +16,14 @@ static void answer_status(struct control_message *message, const struct client *
 	CLEANUP(free_memory) char *command = process_command_line(client->process);
 	CLEANUP(free_memory) char *line = text_printable(command);
 	unsigned threads = 0;
-	for (uint32_t i = 0; i < session->slot_count; i++)
+	for (uint32_t i = 0; i < shared_session_slot_count(&client->shared); i++)
 		threads += shared_session_slot(&client->shared, i)->thread_number != 0;
 	CLEANUP(free_memory)
-	char *text = format_text(
-		"PID %d: %.2000s\ninstrumentation: %s\nthreads: %u\nparts written: %u\n",
-		client->process->pid, line, session->is_instrumented ? "on" : "off", threads,
-		client->process->parts);
+	char *text = format_text("PID %d: %.2000s\ninstrumentation: %s\nthreads: %u\n"
+				 "parts written: %u\n" CONTROL_FIRST_PID "%d\n",
+				 client->process->host_pid, line,
+				 session->is_instrumented ? "on" : "off", threads,
+				 process_files_of(client->process)->parts, run_first_pid());
 	control_answer(message, true, text);
 }
 
@@ -35,7 +38,7 @@ static void begin(struct steering *steering, const struct client *client)
 	memcpy(session->control_text, message->text, sizeof(session->control_text));
 	session->control = (unsigned char)message->action;
 	steering->polls_left = MOST_POLLS;
-	sigqueue(client->process->pid, KICK_SIGNAL,
+	sigqueue(client->process->host_pid, KICK_SIGNAL,
 		 (union sigval){ .sival_ptr = (void *)KICK_VALUE });
 }
 
@@ -53,9 +56,9 @@ void steering_poll(struct steering *steering, const struct client *client)
 		return;
 	}
 	// The engine handles signals by the time that it has translated something.
-	if (steering->listener < 0 && session->pid == client->process->pid &&
+	if (steering->listener < 0 && !client->has_parents_ids && client->process->host_pid &&
 	    session->count.fragments)
-		steering->listener = control_listen(client->process->pid);
+		steering->listener = control_listen(client->process->host_pid);
 	if (steering->listener >= 0 && control_accept(steering->listener, message))
 		begin(steering, client);
 }

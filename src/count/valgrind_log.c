@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "count/columns.h"
 #include "count/file_name.h"
+#include "count/process_files.h"
 #include "formats/event_table.h"
 #include "launch/proc_stat.h"
 
@@ -29,7 +30,9 @@ static void put_text(const struct count_config *config, const struct process *pr
 		fputs(text, stderr);
 		return;
 	}
-	CLEANUP(free_memory) char *path = file_name_expand(config->log_file, process);
+	CLEANUP(free_memory) char *wanted = file_name_expand(config->log_file, process);
+	struct process_files *files = process_files_of(process);
+	const char *path = files->log = files->log ?: file_name_claim(wanted, process);
 	FILE *file = fopen(path, mode);
 	if (file)
 		fputs(text, file);
@@ -46,7 +49,8 @@ static void put_banner(FILE *out, const struct count_config *config, const struc
 		config->dialect == DIALECT_CACHEGRIND ? "Cachegrind" : "Callgrind");
 	fprintf(out, "==%d== Command: %s\n", pid, line);
 	if (config->log_file)
-		fprintf(out, "==%d== Parent PID: %d\n", pid, proc_stat_read(pid, pid).parent);
+		fprintf(out, "==%d== Parent PID: %d\n", pid,
+			proc_stat_read(process->host_pid, process->host_pid).parent);
 	fprintf(out, "==%d== \n", pid);
 }
 

@@ -21,6 +21,7 @@ struct writer {
 	const struct callgrind_style *style;
 	uint8_t *defined; // For each number, a mask of the tables in which it has been spelled out.
 	uint32_t function, object, function_file, file, inlined;
+	uint32_t callee_object; // What gprof2dot takes for it: the last cob= since a self cost.
 	struct location last;
 	bool has_last;
 	uint64_t numbers_used;
@@ -152,8 +153,9 @@ static void put_call(struct writer *writer, const struct call *call)
 {
 	const struct function *callee = &writer->profile->functions.items[call->callee];
 	put_origin(writer, &call->from);
-	if (callee->object != writer->object)
+	if (callee->object != writer->object || callee->object != writer->callee_object)
 		put_name(writer, "cob=", OBJECTS, callee->object);
+	writer->callee_object = callee->object;
 	// Readers differ on which of the two files is the default.
 	if (callee->file != writer->file || callee->file != writer->function_file)
 		put_name(writer, "cfi=", FILES, callee->file);
@@ -180,6 +182,7 @@ static void put_jump(struct writer *writer, const struct jump *jump)
 	putc_unlocked('\n', writer->out);
 	put_position(writer, &jump->from.location);
 	putc_unlocked('\n', writer->out);
+	writer->callee_object = NONE;
 	writer->last = jump->from.location;
 	writer->has_last = true;
 }
@@ -204,6 +207,7 @@ static void put_body(struct writer *writer)
 	ARRAY_FOR_EACH(cost, writer->profile->costs) {
 		put_transfers(writer, &cost->place);
 		put_cost(writer, &cost->place, cost->amounts);
+		writer->callee_object = writer->object;
 	}
 	put_transfers(writer, NULL);
 }
@@ -258,9 +262,18 @@ uint64_t callgrind_write(FILE *out, const struct profile *profile,
 {
 	size_t numbers = MAX(profile->names.all.count, profile->functions.count);
 	CLEANUP(free_memory) uint8_t *defined = allocate(numbers, 1);
-	struct writer writer = { out,	  profile, style,
-				 defined, NONE,	   NONE,
-				 NONE,	  NONE,	   .numbers_used = header->numbers_used };
+	struct writer writer = {
+		.out = out,
+		.profile = profile,
+		.style = style,
+		.defined = defined,
+		.function = NONE,
+		.object = NONE,
+		.function_file = NONE,
+		.file = NONE,
+		.callee_object = NONE,
+		.numbers_used = header->numbers_used,
+	};
 	uint64_t totals[MOST_EVENTS] = { 0 };
 	ARRAY_FOR_EACH(cost, profile->costs)
 		amounts_add(totals, profile_amounts(profile, cost->amounts), profile->events.count);

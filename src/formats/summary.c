@@ -7,63 +7,90 @@
 #define ROWS 10
 #define SHORTEST_NAME 24
 
-struct row {
-	uint32_t object, name;
-	uint64_t instructions;
-};
+static struct ranked_function *row_of(struct ranking *ranking, const struct profile *profile,
+				      const struct function *function)
+{
+	// A function's recursion levels share a row.
+	const char *name = profile_text(profile, function->name);
+	size_t length = strlen(name) - (text_ends_with(name, "'2") ? strlen("'2") : 0);
+	struct function key = {
+		.object = names_add(&ranking->names, profile_text(profile, function->object)),
+		.file = names_add(&ranking->names, profile_text(profile, function->file)),
+		.name = names_add_bytes(&ranking->names, name, length),
+	};
+	uint32_t row = names_add_bytes(&ranking->row_numbers, &key, sizeof(key));
+	if (row == ranking->rows.count)
+		ARRAY_ADD(ranking->rows, { key.object, key.name });
+	return &ranking->rows.items[row];
+}
+
+void ranking_add(struct ranking *ranking, const struct profile *profile, int sign)
+{
+	struct ranked_function *row = NULL;
+	ARRAY_FOR_EACH(cost, profile->costs) {
+		uint32_t function = cost->place.function;
+		if (!row || function != cost[-1].place.function)
+			row = row_of(ranking, profile, &profile->functions.items[function]);
+		uint64_t instructions = sign * profile_amounts(profile, cost->amounts)[0];
+		row->instructions += instructions;
+		ranking->total += instructions;
+	}
+}
 
 static int costliest_first(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct ranked_function *a = left, *b = right;
 	return ORDER(b->instructions, a->instructions) ?: ORDER(a->name, b->name);
 }
 
-void summary_write(FILE *out, const struct profile *profile, size_t width)
+static size_t width_of_numbers(const struct ranking *ranking)
 {
-	// A function's recursion levels share a row.
-	struct names names = { 0 }, row_numbers = { 0 };
-	CLEANUP(free_memory) struct row *rows = allocate(profile->functions.count, sizeof(*rows));
-	struct row *row = NULL;
-	ARRAY_FOR_EACH(cost, profile->costs) {
-		if (!row || cost->place.function != cost[-1].place.function) {
-			const struct function *function =
-				&profile->functions.items[cost->place.function];
-			const char *name = names_text(&profile->names, function->name);
-			size_t length = strlen(name);
-			length -= length > 2 && strcmp(name + length - 2, "'2") == 0 ? 2 : 0;
-			struct function key = { function->object, function->file,
-						names_add_bytes(&names, name, length) };
-			row = &rows[names_add_bytes(&row_numbers, &key, sizeof(key))];
-			row->object = key.object;
-			row->name = key.name;
-		}
-		row->instructions += profile_amounts(profile, cost->amounts)[0];
-	}
-	qsort(rows, row_numbers.all.count, sizeof(*rows), costliest_first);
+	char digits[GROUPED_SIZE];
+	return strlen(text_grouped(ranking->total, digits));
+}
 
-	char buffer[GROUPED_SIZE];
-	uint64_t total = profile_total(profile, 0);
-	int digits = (int)strlen(text_grouped(total, buffer));
-	fprintf(out, "  %s  100.0%%  instructions in all\n", text_grouped(total, buffer));
+void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t instructions,
+			 const char *label)
+{
+	char digits[GROUPED_SIZE];
+	CLEANUP(free_memory) char *line = text_printable(label);
+	fprintf(out, "  %*s  %5.1f%%  %s\n", (int)width_of_numbers(ranking),
+		text_grouped(instructions, digits),
+		ranking->total ? percent_of(instructions, ranking->total) : 100, line);
+}
+
+static void write_function(FILE *out, const struct ranking *ranking,
+			   const struct ranked_function *row, size_t width)
+{
+	const char *name = names_text(&ranking->names, row->name);
+	const char *object = text_base_name(names_text(&ranking->names, row->object));
+	size_t taken = width_of_numbers(ranking) + strlen(object) + sizeof("    100.0%  ...  []");
+	int length = (int)text_fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
+	CLEANUP(free_memory)
+	char *label = format_text("%.*s%s  [%s]", length, name, name[length] ? "..." : "", object);
+	ranking_write_share(out, ranking, row->instructions, label);
+}
+
+void ranking_write(FILE *out, const struct ranking *ranking, size_t width)
+{
+	size_t count = ranking->rows.count;
+	CLEANUP(free_memory) struct ranked_function *rows = allocate(count, sizeof(*rows));
+	for (size_t i = 0; i < count; i++)
+		rows[i] = ranking->rows.items[i];
+	qsort(rows, count, sizeof(*rows), costliest_first);
+
+	ranking_write_share(out, ranking, ranking->total, "instructions in all");
 	const char *stripped = NULL;
-	for (row = rows; row < rows + MIN(ROWS, row_numbers.all.count); row++) {
-		const char *name = names_text(&names, row->name);
-		const char *object = text_base_name(names_text(&profile->names, row->object));
-		size_t taken = digits + strlen(object) + sizeof("    100.0%  ...  []");
-		int length =
-			(int)text_fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
-		fprintf(out, "  %*s  %5.1f%%  %.*s%s  [%s]\n", digits,
-			text_grouped(row->instructions, buffer),
-			100.0 * (double)row->instructions / (double)total, length, name,
-			name[length] ? "..." : "", object);
-		if (!stripped && row->object && strncmp(name, "0x", 2) == 0)
-			stripped = object;
+	for (size_t i = 0; i < MIN(ROWS, count) && rows[i].instructions; i++) {
+		write_function(out, ranking, &rows[i], width);
+		const char *object = names_text(&ranking->names, rows[i].object);
+		if (!stripped && strcmp(object, UNKNOWN_NAME) != 0 &&
+		    text_after(names_text(&ranking->names, rows[i].name), "0x"))
+			stripped = text_base_name(object);
 	}
 	if (stripped)
 		fprintf(out,
 			"  %s is stripped; install its debug symbols to get names for these "
 			"addresses\n",
 			stripped);
-	names_free(&names);
-	names_free(&row_numbers);
 }

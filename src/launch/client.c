@@ -2,19 +2,58 @@
 
 #include "base/log.h"
 #include "launch/clients.h"
+#include "launch/host_pid.h"
 #include "launch/images.h"
 #include "launch/plan.h"
 #include "launch/proc_stat.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
+
+// How long a session waits for a process that the collector cannot see.
+#define PATIENCE_SECONDS 30
+
+static void learn_ids(struct client *client)
+{
+	const struct session *session = client->shared.session;
+	struct process *process = client->process;
+	int pid = session->pid;
+	if (pid <= 0)
+		return;
+	if (client->has_parents_ids)
+		process->host_pid = host_pid_of_child(process, pid, client->shared.segment);
+	client->has_parents_ids = false;
+	process->pid = pid;
+}
+
+static bool may_still_come(const struct client *client)
+{
+	if (client->process->host_pid)
+		return kill(client->process->host_pid, 0) == 0 || errno != ESRCH;
+	return clients_now() - client->start < PATIENCE_SECONDS;
+}
+
+static bool is_deserted(const struct client *client)
+{
+	enum session_state state = client->shared.session->state;
+	if (state == SESSION_CANCELLED)
+		return true;
+	return !shared_session_is_attached(&client->shared) &&
+	       (state == SESSION_ACTIVE || !may_still_come(client));
+}
 
 bool client_next_request(struct client *client, enum request *request)
 {
 	*request = shared_session_wait(&client->shared);
-	bool is_deserted = *request == REQUEST_NONE &&
-			   shared_session_is_deserted(&client->shared, client->process->pid);
-	client->process->pid = client->shared.session->pid ?: client->process->pid;
-	return !is_deserted;
+	bool has_left = *request == REQUEST_NONE && is_deserted(client);
+	learn_ids(client);
+	// The engine makes no other request during a fork, so by now the fork is over.
+	if (client->prepared_fork >= 0 && (*request != REQUEST_NONE || has_left)) {
+		clients_cancel(client->prepared_fork);
+		client->prepared_fork = -1;
+	}
+	return !has_left;
 }
 
 static int64_t plan(struct client *client, const struct mailbox *mailbox)
@@ -22,30 +61,56 @@ static int64_t plan(struct client *client, const struct mailbox *mailbox)
 	struct plan_request request = mailbox->plan;
 	const char *path = mailbox->text;
 	struct image *image =
-		*path ? images_of_file(client->process->pid, request.fd, path, request.inode)
+		*path ? images_of_file(client->process->host_pid, request.fd, path, request.inode)
 		      : images_of_vdso();
 	return plan_mapping(client, image, request.address, request.file_offset);
 }
 
+// In a PID namespace, the thread's id means nothing to the collector.
+static char thread_state(const struct process *process, int thread_id)
+{
+	return process->host_pid == process->pid ? proc_stat_read(process->pid, thread_id).state
+						 : 0;
+}
+
+static int64_t begin_fork(struct client *client, const struct mailbox *mailbox)
+{
+	client->prepared_fork =
+		clients_add(client, process_forked(client->process), mailbox->fork.user);
+	return client->prepared_fork;
+}
+
+// The program may have written anything to the mailbox, so the offsets are kept inside its text.
+static struct process *next_program(const struct client *client, const struct mailbox *mailbox)
+{
+	const char *text = mailbox->text;
+	size_t size = mailbox->text_size, environment = mailbox->exec.environment_offset;
+	size = MIN(size, sizeof(mailbox->text));
+	struct process *next = process_replacing(client->process, text + strnlen(text, size) + 1,
+						 text + MIN(environment, size), text + size);
+	if (mailbox->exec.in_vfork_child) {
+		next->pid = mailbox->exec.pid;
+		next->host_pid =
+			host_pid_of_child(client->process, next->pid, client->shared.segment);
+	}
+	return next;
+}
+
 static int64_t begin_exec(struct client *client, const struct mailbox *mailbox)
 {
-	const char *path = mailbox->text;
 	bool in_vfork_child = mailbox->exec.in_vfork_child;
 	client->is_leaving |= !in_vfork_child;
-	struct process *next = process_replacing(client->process, path + strlen(path) + 1,
-						 path + mailbox->exec.environment_offset,
-						 path + mailbox->text_size);
-	next->pid = mailbox->exec.pid;
-	enum exec_choice choice = mailbox->exec.can_profile
-					  ? client->service->choose_exec(next, path)
-					  : EXEC_UNPROFILED;
+	if (!mailbox->exec.can_profile)
+		return EXEC_UNPROFILED;
+	struct process *next = next_program(client, mailbox);
+	enum exec_choice choice = client->service->choose_exec(next, mailbox->text);
 	if (choice != EXEC_FOLLOWED) {
 		process_free(next);
 		return choice;
 	}
 	if (in_vfork_child)
 		process_renumber(next);
-	int segment = clients_add(client->service, next, mailbox->exec.user, NULL);
+	int segment = clients_add(client, next, mailbox->exec.user);
 	client->is_followed |= segment >= 0 && !in_vfork_child;
 	return segment;
 }
@@ -68,10 +133,9 @@ int64_t client_answer(struct client *client, enum request request)
 		return shared_session_attach_slots(&client->shared,
 						   mailbox->attach_slots.group_count);
 	case REQUEST_THREAD_STATE:
-		return proc_stat_read(client->process->pid, mailbox->thread_state.thread_id).state;
+		return thread_state(client->process, mailbox->thread_state.thread_id);
 	case REQUEST_FORK:
-		return clients_add(client->service, process_forked(client->process),
-				   mailbox->fork.user, &client->images);
+		return begin_fork(client, mailbox);
 	case REQUEST_EXEC:
 		return begin_exec(client, mailbox);
 	case REQUEST_EXEC_FAILED:

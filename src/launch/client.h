@@ -8,6 +8,8 @@
 #include "launch/shared_session.h"
 #include "symbols/image.h"
 
+#include <time.h>
+
 // For each of a session's objects; the first is NULL.
 typedef ARRAY_OF(struct image *) image_list;
 
@@ -18,6 +20,10 @@ struct client {
 	image_list images;
 	bool is_leaving;  // An exec is under way.
 	bool is_followed; // Its new program has a session.
+
+	bool has_parents_ids; // It is a forked child that is yet to say who it is.
+	int prepared_fork;    // The segment for its latest child, if that may be unused; or -1.
+	time_t start;	      // In seconds of the monotonic clock.
 };
 
 // What a command does with the sessions of its run. Many threads call these functions at once.

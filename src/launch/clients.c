@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #define THREAD_STACK_SIZE (8ul << 20)
+#define SECOND 1000000000L
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
@@ -54,13 +55,33 @@ static int start_thread(struct client *client)
 	return failure;
 }
 
+time_t clients_now(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec;
+}
+
+static void inherit(struct client *client, const struct client *parent)
+{
+	client->has_parents_ids = client->process->just_forked;
+	for (size_t i = 0; client->process->just_forked && i < parent->images.count; i++)
+		ARRAY_ADD(client->images, parent->images.items[i]);
+	if (client->service->settings->inherits_instrumentation)
+		client->shared.session->settings.instrument_at_start =
+			parent->shared.session->is_instrumented;
+}
+
 struct error *clients_start(const struct service *service, struct process *process,
-			    struct shared_session shared, const image_list *images)
+			    struct shared_session shared, const struct client *parent)
 {
 	struct client *client = allocate(1, sizeof(*client));
-	*client = (struct client){ service, process, shared };
-	for (size_t i = 0; images && i < images->count; i++)
-		ARRAY_ADD(client->images, images->items[i]);
+	*client = (struct client){ service, process, shared, .prepared_fork = -1,
+				   .start = clients_now() };
+	if (parent)
+		inherit(client, parent);
+	else
+		process->host_pid = process->pid;
 	int failure = start_thread(client);
 	if (!failure)
 		return NULL;
@@ -69,15 +90,15 @@ struct error *clients_start(const struct service *service, struct process *proce
 	return error_from_errno("the collector cannot start a thread");
 }
 
-int clients_add(const struct service *service, struct process *process, uid_t user,
-		const image_list *images)
+int clients_add(const struct client *parent, struct process *process, uid_t user)
 {
+	const struct service *service = parent->service;
 	struct shared_session shared;
 	struct error *error = shared_session_create(service->settings, user, &shared);
 	if (error)
 		process_free(process);
 	else
-		error = clients_start(service, process, shared, images);
+		error = clients_start(service, process, shared, parent);
 	if (!error)
 		return shared.segment;
 	log_error(error);
@@ -87,9 +108,13 @@ int clients_add(const struct service *service, struct process *process, uid_t us
 void clients_cancel(int segment)
 {
 	pthread_mutex_lock(&lock);
-	ARRAY_FOR_EACH(client, live)
-		if ((*client)->shared.segment == segment)
-			(*client)->shared.session->state = SESSION_CANCELLED;
+	ARRAY_FOR_EACH(client, live) {
+		const struct shared_session *shared = &(*client)->shared;
+		uint32_t untaken = SESSION_PREPARED;
+		if (shared->segment == segment && !shared_session_is_attached(shared))
+			atomic_compare_exchange_strong(&shared->session->state, &untaken,
+						       SESSION_CANCELLED);
+	}
 	pthread_mutex_unlock(&lock);
 }
 
@@ -111,11 +136,13 @@ bool clients_retire(const struct client *client)
 	return children_live;
 }
 
-bool clients_wait_for_children(unsigned seconds)
+bool clients_wait_for_children(unsigned milliseconds)
 {
 	struct timespec deadline;
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += seconds;
+	long nanoseconds = deadline.tv_nsec + milliseconds * 1000000L;
+	deadline =
+		(struct timespec){ deadline.tv_sec + nanoseconds / SECOND, nanoseconds % SECOND };
 	pthread_mutex_lock(&lock);
 	for (int status = 0; status == 0 && has_children();)
 		status = pthread_cond_clockwait(&thread_ended, &lock, CLOCK_MONOTONIC, &deadline);

@@ -87,3 +87,44 @@ struct error *control_ask(int pid, enum control_action action, const char *text,
 	*answer = format_text("%s", bytes + 1);
 	return NULL;
 }
+
+static int by_pid(const void *left, const void *right)
+{
+	const struct steered_process *a = left, *b = right;
+	return ORDER(a->pid, b->pid);
+}
+
+// An open connection is listed under the same name as its listener.
+static steered_list list_sockets(void)
+{
+	static const char prefix[] = " @" CONTROL_SOCKET_PREFIX;
+	steered_list processes = { 0 };
+	FILE *sockets = fopen("/proc/net/unix", "re");
+	for (char line[512]; sockets && fgets(line, sizeof(line), sockets);) {
+		const char *name = strstr(line, prefix);
+		if (name)
+			ARRAY_ADD(processes, { (int)strtol(name + strlen(prefix), NULL, 10) });
+	}
+	if (sockets)
+		fclose(sockets);
+	ARRAY_SORT(processes, by_pid);
+	return processes;
+}
+
+steered_list control_find_all(void)
+{
+	steered_list processes = list_sockets();
+	// Another user's process does not answer.
+	ARRAY_FOR_EACH(process, processes)
+		if (process == processes.items || process->pid != process[-1].pid)
+			error_free(control_ask(process->pid, CONTROL_STATUS, "", &process->status));
+	ARRAY_KEEP(process, processes, process->status);
+	return processes;
+}
+
+void control_free_list(steered_list *processes)
+{
+	ARRAY_FOR_EACH(process, *processes)
+		free(process->status);
+	free(processes->items);
+}

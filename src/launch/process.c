@@ -14,8 +14,6 @@ void words_add(word_list *list, const char *word)
 void process_renumber(struct process *process)
 {
 	process->number = ++processes_started;
-	process->parts = 0;
-	words_clear(&process->begun_files);
 }
 
 struct process *process_first(char *const *command, char *const *environment)
@@ -33,7 +31,8 @@ struct process *process_first(char *const *command, char *const *environment)
 struct process *process_forked(const struct process *parent)
 {
 	struct process *process = allocate(1, sizeof(*process));
-	process->pid = parent->pid; // Until the child's is known.
+	process->pid = parent->pid;
+	process->host_pid = parent->host_pid;
 	process->just_forked = true;
 	process_renumber(process);
 	ARRAY_FOR_EACH(word, parent->command)
@@ -47,10 +46,7 @@ struct process *process_replacing(const struct process *old, const char *argumen
 				  const char *environment, const char *end)
 {
 	struct process *process = allocate(1, sizeof(*process));
-	*process = (struct process){ .pid = old->pid, .number = old->number, .parts = old->parts };
-	process->numbers_used = old->numbers_used;
-	ARRAY_FOR_EACH(file, old->begun_files)
-		words_add(&process->begun_files, *file);
+	*process = (struct process){ old->pid, old->host_pid, old->number };
 	for (; arguments < environment; arguments += strlen(arguments) + 1)
 		words_add(&process->command, arguments);
 	for (; environment < end; environment += strlen(environment) + 1)
@@ -70,8 +66,6 @@ void process_free(struct process *process)
 {
 	words_clear(&process->command);
 	words_clear(&process->environment);
-	words_clear(&process->descriptions);
-	words_clear(&process->begun_files);
 	free(process);
 }
 
@@ -87,6 +81,11 @@ const char *process_variable(const struct process *process, const char *name)
 		if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
 			return *entry + length + 1;
 	return NULL;
+}
+
+const char *process_program(const struct process *process)
+{
+	return process->command.count ? process->command.items[0] : "";
 }
 
 char *process_command_line(const struct process *process)

@@ -8,10 +8,8 @@
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-static char *search_path(const char *name)
+char *program_find_where(const char *name, bool (*is_wanted)(const char *path))
 {
-	if (strchr(name, '/'))
-		return format_text("%s", name);
 	char *first_file = NULL;
 	for (const char *directory = getenv("PATH") ?: DEFAULT_PATH, *end;; directory = end + 1) {
 		end = strchrnul(directory, ':');
@@ -19,7 +17,8 @@ static char *search_path(const char *name)
 		CLEANUP(free_memory)
 		char *path = format_text("%.*s/%s", length ?: 1, length ? directory : ".", name);
 		struct stat status;
-		if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+		    (!is_wanted || is_wanted(path))) {
 			if (eaccess(path, X_OK) == 0) {
 				free(first_file);
 				return take(path);
@@ -33,7 +32,7 @@ static char *search_path(const char *name)
 
 struct error *program_find(const char *name, char **path)
 {
-	*path = search_path(name);
+	*path = strchr(name, '/') ? format_text("%s", name) : program_find_where(name, NULL);
 	if (*path)
 		return NULL;
 	if (access(name, F_OK) == 0)

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -52,27 +51,47 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 
 void shared_session_detach(struct shared_session *shared)
 {
-	for (size_t i = 0; i < MAX_SLOT_GROUPS && shared->groups[i]; i++)
-		shmdt(shared->groups[i]);
+	for (unsigned i = 0; i < shared->group_count; i++)
+		shmdt(shared->groups[i].start);
 	shmdt(shared->session);
+}
+
+static bool fits_segment(const struct slot_group *layout, uint32_t length)
+{
+	struct shmid_ds status;
+	return (!layout->slot_offset || layout->slot_offset == -SLOT_SIMULATION_COUNTERS) &&
+	       layout->slot_size > layout->slot_offset + SLOT_FRAMES &&
+	       shmctl(layout->segment, IPC_STAT, &status) == 0 &&
+	       layout->slot_size <= status.shm_segsz / length;
 }
 
 int shared_session_attach_slots(struct shared_session *shared, unsigned groups)
 {
-	for (unsigned i = 0; i < MIN(groups, MAX_SLOT_GROUPS); i++) {
-		const struct slot_group *group = &shared->session->groups[i];
-		if (!shared->groups[i] &&
-		    !(shared->groups[i] = attach(
-			      group->segment, group->slot_size * slot_group_length(i), SHM_RDONLY)))
+	for (; shared->group_count < MIN(groups, MAX_SLOT_GROUPS); shared->group_count++) {
+		struct attached_group *group = &shared->groups[shared->group_count];
+		uint32_t length = slot_group_length(shared->group_count);
+		group->layout = shared->session->groups[shared->group_count];
+		if (!fits_segment(&group->layout, length))
+			return -EINVAL;
+		group->start =
+			attach(group->layout.segment, group->layout.slot_size * length, SHM_RDONLY);
+		if (!group->start)
 			return -errno;
+		shared->slot_room += length;
 	}
 	return 0;
 }
 
+uint32_t shared_session_slot_count(const struct shared_session *shared)
+{
+	uint32_t claimed = shared->session->slot_count;
+	return MIN(claimed, shared->slot_room);
+}
+
 const struct slot *shared_session_slot(const struct shared_session *shared, uint32_t index)
 {
-	unsigned group = slot_group_of(index);
-	return slot_in_group(&shared->session->groups[group], shared->groups[group], index);
+	const struct attached_group *group = &shared->groups[slot_group_of(index)];
+	return slot_in_group(&group->layout, group->start, index);
 }
 
 enum request shared_session_wait(const struct shared_session *shared)
@@ -91,13 +110,8 @@ void shared_session_answer(const struct shared_session *shared, int64_t answer)
 	syscall(SYS_futex, &mailbox->request, FUTEX_WAKE, 1);
 }
 
-bool shared_session_is_deserted(const struct shared_session *shared, int pid)
+bool shared_session_is_attached(const struct shared_session *shared)
 {
-	enum session_state state = shared->session->state;
 	struct shmid_ds status;
-	if (state == SESSION_CANCELLED)
-		return true;
-	if (shmctl(shared->segment, IPC_STAT, &status) == 0 && status.shm_nattch > 1)
-		return false;
-	return state == SESSION_ACTIVE || (kill(pid, 0) != 0 && errno == ESRCH);
+	return shmctl(shared->segment, IPC_STAT, &status) == 0 && status.shm_nattch > 1;
 }

@@ -6,10 +6,17 @@
 
 #include <sys/types.h>
 
+struct attached_group {
+	char *start;
+	struct slot_group layout; // A checked copy, which the program cannot change.
+};
+
 struct shared_session {
 	struct session *session;
 	int segment;
-	char *groups[MAX_SLOT_GROUPS];
+	struct attached_group groups[MAX_SLOT_GROUPS];
+	unsigned group_count;
+	uint32_t slot_room; // In those groups.
 };
 
 // `user` is who must be able to attach it.
@@ -19,12 +26,12 @@ void shared_session_detach(struct shared_session *shared);
 
 // Returns 0 or a negative errno value.
 int shared_session_attach_slots(struct shared_session *shared, unsigned groups);
+uint32_t shared_session_slot_count(const struct shared_session *shared);
 const struct slot *shared_session_slot(const struct shared_session *shared, uint32_t index);
 
 // Waits a moment for a request, and returns it or REQUEST_NONE.
 enum request shared_session_wait(const struct shared_session *shared);
 void shared_session_answer(const struct shared_session *shared, int64_t answer);
 
-// Whether the process has ended or called exec, or will never take up the session. `pid` is that of
-// the process that asked for the session.
-bool shared_session_is_deserted(const struct shared_session *shared, int pid);
+// Whether any process but the collector has the session.
+bool shared_session_is_attached(const struct shared_session *shared);

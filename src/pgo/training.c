@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "count/file_name.h"
 #include "count/launch.h"
 #include "count/sink.h"
 #include "pgo/batch.h"
@@ -120,16 +121,6 @@ static struct error *write_profile(struct count_sink *sink, int output_fd, bool 
 	return pgo_output_write(training->output, output_fd, training->binary, &traffic, origin);
 }
 
-// To the launcher, % in a name starts a field.
-static char *as_name_pattern(const char *path)
-{
-	struct text_stream pattern;
-	FILE *out = text_stream_open(&pattern);
-	for (; *path; path++)
-		fprintf(out, *path == '%' ? "%%%c" : "%c", *path);
-	return text_stream_close(&pattern);
-}
-
 struct error *training_run(const char *binary_path, const struct pgo_output *output,
 			   struct count_config config, char *const *command, int *status)
 {
@@ -138,7 +129,7 @@ struct error *training_run(const char *binary_path, const struct pgo_output *out
 		.binary_path = binary_path,
 		.output = output,
 	};
-	CLEANUP(free_memory) char *pattern = as_name_pattern(output->path);
+	CLEANUP(free_memory) char *pattern = file_name_as_pattern(output->path);
 	config.output = pattern;
 	config.sink = &training.sink;
 	config.quiet = log_is_quiet();
@@ -147,5 +138,6 @@ struct error *training_run(const char *binary_path, const struct pgo_output *out
 	config.settings.collect_jumps_to_entry = true;
 	// Only BOLT needs to know where the other jumps through a table go.
 	config.settings.collect_jumps = output->format == FORMAT_BOLT;
+	config_derive_settings(&config);
 	return launch_count(&config, command, status);
 }

@@ -180,8 +180,6 @@ class Options(StandIn):
 
     def test_mistakes_end_with_valgrinds_statuses(self):
         for status, message, words in [
-                (1, "the tool memcheck is not available", "true"),
-                (1, "the tool massif is not available", "--tool=massif true"),
                 (1, "did you mean --cache-sim", "--tool=callgrind --cachesim=yes true"),
                 (1, "--cacheuse=yes is not implemented", "--tool=callgrind --cacheuse=yes true"),
                 (1, "--simulate-wb=yes is not implemented", "--tool=callgrind --simulate-wb=yes true"),
@@ -193,4 +191,5 @@ class Options(StandIn):
 
     def test_the_program_keeps_its_status_and_the_version_names_both(self):
         self.front_end("valgrind --tool=callgrind false", status=1)
-        self.assertRegex(self.front_end("valgrind --version").stdout, r"^valgrind-3\.27\.1\.everycall-")
+        self.assertEqual(self.front_end("valgrind --version").stdout,
+                         "valgrind-3.27.1+everycall.codspeed12\n")

@@ -1,0 +1,149 @@
+#include "count/counts.h"
+
+#include "base/log.h"
+#include "count/attribute.h"
+#include "count/columns.h"
+#include "count/sink.h"
+#include "count/validation.h"
+
+#include <inttypes.h>
+
+static bool spoil_on(struct account *account, struct error *error)
+{
+	account->is_spoiled |= error != NULL;
+	if (error)
+		log_error(error);
+	return !account->is_spoiled;
+}
+
+static void free_slot_set(struct slot_set *set)
+{
+	free((void *)set->slots);
+}
+
+// Returns whether the slots and the session's tables are fit to be read.
+static bool gather_slots(struct account *account, uint32_t only, struct slot_set *set)
+{
+	const struct shared_session *shared = &account->client->shared;
+	uint32_t count = shared_session_slot_count(shared);
+	const struct slot **slots = allocate(only == ALL_SLOTS ? count : 1, sizeof(struct slot *));
+	set->session = shared->session;
+	set->slots = slots;
+	if (account->is_spoiled)
+		return false;
+	struct error *error = validate_tables(account->client);
+	for (uint32_t i = 0; !error && i < count; i++) {
+		const struct slot *slot = shared_session_slot(shared, i);
+		if ((only != ALL_SLOTS && only != i) || slot->discarded)
+			continue;
+		slots[set->count++] = slot;
+		error = validate_slot(account->client, i);
+	}
+	return spoil_on(account, error);
+}
+
+struct namer counts_namer(const struct account *account)
+{
+	const struct client *client = account->client;
+	return (struct namer){ client->shared.session, client->images.items, client->process->pid,
+			       account->config->demangle };
+}
+
+static bool add_counts(struct account *account, uint32_t slot, bool killed, struct profile *profile)
+{
+	const struct callgrind_style *style = &account->config->style;
+	CLEANUP(free_slot_set) struct slot_set set = { .killed = killed };
+	CLEANUP(tally_free) struct tally tally = { 0 };
+	if (!gather_slots(account, slot, &set) || !spoil_on(account, tally_count(&set, &tally)))
+		return false;
+	account->blocks += MAX(tally.blocks, 0);
+	CLEANUP(namer_free) struct namer namer = counts_namer(account);
+	attribute_tally(&tally, &namer, style->addresses, style->lines, profile);
+	return true;
+}
+
+bool counts_give_to_sink(struct account *account, bool killed, int sign)
+{
+	CLEANUP(free_slot_set) struct slot_set set = { .killed = killed };
+	if (gather_slots(account, ALL_SLOTS, &set))
+		return sink_add(account->config->sink, &set, &account->client->images, sign);
+	sink_spoil();
+	return false;
+}
+
+uint64_t counts_total(struct account *account)
+{
+	CLEANUP(free_slot_set) struct slot_set set = { 0 };
+	uint64_t total = gather_slots(account, ALL_SLOTS, &set) ? tally_running_total(&set) : 0;
+	ARRAY_FOR_EACH(profile, account->absorbed)
+		total += *profile ? profile_total(*profile, INSTRUCTIONS) : 0;
+	return total;
+}
+
+bool counts_next_slot(const struct account *account, uint32_t *cursor, uint32_t *slot)
+{
+	const struct shared_session *shared = &account->client->shared;
+	if (!account->config->settings.separate_threads) {
+		*slot = ALL_SLOTS;
+		return (*cursor)++ == 0;
+	}
+	while (*cursor < shared_session_slot_count(shared)) {
+		*slot = (*cursor)++;
+		const struct slot *candidate = shared_session_slot(shared, *slot);
+		if (candidate->thread_number && !candidate->discarded)
+			return true;
+	}
+	return false;
+}
+
+static struct profile **absorbed_by(struct account *account, uint32_t slot)
+{
+	size_t index = slot == ALL_SLOTS ? 0 : slot;
+	ARRAY_EXTEND(account->absorbed, index + 1, NULL);
+	return &account->absorbed.items[index];
+}
+
+bool counts_absorb(struct account *account)
+{
+	if (account->config->sink)
+		return counts_give_to_sink(account, false, 1);
+	for (uint32_t cursor = 0, slot; counts_next_slot(account, &cursor, &slot);) {
+		struct profile **profile = absorbed_by(account, slot);
+		*profile = *profile ?: columns_new_profile(&account->config->settings);
+		add_counts(account, slot, false, *profile);
+	}
+	return !account->is_spoiled;
+}
+
+void counts_forget(struct account *account, uint32_t slot)
+{
+	for (size_t i = 0; i < account->absorbed.count; i++)
+		if (slot == ALL_SLOTS || slot == i)
+			profile_free(take(account->absorbed.items[i]));
+}
+
+static void warn_of_value_limit(struct account *account)
+{
+	const struct session *session = account->client->shared.session;
+	for (uint32_t i = 1; i < session->count.values && !account->has_warned_of_values; i++) {
+		account->has_warned_of_values = session->values[i].kind == VALUE_OTHER;
+		if (account->has_warned_of_values)
+			log_warning("an argument had more than %" PRIu64 " distinct values, and "
+				    "the rest share the name \"other\"; raise "
+				    "--separate-par-limit or give borders",
+				    account->config->settings.most_values);
+	}
+}
+
+struct profile *counts_profile(struct account *account, uint32_t slot, bool killed)
+{
+	const struct session_settings *settings = &account->config->settings;
+	const struct profile *absorbed = *absorbed_by(account, slot);
+	CLEANUP(free_profile)
+	struct profile *profile = absorbed ? profile_copy(absorbed) : columns_new_profile(settings);
+	if (!add_counts(account, slot, killed, profile))
+		return NULL;
+	warn_of_value_limit(account);
+	columns_round_times(profile, settings);
+	return take(profile);
+}
