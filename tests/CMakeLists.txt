@@ -10,6 +10,7 @@ foreach(source ${units})
   add_test(NAME ${name} COMMAND ${unit})
 endforeach()
 target_sources(test_containers PRIVATE ../src/engine/linux/mapping_table.c ../src/runtime/map.c ../src/runtime/memory.c)
+target_sources(test_decoder PRIVATE ../src/engine/x86/classify.c ../src/engine/x86/common_forms.c)
 target_sources(test_emitter PRIVATE ../src/engine/x86/emit.c)
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,7 +1,8 @@
 // Tells the translator what it needs to know about an instruction.
 //
 // Zydis takes hundreds of nanoseconds an instruction. What it says does not depend on displacements
-// and immediates, so its answers are kept in a trie over the bytes before those.
+// and immediates, so its answers are kept in a trie over the bytes before those. The commonest
+// forms need neither: see common_forms.h.
 #pragma once
 
 #include "engine/x86/cpu.h"

@@ -30,6 +30,8 @@ static inline bool is_one_of(ZydisMnemonic mnemonic, const ZydisMnemonic *list)
 #define IS_ONE_OF(mnemonic, ...) \
 	is_one_of(mnemonic, (const ZydisMnemonic[]){ __VA_ARGS__, ZYDIS_MNEMONIC_INVALID })
 
+void classify(const struct decoded *decoded, struct instruction *out);
+
 void costs_start(void);
 struct instruction_cost costs_find(const struct decoded *decoded,
 				   const struct instruction *instruction);
