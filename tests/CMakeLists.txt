@@ -16,7 +16,7 @@ target_sources(test_emitter PRIVATE ../src/engine/x86/emit.c)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # These test what no build sanitizes: the engine, the plugins, the page and the installed files.
-set(unsanitized cases-small-cache count.repeatable count.simulation count.translation
+set(unsanitized cases-all-hot cases-small-cache count.repeatable count.simulation count.translation
   project.install project.manual trace.lttng trace.plugins view.viewer)
 
 # The longest tests, last the longest of all. They start first, so that the cores finish together.
@@ -52,6 +52,9 @@ add_script_test(cases ${run_cases} --tool ${count} ${here}/count/cases)
 # With so small a cache, it is flushed dozens of times in each case, and no count may change.
 file(GLOB small_cases count/cases/*-*.c count/cases/*-*.cpp count/cases/*-*.S)
 add_script_test(cases-small-cache ${run_cases} --tool "${count} --code-cache-size=24K" ${small_cases})
+
+# Nor may any when every call that can be inlined is.
+add_script_test(cases-all-hot ${run_cases} --tool "${count} --hot-calls=1" ${small_cases})
 if(TEST cases-small-cache)
-  set_tests_properties(cases cases-small-cache PROPERTIES RESOURCE_LOCK case_builds)
+  set_tests_properties(cases cases-small-cache cases-all-hot PROPERTIES RESOURCE_LOCK case_builds)
 endif()

@@ -71,9 +71,10 @@ struct frame {
 	uint64_t key;
 	// The offset of the arc's counter from SLOT_ARCS. An arc has two: for calls into the
 	// outermost activation, and into a nested one.
-	uint64_t arc;
-	uint64_t stack; // Where the return address lies.
-	uint64_t start; // The running total at the call.
+	uint32_t arc;
+	uint32_t is_expanded; // No call under it is inlined. Translated code leaves this zero.
+	uint64_t stack;	      // Where the return address lies.
+	uint64_t start;	      // The running total at the call.
 };
 
 enum slot_state {

@@ -85,6 +85,8 @@ static inline bool context_is_nested(uint32_t context)
 struct fragment {
 	uint64_t address;
 	uint32_t context;
+	uint32_t inlined; // The arc of the inlined call that it runs in; 0 if its function has a
+			  // frame.
 	uint32_t object;
 	uint32_t first_position;
 	uint16_t length;  // Instructions. One more position follows them, for the end.
@@ -103,8 +105,11 @@ enum position_flag {
 
 // The point before one instruction of a fragment.
 struct position {
-	uint16_t offset : 13;	   // Of the instruction, from the fragment's address.
-	uint16_t ends_block : 1;   // It is a jump, a call or a return.
+	uint16_t offset : 11;	 // Of the instruction, from the fragment's address.
+	uint16_t ends_block : 1; // It is a jump, a call or a return.
+	uint16_t is_conditional : 1;
+	// It ends a fragment whose tail call has come back, and so has ended the inlined call too.
+	uint16_t has_returned : 1;
 	uint16_t flags_parked : 1; // The program's flags are in the slot.
 	uint16_t parks_clock : 1;  // So is the simulated caches' clock, while the instruction runs.
 	uint16_t host_offset;	   // Of its translation, from the fragment's.
@@ -141,14 +146,16 @@ struct edge {
 	uint16_t kind;
 };
 
-// Calls from one site to one scope. Its counters have the arc's own index.
+// Calls from one site to one scope. Its counters have the arc's own index. Those of an inlined call
+// stay zero, and the collector derives them from its fragments.
 struct arc {
 	uint64_t site;
 	uint64_t return_address; // 0 for a tail call and for a root.
 	uint32_t caller;	 // A context; 0 for the root of a call stack.
 	uint32_t callee;	 // A scope.
 	uint32_t site_object;
-	uint32_t fragment; // Where a return goes on; 0 if it must be looked up.
+	uint32_t inlined_in; // The inlined call that makes this one, which is an earlier arc; or 0.
+	uint32_t fragment;   // Where a return goes on; 0 if it must be looked up.
 	uint16_t position;
 	uint16_t pending; // Instructions that the running total lacks during the call.
 	bool switches_stack;

@@ -153,6 +153,48 @@ static void add_open_calls(const struct session *session, const struct slot *slo
 	}
 }
 
+static uint32_t counter_of_inlined(const struct fragment *fragment)
+{
+	return 2 * fragment->inlined + context_is_nested(fragment->context);
+}
+
+static int64_t cost_of_fragment(const struct session *session, const struct tally *tally,
+				const struct fragment *fragment)
+{
+	int64_t cost = 0;
+	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length;
+	     i++)
+		cost += tally->runs[i] * position_cost(&session->positions[i]) + tally->repeats[i];
+	return cost;
+}
+
+// An inlined call was made as often as an edge led into it from its caller. It cost what its
+// fragments and its own calls did, and those have later arcs.
+static void derive_inlined_calls(const struct session *session, struct tally *tally)
+{
+	uint32_t fragments = session->count.fragments;
+	for (uint32_t i = 1; i < session->count.edges; i++) {
+		const struct edge *edge = &session->edges[i];
+		if (!tally->flows[i] || !edge->target || edge->target >= fragments)
+			continue;
+		const struct fragment *target = &session->fragments[edge->target];
+		if (target->inlined && session->arcs[target->inlined].inlined_in ==
+					       session->fragments[edge->source].inlined)
+			tally->arcs[counter_of_inlined(target)].count += tally->flows[i];
+	}
+	for (const struct fragment *row = session->fragments + 1;
+	     row < session->fragments + fragments; row++)
+		if (row->inlined)
+			tally->arcs[counter_of_inlined(row)].sum +=
+				cost_of_fragment(session, tally, row);
+	for (uint32_t i = session->count.arcs; i-- > 1;) {
+		const struct arc *arc = &session->arcs[i];
+		if (arc->inlined_in)
+			tally->arcs[2 * arc->inlined_in + context_is_nested(arc->caller)].sum +=
+				tally->arcs[2 * i].sum + tally->arcs[2 * i + 1].sum;
+	}
+}
+
 int64_t tally_running_total(const struct slot_set *set)
 {
 	int64_t total = 0;
@@ -250,6 +292,7 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 	out->arcs = sum_counters(set, slot_arc_counters, 2ul * set->session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_calls(set->session, set->slots[i], out);
+	derive_inlined_calls(set->session, out);
 	if (simulation_is_wanted(&set->session->settings.simulation) && !count_events(set, out) &&
 	    !set->killed)
 		return error_new(

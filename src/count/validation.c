@@ -66,6 +66,7 @@ static bool fragments_are_valid(const struct client *client)
 	for (uint32_t i = 0; i < session->count.fragments; i++) {
 		const struct fragment *fragment = &session->fragments[i];
 		if (!has_valid_names(client, fragment) ||
+		    !is_row(fragment->inlined, session->count.arcs) ||
 		    !is_row((uint64_t)fragment->first_position + fragment->length,
 			    session->count.positions))
 			return false;
@@ -111,7 +112,7 @@ static bool arcs_are_valid(const struct client *client)
 	for (uint32_t i = 0; i < session->count.arcs; i++) {
 		const struct arc *arc = &session->arcs[i];
 		if (!is_context(session, arc->caller) ||
-		    !is_row(arc->callee, session->count.scopes) ||
+		    !is_row(arc->callee, session->count.scopes) || !is_row(arc->inlined_in, i) ||
 		    !is_object(client, arc->site_object))
 			return false;
 	}

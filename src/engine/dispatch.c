@@ -6,6 +6,7 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/code_watch.h"
 #include "engine/cache/link.h"
+#include "engine/cache/promotion.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
@@ -16,6 +17,7 @@
 #include "engine/selector.h"
 #include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
+#include "engine/stack/inlined.h"
 #include "engine/stack/transfer.h"
 #include "engine/timeline_probe.h"
 #include "engine/world.h"
@@ -29,13 +31,14 @@ static void stand_at(struct thread *thread, uint32_t fragment, uint32_t position
 	thread->slot->fragment = fragment;
 }
 
-// The return has closed its frame, which is still there to read.
-static void arrive_after_return(struct thread *thread)
+// The return has closed its frame, which is still there to read. Returns its counter.
+static uint32_t arrive_after_return(struct thread *thread)
 {
 	const struct arc *arc = frame_row(frames_top(thread) + 1);
 	stand_at(thread, arc->fragment, arc->position);
 	thread->pc = arc->return_address;
 	thread->stack_loaded = false;
+	return frame_counter(frames_top(thread) + 1);
 }
 
 // The call has been made, so it is finished here.
@@ -126,8 +129,23 @@ static void serve_exit(struct thread *thread, uint32_t index)
 	case EXIT_STALE:
 		cache_kill(exit->fragment);
 		break;
+	case EXIT_PROMOTED:
+		link_private(index, CALL_BY_WEIGHT);
+		break;
+	case EXIT_WRONG_TARGET:
+		link_private(index, CALL_DISPATCHED);
+		break;
+	case EXIT_WRONG_LEVEL:
+		link_private(index, CALL_FRAMED);
+		break;
+	case EXIT_DISPATCH:
+		link_dispatch(index, thread->slot->target);
+		break;
 	default:
-		link_direct_jump(thread, index);
+		if (exit->kind == EXIT_EXPAND || !link_direct_jump(thread, index)) {
+			promotion_note_failure(exit->fragment);
+			thread_leave(thread);
+		}
 	}
 }
 
@@ -147,6 +165,13 @@ static void attend(struct thread *thread)
 	}
 }
 
+static uint32_t head_for(const struct thread *thread, uint64_t address)
+{
+	return translate_head(address,
+			      (struct version){ .context = frame_context(frames_top(thread)),
+						.stack_loaded = thread->stack_loaded });
+}
+
 // With the lock held: does what the thread is due, and puts it in a live fragment.
 static void settle(struct thread *thread)
 {
@@ -158,12 +183,12 @@ static void settle(struct thread *thread)
 	if (slot->fragment)
 		return;
 	world_make_room();
-	uint32_t context = frame_context(frames_top(thread));
-	stand_at(thread, translate_head(thread->pc, context, thread->stack_loaded), 0);
+	stand_at(thread, head_for(thread, thread->pc), 0);
 }
 
-// With the thread running: where it can go on, or NULL if it needs settling first.
-static const uint8_t *resume_address(const struct thread *thread)
+// With the thread running: where it can go on, or NULL if it needs settling first. `returned_by` is
+// the arc's counter if the thread has come from a return, and else 0.
+static const uint8_t *resume_address(const struct thread *thread, uint32_t returned_by)
 {
 	const struct slot *slot = thread->slot;
 	const struct translation *translation = &translations[slot->fragment];
@@ -173,14 +198,18 @@ static const uint8_t *resume_address(const struct thread *thread)
 	bool is_probed = position->ends_block &&
 			 thread->probed_address == cache_address_of(slot->fragment, slot->position);
 	probe_thread_resumes(thread->slot);
+	// A call that has come to the engine has made its marks, or has not yet cleared them.
+	inlined_clear_marks(thread, session->fragments[slot->fragment].inlined);
+	if (returned_by && slot->position) // Code that prepares the position follows the landing.
+		return cache_call_record(returned_by / 2)->landing;
 	return translation->code + (slot->position || is_probed ? position->host_offset : 0);
 }
 
-static const uint8_t *resume(struct thread *thread)
+static const uint8_t *resume(struct thread *thread, uint32_t returned_by)
 {
 	for (;;) {
 		if (world_run(thread)) {
-			const uint8_t *address = resume_address(thread);
+			const uint8_t *address = resume_address(thread, returned_by);
 			if (address)
 				return address;
 			world_rest(thread);
@@ -198,14 +227,13 @@ void dispatch_complete(const struct emulation *emulation)
 	struct thread *thread = emulation->thread;
 	if (!thread->slot->fragment) {
 		// Another thread has moved this one to before the instruction.
-		uint32_t context = frame_context(frames_top(thread));
-		stand_at(thread, translate_head(emulation->address, context, thread->stack_loaded),
-			 0);
+		stand_at(thread, head_for(thread, emulation->address), 0);
 	}
-	probe_syscall_ends(thread);
+	uint32_t fragment = thread->slot->fragment, position = thread->slot->position;
 	// The code may have been unmapped meanwhile.
 	thread->slot->position += session->fragments[thread->slot->fragment].length > 0;
 	thread_leave(thread);
+	probe_syscall_ends(thread, fragment, position);
 	thread->pc = emulation->next_address;
 }
 
@@ -234,9 +262,18 @@ static void serve_syscall(struct thread *thread, const struct exit *exit)
 	world_unlock();
 }
 
-static void serve(struct thread *thread, uint32_t index)
+static void serve_landing(struct thread *thread, uint32_t counter)
 {
-	bool entered_function = exits[index].kind == EXIT_OTHER_LEVEL;
+	const struct arc *arc = &session->arcs[counter / 2];
+	if (arc->fragment)
+		promotion_note_return(thread->slot, counter);
+	else if (arc->caller == frame_context(frames_top(thread)))
+		link_landing(counter / 2);
+}
+
+static void serve(struct thread *thread, uint32_t index, uint32_t returned_by)
+{
+	bool entered_function = !returned_by && exits[index].kind == EXIT_OTHER_LEVEL;
 	uint32_t epoch = cache_epoch;
 	world_rest(thread);
 	probe_engine_busy(thread, true);
@@ -244,7 +281,9 @@ static void serve(struct thread *thread, uint32_t index)
 	world_make_room();
 	if (entered_function && epoch == cache_epoch)
 		link_other_level(index);
-	else if (thread->slot->fragment)
+	else if (returned_by && epoch == cache_epoch)
+		serve_landing(thread, returned_by);
+	else if (!returned_by && thread->slot->fragment)
 		serve_exit(thread, index);
 	settle(thread);
 	world_unlock();
@@ -257,16 +296,15 @@ const uint8_t *dispatch_arrival(struct thread *thread)
 	uint32_t index = slot->exit == EXIT_MISS ? slot->jump_site : slot->exit;
 	if (index != EXIT_RECHECK)
 		thread->probed_address = 0;
-	if (index == EXIT_LANDING_LOST)
-		arrive_after_return(thread);
+	uint32_t returned_by = index == EXIT_LANDING_LOST ? arrive_after_return(thread) : 0;
 	if (index >= FIRST_EXIT)
 		arrive_at_exit(thread, &exits[index]);
 
-	if (index < FIRST_EXIT)
+	if (index < FIRST_EXIT && !returned_by)
 		world_rest(thread);
 	else if (exits[index].kind == EXIT_SYSCALL || exits[index].kind == EXIT_INT80)
 		serve_syscall(thread, &exits[index]);
 	else
-		serve(thread, index);
-	return resume(thread);
+		serve(thread, index, returned_by);
+	return resume(thread, returned_by);
 }

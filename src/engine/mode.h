@@ -6,6 +6,8 @@
 #define MEASURE_SIMULATION 2 // Counts, and simulated caches or branches.
 #define MEASURE_TIMELINE 3
 
+#define MODE_HOT_MASK 8 // An offset, for assembly.
+
 #ifndef __ASSEMBLER__
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,6 +17,8 @@ struct mode {
 	// Threads take turns. Each counts down its `pauses_left` at the instruction for spinning,
 	// and its `points_left` at the branches without which no code runs for long.
 	bool polls;
+	// A call site is hot when its count has none of these bits. UINT64_MAX if none ever is.
+	uint64_t hot_mask;
 };
 
 extern struct mode mode;
@@ -30,6 +34,11 @@ static inline bool mode_simulates(void)
 static inline bool mode_counts(void)
 {
 	return mode.measure == MEASURE_COUNTS || mode_simulates();
+}
+
+static inline bool mode_inlines(void)
+{
+	return mode.hot_mask != UINT64_MAX;
 }
 
 static inline bool mode_traces(void)

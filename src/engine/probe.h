@@ -15,18 +15,25 @@ void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);
 // Takes back what translated code did for an edge that has no target. Needs no lock.
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter);
 
+// Notes which way the conditional branches went in the fragment and in those derived from it, by
+// one thread's counters. The second says how often the studied branches went on at an address.
+void probe_study_branches(const struct slot *slot, uint32_t fragment);
+uint32_t probe_times_followed(uint64_t branch, uint64_t successor);
+
 // The engine takes a thread out of a fragment; the first if its string instruction is partly done.
 void probe_repeat_interrupted(struct slot *slot, const struct cpu *cpu);
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position);
+// After the second, if that was at the end of the fragment, once all open calls have frames.
+void probe_fragment_ended(struct slot *slot, uint32_t fragment);
 
 // The engine opens a frame, closes one with no return to its landing, or undoes that closing.
 void probe_frame_opened(struct slot *slot, struct frame *frame);
 void probe_frame_closed(struct slot *slot, const struct frame *frame);
 void probe_frame_reopened(struct slot *slot, struct frame *frame);
 
-// The first needs no lock. For the second, the thread stands at the system call's instruction.
+// The first needs no lock. The position is that of the system call, which the thread has left.
 void probe_syscall_begins(struct thread *thread);
-void probe_syscall_ends(struct thread *thread);
+void probe_syscall_ends(struct thread *thread, uint32_t fragment, uint32_t position);
 
 // The collector has taken the counts, and the cache is being emptied.
 void probe_clear_slot(struct slot *slot);

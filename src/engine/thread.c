@@ -206,22 +206,6 @@ void thread_exit(struct thread *thread, int status)
 	trampoline_exit_thread(status, &thread->slot->state);
 }
 
-void thread_leave(struct thread *thread)
-{
-	struct slot *slot = thread->slot;
-	if (!slot->fragment)
-		return;
-	const struct position *position = cache_position(slot->fragment, slot->position);
-	if (thread->repeat_interrupted) {
-		probe_repeat_interrupted(slot, &thread->cpu);
-		thread->repeat_interrupted = false;
-	}
-	probe_thread_left(slot, slot->fragment, slot->position);
-	thread->pc = cache_address_of(slot->fragment, slot->position);
-	thread->stack_loaded = position->flags & POSITION_STACK_LOADED;
-	slot->fragment = 0;
-}
-
 static void copy_registers(struct slot *to, const struct slot *from)
 {
 	host_copy_registers(to, from);

@@ -24,6 +24,8 @@ void probe_emit_frame_closed(struct operand frame)
 {
 	if (!mode_counts()) {
 		emit_op(MOV32_LOAD, RCX, displaced(frame, FRAME_ARC));
+		if (mode_inlines()) // Only the number of calls matters.
+			flow_emit_accumulate(XMM_TOTAL, in_slot_at(RCX, SLOT_ARCS));
 		return;
 	}
 	totals_emit_frame_closed(frame);

@@ -12,7 +12,7 @@
 #include "engine/probe.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
-#include "probes/events/rare.h"
+#include "probes/branch_counts.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/totals.h"
 #include "runtime/map.h"
@@ -29,6 +29,7 @@ static void add_edge(struct edge edge)
 	uint32_t row = table_next_row(&session->count.edges, MAX_EDGES, "edges");
 	session->edges[row] = edge;
 	table_publish_row(&session->count.edges, row);
+	branch_counts_add_edge(row);
 }
 
 uint32_t flow_new_counter(struct edge edge)
@@ -147,8 +148,6 @@ void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t positi
 
 void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position)
 {
-	if (position == session->fragments[fragment].length)
-		rare_events_follow(slot, fragment);
 	if (position || !translations[fragment].is_head)
 		flow_count_departures(slot, fragment, position, 1);
 	slot->total.sum += session_pending_at(session, fragment, position);
@@ -232,6 +231,7 @@ void probe_clear_slot(struct slot *slot)
 void probe_forget_code(void)
 {
 	map_clear(&counters);
+	branch_counts_forget_code();
 	totals_forget_code();
 	misses_forget_code();
 	session->count.edges = session->count.counters = 0;

@@ -7,7 +7,7 @@ from os.path import basename
 
 from support import callgrind_format
 from count.oracle import call_graph
-from support import TESTS, Scenario, arcs, needs, self_costs
+from support import TESTS, TIERS, Scenario, arcs, needs, self_costs
 
 
 def inlined_in(part, host):
@@ -39,18 +39,22 @@ class Options(Scenario):
     def test_any_mix_of_options_gives_the_models_profile(self):
         for seed in range(80):
             graph, options = call_graph.Graph(seed), call_graph.Options.at_random(random.Random(-seed))
-            with self.subTest(seed=seed, options=options.words()):
-                (self.directory / "prog.s").write_text(graph.source())
-                self.shell("gcc -nostdlib -static -Wl,-e,f0,-z,noexecstack prog.s -o prog")
-                done = self.count("-q", "-o", "out", "--combine-dumps=yes", *options.words(), "./prog")
-                self.assertEqual((done.returncode, done.stderr), (0, ""))
-                parts = callgrind_format.read(self.directory / "out")
-                costs, calls, inclusive = Counter(), Counter(), Counter()
-                for part in parts:
-                    costs += self_costs(part)
-                    calls += Counter({arc: count for arc, (count, _) in arcs(part).items()})
-                    inclusive += Counter({arc: cost for arc, (_, cost) in arcs(part).items()})
-                self.assertEqual((costs, calls, inclusive, len(parts)), graph.expect(options))
+            (self.directory / "prog.s").write_text(graph.source())
+            self.shell("gcc -nostdlib -static -Wl,-e,f0,-z,noexecstack prog.s -o prog")
+            for tier in TIERS:
+                self.check_against_model(graph, options, tier, seed)
+
+    def check_against_model(self, graph, options, tier, seed):
+        with self.subTest(seed=seed, options=options.words(), tier=tier):
+            done = self.count("-q", "-o", "out", "--combine-dumps=yes", tier, *options.words(), "./prog")
+            self.assertEqual((done.returncode, done.stderr), (0, ""))
+            parts = callgrind_format.read(self.directory / "out")
+            costs, calls, inclusive = Counter(), Counter(), Counter()
+            for part in parts:
+                costs += self_costs(part)
+                calls += Counter({arc: count for arc, (count, _) in arcs(part).items()})
+                inclusive += Counter({arc: cost for arc, (_, cost) in arcs(part).items()})
+            self.assertEqual((costs, calls, inclusive, len(parts)), graph.expect(options))
 
     def test_zeroing_before_and_dumping_after_give_a_part_for_each_call(self):
         self.compile("threads.c", "-g -O1 -pthread")

@@ -19,6 +19,9 @@ EVERYCALL = str(BUILD / "everycall")
 # No test may ask a real server for debug information.
 os.environ.pop("DEBUGINFOD_URLS", None)
 
+# Nothing is hot; everything is, at once; code becomes hot bit by bit; and as users have it.
+TIERS = ["--hot-calls=0", "--hot-calls=1", "--hot-calls=4", "--hot-calls=4096"]
+
 
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]

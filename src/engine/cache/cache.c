@@ -1,11 +1,16 @@
 #include "engine/cache/cache.h"
 
 #include "engine/cache/call_graph.h"
+#include "engine/cache/promotion.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/stack/inlined.h"
+#include "engine/world.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/exits.h"
+#include "engine/x86/guards.h"
+#include "engine/x86/thunks.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
@@ -16,24 +21,30 @@
 #include <sys/mman.h>
 
 #define MAX_EXITS ((CACHE_CODE - CACHE_STUBS) / EXIT_STUB_SIZE)
-#define MAX_THUNKS 1000000
+#define NOTES_SIZE (48u << 20)
 #define LOOKUP_SPAN 65536 // An entry's index is the lookup's offset plus 16 bits of the target.
 #define MAX_LOOKUPS ((LOOKUP_TABLE_END - LOOKUP_TABLE) / sizeof(void *) - LOOKUP_SPAN)
-#define NO_TARGET (1ul << 63)
+#define INLINED_KEY (1u << 31)
+
+// Every chain of thunks ends here, in the room of a stub that no exit has.
+#define LOOKUP_MISS cache_exit_stub(1)
 
 // More than one fragment and its links can take.
 #define CODE_MARGIN (1ul << 17)
 
+// One instruction may need several steps of translating and linking, for which even the smallest
+// cache must last.
+#define FEWEST_STEPS 16
+
 struct thunk {
-	uint64_t key;
-	uint64_t next;
+	const uint8_t *code;
+	uint32_t next;
 };
 
 struct constants {
 	const char *trampolines[32];
 	struct counter nested;
 	struct counter numbers[2 * LARGEST_CONSTANT + 1];
-	struct thunk thunks[MAX_THUNKS];
 };
 
 _Static_assert(sizeof(struct constants) <= CACHE_STUBS - CACHE_CONSTANTS, "layout");
@@ -51,10 +62,14 @@ struct exit *exits;
 uint32_t cache_epoch;
 
 static uint8_t *cold_code; // It grows down towards the stubs.
-static uint32_t exit_count, thunk_count, lookup_count;
-static struct map by_address; // (address, context and stack state) to fragment.
+static uint32_t exit_count, lookup_count;
+static uint64_t steps_since_empty;
+static uint64_t *call_targets; // For each arc.
+static char *notes;
+static uint32_t notes_size;
+static struct map by_address; // (address, version) to fragment.
 static struct map by_page;    // To the newest fragment that starts there.
-static struct map context_lookups;
+static struct map shared_lookups;
 
 // A bit for the low part of each fragment's address. Most searches are for the next instruction and
 // fail, which this shows with no miss of the processor's cache.
@@ -86,14 +101,16 @@ static void start_empty(void)
 	// Every stub ends with a jump to here.
 	emit_cursor = (uint8_t *)CACHE_STUBS;
 	exits_emit_jump_to(trampoline_enter);
+	emit_cursor = (uint8_t *)LOOKUP_MISS;
+	exits_emit_jump_to(trampoline_lookup_miss);
 
 	emit_cursor = (uint8_t *)CACHE_CODE;
 	cold_code = (uint8_t *)CACHE_CODE;
 	exit_count = FIRST_EXIT;
-	thunk_count = 1;
-	lookup_count = 0;
+	notes_size = sizeof(uint64_t);
+	lookup_count = steps_since_empty = 0;
 	for (size_t i = 0; i < LOOKUP_SPAN; i++)
-		lookup_table[i] = trampoline_lookup_miss;
+		lookup_table[i] = LOOKUP_MISS;
 }
 
 void cache_start(void)
@@ -107,7 +124,11 @@ void cache_start(void)
 	exits = pages_map(MAX_EXITS * sizeof(*exits));
 	prefer_huge_pages((uint64_t)exits + HUGE_PAGE_SIZE, (uint64_t)(exits + MAX_EXITS));
 
+	call_targets = pages_map(MAX_ARCS * sizeof(*call_targets));
+	notes = pages_map(NOTES_SIZE);
+	guards_start();
 	call_graph_start();
+	inlined_start();
 
 	constants->nested.count = sizeof(struct counter);
 	for (int value = -LARGEST_CONSTANT; value <= LARGEST_CONSTANT; value++)
@@ -129,12 +150,12 @@ static uint32_t most_arcs(void)
 bool cache_is_nearly_full(void)
 {
 	const struct table_counts *count = &session->count;
-	uint64_t size =
-		MIN(session->settings.code_cache_size, CACHE_END - CACHE_CODE - CODE_MARGIN);
-	return (uint64_t)emit_cursor > CACHE_CODE + size ||
+	uint64_t size = (uint64_t)emit_cursor - CACHE_CODE;
+	return (++steps_since_empty > FEWEST_STEPS && size > session->settings.code_cache_size) ||
+	       size > CACHE_END - CACHE_CODE - CODE_MARGIN ||
 	       mostly_used(exit_count + ((uint8_t *)CACHE_CODE - cold_code) / EXIT_STUB_SIZE,
 			   MAX_EXITS) ||
-	       mostly_used(thunk_count, MAX_THUNKS) || mostly_used(lookup_count, MAX_LOOKUPS) ||
+	       mostly_used(notes_size, NOTES_SIZE) || mostly_used(lookup_count, MAX_LOOKUPS) ||
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
 	       mostly_used(count->positions, MAX_POSITIONS) ||
 	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
@@ -145,56 +166,130 @@ void cache_empty(void)
 {
 	map_clear(&by_address);
 	map_clear(&by_page);
-	map_clear(&context_lookups);
+	map_clear(&shared_lookups);
 	call_graph_forget();
+	inlined_forget();
+	promotion_forget();
 	session->count.fragments = session->count.positions = session->count.arcs = 0;
 	cache_epoch++;
 	start_empty();
 }
 
-uint32_t cache_find(uint64_t address, uint32_t context, bool stack_loaded)
+uint32_t cache_new_note(const void *contents, size_t size)
+{
+	uint32_t note = notes_size;
+	notes_size += align_up(size, sizeof(uint64_t));
+	INVARIANT(notes_size <= NOTES_SIZE);
+	if (contents)
+		memcpy(notes + note, contents, size);
+	return note;
+}
+
+void *cache_note(uint32_t note)
+{
+	return notes + note;
+}
+
+struct hot_notes *cache_hot_notes(uint32_t fragment)
+{
+	return cache_note(translations[fragment].hot_notes);
+}
+
+static uint32_t key_of(const struct version *version)
+{
+	if (version->inlined)
+		return INLINED_KEY | version->inlined;
+	return version->context * 4 + version->is_hot * 2 + version->stack_loaded;
+}
+
+uint32_t cache_find(uint64_t address, const struct version *version)
 {
 	if (!(*filter_byte(address) >> address % 8 & 1))
 		return 0;
-	uint32_t fragment = map_get(&by_address, address, context * 2 + stack_loaded);
+	uint32_t fragment = map_get(&by_address, address, key_of(version));
 	return fragment && !translations[fragment].dead ? fragment : 0;
 }
 
-void cache_add(uint32_t fragment, bool stack_loaded)
+bool cache_can_join(uint32_t fragment, const struct version *version)
 {
-	const struct fragment *row = &session->fragments[fragment];
-	uint64_t page = align_down(row->address, PAGE_SIZE);
-	*filter_byte(row->address) |= 1 << row->address % 8;
-	map_put(&by_address, row->address, row->context * 2 + stack_loaded, fragment);
+	if (!version->inlined)
+		return true;
+	struct stack_depth assumed = cache_hot_notes(fragment)->depths[0];
+	return assumed.pointer == version->depth.pointer &&
+	       (assumed.frame == UNKNOWN_DEPTH || assumed.frame == version->depth.frame);
+}
+
+void cache_add(uint32_t fragment, const struct version *version)
+{
+	uint64_t address = session->fragments[fragment].address,
+		 page = align_down(address, PAGE_SIZE);
+	if (version) {
+		*filter_byte(address) |= 1 << address % 8;
+		map_put(&by_address, address, key_of(version), fragment);
+	}
 	translations[fragment].next_on_page = map_get(&by_page, page, 0);
 	map_put(&by_page, page, 0, fragment);
 }
 
-void cache_kill(uint32_t fragment)
+struct version cache_version_at(uint32_t fragment, uint32_t position)
 {
-	struct translation *translation = &translations[fragment];
-	if (translation->dead)
-		return;
+	struct version version = {
+		.context = session->fragments[fragment].context,
+		.inlined = session->fragments[fragment].inlined,
+		.is_hot = translations[fragment].hot_notes,
+		.stack_loaded = cache_position(fragment, position)->flags & POSITION_STACK_LOADED,
+	};
+	if (version.inlined)
+		version.depth = cache_hot_notes(fragment)->depths[position];
+	return version;
+}
+
+struct version cache_version_after(const struct exit *exit)
+{
+	return exit->version ? *(const struct version *)cache_note(exit->version)
+			     : cache_version_at(exit->fragment, exit->position);
+}
+
+static void unlink_fragment(struct translation *translation)
+{
 	translation->dead = true;
 	for (uint32_t exit = translation->first_exit; exit; exit = exits[exit].next)
 		patch_branch(cache_patch_point(exit), cache_exit_stub(exit));
-	for (uint64_t thunk = translation->first_thunk; thunk;
-	     thunk = constants->thunks[thunk].next)
-		constants->thunks[thunk].key = NO_TARGET;
+	for (uint32_t note = translation->first_thunk; note;) {
+		const struct thunk *thunk = cache_note(note);
+		thunk_disable(thunk->code);
+		note = thunk->next;
+	}
 	for (uint32_t arc = translation->first_arc; arc; arc = call_records[arc].next)
 		call_records[arc].landing = trampoline_landing_lost;
 }
 
-static void invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
+void cache_kill(uint32_t fragment)
 {
+	for (; !translations[fragment].dead; fragment--) {
+		unlink_fragment(&translations[fragment]);
+		if (!translations[fragment].follows)
+			return;
+	}
+}
+
+// Returns whether a fragment has died that another runs on into.
+static bool invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
+{
+	bool has_killed_follower = false;
 	uint32_t first = map_get(&by_page, page, 0);
 	if (!first)
-		return;
+		return false;
 	for (uint32_t *link = &first; *link;) {
 		struct translation *translation = &translations[*link];
 		uint64_t address = session->fragments[*link].address;
-		if (address < end && address + translation->size > start)
+		if (address < end && address + translation->size > start) {
+			has_killed_follower |= translation->follows && !translation->dead;
 			cache_kill(*link);
+			// Another function may take the address.
+			if (session->fragments[*link].inlined)
+				inlined_retire(session->fragments[*link].inlined);
+		}
 		if (translation->dead)
 			*link = translation->next_on_page;
 		else
@@ -204,10 +299,12 @@ static void invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
 		map_put(&by_page, page, 0, first);
 	else
 		map_remove(&by_page, page, 0);
+	return has_killed_follower;
 }
 
 void cache_invalidate(uint64_t start, uint64_t end)
 {
+	bool has_killed_follower = false;
 	for (const struct mapping *mapping = mapping_from(start); mapping && mapping->start < end;
 	     mapping = mapping_from(mapping->end)) {
 		if (!(mapping->flags & MAPPING_TRANSLATED))
@@ -215,8 +312,11 @@ void cache_invalidate(uint64_t start, uint64_t end)
 		// A fragment is shorter than a page, but may start on the one before.
 		uint64_t page = align_down(MAX(start, mapping->start), PAGE_SIZE) - PAGE_SIZE;
 		for (; page < MIN(end, mapping->end); page += PAGE_SIZE)
-			invalidate_from_page(page, start, end);
+			has_killed_follower |= invalidate_from_page(page, start, end);
 	}
+	// Another thread could learn of the new code, and then run on into the old.
+	if (has_killed_follower && threads_alive() > 1)
+		world_stop();
 }
 
 struct position *cache_position(uint32_t fragment, uint32_t position)
@@ -292,7 +392,9 @@ bool cache_is_linked(uint32_t exit)
 
 void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 {
-	INVARIANT(!cache_is_linked(exit) && !translations[fragment].dead);
+	INVARIANT(!cache_is_linked(exit));
+	if (translations[fragment].dead)
+		return;
 	exits[exit].next = translations[fragment].first_exit;
 	exits[exit].linked = fragment;
 	translations[fragment].first_exit = exit;
@@ -302,6 +404,25 @@ void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 struct call_record *cache_call_record(uint32_t arc)
 {
 	return &call_records[arc];
+}
+
+void cache_set_call_target(uint32_t arc, uint64_t address)
+{
+	call_targets[arc] = address;
+}
+
+uint64_t cache_call_target(uint32_t arc)
+{
+	return call_targets[arc];
+}
+
+void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment)
+{
+	if (translations[fragment].dead)
+		return;
+	call_records[arc].next = translations[fragment].first_arc;
+	translations[fragment].first_arc = arc;
+	__atomic_store_n(&call_records[arc].landing, landing, __ATOMIC_RELEASE);
 }
 
 void cache_set_callee(uint32_t arc, uint32_t scope)
@@ -322,10 +443,6 @@ uint32_t cache_new_arc(struct arc arc)
 		.landing = trampoline_landing_lost,
 		.idle_offset = SLOT_IDLE + session->scopes[arc.callee].function,
 	};
-	if (arc.fragment) {
-		record->next = translations[arc.fragment].first_arc;
-		translations[arc.fragment].first_arc = row;
-	}
 	table_publish_row(&session->count.arcs, row);
 	if (arc.callee)
 		call_graph_add(row);
@@ -335,13 +452,16 @@ uint32_t cache_new_arc(struct arc arc)
 uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee)
 {
 	uint32_t fragment = exits[exit].fragment, position = exits[exit].position;
+	uint32_t inlined = session->fragments[fragment].inlined;
 	uint64_t site = cache_address_of(fragment, position);
 	return cache_new_arc((struct arc){
 		.site = site,
-		.return_address = site + exits[exit].length,
+		.return_address = exits[exit].is_tail_call ? inlined_call(inlined)->return_address
+							   : site + exits[exit].length,
 		.caller = session->fragments[fragment].context,
 		.callee = callee,
 		.site_object = session->fragments[fragment].object,
+		.inlined_in = inlined,
 		.fragment = fragment,
 		.position = position + 1,
 		.pending = session_pending_at(session, fragment, position + 1),
@@ -349,37 +469,30 @@ uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee)
 	});
 }
 
-uint32_t cache_new_thunk(uint64_t target)
+void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment)
 {
-	INVARIANT(thunk_count < MAX_THUNKS);
-	constants->thunks[thunk_count].key = target;
-	return thunk_count++;
-}
-
-const uint64_t *cache_thunk_key(uint32_t thunk)
-{
-	return &constants->thunks[thunk].key;
-}
-
-void cache_attach_thunk(uint32_t thunk, uint32_t fragment)
-{
-	constants->thunks[thunk].next = translations[fragment].first_thunk;
-	translations[fragment].first_thunk = thunk;
+	struct thunk attached = { thunk, translations[fragment].first_thunk };
+	translations[fragment].first_thunk = cache_new_note(&attached, sizeof(attached));
+	if (translations[fragment].dead)
+		thunk_disable(thunk);
 }
 
 uint32_t cache_new_lookup(void)
 {
 	INVARIANT(lookup_count < MAX_LOOKUPS);
-	lookup_table[LOOKUP_SPAN + lookup_count] = trampoline_lookup_miss;
+	lookup_table[LOOKUP_SPAN + lookup_count] = LOOKUP_MISS;
 	return ++lookup_count;
 }
 
-uint32_t cache_lookup_for_context(uint32_t context)
+uint32_t cache_shared_lookup(const struct version *version)
 {
-	uint32_t lookup = map_get(&context_lookups, context, 0);
+	uint64_t depth = version->inlined ? (uint32_t)version->depth.pointer << 16 |
+						    (uint16_t)version->depth.frame
+					  : 0;
+	uint32_t lookup = map_get(&shared_lookups, depth, key_of(version));
 	if (!lookup) {
 		lookup = cache_new_lookup();
-		map_put(&context_lookups, context, 0, lookup);
+		map_put(&shared_lookups, depth, key_of(version), lookup);
 	}
 	return lookup;
 }

@@ -10,24 +10,60 @@
 // The position has no translation to resume at.
 #define NO_HOST_OFFSET UINT16_MAX
 
+#define UNKNOWN_DEPTH INT16_MIN
+
+// In an inlined call: how many bytes under its return address two registers point.
+struct stack_depth {
+	int16_t pointer;
+	int16_t frame; // Of the frame pointer; or UNKNOWN_DEPTH.
+};
+
+// Which of the translations of one address is meant, and what is known when it is entered.
+struct version {
+	uint32_t context;
+	uint32_t inlined; // As in struct fragment.
+	struct stack_depth depth;
+	uint16_t weight; // A guess of how often it runs: see promotion.h.
+	bool is_hot;	 // It is of the second tier.
+	bool stack_loaded;
+};
+
+// What only a hot fragment has.
+struct hot_notes {
+	uint64_t known_target;	     // As in struct translate_request.
+	uint32_t next_site;	     // Among the fragments that make one inlined call.
+	struct stack_depth depths[]; // For each position.
+};
+
 // A fragment's translation; it has the fragment's index.
 struct translation {
 	uint8_t *code;
 	uint32_t next_on_page;
 	// Lists of what leads here, and of the calls that return here.
 	uint32_t first_exit, first_thunk, first_arc;
-	uint16_t size;		// Of the program's code, in bytes.
-	uint16_t prologue_size; // It ends at `code`. Only a function's entry has one.
-	bool is_head;		// No derived edge leads here, so anything else may, uncounted.
-	bool flags_dead;	// On entry.
-	bool dead;
+	uint32_t hot_notes;    // A note; 0 if the fragment is cold.
+	uint16_t size;	       // Of the program's code, in bytes.
+	uint8_t prologue_size; // It ends at `code`. Only a function's entry has one.
+	bool is_head : 1;      // No derived edge leads here, so anything else may, uncounted.
+	bool follows : 1;      // The fragment before it runs on into it, with no jump to unlink.
+	bool flags_dead : 1;   // On entry.
+	bool keeps_frame : 1;  // Its call was to be inlined, and cannot be.
+	bool dead : 1;
 };
 
 enum exit_kind {
-	EXIT_CONTINUE,	   // To the instruction at the position.
-	EXIT_JUMP,	   // The branch at the position is taken.
-	EXIT_LOOP,	   // The same, and it has counted rcx down.
-	EXIT_FALL_THROUGH, // The branch at the position is not taken.
+	EXIT_CONTINUE,	     // To the instruction at the position.
+	EXIT_JUMP,	     // The branch at the position is taken.
+	EXIT_LOOP,	     // The same, and it has counted rcx down.
+	EXIT_FALL_THROUGH,   // The branch at the position is not taken.
+	EXIT_INLINED_CALL,   // It has pushed its return address.
+	EXIT_INLINED_RETURN, // It has popped its return address.
+	// These three lead to a translation of their own for the call at the position.
+	EXIT_PROMOTED,	   // The site has become hot.
+	EXIT_WRONG_TARGET, // It goes somewhere else than it usually does.
+	EXIT_WRONG_LEVEL,  // The callee is not at the recursion level that it was inlined for.
+	EXIT_DISPATCH,	   // The same for each target, through the lookup table.
+	EXIT_EXPAND,	   // What comes next cannot be done in an inlined call.
 	EXIT_CALL,
 	EXIT_CHAINED_CALL, // An indirect call that compares its few targets in turn.
 	EXIT_HASHED_CALL,  // An indirect call through the lookup table.
@@ -60,11 +96,12 @@ struct exit {
 		uint32_t linked; // A direct exit: the fragment that it was last linked to.
 		uint32_t lookup; // A hashed one: the offset of its entries in the lookup table.
 	};
+	uint32_t version; // A note, for the target; 0 if that has the version of the position.
 	uint16_t position;
 	uint8_t kind;
 	uint8_t length;	 // Of the instruction.
 	uint8_t targets; // Of a chained call.
-	bool is_conditional : 1, shares_lookup : 1, needs_own_lookup : 1;
+	bool is_conditional : 1, is_tail_call : 1, shares_lookup : 1, needs_own_lookup : 1;
 };
 
 // What translated code knows of an arc. Its first half is the first half of a new frame.
@@ -81,12 +118,23 @@ extern struct exit *exits;
 extern uint32_t cache_epoch; // How often the cache was emptied.
 
 void cache_start(void);
-bool cache_is_nearly_full(void);
+bool cache_is_nearly_full(void); // To be asked before each step of translating or linking.
 void cache_empty(void);
 
 // The live fragment for the address, or 0.
-uint32_t cache_find(uint64_t address, uint32_t context, bool stack_loaded);
-void cache_add(uint32_t fragment, bool stack_loaded);
+uint32_t cache_find(uint64_t address, const struct version *version);
+// Whether the fragment assumes no more about the stack than the version knows.
+bool cache_can_join(uint32_t fragment, const struct version *version);
+// The version is NULL for a fragment that nothing is to find.
+void cache_add(uint32_t fragment, const struct version *version);
+
+struct version cache_version_at(uint32_t fragment, uint32_t position);
+struct version cache_version_after(const struct exit *exit);
+
+// Notes are memory that lasts until the cache is emptied. No note is 0.
+uint32_t cache_new_note(const void *contents, size_t size); // The contents may be NULL.
+void *cache_note(uint32_t note);
+struct hot_notes *cache_hot_notes(uint32_t fragment);
 
 // Unlinks the fragment. A thread that is in it runs on to its next exit.
 void cache_kill(uint32_t fragment);
@@ -109,14 +157,16 @@ uint32_t cache_new_arc(struct arc arc);
 uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee); // One that returns past the exit.
 void cache_set_callee(uint32_t arc, uint32_t scope);
 struct call_record *cache_call_record(uint32_t arc);
+// Where the calls of an arc that has been linked go.
+void cache_set_call_target(uint32_t arc, uint64_t address);
+uint64_t cache_call_target(uint32_t arc);
+void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment);
 
-// The key that a thunk compares with. Killing the fragment makes it match nothing.
-uint32_t cache_new_thunk(uint64_t target);
-const uint64_t *cache_thunk_key(uint32_t thunk);
-void cache_attach_thunk(uint32_t thunk, uint32_t fragment);
+// Killing the fragment makes the thunk match nothing.
+void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment);
 
 uint32_t cache_new_lookup(void);
-uint32_t cache_lookup_for_context(uint32_t context);
+uint32_t cache_shared_lookup(const struct version *version);
 const void **cache_lookup_entry(uint32_t lookup, uint64_t target);
 
 // Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a trampoline.

@@ -2,6 +2,7 @@
 
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
+#include "engine/stack/inlined.h"
 #include "engine/x86/calls.h"
 #include "engine/x86/emit.h"
 #include "runtime/memory.h"
@@ -22,6 +23,7 @@ struct caller {
 	uint32_t function;
 	uint32_t next;
 	uint32_t untested_exit;
+	bool is_inlined_untested;
 };
 
 static struct node *nodes;
@@ -75,6 +77,8 @@ static void raise_callers(void)
 		for (uint32_t arc = node->first_caller; arc; arc = callers[arc].next) {
 			if (is_deep)
 				restore_test(callers[arc].untested_exit);
+			if (is_deep && callers[arc].is_inlined_untested)
+				inlined_retire(arc);
 			raise_above(callers[arc].function, node);
 		}
 	}
@@ -105,5 +109,15 @@ bool call_graph_spares_test(uint32_t exit, uint32_t context)
 	if (nodes[callee].height == DEEP || context_is_nested(context))
 		return false;
 	callers[exits[exit].arc].untested_exit = exit;
+	return true;
+}
+
+bool call_graph_spares_inlined_test(uint32_t arc)
+{
+	const struct arc *row = &session->arcs[arc];
+	uint32_t callee = function_of(row->callee);
+	if (nodes[callee].height == DEEP || function_of(context_scope(row->caller)) == callee)
+		return false;
+	callers[arc].is_inlined_untested = true;
 	return true;
 }

@@ -17,3 +17,6 @@ void call_graph_add(uint32_t arc);
 // Whether the exit, a direct call, always enters the context, and may be linked past its test. It
 // is remembered if so.
 bool call_graph_spares_test(uint32_t exit, uint32_t context);
+
+// The same for an inlined call into an outermost activation. It is retired when this ends.
+bool call_graph_spares_inlined_test(uint32_t arc);

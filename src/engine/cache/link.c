@@ -1,15 +1,17 @@
 #include "engine/cache/link.h"
 
 #include "engine/cache/call_graph.h"
+#include "engine/cache/promotion.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/probe.h"
 #include "engine/stack/frames.h"
+#include "engine/stack/inlined.h"
 #include "engine/stack/transfer.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/calls.h"
-#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
+#include "engine/x86/thunks.h"
+#include "engine/x86/trampolines.h"
 #include "engine/x86/translate.h"
 
 // An indirect call with more targets is translated again, to use the lookup table.
@@ -61,48 +63,99 @@ static void emit_jump_probe(const struct exit *exit, uint64_t target)
 	probe_emit_jump(exit->fragment, exit->position, distance, exit->is_conditional);
 }
 
-void link_direct_jump(struct thread *thread, uint32_t index)
+static uint32_t translate_private(const struct exit *exit, enum call_form form,
+				  uint64_t known_target)
+{
+	return translate((struct translate_request){
+		.address = cache_address_of(exit->fragment, exit->position),
+		.version = cache_version_after(exit),
+		.form = FRAGMENT_PRIVATE,
+		.source = exit->fragment,
+		.position = exit->position,
+		.call_form = form,
+		.known_target = known_target,
+	});
+}
+
+void link_private(uint32_t index, enum call_form form)
+{
+	if (cache_is_linked(index))
+		return;
+	uint32_t fragment = translate_private(&exits[index], form, exits[index].target);
+	cache_link(index, translations[fragment].code, fragment);
+}
+
+// Returns whether the fragment is new, and the edge derived. It is 0 if the depths disagree.
+static bool find_or_translate(const struct exit *exit, uint32_t position, uint32_t *fragment)
+{
+	struct version version = cache_version_after(exit);
+	*fragment = cache_find(exit->target, &version);
+	if (*fragment && cache_can_join(*fragment, &version))
+		return false;
+	if (*fragment && cache_version_at(*fragment, 0).depth.pointer != version.depth.pointer) {
+		*fragment = 0;
+		return false;
+	}
+	if (*fragment)
+		version.depth.frame = UNKNOWN_DEPTH;
+	bool is_derived = session_pending_at(session, exit->fragment, position) <= MOST_PENDING;
+	*fragment = is_derived ? translate((struct translate_request){ exit->target, version,
+								       FRAGMENT_DERIVED,
+								       exit->fragment, position })
+			       : translate_head(exit->target, version);
+	return is_derived;
+}
+
+static bool link_edge(uint32_t index, bool is_jump)
 {
 	const struct exit *exit = &exits[index];
-	uint32_t context = context_at(exit),
-		 position = exit->position + (exit->kind != EXIT_CONTINUE);
-	if (cache_is_linked(index))
-		return; // Another thread was quicker.
-	bool is_jump = exit->kind == EXIT_JUMP || exit->kind == EXIT_LOOP;
-	if (is_jump) {
-		struct code_address site = site_of(exit), target = code_address_of(exit->target);
-		if (jump_is_call(context, &site, &target)) {
-			link_tail_call(thread, index, &site, &target);
-			return;
-		}
-	}
-
-	bool stack_loaded =
-		cache_position(exit->fragment, exit->position)->flags & POSITION_STACK_LOADED;
-	uint32_t pending = session_pending_at(session, exit->fragment, position);
-	uint32_t target = cache_find(exit->target, context, stack_loaded);
-	bool is_derived = !target && pending <= MOST_PENDING;
-	if (is_derived)
-		target = translate((struct translate_request){ exit->target, context,
-							       FRAGMENT_DERIVED, stack_loaded,
-							       exit->fragment, position });
-	else if (!target)
-		target = translate_head(exit->target, context, stack_loaded);
-
+	uint32_t target, position = exit->position + (exit->kind != EXIT_CONTINUE);
+	bool is_derived = find_or_translate(exit, position, &target);
+	if (!target)
+		return false;
 	const uint8_t *start = emit_cursor;
 	if (is_jump && exit->is_conditional)
 		probe_emit_outcome(exit->fragment, exit->position, true);
 	if (is_jump && session->settings.collect_jumps)
 		emit_jump_probe(exit, exit->target);
-	if (is_derived)
-		probe_derive_edge(exit->fragment, position, target);
-	else
+	if (!is_derived)
 		probe_emit_edge(exit->fragment, position, target, translations[target].flags_dead);
 	if (emit_cursor == start)
 		start = translations[target].code;
 	else
 		emit_jump(translations[target].code);
 	cache_link(index, start, target);
+	return true;
+}
+
+static bool callee_is_replaced(const struct exit *exit)
+{
+	struct code_address target = code_address_of(exit->target);
+	return scope_for_call(context_at(exit), site_of(exit).address, &target) !=
+	       context_scope(cache_version_after(exit).context);
+}
+
+bool link_direct_jump(struct thread *thread, uint32_t index)
+{
+	const struct exit *exit = &exits[index];
+	if (cache_is_linked(index))
+		return true; // Another thread was quicker.
+	if (exit->kind == EXIT_INLINED_CALL && callee_is_replaced(exit)) {
+		inlined_retire(cache_version_after(exit).inlined);
+		return true;
+	}
+	if (exit->kind != EXIT_JUMP && exit->kind != EXIT_LOOP)
+		return link_edge(index, false);
+	struct code_address site = site_of(exit), target = code_address_of(exit->target);
+	if (!jump_is_call(context_at(exit), &site, &target))
+		return link_edge(index, true);
+	if (!session->fragments[exit->fragment].inlined)
+		link_tail_call(thread, index, &site, &target);
+	else if (cache_position(exit->fragment, exit->position)->is_conditional)
+		link_private(index, CALL_BY_WEIGHT);
+	else
+		return false;
+	return true;
 }
 
 void link_direct_call(struct thread *thread, uint32_t index)
@@ -118,8 +171,11 @@ void link_direct_call(struct thread *thread, uint32_t index)
 		cache_kill(exit->fragment);
 		return;
 	}
+	if (promotion_at_once(index, callee, &target))
+		return;
 	if (!arc->callee)
 		cache_set_callee(exit->arc, callee);
+	cache_set_call_target(exit->arc, exit->target);
 	uint32_t entry = likely_entry(thread, exit->target, callee);
 	bool is_known = call_graph_spares_test(index, session->fragments[entry].context);
 	cache_link(index,
@@ -142,10 +198,9 @@ static const uint8_t *emit_call_thunk(const struct thread *thread, uint32_t arc,
 				      const void *next)
 {
 	const struct arc *row = &session->arcs[arc];
-	uint32_t entry = likely_entry(thread, target, row->callee),
-		 thunk = cache_new_thunk(thread->slot->target);
-	cache_attach_thunk(thunk, entry);
-	const uint8_t *start = exits_emit_thunk(thunk, next);
+	uint32_t entry = likely_entry(thread, target, row->callee);
+	const uint8_t *start = thunk_emit(thread->slot->target, next);
+	cache_attach_thunk(start, entry);
 	calls_emit_load_record(arc);
 	if (row->return_address)
 		emit_jump(calls_prologue_entry(entry, PROLOGUE_SPILLED_CALL));
@@ -164,6 +219,11 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 	struct exit *exit = &exits[index];
 	struct code_address site = site_of(exit), target = code_address_of(address);
 	bool chained = exit->kind == EXIT_CHAINED_CALL;
+	uint32_t callee = scope_for_call(context_at(exit), site.address, &target);
+	if (!(target.flags & RANGE_PLT))
+		promotion_note_target(site.address, address);
+	if (promotion_at_once(index, callee, &target))
+		return;
 	// A lazy stub is only the first target of its call.
 	if (chained && !(target.flags & RANGE_PLT) && exit->targets++ >= MOST_CHAINED_TARGETS) {
 		branch_note_lookup(site.address);
@@ -171,15 +231,37 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 		return;
 	}
 	uint8_t *patch = cache_patch_point(index);
-	uint32_t arc =
-		cache_new_call_arc(index, scope_for_call(context_at(exit), site.address, &target));
-	cache_call_record(arc)->landing = patch + 4;
+	uint32_t arc = cache_new_call_arc(index, callee);
+	cache_set_call_target(arc, address);
+	cache_set_landing(arc, patch + 4, exit->fragment);
 	if (chained) {
 		patch_branch(patch, emit_call_thunk(thread, arc, address, branch_target(patch)));
 	} else {
 		const void **entry = cache_lookup_entry(exit->lookup, address);
 		publish(entry, emit_call_thunk(thread, arc, address, *entry));
 	}
+}
+
+void link_dispatch(uint32_t index, uint64_t address)
+{
+	const struct exit *exit = &exits[index];
+	const void **entry = cache_lookup_entry(exit->lookup, address);
+	const uint8_t *thunk = thunk_emit(address, *entry);
+	thunk_emit_end();
+	cache_attach_thunk(thunk, translate_private(exit, CALL_BY_WEIGHT, address));
+	publish(entry, thunk);
+}
+
+void link_landing(uint32_t arc)
+{
+	const struct arc *row = &session->arcs[arc];
+	if (cache_call_record(arc)->landing != trampoline_landing_lost)
+		return;
+	uint32_t fragment = translate_head(row->return_address, (struct version){ row->caller });
+	const uint8_t *landing = emit_cursor;
+	calls_emit_landing();
+	emit_jump(translations[fragment].code);
+	cache_set_landing(arc, landing, fragment);
 }
 
 void link_selection(struct thread *thread, uint32_t index, uint32_t arc)
@@ -201,8 +283,8 @@ static uint32_t choose_lookup(uint32_t index, bool needs_own)
 {
 	struct exit *exit = &exits[index];
 	exit->needs_own_lookup |= needs_own;
-	uint32_t lookup =
-		exit->needs_own_lookup ? exit->lookup : cache_lookup_for_context(context_at(exit));
+	struct version version = cache_version_after(exit);
+	uint32_t lookup = exit->needs_own_lookup ? exit->lookup : cache_shared_lookup(&version);
 	if (exit->shares_lookup == exit->needs_own_lookup) {
 		exit->shares_lookup = !exit->needs_own_lookup;
 		patch_u32(cache_patch_point(index), (uintptr_t)cache_lookup_entry(lookup, 0));
@@ -218,6 +300,16 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 		return false;
 	struct code_address site = site_of(exit), target = code_address_of(address);
 	bool is_call = jump_is_call(context, &site, &target), shared = exit->shares_lookup;
+	struct version version = cache_version_after(exit);
+	version.stack_loaded = false;
+	version.weight = 0;
+	if (is_call)
+		promotion_note_target(site.address,
+				      target.flags & RANGE_PLT ? MANY_TARGETS : address);
+	if (is_call && version.inlined) {
+		cache_kill(exit->fragment); // Its next translation knows that it makes calls.
+		return true;
+	}
 	bool is_collected = session->settings.collect_jumps ||
 			    (session->settings.collect_jumps_to_entry && target.is_entry);
 	const void **entry =
@@ -231,16 +323,16 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 		return true;
 	}
 
-	uint32_t thunk = cache_new_thunk(address), fragment = cache_find(address, context, false);
-	const uint8_t *start = exits_emit_thunk(thunk, *entry);
-	exits_end_thunk();
+	uint32_t fragment = cache_find(address, &version);
+	const uint8_t *start = thunk_emit(address, *entry);
+	thunk_emit_end();
 	if (is_collected)
 		emit_jump_probe(exit, address);
-	if (fragment && translations[fragment].is_head)
+	if (fragment && translations[fragment].is_head && cache_can_join(fragment, &version))
 		emit_jump(translations[fragment].code);
 	else
-		fragment = translate_head(address, context, false);
-	cache_attach_thunk(thunk, fragment);
+		fragment = translate_head(address, version);
+	cache_attach_thunk(start, fragment);
 	publish(entry, start);
 	return true;
 }

@@ -5,13 +5,22 @@
 #pragma once
 
 #include "engine/thread.h"
+#include "engine/x86/translate.h"
 
-void link_direct_jump(struct thread *thread, uint32_t exit);
+// Returns false if the jump cannot be made in the inlined call that it is in.
+bool link_direct_jump(struct thread *thread, uint32_t exit);
 void link_direct_call(struct thread *thread, uint32_t exit);
 void link_indirect_call(struct thread *thread, uint32_t exit, uint64_t target);
 
 // Returns false if the jump must go through the engine every time.
 bool link_indirect_jump(struct thread *thread, uint32_t exit, uint64_t target);
+
+// These two lead to a private fragment for the call at the exit's position.
+void link_private(uint32_t exit, enum call_form form);
+void link_dispatch(uint32_t exit, uint64_t target);
+
+// Gives a landing to an arc that belongs to no fragment. The thread has just returned by it.
+void link_landing(uint32_t arc);
 
 // Makes a selector take the arc whenever it computes the key that it has now.
 void link_selection(struct thread *thread, uint32_t exit, uint32_t arc);

@@ -52,6 +52,11 @@ uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 	return context_of(scope, !*idle_flag(thread, scope) && scope_has_levels(scope));
 }
 
+void frames_mark_idle(const struct thread *thread, uint32_t scope)
+{
+	*idle_flag(thread, scope) = true;
+}
+
 static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
 {
 	uint32_t context = frame_context(frame);
@@ -79,7 +84,7 @@ uint32_t frames_loose_arc(struct arc arc)
 	    known->return_address == arc.return_address &&
 	    known->switches_stack == arc.switches_stack)
 		return row;
-	arc.fragment = arc.position = arc.pending = 0;
+	arc.inlined_in = arc.fragment = arc.position = arc.pending = 0;
 	row = cache_new_arc(arc);
 	map_put(&loose_arcs, key, arc.callee, row);
 	return row;
@@ -129,17 +134,26 @@ static void set_key(struct frame *frame, uint64_t key)
 		(key & ((1ul << 48) - 1)) | (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
 }
 
+struct frame frames_make(uint32_t arc, bool nested, uint64_t stack)
+{
+	const struct call_record *record = cache_call_record(arc);
+	struct frame frame = {
+		.arc = record->arc_offset + nested * sizeof(struct counter),
+		.stack = stack,
+	};
+	set_key(&frame, record->return_address);
+	return frame;
+}
+
 void frames_open(struct thread *thread, uint32_t arc)
 {
 	const struct arc *row = &session->arcs[arc];
-	const struct call_record *record = cache_call_record(arc);
 	struct frame *frame = next_frame(thread);
 	if (!row->caller)
 		set_idle_under_root(thread, frame, true);
 	bool nested = context_is_nested(frames_context_for(thread, row->callee));
-	frame->stack = cpu_stack(&thread->cpu);
-	frame->arc = record->arc_offset + nested * sizeof(struct counter);
-	set_key(frame, record->return_address | (row->caller ? 0 : UNUSUAL));
+	*frame = frames_make(arc, nested, cpu_stack(&thread->cpu));
+	frame->key |= row->caller ? 0 : UNUSUAL;
 	set_idle(thread, frame, false);
 	probe_frame_opened(thread->slot, frame);
 	thread->slot->top = (uint64_t)frame;

@@ -17,7 +17,9 @@ bool frame_holds_stack(const struct frame *frame);
 // The context that a call to the scope would have now.
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope);
 
-// An arc with no landing. Equal ones are shared.
+void frames_mark_idle(const struct thread *thread, uint32_t scope);
+
+// An arc of no fragment and no inlined call. Equal ones are shared.
 uint32_t frames_loose_arc(struct arc arc);
 
 // Pushes a frame at the thread's stack pointer. Needs no lock while the thread runs.
@@ -28,6 +30,9 @@ void frames_open_root(struct thread *thread, uint32_t scope);
 // call being counted, on any thread.
 void frames_close_from(struct thread *thread, size_t index);
 void frames_reopen(struct thread *thread, const struct frame *frames, size_t count);
+
+// A closed frame.
+struct frame frames_make(uint32_t arc, bool nested, uint64_t stack);
 
 // Makes a closed frame the root of a stack of its own.
 void frames_make_root(struct frame *frame);

@@ -2,11 +2,13 @@
 // and link.c aims it at its target when it is first taken.
 #include "engine/x86/builder.h"
 
+#include "engine/cache/promotion.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/mode.h"
 #include "engine/x86/calls.h"
 #include "engine/x86/probe_code.h"
+#include "engine/x86/reserved.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -15,6 +17,9 @@
 // own.
 #define OWN_STACK_BELOW 4096
 #define OWN_STACK_ABOVE 127
+
+// Bytes of fragments that follow each other, after which the next waits until it is reached.
+#define LONGEST_CHAIN 4096
 
 static struct map use_lookup; // Addresses of indirect branches.
 
@@ -25,27 +30,32 @@ bool branch_note_lookup(uint64_t address)
 	return is_news;
 }
 
-uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target)
+static uint32_t new_exit(const struct builder *builder, struct exit exit,
+			 const struct version *version)
 {
-	return cache_new_exit((struct exit){
-		.target = target,
-		.fragment = builder->fragment,
-		.position = builder->index,
-		.kind = kind,
-		.is_conditional =
-			builder->step && builder->step->instruction.kind < INSTRUCTION_JUMP,
-		.length = builder->next_address - builder->address,
-	});
+	exit.fragment = builder->fragment;
+	exit.position = builder->index;
+	exit.is_conditional = builder->step && builder->step->instruction.kind < INSTRUCTION_JUMP;
+	exit.length = builder->next_address - builder->address;
+	if (builder->version.is_hot)
+		exit.version = cache_new_note(version, sizeof(*version));
+	return cache_new_exit(exit);
 }
 
-static void emit_exit_jump(uint32_t exit)
+uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target)
+{
+	return new_exit(builder, (struct exit){ .target = target, .kind = kind },
+			&builder->version);
+}
+
+void branch_to_exit(uint32_t exit)
 {
 	cache_set_patch_point(exit, emit_jump(cache_exit_stub(exit)));
 }
 
 void branch_to_engine(const struct builder *builder, enum exit_kind kind)
 {
-	emit_exit_jump(branch_new_exit(builder, kind, 0));
+	branch_to_exit(branch_new_exit(builder, kind, 0));
 }
 
 // Counts the edge and jumps to a fragment that exists already. Should that die, the jump becomes
@@ -58,20 +68,32 @@ static void emit_inline_link(const struct builder *builder, uint32_t position, u
 	uint32_t exit = cache_new_exit((struct exit){ .target = session->fragments[target].address,
 						      .fragment = target,
 						      .kind = EXIT_CONTINUE });
-	emit_exit_jump(exit);
+	branch_to_exit(exit);
 	cache_link(exit, translations[target].code, target);
 }
 
-void branch_continue(const struct builder *builder)
+static bool can_have_follower(const struct builder *builder, uint32_t position)
 {
-	uint32_t target = cache_find(builder->address, builder->context, builder->stack_loaded);
-	if (target)
-		emit_inline_link(builder, builder->index, target);
-	else
-		emit_exit_jump(branch_new_exit(builder, EXIT_CONTINUE, builder->address));
+	return emit_cursor - builder->chain_start < LONGEST_CHAIN &&
+	       session_pending_at(session, builder->fragment, position) <= MOST_PENDING;
 }
 
-static uint64_t target_of(const struct builder *builder, const struct step *step)
+void branch_go_on(struct builder *builder, struct exit exit, struct version version, bool is_likely)
+{
+	uint32_t position = builder->index + (exit.kind != EXIT_CONTINUE);
+	uint32_t target = cache_find(exit.target, &version);
+	builder->has_left = true;
+	if (target && cache_can_join(target, &version))
+		emit_inline_link(builder, position, target);
+	else if (!target && version.is_hot && is_likely && can_have_follower(builder, position))
+		builder->follower =
+			(struct translate_request){ exit.target, version, FRAGMENT_FOLLOWER,
+						    builder->fragment, position };
+	else
+		branch_to_exit(new_exit(builder, exit, &version));
+}
+
+uint64_t branch_target_of(const struct builder *builder, const struct step *step)
 {
 	const struct instruction *instruction = &step->instruction;
 	return builder->start.address + step->offset + instruction->length +
@@ -79,9 +101,11 @@ static uint64_t target_of(const struct builder *builder, const struct step *step
 				      instruction->immediate_size);
 }
 
-static uint64_t direct_target(const struct builder *builder)
+bool branch_is_tail_call(const struct builder *builder, const struct step *step, uint64_t target)
 {
-	return target_of(builder, builder->step);
+	struct code_address site = code_address_of(builder->start.address + step->offset);
+	struct code_address code = code_address_of(target);
+	return jump_is_call(builder->version.context, &site, &code);
 }
 
 bool branch_is_predicted(void)
@@ -94,17 +118,6 @@ bool branch_is_watched(void)
 	return session->settings.collect_jumps || branch_is_predicted();
 }
 
-// The fragment that a plain jump to the address would enter, if there is one yet.
-static uint32_t existing_target(const struct builder *builder, uint64_t address)
-{
-	uint32_t target = cache_find(address, builder->context, builder->stack_loaded);
-	if (!target || branch_is_watched())
-		return 0;
-	struct code_address site = code_address_of(builder->address),
-			    code = code_address_of(address);
-	return jump_is_call(builder->context, &site, &code) ? 0 : target;
-}
-
 struct plt_stub branch_folded_plt_stub(const struct builder *builder, const struct step *step)
 {
 	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa }, jump[] = { 0xff, 0x25 };
@@ -113,7 +126,7 @@ struct plt_stub branch_folded_plt_stub(const struct builder *builder, const stru
 	    step->instruction.kind != INSTRUCTION_CALL)
 		return none;
 	uint8_t bytes[11];
-	uint64_t start = target_of(builder, step);
+	uint64_t start = branch_target_of(builder, step);
 	if (!(code_address_of(start).flags & RANGE_PLT) || guest_read(bytes, start, sizeof(bytes)))
 		return none;
 	bool marked = memcmp(bytes, endbr64, sizeof(endbr64)) == 0;
@@ -126,58 +139,70 @@ struct plt_stub branch_folded_plt_stub(const struct builder *builder, const stru
 	return (struct plt_stub){ 1 + marked, start, start + first, end, end + displacement };
 }
 
-// Where a jump or call goes: to a known address, or else to one that is now in rcx.
-struct destination {
-	bool is_known;
-	uint64_t address;
-};
-
-// `branch` is the address of the instruction that reads the table.
-static struct destination through_table(struct builder *builder, uint64_t branch, uint64_t entry)
+static struct destination through_table(const struct builder *builder, uint64_t reader,
+					uint64_t entry)
 {
-	struct destination destination = { 0 };
+	struct destination destination = { .table_entry = entry, .reader = reader };
 	destination.is_known =
 		!branch_is_predicted() &&
 		watch_read_constant(entry, builder->start.object, &destination.address);
-	if (!destination.is_known) {
-		rewrite_load_target_from(builder, entry);
-		probe_emit_indirect(builder, branch);
-	}
 	return destination;
 }
 
 // A branch to a PLT stub becomes the stub's own indirect branch.
-static struct destination destination_of(struct builder *builder)
+struct destination branch_destination(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL) {
-		struct plt_stub stub = branch_folded_plt_stub(builder, builder->step);
-		builder->position->flags |= stub.instructions;
-		return stub.instructions ? through_table(builder, stub.jump, stub.table_entry)
-					 : (struct destination){ true, direct_target(builder) };
-	}
+	struct plt_stub stub = branch_folded_plt_stub(builder, builder->step);
+	builder->position->flags |= stub.instructions;
+	if (builder->request.known_target)
+		return (struct destination){ builder->request.known_target, true };
+	if (stub.instructions)
+		return through_table(builder, stub.jump, stub.table_entry);
+	if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_CALL)
+		return (struct destination){ branch_target_of(builder, builder->step), true };
 	if ((instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_USES_GS)) == TRAIT_RIP_RELATIVE &&
 	    !instruction->segment_prefix && !(builder->start.flags & RANGE_PLT) &&
-	    !builder->stack_loaded)
+	    !builder->version.stack_loaded)
 		return through_table(builder, builder->address,
 				     rewrite_rip_relative_address(builder));
-	rewrite_load_target(builder);
-	probe_emit_indirect(builder, builder->address);
-	return (struct destination){ false };
+	return (struct destination){ .reader = builder->address };
 }
 
-void branch_emit_lookup(uint32_t exit, unsigned extension)
+void branch_load_destination(struct builder *builder, const struct destination *destination)
+{
+	// This comes first, since it is long enough to be diverted.
+	emit_spill(0, RCX);
+	if (destination->table_entry)
+		rewrite_load_target_from(destination->table_entry);
+	else
+		rewrite_load_target(builder);
+	if (!branch_is_predicted())
+		return;
+	emit_op(MOV_LOAD, RCX, in_register(reserved_scratch()));
+	probe_emit_indirect(builder, destination->reader);
+	emit_op(MOV_LOAD, reserved_scratch(), in_register(RCX));
+	emit_unspill(0, RCX);
+}
+
+void branch_emit_scratch_lookup(uint32_t exit, unsigned extension)
 {
 	exits[exit].lookup = cache_new_lookup();
 	struct operand entry =
 		at_base(NO_GPR, (int32_t)(uintptr_t)cache_lookup_entry(exits[exit].lookup, 0));
 	entry.index = RCX;
 	entry.scale = 3;
-	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit); // mov gs:[jump_site], exit
-	emit_op(MOVZX16, RCX, in_register(RCX));       // movzx ecx, cx
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit);		// mov gs:[jump_site], exit
+	emit_op(MOVZX16, RCX, in_register(reserved_scratch())); // movzx ecx, r11w
 	emit_align_patch(3);
 	emit_op(GROUP_FF, extension, entry); // jmp or call [table+rcx*8]
 	cache_set_patch_point(exit, emit_cursor - 4);
+}
+
+void branch_emit_lookup(uint32_t exit, unsigned extension)
+{
+	emit_op(MOV_LOAD, reserved_scratch(), in_register(RCX));
+	branch_emit_scratch_lookup(exit, extension);
 }
 
 // Enters the engine only if the stack pointer has left the top frame.
@@ -198,29 +223,25 @@ static void emit_switch_test(const struct builder *builder)
 	branch_to_engine(builder, EXIT_SWITCH);
 	emit_short_target(is_own);
 	emit_restore_flags();
-	emit_op(MOV_LOAD, RCX, in_slot(SLOT_TARGET)); // mov rcx, gs:[target]
 }
 
 static void emit_indirect_jump(const struct builder *builder)
 {
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
-	if (builder->stack_loaded && !map_get(&use_lookup, builder->address, 0)) {
-		emit_unspill(0, RCX);
+	if (builder->version.stack_loaded && !map_get(&use_lookup, builder->address, 0)) {
 		branch_to_engine(builder, EXIT_SWITCH);
 		return;
 	}
-	if (builder->stack_loaded)
+	if (builder->version.stack_loaded)
 		emit_switch_test(builder);
 	uint32_t exit = branch_new_exit(builder, EXIT_HASHED_JUMP, 0);
 	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
-	branch_emit_lookup(exit, FF_JMP);
+	branch_emit_scratch_lookup(exit, FF_JMP);
 }
 
 static void emit_indirect_call(const struct builder *builder)
 {
-	emit_op(MOV_STORE, RCX, in_slot(SLOT_TARGET)); // mov gs:[target], rcx
 	if (map_get(&use_lookup, builder->address, 0)) {
-		branch_emit_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
+		branch_emit_scratch_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
 	} else {
 		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);
 		cache_set_patch_point(exit, emit_call(cache_exit_stub(exit)));
@@ -228,70 +249,125 @@ static void emit_indirect_call(const struct builder *builder)
 	calls_emit_landing();
 }
 
-static void translate_call(struct builder *builder)
+void branch_emit_call(uint32_t exit)
 {
-	struct destination destination = destination_of(builder);
-	uint64_t target = destination.address;
-	if (!destination.is_known) {
-		emit_indirect_call(builder);
-		return;
-	}
-	if (target == builder->next_address && !(builder->position->flags & POSITION_PLT_COST) &&
-	    !code_address_of(target).is_entry) {
-		// This only reads the instruction pointer; no return will come.
-		emit_spill(0, RCX);
-		builder->position->detail = RCX + 1;
-		emit_load_constant(RCX, target);
-		emit_byte(0x51); // push rcx
-		emit_unspill(0, RCX);
-		return;
-	}
-	uint32_t exit = branch_new_exit(builder, EXIT_CALL, target);
 	uint32_t arc = exits[exit].arc = cache_new_call_arc(exit, 0);
 	calls_emit_load_record(arc);
 	cache_set_patch_point(exit, emit_call(cache_exit_stub(exit)));
-	cache_call_record(arc)->landing = emit_cursor;
+	cache_set_landing(arc, emit_cursor, exits[exit].fragment);
 	calls_emit_landing();
+}
+
+// Such a call only reads the instruction pointer; no return will come.
+static bool calls_next_instruction(const struct builder *builder, uint64_t target)
+{
+	return builder->step->instruction.kind == INSTRUCTION_CALL &&
+	       target == builder->next_address && !(builder->position->flags & POSITION_PLT_COST) &&
+	       !code_address_of(target).is_entry;
+}
+
+static void translate_call(struct builder *builder)
+{
+	struct destination destination = branch_destination(builder);
+	if (destination.is_known && calls_next_instruction(builder, destination.address)) {
+		emit_push_constant(destination.address, reserved_scratch());
+		return;
+	}
+	if (builder->version.is_hot) {
+		inlining_translate_call(builder, &destination);
+		return;
+	}
+	emit_divertible();
+	if (destination.is_known) {
+		branch_emit_call(branch_new_exit(builder, EXIT_CALL, destination.address));
+	} else {
+		branch_load_destination(builder, &destination);
+		emit_indirect_call(builder);
+	}
+}
+
+static void translate_direct_jump(struct builder *builder, const struct destination *destination)
+{
+	struct exit exit = { .target = destination->address, .kind = EXIT_JUMP };
+	// Most cold jumps lead to new code, and the link finds out whether they are calls.
+	bool may_go_on = builder->version.is_hot ||
+			 (!branch_is_watched() && cache_find(exit.target, &builder->version));
+	if (may_go_on && !branch_is_tail_call(builder, builder->step, exit.target))
+		branch_go_on(builder, exit, builder->version, true);
+	else if (builder->version.inlined)
+		inlining_translate_call(builder, destination);
+	else
+		branch_to_exit(branch_new_exit(builder, EXIT_JUMP, exit.target));
 }
 
 static void translate_jump(struct builder *builder)
 {
-	struct destination destination = destination_of(builder);
-	uint32_t target = destination.is_known ? existing_target(builder, destination.address) : 0;
-	if (target)
-		emit_inline_link(builder, builder->index + 1, target);
-	else if (destination.is_known)
-		emit_exit_jump(branch_new_exit(builder, EXIT_JUMP, destination.address));
-	else
+	struct destination destination = branch_destination(builder);
+	builder->has_left = true;
+	if (destination.is_known) {
+		translate_direct_jump(builder, &destination);
+	} else if (builder->version.inlined && promotion_target_of(builder->address)) {
+		inlining_translate_call(builder, &destination);
+	} else {
+		branch_load_destination(builder, &destination);
 		emit_indirect_jump(builder);
+	}
 }
 
-static void translate_conditional(const struct builder *builder)
+// Leaves by one side of the conditional branch in hand, and shares the weight between the two.
+static void emit_side_exit(struct builder *builder, bool is_taken)
 {
-	unsigned condition = builder->step->instruction.condition;
-	uint64_t address = direct_target(builder);
-	if (builder->step->inverted) {
-		uint32_t exit = branch_new_exit(builder, EXIT_FALL_THROUGH, builder->next_address);
-		cache_set_patch_point(exit, emit_branch(condition ^ 1, cache_exit_stub(exit)));
-		return;
+	const struct step *step = builder->step;
+	uint64_t target = branch_target_of(builder, step);
+	struct version leaving = builder->version;
+	// All the weight that enters a loop goes round it, and leaves it too.
+	if (leaving.is_hot && target > builder->address) {
+		int taken = step->chance_taken < 0 ? FULL_WEIGHT / 2 : step->chance_taken;
+		leaving.weight =
+			leaving.weight * (is_taken ? taken : FULL_WEIGHT - taken) / FULL_WEIGHT;
+		builder->version.weight -= leaving.weight;
 	}
-	// A loop's branch is most likely taken, so its counter goes in line, with no second jump.
-	uint32_t target = address == builder->start.address ? existing_target(builder, address) : 0;
-	if (target) {
-		uint8_t *not_taken = emit_short_jump(0x70 | (condition ^ 1));
-		if (builder->index + 1 == builder->vector_loop_length) {
-			probe_emit_vector_loop(builder->fragment, builder->index + 1,
-					       builder->total_parked);
-			emit_jump(translations[target].code +
-				  cache_position(target, 0)->host_offset);
-		} else {
-			emit_inline_link(builder, builder->index + 1, target);
-		}
-		emit_short_target(not_taken);
-		return;
+	struct exit exit = { .target = is_taken ? target : builder->next_address,
+			     .kind = is_taken ? EXIT_JUMP : EXIT_FALL_THROUGH };
+	uint32_t index = new_exit(builder, exit, &leaving);
+	cache_set_patch_point(index, emit_branch(step->instruction.condition ^ !is_taken,
+						 cache_exit_stub(index)));
+}
+
+// A loop's branch is most likely taken, so its counter goes in line, with no second jump.
+static bool emit_loop_branch(const struct builder *builder)
+{
+	uint64_t start = builder->start.address;
+	if (branch_target_of(builder, builder->step) != start || branch_is_watched() ||
+	    cache_find(start, &builder->version) != builder->fragment ||
+	    !cache_can_join(builder->fragment, &builder->version) ||
+	    branch_is_tail_call(builder, builder->step, start))
+		return false;
+	uint32_t fragment = builder->fragment;
+	uint8_t *not_taken = emit_short_jump(0x70 | (builder->step->instruction.condition ^ 1));
+	if (builder->index + 1 == builder->vector_loop_length) {
+		probe_emit_vector_loop(fragment, builder->index + 1, builder->total_parked);
+		emit_jump(translations[fragment].code + cache_position(fragment, 0)->host_offset);
+	} else {
+		emit_inline_link(builder, builder->index + 1, fragment);
 	}
-	uint32_t exit = branch_new_exit(builder, EXIT_JUMP, address);
-	cache_set_patch_point(exit, emit_branch(condition, cache_exit_stub(exit)));
+	emit_short_target(not_taken);
+	return true;
+}
+
+static void translate_conditional(struct builder *builder)
+{
+	const struct step *step = builder->step;
+	builder->position->is_conditional = true;
+	if (step->inverted || step->is_followed)
+		emit_side_exit(builder, false);
+	else if (!emit_loop_branch(builder))
+		emit_side_exit(builder, true);
+	if (step->is_followed)
+		branch_go_on(builder,
+			     (struct exit){ .target = branch_target_of(builder, step),
+					    .kind = EXIT_JUMP },
+			     builder->version, true);
 }
 
 static void translate_short_branch(const struct builder *builder)
@@ -303,8 +379,23 @@ static void translate_short_branch(const struct builder *builder)
 	uint8_t *taken = emit_short_jump(opcode), *not_taken = emit_short_jump(JMP_SHORT);
 	emit_short_target(taken);
 	enum exit_kind kind = opcode == JRCXZ ? EXIT_JUMP : EXIT_LOOP;
-	emit_exit_jump(branch_new_exit(builder, kind, direct_target(builder)));
+	branch_to_exit(branch_new_exit(builder, kind, branch_target_of(builder, builder->step)));
 	emit_short_target(not_taken);
+}
+
+static void translate_return(struct builder *builder)
+{
+	const struct instruction *instruction = &builder->step->instruction;
+	uint16_t popped =
+		decode_trailing_number(builder->bytes, instruction, instruction->immediate_size);
+	builder->has_left = true;
+	if (!builder->version.inlined)
+		calls_emit_return(branch_new_exit(builder, EXIT_RETURN, popped),
+				  builder->version.context, !builder->version.stack_loaded);
+	else if (popped)
+		branch_to_engine(builder, EXIT_EXPAND);
+	else
+		inlining_translate_return(builder);
 }
 
 void branch_translate(struct builder *builder)
@@ -312,7 +403,7 @@ void branch_translate(struct builder *builder)
 	const struct instruction *instruction = &builder->step->instruction;
 	switch (instruction->kind) {
 	case INSTRUCTION_BRANCH:
-		translate_conditional(builder);
+		(builder->request.known_target ? translate_jump : translate_conditional)(builder);
 		break;
 	case INSTRUCTION_SHORT_BRANCH:
 		translate_short_branch(builder);
@@ -325,11 +416,7 @@ void branch_translate(struct builder *builder)
 	case INSTRUCTION_CALL_INDIRECT:
 		translate_call(builder);
 		break;
-	default: {
-		uint16_t popped = decode_trailing_number(builder->bytes, instruction,
-							 instruction->immediate_size);
-		calls_emit_return(branch_new_exit(builder, EXIT_RETURN, popped), builder->context,
-				  !builder->stack_loaded);
-	}
+	default:
+		translate_return(builder);
 	}
 }

@@ -28,8 +28,7 @@ static enum prologue_shape shape_of(uint32_t context)
 							: SHAPE_ANY_LEVEL;
 }
 
-// 1 while the function has no activation in the thread.
-static struct operand idle_flag(uint32_t context)
+struct operand calls_idle_flag(uint32_t context)
 {
 	return in_slot((int32_t)(SLOT_IDLE + session->scopes[context_scope(context)].function));
 }
@@ -45,7 +44,7 @@ static void emit_other_level_exit(uint32_t fragment)
 // Leaves 0 in rcx if the function is at the other level.
 static void emit_level_test(uint32_t context)
 {
-	emit_op(MOVZX8, RCX, idle_flag(context)); // movzx ecx, gs:[idle]
+	emit_op(MOVZX8, RCX, calls_idle_flag(context)); // movzx ecx, gs:[idle]
 	if (context_is_nested(context))
 		emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
 }
@@ -117,7 +116,7 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 		emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, at_address(cache_nested_constant()));
 		emit_mix_stack_pointer(XMM_SCRATCH);
 	} else if (shape_of(context) == SHAPE_OUTERMOST) {
-		emit_store_byte(idle_flag(context), 0); // mov gs:[idle], 0
+		emit_store_byte(calls_idle_flag(context), 0); // mov gs:[idle], 0
 	}
 	enum gpr top = reserved_top();
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(top, FRAME_SIZE)); // The key and the arc.
@@ -125,6 +124,7 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 	probe_emit_frame_opened(at_base(top, FRAME_SIZE));
 	emit_move_top(top, FRAME_SIZE);
 	probe_emit_entry(context);
+	INVARIANT(emit_cursor - start <= UINT8_MAX);
 	translations[fragment].prologue_size = emit_cursor - start;
 }
 
@@ -146,7 +146,18 @@ void calls_emit_landing(void)
 	emit_vex(VMOVQ_STORE, XMM_SCRATCH, 0, at_base(RSP, -8)); // vmovq [rsp-8], xmm14
 }
 
-static void emit_close_frame(enum gpr top, uint32_t context, int32_t popped)
+// Returns a jump that is taken when the number of calls in xmm14 has become round.
+static uint8_t *emit_hot_test(void)
+{
+	emit_vex(VPSLLQ_6, 6, XMM_SCRATCH, in_register(XMM_SCRATCH)); // vpsllq xmm14, xmm14, bits
+	emit_byte(__builtin_clzl(mode.hot_mask));
+	emit_vex(VPEXTRQ, XMM_SCRATCH, 0, in_register(RCX)); // vpextrq rcx, xmm14, 1
+	emit_byte(1);
+	return emit_short_jump(JRCXZ);
+}
+
+// Returns the jump of the test for a hot site, if there is one.
+static uint8_t *emit_close_frame(enum gpr top, uint32_t context, int32_t popped)
 {
 	bool nested = context_is_nested(context);
 	int32_t landing = CALL_RECORDS + CALL_RECORD_LANDING - nested * (int)sizeof(struct counter);
@@ -154,14 +165,24 @@ static void emit_close_frame(enum gpr top, uint32_t context, int32_t popped)
 	emit_move_top(top, -FRAME_SIZE);
 	probe_emit_frame_closed(at_base(top, FRAME_SIZE));
 	if (!nested && scope_has_levels(context_scope(context)))
-		emit_store_byte(idle_flag(context), 1);		    // mov gs:[idle], 1
+		emit_store_byte(calls_idle_flag(context), 1); // mov gs:[idle], 1
+	emit_op(MOV_LOAD, top, at_base(RCX, landing));	      // mov top, [records+rcx]
+	uint8_t *hot = mode_inlines() && mode.hot_mask ? emit_hot_test() : NULL;
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, popped)); // For the landing to put back.
-	emit_op(MOV_LOAD, RCX, at_base(RCX, landing));		    // mov rcx, [records+rcx]
 	if (popped)
 		emit_op(LEA, RSP, at_base(RSP, popped));
-	emit_op(MOV_STORE, RCX, at_base(RSP, 0)); // mov [rsp], rcx
+	emit_op(MOV_STORE, top, at_base(RSP, 0)); // mov [rsp], top
 	emit_unspill(0, RCX);
 	probe_emit_return();
+	return hot;
+}
+
+// The return goes on, but to the engine.
+static void emit_hot_landing(uint8_t *jump, enum gpr landing)
+{
+	emit_short_target(jump);
+	emit_op(MOV_LOAD, landing, at_address(cache_trampoline_pointer(trampoline_landing_lost)));
+	emit_short_jump_back(JMP_SHORT, jump);
 }
 
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
@@ -179,9 +200,10 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 	}
 	exits[exit].counter =
 		probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
+	uint8_t *hot = NULL;
 	if (trusted) {
 		uint8_t *mismatch = emit_short_jump(JRCXZ);
-		emit_close_frame(top, context, popped);
+		hot = emit_close_frame(top, context, popped);
 		emit_short_target(mismatch);
 	}
 	emit_store_u32(in_slot(SLOT_JUMP_SITE), exit);
@@ -191,4 +213,6 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 	}
 	const char *slowly = trampoline_returns[mode.measure][popped != 0];
 	exits_emit_jump_to(slowly);
+	if (hot)
+		emit_hot_landing(hot, top);
 }

@@ -5,6 +5,8 @@
 // it there, and the landing puts it back.
 #pragma once
 
+#include "engine/x86/emit.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,6 +18,9 @@ enum prologue_entry {
 	PROLOGUE_FRAME,		// The same, and the stack has the program's return address.
 	PROLOGUE_ENTRY_COUNT
 };
+
+// 1 while the function has no activation in the thread.
+struct operand calls_idle_flag(uint32_t context);
 
 void calls_emit_prologue(uint32_t fragment, uint32_t context);
 const uint8_t *calls_prologue_entry(uint32_t fragment, enum prologue_entry entry);

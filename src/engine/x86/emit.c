@@ -11,6 +11,7 @@
 #define FETCH_BLOCK 32
 
 typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
+typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
 
 uint8_t *emit_cursor;
 
@@ -172,6 +173,22 @@ void emit_load_constant(enum gpr gpr, uint64_t value)
 		emit_u32(value >> 32);
 }
 
+void emit_push_constant(uint64_t value, enum gpr scratch)
+{
+	if (value <= INT32_MAX) {
+		emit_byte(0x68); // push value
+		emit_u32(value);
+		return;
+	}
+	if (emit_can_reach(value))
+		emit_op(LEA, scratch, at_address(value));
+	else
+		emit_load_constant(scratch, value);
+	if (scratch >= R8)
+		emit_byte(0x41);
+	emit_byte(0x50 | (scratch & 7)); // push scratch
+}
+
 void emit_mix_stack_pointer(unsigned vector)
 {
 	emit_vex(OP_66 | OP_0F | 0xc4, vector, vector, in_register(RSP));
@@ -262,7 +279,7 @@ static uint8_t *emit_patchable(unsigned opcode, const void *target)
 
 uint8_t *emit_jump(const void *target)
 {
-	return emit_patchable(0xe9, target);
+	return emit_patchable(JUMP_OPCODE, target);
 }
 
 uint8_t *emit_call(const void *target)
@@ -275,6 +292,37 @@ uint8_t *emit_branch(unsigned condition, const void *target)
 	return emit_patchable(OP_0F | 0x80 | condition, target);
 }
 
+// The padding that keeps a jump at `start` within one block.
+static size_t padding_for_jump(const uint8_t *start)
+{
+	size_t room = -(uintptr_t)start % FETCH_BLOCK;
+	return room < JUMP_SIZE ? room : 0;
+}
+
+void emit_divertible(void)
+{
+	emit_padding(padding_for_jump(emit_cursor));
+}
+
+uint8_t *patch_divert(uint8_t *start, const void *target)
+{
+	uint8_t *jump = start + padding_for_jump(start), bytes[sizeof(uint64_t)];
+	uint8_t *block_end = (uint8_t *)align_up((uint64_t)jump + 1, FETCH_BLOCK);
+	uint8_t *word = MIN(jump, block_end - sizeof(bytes));
+	int32_t distance = distance_to(target, jump + 1, 4);
+	memcpy(bytes, word, sizeof(bytes));
+	bytes[jump - word] = JUMP_OPCODE;
+	memcpy(bytes + (jump - word) + 1, &distance, sizeof(distance));
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	*(volatile unaligned_u64 *)word = *(const unaligned_u64 *)bytes;
+	return jump + 1;
+}
+
+bool is_diverted(uint8_t *start)
+{
+	return start[padding_for_jump(start)] == JUMP_OPCODE;
+}
+
 void emit_unaligned_branch(unsigned condition, const void *target)
 {
 	EMIT_BYTES(0x0f, 0x80 | condition);
@@ -283,7 +331,7 @@ void emit_unaligned_branch(unsigned condition, const void *target)
 
 void emit_unaligned_jump(const void *target)
 {
-	emit_byte(0xe9);
+	emit_byte(JUMP_OPCODE);
 	emit_distance(target);
 }
 

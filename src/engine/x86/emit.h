@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define JUMP_OPCODE 0xe9
+#define JUMP_SIZE 5
+
 // Where the next instruction goes. The engine's lock guards it.
 extern uint8_t *emit_cursor;
 
@@ -70,6 +73,7 @@ static inline struct operand at_address(uint64_t address)
 enum {
 	OP_0F = 1 << 8,
 	OP_0F38 = 2 << 8,
+	OP_0F3A = 3 << 8,
 	OP_66 = 1 << 10,
 	OP_F3 = 2 << 10,
 	OP_W = 1 << 12,
@@ -104,6 +108,8 @@ enum opcode {
 	VMOVD_TO_GPR = OP_66 | OP_0F | 0x7e,
 	VPADDQ = OP_66 | OP_0F | 0xd4,
 	VPSUBQ = OP_66 | OP_0F | 0xfb,
+	VPSLLQ_6 = OP_66 | OP_0F | 0x73,
+	VPEXTRQ = OP_W | OP_66 | OP_0F3A | 0x16,
 	VPXOR = OP_66 | OP_0F | 0xef,
 	PEXT = OP_F3 | OP_0F38 | 0xf5,
 	VPCMPEQQ = OP_66 | OP_0F38 | 0x29,
@@ -131,6 +137,7 @@ enum short_jump {
 	JAE_SHORT = 0x73,
 	JE_SHORT = 0x74,
 	JNE_SHORT = 0x75,
+	LOOP = 0xe2,
 	JRCXZ = 0xe3,
 	JMP_SHORT = 0xeb
 };
@@ -156,6 +163,7 @@ void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value);
 void emit_store_byte(struct operand operand, uint8_t value);
 void emit_store_u32(struct operand operand, uint32_t value);
 void emit_load_constant(enum gpr gpr, uint64_t value);
+void emit_push_constant(uint64_t value, enum gpr scratch);
 void emit_mix_stack_pointer(unsigned vector); // vpinsrw vector, vector, esp, 3
 
 // Spill cells 0 and 1 are in the slot: the program's stack is not ours to use.
@@ -178,6 +186,12 @@ void emit_align_patch(size_t opcode_size); // For an instruction whose next 4 by
 void patch_u32(uint8_t *place, uint32_t value);
 void patch_branch(uint8_t *displacement, const void *target);
 const void *branch_target(const uint8_t *displacement);
+
+// Code that may later be replaced with a jump while other threads run it. The instruction after
+// this must have five bytes or more. The others take the cursor from before it.
+void emit_divertible(void);
+uint8_t *patch_divert(uint8_t *start, const void *target); // Returns the displacement.
+bool is_diverted(uint8_t *start);
 
 // These two are never to be patched.
 void emit_unaligned_branch(unsigned condition, const void *target);

@@ -13,36 +13,20 @@ void exits_emit_jump_to(const char *trampoline)
 	emit_op(GROUP_FF, FF_JMP, at_address(cache_trampoline_pointer(trampoline)));
 }
 
-const uint8_t *exits_emit_thunk(uint32_t thunk, const void *next)
-{
-	const uint8_t *miss = emit_cursor;
-	if (next == trampoline_lookup_miss)
-		exits_emit_jump_to(trampoline_lookup_miss);
-	else
-		emit_jump(next);
-	emit_align(16);
-
-	const uint8_t *entry = emit_cursor;
-	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, in_slot(SLOT_TARGET)); // vmovq xmm14, gs:[target]
-	emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_address((uint64_t)cache_thunk_key(thunk)));
-	emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
-	emit_short_jump_back(JRCXZ, miss);
-	return entry;
-}
-
-void exits_end_thunk(void)
-{
-	emit_unspill(0, RCX);
-}
-
 void exits_undo_registers(const struct exit *exit, struct cpu *cpu, const struct slot *slot)
 {
 	if (exit->kind == EXIT_LOOP)
 		cpu->gpr[RCX]++;
 	if (exit->kind == EXIT_CHAINED_CALL)
 		cpu->gpr[RCX] = slot->spill[0];
-	if (exit->kind == EXIT_CALL || exit->kind == EXIT_CHAINED_CALL ||
-	    exit->kind == EXIT_HASHED_CALL)
+	if (exit->kind == EXIT_INLINED_RETURN)
+		cpu->gpr[RSP] -= 8;
+	if (exit->kind == EXIT_CALL &&
+	    exit->is_tail_call) // The call has replaced the return address.
+		*(uint64_t *)cpu->gpr[RSP] = cache_call_record(exit->arc)->return_address;
+	else if (exit->kind == EXIT_CALL || exit->kind == EXIT_CHAINED_CALL ||
+		 exit->kind == EXIT_HASHED_CALL ||
+		 (exit->kind == EXIT_INLINED_CALL && !exit->is_tail_call))
 		cpu->gpr[RSP] += 8;
 }
 

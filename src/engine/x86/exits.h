@@ -9,12 +9,6 @@
 void exits_emit_stub(uint32_t exit, const void *entry_to_engine);
 void exits_emit_jump_to(const char *trampoline);
 
-// A thunk tests for one target of an indirect branch, and passes any other on to `next`. Returns
-// its entry. The code after it goes on to the target, and must call exits_end_thunk() or enter a
-// prologue for a spilled call.
-const uint8_t *exits_emit_thunk(uint32_t thunk, const void *next);
-void exits_end_thunk(void);
-
 // Takes back what the exit's instruction has done to the registers, so that it can run again.
 void exits_undo_registers(const struct exit *exit, struct cpu *cpu, const struct slot *slot);
 

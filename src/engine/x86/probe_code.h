@@ -26,7 +26,7 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 // A mask of the probes that count a rare event after the instruction, which then ends its fragment.
 uint8_t probe_rare_events_of(const struct instruction *instruction);
 
-// The second also leaves the frame's `arc` in rcx.
+// The second leaves the frame's `arc` in rcx, and if calls may be inlined, its counter in xmm14.
 void probe_emit_frame_opened(struct operand frame);
 void probe_emit_frame_closed(struct operand frame);
 void probe_emit_return(void); // The `ret` after that. Keeps xmm14.

@@ -46,21 +46,24 @@ static void restore_flags(struct builder *builder)
 	builder->flags_parked = false;
 }
 
+enum gpr reserved_scratch(void)
+{
+	return mode_simulates() ? R9 : R11;
+}
+
 enum gpr reserved_top(void)
 {
-	if (!mode_simulates())
-		return R11;
-	emit_op(MOV_LOAD, R9, in_slot(SLOT_TOP));
-	return R9;
+	emit_op(MOV_LOAD, reserved_scratch(), in_slot(SLOT_TOP));
+	return reserved_scratch();
 }
 
 void reserved_prepare_exit(struct builder *builder)
 {
 	restore_flags(builder);
-	if (builder->lent_gprs >> R11 & 1)
-		emit_op(MOV_LOAD, R11, in_slot(SLOT_TOP));
-	// A branch may be resumed at its position, with nothing lent.
-	builder->lent_gprs = 0;
+	// Only a plain conditional branch has no use for the scratch registers.
+	if (mode_simulates() || !builder->step ||
+	    builder->step->instruction.kind != INSTRUCTION_BRANCH)
+		reserved_take(builder);
 }
 
 void reserved_prepare(struct builder *builder)
@@ -83,8 +86,7 @@ static struct use use_of(const struct builder *builder)
 	const unsigned three = 1 << R9 | 1 << R10 | 1 << R11;
 	if (mode_simulates())
 		return (struct use){ effects->gprs_read & three, effects->gprs_written & three };
-	return (struct use){ instruction->gprs & 1 << R11,
-			     instruction->traits & TRAIT_WRITES_R11 ? 1 << R11 : 0 };
+	return (struct use){ instruction->gprs & 1 << R11, instruction->gprs_written & 1 << R11 };
 }
 
 void reserved_lend(struct builder *builder)

@@ -1,7 +1,7 @@
 // The general registers that translated code keeps for itself.
 //
-// r11 points at the top frame. While something is simulated it is the probes' clock instead, r9 and
-// r10 are their scratch registers, and flags that are live are parked in the slot until an
+// r11 is scratch. While something is simulated it is the probes' clock instead, r9 and
+// r10 are scratch, and flags that are live are parked in the slot until an
 // instruction needs them. The program's own values of these registers live in the slot: an
 // instruction that uses one gets it loaded, and stores it at once.
 #pragma once
@@ -11,14 +11,16 @@
 
 #include <sys/ucontext.h>
 
-// Takes r9 and r10 for a probe.
+// Takes the scratch registers, which may have held the program's values.
 void reserved_take(struct builder *builder);
 // Returns a register that has the program's value of `gpr`, which may be loaded into `scratch`.
 enum gpr reserved_read(enum gpr gpr, enum gpr scratch);
 
 void reserved_park_flags(struct builder *builder); // Uses r10.
 
-// Returns a register that points at the top frame, and may be moved with it.
+// The register for the target of an indirect branch, or for the top frame's address.
+enum gpr reserved_scratch(void);
+// Points that register at the top frame, and returns it.
 enum gpr reserved_top(void);
 
 // Before the position of the instruction in hand, and before any way out of the fragment.

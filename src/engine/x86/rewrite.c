@@ -277,33 +277,26 @@ bool rewrite_instruction(struct builder *builder)
 	return true;
 }
 
-static void spill_rcx(struct builder *builder)
-{
-	emit_spill(0, RCX);
-	builder->position->detail = RCX + 1;
-}
-
-// May use rcx for the address.
+// May use the scratch register for the address.
 static struct operand operand_for(uint64_t address)
 {
 	if (emit_can_reach(address))
 		return at_address(address);
 	if (address <= INT32_MAX)
 		return at_base(NO_GPR, (int32_t)address);
-	emit_load_constant(RCX, address);
-	return at_base(RCX, 0);
+	emit_load_constant(reserved_scratch(), address);
+	return at_base(reserved_scratch(), 0);
 }
 
-void rewrite_load_target_from(struct builder *builder, uint64_t address)
+void rewrite_load_target_from(uint64_t address)
 {
-	spill_rcx(builder);
-	emit_op(MOV_LOAD, RCX, operand_for(address));
+	emit_op(MOV_LOAD, reserved_scratch(), operand_for(address));
 }
 
 static void load_target(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
-	spill_rcx(builder);
+	enum gpr target = reserved_scratch();
 	struct operand operand = in_register(instruction->base);
 	if (instruction->traits & TRAIT_RIP_RELATIVE) {
 		operand = operand_for(rewrite_rip_relative_address(builder));
@@ -317,14 +310,14 @@ static void load_target(struct builder *builder)
 	}
 	operand.segment_prefix = instruction->segment_prefix;
 	if (!(instruction->traits & TRAIT_USES_GS)) {
-		emit_op(MOV_LOAD, RCX, operand);
+		emit_op(MOV_LOAD, target, operand);
 		return;
 	}
-	emit_op(LEA, RCX, operand);
+	emit_op(LEA, target, operand);
 	emit_spill(1, RAX);
-	builder->position->detail |= (RAX + 1) << 4;
+	builder->position->detail = (RAX + 1) << 4;
 	emit_op(MOV_LOAD, RAX, in_slot(SLOT_GUEST_GS));
-	emit_op(MOV_LOAD, RCX, (struct operand){ .base = RCX, .index = RAX });
+	emit_op(MOV_LOAD, target, (struct operand){ .base = target, .index = RAX });
 	emit_unspill(1, RAX);
 }
 

@@ -52,8 +52,10 @@ GLOBAL trampoline_enter_total_parked
 	mov rsp, gs:[SLOT_THREAD]
 	pushfq
 	pop qword ptr [rsp + CPU_FLAGS]
+	mov gs:[SLOT_TARGET], r11	// The scratch register, in case this is an indirect branch.
 	cmp byte ptr [rip + mode], MEASURE_SIMULATION
 	jne 1f
+	mov gs:[SLOT_TARGET], r9
 	mov gs:[SLOT_CLOCK], r11
 	mov r9, gs:[SLOT_RESERVED]
 	mov r10, gs:[SLOT_RESERVED + 8]
@@ -78,7 +80,6 @@ GLOBAL trampoline_leave_start
 	vpinsrq xmm15, xmm15, rax, 1
 	EACH_REGISTER RESTORE
 	mov gs:[SLOT_RESERVED + 16], r11
-	mov r11, gs:[SLOT_TOP]
 	cmp byte ptr [rip + mode], MEASURE_SIMULATION
 	jne 1f
 	mov gs:[SLOT_RESERVED], r9
@@ -164,16 +165,16 @@ GLOBAL trampoline_translated_start
 	jne 2f
 	sub rcx, FRAME_SIZE
 	.endr
-	jmp return_miss
+	jmp \name\()_miss
 2:	cmp rax, [rsp]
-	jne return_miss
+	jne \name\()_miss
 	mov rax, rsp
 	sub rax, [rcx + FRAME_STACK]
 	jz 5f
 	cmp rax, MOST_BYTES_DROPPED
-	jae return_miss
+	jae \name\()_miss
 	cmp rsp, [rcx - FRAME_SIZE + FRAME_STACK]
-	jae return_miss
+	jae \name\()_miss
 5:	.if \traces
 	RECORD_IF_MARKED
 	.endif
@@ -204,13 +205,24 @@ GLOBAL trampoline_translated_start
 	cmp \top, rcx
 	jae 3b
 	mov gs:[SLOT_TOP], \top
+	.ifeq \counts
+	inc qword ptr gs:[rax + SLOT_ARCS + 8]
+	.endif
+	mov rdx, gs:[rax + SLOT_ARCS + 8]
 	and eax, -32
 	add rsp, gs:[SLOT_TARGET]
 	vmovq xmm14, [rsp]
 	mov rax, [rax + CALL_RECORDS + CALL_RECORD_LANDING]
+	lea rcx, [rip + trampoline_landing_lost]
+	test rdx, [rip + mode + MODE_HOT_MASK]
+	cmovz rax, rcx			// The site is hot, and the engine may promote it.
 	mov [rsp], rax
 	RESTORE_FLAGS_AND_REGISTERS
 	ret
+\name\()_miss:
+	mov \top, [rsp]
+	RESTORE_FLAGS_AND_REGISTERS
+	jmp trampoline_lookup_miss
 	.pushsection .data.rel.ro
 	.quad \name, \name\()_popping
 	.popsection
@@ -225,10 +237,6 @@ GLOBAL trampoline_returns			// By the mode's measure.
 	RETURN_SLOWLY return_simulating, r9, counts=1, simulates=1
 	RETURN_SLOWLY return_tracing, r11, traces=1
 
-return_miss:
-	mov rax, [rsp]
-	mov gs:[SLOT_TARGET], rax
-	RESTORE_FLAGS_AND_REGISTERS
 GLOBAL trampoline_lookup_miss
 	mov rcx, gs:[SLOT_SPILL]
 	mov dword ptr gs:[SLOT_EXIT], EXIT_MISS

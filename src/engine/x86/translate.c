@@ -1,164 +1,20 @@
-// A fragment runs straight through conditional branches and calls, so it keeps the compiler's
-// layout. Fragments may overlap, and are never split.
 #include "engine/x86/translate.h"
 
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/mode.h"
+#include "engine/probe.h"
 #include "engine/selector.h"
+#include "engine/stack/inlined.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/calls.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/stack_depth.h"
+#include "engine/x86/steps.h"
 #include "runtime/memory.h"
 
 #include <string.h>
-
-// A long fragment saves counters and jumps, but copies code that other fragments have, and code
-// that will never run. The more code a program has, the more the processor's caches matter instead.
-struct length_limit {
-	uint64_t from_size; // Of the code so far.
-	unsigned steps;	    // A fragment ends at the first conditional branch after so many.
-	bool joins;	    // It also ends where another starts.
-};
-
-static const struct length_limit length_limits[] = {
-	{ 4ul << 20, 8, true },
-	{ 1ul << 20, 16, true },
-	{ 0, MOST_STEPS, false },
-};
-
-// A counter's update takes several cycles and waits for the one before, which would slow a short
-// loop. Loops are unrolled to about this many instructions, with one counter for all the copies.
-#define UNROLLED_STEPS 32
-#define MOST_COPIES 4
-
-_Static_assert(CODE_WINDOW_SIZE < 1 << 13, "a position's offset");
-_Static_assert(MOST_PENDING + 3 * MOST_STEPS <= LARGEST_CONSTANT, "progress needs a constant");
-
-struct step_list {
-	struct step steps[MOST_STEPS];
-	unsigned count;
-	unsigned end_offset;
-	bool continues; // Control can reach the end.
-
-	// A loop of one block that uses the borrowed registers, and how it uses them.
-	unsigned vector_loop_length, vectors_used;
-	enum vector_width vector_width;
-};
-
-static bool is_branch(const struct instruction *instruction)
-{
-	return instruction->kind >= INSTRUCTION_BRANCH && instruction->kind <= INSTRUCTION_RETURN;
-}
-
-static bool is_emulated(const struct instruction *instruction)
-{
-	return instruction->kind > INSTRUCTION_RETURN;
-}
-
-static bool never_continues(const struct instruction *instruction)
-{
-	return instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_RETURN ||
-	       instruction->kind == INSTRUCTION_JUMP_INDIRECT;
-}
-
-static bool watches_branches(void)
-{
-	return branch_is_watched() || session->settings.blocks_per_dump || mode.polls;
-}
-
-static bool loops_to_start(const struct builder *builder, const struct step *step)
-{
-	const struct instruction *instruction = &step->instruction;
-	return instruction->kind == INSTRUCTION_BRANCH &&
-	       decode_trailing_number(builder->window.bytes + step->offset, instruction,
-				      instruction->immediate_size) ==
-		       -(step->offset + instruction->length);
-}
-
-// Swapping the borrowed registers on every round would put memory into the loop's critical path.
-static bool find_vector_loop(const struct builder *builder, struct step_list *list)
-{
-	unsigned used = 0, width = WIDTH_NONE;
-	for (const struct step *step = list->steps; step < list->steps + list->count - 1; step++) {
-		const struct instruction *instruction = &step->instruction;
-		if (!is_straight(instruction) ||
-		    instruction->traits & (TRAIT_USES_GS | TRAIT_LOADS_STACK))
-			return false;
-		used |= instruction->vectors_read | instruction->vectors_written;
-		width = MAX(width, instruction->vector_width);
-	}
-	if (!used || width == WIDTH_STATE || builder->window.checked || mode_simulates())
-		return false;
-	list->vector_loop_length = list->count;
-	list->vectors_used = used;
-	list->vector_width = width;
-	return true;
-}
-
-static void unroll(const struct builder *builder, struct step_list *list)
-{
-	unsigned body = list->count, copies = MIN(UNROLLED_STEPS / body, MOST_COPIES);
-	for (unsigned i = 0; i < body; i++)
-		if (is_call(&list->steps[i].instruction) || list->steps[i].inverted ||
-		    list->steps[i].instruction.traits & TRAIT_LOADS_STACK)
-			return;
-	if (builder->window.checked)
-		return;
-	for (; copies > 1; copies--) {
-		memcpy(list->steps + list->count, list->steps, body * sizeof(struct step));
-		list->steps[list->count + body - 1].inverted = false;
-		list->steps[list->count - 1].inverted = true;
-		list->count += body;
-	}
-}
-
-static const struct length_limit *present_limit(void)
-{
-	const struct length_limit *length_limit = length_limits;
-	while ((uint64_t)emit_cursor < CACHE_CODE + length_limit->from_size)
-		length_limit++;
-	return length_limit;
-}
-
-static void choose_steps(const struct builder *builder, struct step_list *list)
-{
-	const struct code_window *window = &builder->window;
-	// What follows a call that never returns is some other function.
-	uint64_t limit =
-		builder->start.end ? builder->start.end - builder->start.address : UINT64_MAX;
-	list->count = list->end_offset = list->vector_loop_length = 0;
-	list->continues = true;
-	const struct length_limit *length_limit = present_limit();
-	while (list->count < MOST_STEPS && list->end_offset < MIN(limit, window->size)) {
-		if (length_limit->joins && list->count &&
-		    cache_find(builder->start.address + list->end_offset, builder->context,
-			       builder->stack_loaded))
-			return;
-		const struct instruction *instruction =
-			decode(window->bytes + list->end_offset, window->size - list->end_offset);
-		if (instruction->kind == INSTRUCTION_TRUNCATED)
-			return;
-		struct step *step = &list->steps[list->count++];
-		*step = (struct step){ *instruction, list->end_offset, false };
-		list->end_offset += instruction->length;
-		list->continues = !never_continues(instruction);
-		if (!list->continues || is_emulated(instruction) ||
-		    instruction->kind == INSTRUCTION_FINAL)
-			return;
-		// The engine books a rare event after its instruction has run.
-		if (probe_rare_events_of(instruction))
-			return;
-		// The steps so far are then the body of a loop.
-		if (loops_to_start(builder, step) && !watches_branches() &&
-		    !jump_is_call(builder->context, &builder->start, &builder->start) &&
-		    !list->vector_loop_length && !find_vector_loop(builder, list))
-			unroll(builder, list);
-		if (instruction->kind == INSTRUCTION_BRANCH && list->count >= length_limit->steps)
-			return;
-	}
-}
 
 // How many leading instructions run before the flags are set again, if none of them could reveal
 // the old ones; 0 if the flags are live. A fault reveals them, so no access to memory may come
@@ -225,8 +81,10 @@ static void move_to(struct builder *builder, unsigned index, unsigned offset, un
 	*builder->position = (struct position){
 		.offset = offset,
 		.host_offset = NO_HOST_OFFSET,
-		.flags = builder->stack_loaded ? POSITION_STACK_LOADED : 0,
+		.flags = builder->version.stack_loaded ? POSITION_STACK_LOADED : 0,
 	};
+	if (builder->version.inlined)
+		cache_hot_notes(builder->fragment)->depths[index] = builder->version.depth;
 }
 
 static void mark_position(const struct builder *builder)
@@ -325,12 +183,41 @@ static void translate_step(struct builder *builder)
 	if (mode_simulates())
 		probe_emit_after_step(builder);
 	if (instruction->traits & TRAIT_LOADS_STACK)
-		builder->stack_loaded = true;
+		builder->version.stack_loaded = true;
+	if (builder->version.inlined)
+		stack_depth_step(&builder->version.depth, instruction, builder->bytes);
 }
 
 static bool is_selector(const struct builder *builder)
 {
-	return session->scopes[context_scope(builder->context)].kind == SCOPE_SELECTOR;
+	return session->scopes[context_scope(builder->version.context)].kind == SCOPE_SELECTOR;
+}
+
+static void translate_end(struct builder *builder, const struct step_list *list)
+{
+	struct exit onward = { .target = builder->address, .kind = EXIT_CONTINUE };
+	struct version version = builder->version;
+	reserved_prepare_exit(builder);
+	rewrite_reclaim_vectors(builder);
+	mark_position(builder);
+	builder->position->has_returned = builder->has_returned;
+	builder->position->detail =
+		list->count ? probe_rare_events_of(&builder->step->instruction) : 0;
+	if (builder->position->detail) {
+		branch_to_engine(builder, EXIT_RARE_EVENT);
+	} else if (builder->has_returned) {
+		onward.target = inlined_call(version.inlined)->return_address;
+		branch_go_on(builder, onward, inlined_continuation(version.inlined), true);
+	} else if (list->end == END_TOO_HOT && version.inlined) {
+		branch_to_engine(builder, EXIT_EXPAND);
+	} else if (list->count || list->end == END_TOO_HOT) {
+		version.is_hot &= list->end != END_TOO_HOT;
+		branch_go_on(builder, onward, version, list->end == END_LIKELY);
+	} else if (is_selector(builder)) {
+		selector_emit(builder);
+	} else {
+		branch_to_engine(builder, EXIT_FETCH_FAULT);
+	}
 }
 
 static void translate_steps(struct builder *builder, const struct step_list *list,
@@ -349,101 +236,123 @@ static void translate_steps(struct builder *builder, const struct step_list *lis
 		translate_step(builder);
 	}
 	move_to(builder, list->count, list->end_offset, 0);
-	if (!list->continues)
-		return;
-	reserved_prepare_exit(builder);
-	rewrite_reclaim_vectors(builder);
-	mark_position(builder);
-	builder->position->detail =
-		list->count ? probe_rare_events_of(&builder->step->instruction) : 0;
-	if (builder->position->detail) {
-		branch_to_engine(builder, EXIT_RARE_EVENT);
-	} else if (list->count) {
-		branch_continue(builder);
-	} else if (is_selector(builder)) {
-		selector_emit(builder);
-	} else {
-		branch_to_engine(builder, EXIT_FETCH_FAULT);
-	}
+	if (!builder->has_left)
+		translate_end(builder, list);
 }
 
-static void begin_simulation(struct builder *builder, const struct translate_request *request)
+static void begin_simulation(struct builder *builder)
 {
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		unsigned offset = builder->steps[i].offset;
 		builder->effects[i] = decode_effects(
 			decode(builder->window.bytes + offset, builder->window.size - offset));
 	}
-	probe_begin_fragment(builder, request->source, request->position);
+	probe_begin_fragment(builder, builder->request.source, builder->request.position);
+}
+
+static void begin_fragment(struct builder *builder, const struct translate_request *request,
+			   struct step_list *list)
+{
+	builder->request = *request;
+	builder->version = request->version;
+	builder->fragment = table_next_row(&session->count.fragments, MAX_FRAGMENTS, "fragments");
+	builder->step = NULL;
+	builder->lent_gprs = builder->follower.address = 0;
+	builder->has_left = builder->has_returned = false;
+	builder->start = code_address_of(request->address);
+	watch_read_code(request->address, &builder->window);
+	if (is_selector(builder))
+		builder->window.size = 0;
+	// The cold translation has the counts that say which way to go.
+	if (request->version.is_hot)
+		probe_study_branches(thread_current()->slot,
+				     cache_find(request->address,
+						&(struct version){ request->version.context }));
+	steps_choose(builder, list);
+	builder->steps = list->steps;
+	builder->step_count = list->count;
+}
+
+static void add_rows(const struct builder *builder, const struct step_list *list, bool flags_dead)
+{
+	const struct translate_request *request = &builder->request;
+	session->fragments[builder->fragment] = (struct fragment){
+		.address = request->address,
+		.context = request->version.context,
+		.inlined = request->version.inlined,
+		.object = builder->start.object,
+		.first_position = table_next_row(&session->count.positions,
+						 MAX_POSITIONS - MOST_STEPS, "instructions"),
+		.length = list->count,
+		.pending = request->source
+				   ? session_pending_at(session, request->source, request->position)
+				   : 0,
+	};
+	struct translation *translation = &translations[builder->fragment];
+	*translation = (struct translation){
+		.size = list->end_offset,
+		.is_head = request->form >= FRAGMENT_HEAD,
+		.follows = request->form == FRAGMENT_FOLLOWER,
+		.flags_dead = flags_dead,
+	};
+	if (!request->version.is_hot)
+		return;
+	size_t depths = request->version.inlined ? list->count + 1 : 0;
+	translation->hot_notes = cache_new_note(NULL, sizeof(struct hot_notes) +
+							      depths * sizeof(struct stack_depth));
+	cache_hot_notes(builder->fragment)->known_target = request->known_target;
+}
+
+static uint32_t translate_fragment(struct builder *builder, struct translate_request request)
+{
+	static struct step_list list;
+	begin_fragment(builder, &request, &list);
+	uint32_t fragment = builder->fragment;
+	unsigned dead_flags = steps_with_dead_flags(builder, &list);
+	add_rows(builder, &list, dead_flags);
+	if (mode_simulates())
+		begin_simulation(builder);
+	if (request.form == FRAGMENT_ENTRY)
+		calls_emit_prologue(fragment, request.version.context);
+	else if (request.form == FRAGMENT_DERIVED)
+		emit_align(16);
+	translations[fragment].code = emit_cursor;
+	cache_add(fragment, request.form == FRAGMENT_PRIVATE ? NULL : &request.version);
+	translate_steps(builder, &list, dead_flags);
+	rewrite_reclaim_vectors(builder);
+	INVARIANT(emit_cursor <= (uint8_t *)CACHE_END);
+
+	table_publish_row(&session->count.positions,
+			  session->fragments[fragment].first_position + list.count);
+	table_publish_row(&session->count.fragments, fragment);
+	if (request.source)
+		probe_derive_edge(request.source, request.position, fragment);
+	return fragment;
 }
 
 uint32_t translate(struct translate_request request)
 {
 	static struct builder builder;
-	static struct step_list list;
-	struct table_counts *count = &session->count;
-	uint32_t fragment = table_next_row(&count->fragments, MAX_FRAGMENTS, "fragments");
-	uint32_t first_position = table_next_row(&count->positions, MAX_POSITIONS, "instructions");
-
-	builder.fragment = fragment;
-	builder.step = NULL;
-	builder.lent_gprs = 0;
-	builder.context = request.context;
-	builder.start = code_address_of(request.address);
-	builder.stack_loaded = request.stack_loaded;
-	watch_read_code(request.address, &builder.window);
-	if (is_selector(&builder))
-		builder.window.size = 0;
-	choose_steps(&builder, &list);
-	builder.steps = list.steps;
-	builder.step_count = list.count;
-	unsigned dead_flags = steps_with_dead_flags(&builder, &list);
-
-	session->fragments[fragment] = (struct fragment){
-		.address = request.address,
-		.context = request.context,
-		.object = builder.start.object,
-		.first_position = first_position,
-		.length = list.count,
-		.pending = request.source
-				   ? session_pending_at(session, request.source, request.position)
-				   : 0,
-	};
-	if (mode_simulates())
-		begin_simulation(&builder, &request);
-	struct translation *translation = &translations[fragment];
-	*translation = (struct translation){ .size = list.end_offset,
-					     .is_head = request.form != FRAGMENT_DERIVED,
-					     .flags_dead = dead_flags };
-	if (request.form == FRAGMENT_ENTRY)
-		calls_emit_prologue(fragment, request.context);
-	else if (request.form == FRAGMENT_DERIVED)
-		emit_align(16);
-	translation->code = emit_cursor;
-	cache_add(fragment, request.stack_loaded);
-	translate_steps(&builder, &list, dead_flags);
-	rewrite_reclaim_vectors(&builder);
-	INVARIANT(emit_cursor <= (uint8_t *)CACHE_END &&
-		  first_position + list.count < MAX_POSITIONS);
-
-	table_publish_row(&count->positions, first_position + list.count);
-	table_publish_row(&count->fragments, fragment);
-	return fragment;
+	builder.chain_start = emit_cursor;
+	uint32_t first = translate_fragment(&builder, request);
+	while (builder.follower.address)
+		translate_fragment(&builder, builder.follower);
+	return first;
 }
 
-uint32_t translate_head(uint64_t address, uint32_t context, bool stack_loaded)
+uint32_t translate_head(uint64_t address, struct version version)
 {
-	uint32_t fragment = cache_find(address, context, stack_loaded);
-	if (fragment && translations[fragment].is_head)
+	uint32_t fragment = cache_find(address, &version);
+	if (fragment && translations[fragment].is_head && cache_can_join(fragment, &version))
 		return fragment;
-	return translate(
-		(struct translate_request){ address, context, FRAGMENT_HEAD, stack_loaded });
+	return translate((struct translate_request){ address, version, FRAGMENT_HEAD });
 }
 
 uint32_t translate_entry(uint64_t address, uint32_t context)
 {
-	uint32_t fragment = cache_find(address, context, false);
+	struct version version = { context };
+	uint32_t fragment = cache_find(address, &version);
 	if (fragment && translations[fragment].prologue_size)
 		return fragment;
-	return translate((struct translate_request){ address, context, FRAGMENT_ENTRY });
+	return translate((struct translate_request){ address, version, FRAGMENT_ENTRY });
 }

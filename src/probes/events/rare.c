@@ -3,6 +3,7 @@
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
+#include "engine/probe.h"
 #include "engine/x86/probe_code.h"
 #include "probes/flow.h"
 
@@ -41,7 +42,7 @@ uint8_t probe_rare_events_of(const struct instruction *instruction)
 	return chosen;
 }
 
-void rare_events_follow(struct slot *slot, uint32_t fragment)
+void probe_fragment_ended(struct slot *slot, uint32_t fragment)
 {
 	uint32_t end = session->fragments[fragment].length;
 	for (unsigned chosen = cache_position(fragment, end)->detail; chosen; chosen &= chosen - 1)

@@ -22,6 +22,3 @@ struct instruction_probe {
 // Books an amount of the event for the instruction at the position. The lock is held.
 void rare_event_add(struct slot *slot, uint32_t fragment, uint32_t position, enum event event,
 		    int64_t amount);
-
-// The thread leaves the fragment at its end.
-void rare_events_follow(struct slot *slot, uint32_t fragment);

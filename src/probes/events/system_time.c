@@ -15,7 +15,7 @@ void probe_syscall_begins(struct thread *thread)
 	thread->syscall_start = host_time(CLOCK_MONOTONIC);
 }
 
-void probe_syscall_ends(struct thread *thread)
+void probe_syscall_ends(struct thread *thread, uint32_t fragment, uint32_t position)
 {
 	struct slot *slot = thread->slot;
 	if (!thread->syscall_start)
@@ -23,7 +23,7 @@ void probe_syscall_ends(struct thread *thread)
 	int64_t elapsed = host_time(CLOCK_MONOTONIC) - thread->syscall_start;
 	int64_t worked = host_time(CLOCK_THREAD_CPUTIME_ID) - thread->syscall_cpu_start;
 	thread->syscall_start = 0;
-	rare_event_add(slot, slot->fragment, slot->position, EVENT_SYSCALLS, 1);
-	rare_event_add(slot, slot->fragment, slot->position, EVENT_SYSTEM_TIME, elapsed);
-	rare_event_add(slot, slot->fragment, slot->position, EVENT_SYSTEM_CPU_TIME, worked);
+	rare_event_add(slot, fragment, position, EVENT_SYSCALLS, 1);
+	rare_event_add(slot, fragment, position, EVENT_SYSTEM_TIME, elapsed);
+	rare_event_add(slot, fragment, position, EVENT_SYSTEM_CPU_TIME, worked);
 }

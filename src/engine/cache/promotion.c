@@ -1,0 +1,144 @@
+#include "engine/cache/promotion.h"
+
+#include "engine/collector.h"
+#include "engine/mode.h"
+#include "engine/probe.h"
+#include "engine/stack/inlined.h"
+#include "engine/timeline_probe.h"
+#include "runtime/map.h"
+
+// These bound the growth of the code.
+#define LEAST_WEIGHT_INLINED (FULL_WEIGHT / 4)
+#define MOST_OPEN_CALLS 8
+#define MOST_RECURSIVE_CALLS 3
+#define PROMOTIONS_PER_STEP 256 // After each so many, a site must be hotter.
+
+// A frame costs next to nothing beside a call of so many instructions.
+#define LONGEST_CALL 2000
+
+#define MOST_FAILURES 4
+#define LEAST_SAMPLES 8
+
+static struct map refused; // The scopes of functions whose inlined calls kept failing.
+static struct map targets; // The address of an indirect branch, to a note of its target.
+static uint32_t promotions;
+
+void promotion_forget(void)
+{
+	map_clear(&targets);
+	promotions = 0;
+}
+
+static bool is_eager(void)
+{
+	return !mode.hot_mask;
+}
+
+bool promotion_wants_inlining(const struct version *caller)
+{
+	return caller->weight >= LEAST_WEIGHT_INLINED || is_eager();
+}
+
+// It falls with depth, since each callee may make many calls.
+uint16_t promotion_weight_inside(const struct version *caller)
+{
+	return caller->weight * 3 / 4;
+}
+
+// A selector, the dynamic linker's resolver and a trace all work on frames.
+static bool needs_frame(uint32_t caller, uint32_t callee, const struct code_address *target)
+{
+	enum scope_kind kind = session->scopes[callee].kind;
+	bool stays_hidden = callee == caller && kind != SCOPE_SELECTOR && kind != SCOPE_RESOLVER;
+	return (kind != SCOPE_FUNCTION && kind != SCOPE_SKIPPED && !stays_hidden) ||
+	       target->flags & RANGE_PLT || probe_needs_frame(callee);
+}
+
+bool promotion_allows_inlining(const struct version *caller, uint32_t callee,
+			       const struct code_address *target)
+{
+	unsigned open = 0, recursive = 0;
+	for (uint32_t arc = caller->inlined; arc; arc = inlined_call(arc)->caller.inlined) {
+		open++;
+		recursive += inlined_call(arc)->entry == target->address;
+	}
+	// Generated code changes too often to pay.
+	return target->object && open < MOST_OPEN_CALLS && recursive < MOST_RECURSIVE_CALLS &&
+	       !caller->stack_loaded && !map_get(&refused, target->address, target->object) &&
+	       !needs_frame(context_scope(caller->context), callee, target);
+}
+
+static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
+		    const struct code_address *target)
+{
+	const struct translation *translation = &translations[fragment];
+	struct version version = cache_version_at(fragment, position);
+	uint8_t *start = translation->code + cache_position(fragment, position)->host_offset;
+	if (translation->dead || translation->keeps_frame || !session->fragments[fragment].object ||
+	    is_diverted(start) || !promotion_allows_inlining(&version, callee, target))
+		return false;
+	version.is_hot = true;
+	version.weight = FULL_WEIGHT;
+	uint32_t exit = cache_new_exit((struct exit){
+		.target = translation->hot_notes ? cache_hot_notes(fragment)->known_target : 0,
+		.fragment = fragment,
+		.version = cache_new_note(&version, sizeof(version)),
+		.position = position,
+		.kind = EXIT_PROMOTED,
+	});
+	cache_set_patch_point(exit, patch_divert(start, cache_exit_stub(exit)));
+	promotions++;
+	return true;
+}
+
+void promotion_note_return(const struct slot *slot, uint32_t counter)
+{
+	const struct arc *arc = &session->arcs[counter / 2];
+	struct counter calls = slot_arc_counters(slot)[counter];
+	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + promotions / PROMOTIONS_PER_STEP);
+	if (!mode_inlines() || is_eager() || calls.count < needed ||
+	    (mode_counts() && calls.sum / LONGEST_CALL > calls.count))
+		return;
+	struct code_address target = code_address_of(cache_call_target(counter / 2));
+	if (promote(arc->fragment, arc->position - 1, arc->callee, &target))
+		probe_study_branches(slot, arc->fragment);
+}
+
+bool promotion_at_once(uint32_t index, uint32_t callee, const struct code_address *target)
+{
+	const struct exit *exit = &exits[index];
+	return is_eager() && !translations[exit->fragment].hot_notes &&
+	       promote(exit->fragment, exit->position, callee, target);
+}
+
+void promotion_note_failure(uint32_t fragment)
+{
+	uint32_t arc = session->fragments[fragment].inlined;
+	struct inlined_call *call = inlined_call(arc);
+	if (!arc || call->is_retired || ++call->failures < MOST_FAILURES)
+		return;
+	map_put(&refused, call->entry, code_address_of(call->entry).object, 1);
+	inlined_retire(arc);
+}
+
+uint64_t promotion_target_of(uint64_t site)
+{
+	uint32_t note = map_get(&targets, site, 0);
+	return note ? *(const uint64_t *)cache_note(note) : 0;
+}
+
+void promotion_note_target(uint64_t site, uint64_t target)
+{
+	uint32_t note = map_get(&targets, site, 0);
+	if (!note)
+		map_put(&targets, site, 0, cache_new_note(&target, sizeof(target)));
+	else if (*(const uint64_t *)cache_note(note) != target)
+		*(uint64_t *)cache_note(note) = MANY_TARGETS;
+}
+
+int promotion_chance_taken(uint64_t branch, uint64_t target, uint64_t next)
+{
+	uint64_t taken = probe_times_followed(branch, target);
+	uint64_t runs = taken + probe_times_followed(branch, next);
+	return runs < LEAST_SAMPLES || target == next ? -1 : (int)(taken * FULL_WEIGHT / runs);
+}
