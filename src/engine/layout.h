@@ -25,6 +25,7 @@
 #define CACHE_END (CACHE_START + 0x1b000000)
 
 #define STACK_TOP 0x555400000000
+#define LARGEST_STACK 0x1000000000
 
 // A call record: what translated code knows of an arc.
 #define CALL_RECORD_LANDING 16

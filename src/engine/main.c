@@ -35,10 +35,13 @@ int main(int argc, char **argv, char **environment)
 	join_session(argv[ENGINE_ARGUMENT_SESSION]);
 	host_start(loader_auxv_value(invocation.auxv, AT_HWCAP2),
 		   loader_variable(&invocation, HOST_LACKS_VARIABLE));
+	static struct memory_limits limits;
+	limits = memory_limits_take_over();
 	struct thread *thread = thread_create(true);
 	if (!thread)
 		fail("cannot make shared memory for the counters; check `ulimit -v` and "
 		     "kernel.shmmax");
+	thread->limits = &limits;
 	host_set_slot(thread->slot);
 	signals_start(thread);
 	cache_start();

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "channel/slot.h"
+#include "engine/linux/memory_limits.h"
 #include "engine/repeatable/state.h"
 #include "engine/x86/cpu.h"
 
@@ -77,6 +78,15 @@ struct thread {
 	struct caught_signal caught[MOST_CAUGHT]; // The handler adds to these.
 	_Atomic uint32_t caught_count;
 	bool stepping;
+	struct caught_signal copy_fault; // Why its last access to the program's memory failed.
+
+	// The kernel may be writing here, for the system call under way. Empty if the end is 0.
+	uint64_t lent_start;
+	_Atomic uint64_t lent_end;
+
+	struct memory_limits *limits;
+	struct memory_limits own_limits; // For a child that is no thread.
+	bool cpuid_faults;
 
 	// The arguments of an exec. They are kept here since a vfork child cannot free them.
 	void *exec_memory;

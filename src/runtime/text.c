@@ -79,6 +79,38 @@ long text_number(const char **text)
 	return (long)value;
 }
 
+unsigned long text_hexadecimal(const char **text)
+{
+	unsigned long value = 0;
+	for (;; ++*text) {
+		if (**text >= '0' && **text <= '9')
+			value = value * 16 + (**text - '0');
+		else if (**text >= 'a' && **text <= 'f')
+			value = value * 16 + (**text - 'a' + 10);
+		else
+			return value;
+	}
+}
+
+const char *text_skip_words(const char *text, unsigned count)
+{
+	for (;; count--) {
+		while (*text == ' ' || *text == '\t')
+			text++;
+		if (!count)
+			return text;
+		while ((unsigned char)*text > ' ')
+			text++;
+	}
+}
+
+const char *text_next_line(const char *text)
+{
+	while (*text && *text++ != '\n')
+		;
+	return text;
+}
+
 const char *text_of_error(long error)
 {
 	switch (-error) {

@@ -18,6 +18,11 @@ const char *text_find(const char *text, const char *part);
 
 // Reads the decimal digits at *text, and moves it past them.
 long text_number(const char **text);
+unsigned long text_hexadecimal(const char **text); // Its letters are in lower case.
+
+// Passes blanks, then so many words with the blanks after them. It stops at the end of the line.
+const char *text_skip_words(const char *text, unsigned count);
+const char *text_next_line(const char *text); // Or the end of the text.
 
 // Describes a negative errno value.
 const char *text_of_error(long error);

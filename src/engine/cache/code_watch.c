@@ -3,8 +3,11 @@
 #include "engine/cache/cache.h"
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/thread.h"
 #include "engine/world.h"
 #include "engine/x86/decode.h"
+#include "engine/x86/hidden_code.h"
+#include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
@@ -20,6 +23,15 @@
 
 static struct map pages;
 static _Atomic uint32_t protected_count;
+static bool never_protects;
+
+static bool is_lent(uint64_t page)
+{
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		if (page + PAGE_SIZE > threads[i]->lent_start && page < threads[i]->lent_end)
+			return true;
+	return false;
+}
 
 // Returns whether changes to the page will be noticed.
 static bool protect(uint64_t page, const struct mapping *mapping)
@@ -31,12 +43,36 @@ static bool protect(uint64_t page, const struct mapping *mapping)
 	uint32_t state = map_get(&pages, page, 0);
 	if (state & PAGE_PROTECTED)
 		return true;
-	if (mapping->flags & MAPPING_STACK || PAGE_WRITES(state) >= MOST_WRITES ||
+	if (mapping->flags & (MAPPING_STACK | MAPPING_SEALED | MAPPING_CHANGING) ||
+	    never_protects || PAGE_WRITES(state) >= MOST_WRITES || is_lent(page) ||
 	    SYSCALL(mprotect, page, PAGE_SIZE, PROT_READ | PROT_EXEC) != 0)
 		return false;
 	map_put(&pages, page, 0, state | PAGE_KNOWN | PAGE_PROTECTED);
 	protected_count++;
 	return true;
+}
+
+// Whether reading the page would wait for one of the program's threads.
+static bool is_awaited(uint64_t page, const struct mapping *mapping)
+{
+	uint8_t residence = 0;
+	return mapping->flags & MAPPING_ON_DEMAND &&
+	       SYSCALL(mincore, page, PAGE_SIZE, &residence) == 0 && !(residence & 1);
+}
+
+bool watch_await_pages(uint64_t start, uint64_t end)
+{
+	bool all_came = true;
+	for (uint64_t page = align_down(start, PAGE_SIZE); page < end; page += PAGE_SIZE) {
+		const struct mapping *mapping = mapping_at(page);
+		if (!mapping || !is_awaited(page, mapping))
+			continue;
+		uint8_t byte;
+		world_unlock();
+		all_came &= guest_read(&byte, MAX(page, start), 1) == 0;
+		world_lock();
+	}
+	return all_came;
 }
 
 // Adds what the window can take from the next page. Returns whether the page never changes.
@@ -47,10 +83,13 @@ static bool read_from_page(uint64_t address, struct code_window *window)
 	if (!mapping || !(mapping->protection & PROT_EXEC))
 		return false;
 	uint64_t page = align_down(address, PAGE_SIZE);
+	window->awaits_page = is_awaited(page, mapping);
+	if (window->awaits_page)
+		return false;
 	window->checked |= !protect(page, mapping);
 	mapping->flags |= MAPPING_TRANSLATED;
 	size_t size = MIN(CODE_WINDOW_SIZE - window->size, page + PAGE_SIZE - address);
-	if (guest_read(window->bytes + window->size, address, size) == 0)
+	if (host_read_code(window->bytes + window->size, address, size) == 0)
 		window->size += size;
 	return !(mapping->protection & PROT_WRITE) && mapping->end > page + PAGE_SIZE;
 }
@@ -58,19 +97,21 @@ static bool read_from_page(uint64_t address, struct code_window *window)
 void watch_read_code(uint64_t address, struct code_window *window)
 {
 	window->size = 0;
-	window->checked = false;
+	window->checked = window->awaits_page = false;
 	bool constant = read_from_page(address, window);
 	// The next page of writable memory may well be data: touch it only for a split instruction.
 	size_t enough = constant ? CODE_WINDOW_SIZE : CLIENT_REQUEST_SIZE;
 	if (window->size && window->size < enough)
 		read_from_page(address, window);
+	hidden_code_reveal(address, window);
 }
 
 bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
 {
 	struct mapping *mapping = mapping_at(address);
 	if (!object || !mapping || address % sizeof(*value) || mapping->protection & PROT_WRITE ||
-	    mapping->flags & MAPPING_SHARED || (mapping->reader && mapping->reader != object))
+	    mapping->flags & (MAPPING_SHARED | MAPPING_ON_DEMAND) ||
+	    (mapping->reader && mapping->reader != object))
 		return false;
 	mapping->reader = object;
 	return guest_read(value, address, sizeof(*value)) == 0;
@@ -78,13 +119,13 @@ bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
 
 static void drop_readers(uint64_t start, uint64_t end)
 {
-	for (const struct mapping *read = mapping_from(start); read && read->start < end;
-	     read = mapping_from(read->end)) {
+	FOR_EACH_MAPPING(read, start, end) {
+		if (!read->reader)
+			continue;
 		// Rip-relative operands reach no further.
 		uint64_t lowest = read->start - MIN(read->start, INT32_MAX),
 			 highest = read->end + INT32_MAX;
-		for (const struct mapping *code = read->reader ? mapping_from(lowest) : NULL;
-		     code && code->start < highest; code = mapping_from(code->end))
+		FOR_EACH_MAPPING(code, lowest, highest)
 			if (code->object == read->reader)
 				cache_invalidate(code->start, code->end);
 	}
@@ -120,44 +161,45 @@ bool watch_protects_any(void)
 	return protected_count;
 }
 
-static bool for_protected_pages(uint64_t start, uint64_t end,
-				void (*action)(uint64_t page, const struct mapping *mapping))
+// Drops the code of the protected pages in the range, and counts so many writes to each.
+static void release(uint64_t start, uint64_t end, uint32_t writes)
 {
-	bool any = false;
-	for (const struct mapping *mapping = mapping_from(start);
-	     protected_count && mapping && mapping->start < end;
-	     mapping = mapping_from(mapping->end)) {
+	FOR_EACH_MAPPING(mapping, start, protected_count ? end : start) {
 		if (!(mapping->flags & MAPPING_TRANSLATED) || !(mapping->protection & PROT_WRITE))
 			continue;
 		for (uint64_t page = align_down(MAX(start, mapping->start), PAGE_SIZE);
-		     page < MIN(end, mapping->end); page += PAGE_SIZE) {
-			if (map_get(&pages, page, 0) & PAGE_PROTECTED) {
-				action(page, mapping);
-				any = true;
-			}
-		}
+		     page < MIN(end, mapping->end); page += PAGE_SIZE)
+			if (map_get(&pages, page, 0) & PAGE_PROTECTED)
+				unprotect(page, mapping, writes);
 	}
-	return any;
 }
 
-static void release_for_good(uint64_t page, const struct mapping *mapping)
+void watch_lend(struct thread *thread, uint64_t start, uint64_t end)
 {
-	unprotect(page, mapping, MOST_WRITES);
+	release(start, end, 1);
+	thread->lent_start = thread->lent_end ? MIN(thread->lent_start, start) : start;
+	thread->lent_end = MAX(thread->lent_end, end);
 }
 
-bool watch_release(uint64_t start, uint64_t end)
+void watch_take_back(struct thread *thread)
 {
-	return for_protected_pages(start, end, release_for_good);
+	atomic_store_explicit(&thread->lent_end, 0, memory_order_relaxed);
 }
 
-static void release_for_now(uint64_t page, const struct mapping *mapping)
+void watch_release_all(void)
 {
-	unprotect(page, mapping, 0);
+	release(0, UINT64_MAX, 0);
+}
+
+void watch_stop_protecting(void)
+{
+	never_protects = true;
+	watch_release_all();
 }
 
 void watch_forget(uint64_t start, uint64_t end)
 {
-	for_protected_pages(start, end, release_for_now);
+	release(start, end, 0);
 	drop_readers(start, end);
 }
 
@@ -168,7 +210,7 @@ long guest_read(void *to, uint64_t from, size_t size)
 
 long guest_write_locked(uint64_t to, const void *from, size_t size)
 {
-	watch_release(to, to + size);
+	release(to, to + size, MOST_WRITES);
 	return trampoline_copy((void *)to, from, size);
 }
 

@@ -10,10 +10,13 @@
 
 #define CODE_WINDOW_SIZE 512
 
+struct thread;
+
 struct code_window {
 	uint8_t bytes[CODE_WINDOW_SIZE];
-	size_t size;  // 0 if nothing can be run at the address.
-	bool checked; // The translation must compare these bytes before it runs.
+	size_t size;	  // 0 if nothing can be run at the address.
+	bool checked;	  // The translation must compare these bytes before it runs.
+	bool awaits_page; // It ends at a page that the program has yet to supply.
 };
 
 void watch_read_code(uint64_t address, struct code_window *window);
@@ -26,8 +29,17 @@ bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value);
 // `writer` is the address of the writing instruction.
 bool watch_allow_write(uint64_t address, uint64_t writer);
 
-// Lets the kernel write to the range. Returns whether any of it was protected.
-bool watch_release(uint64_t start, uint64_t end);
+// Waits, without the lock, for those pages of the range that the program supplies through
+// userfaultfd. Returns false if reading one faults instead.
+bool watch_await_pages(uint64_t start, uint64_t end);
+
+// Lets the kernel write to the range, until the thread takes it back, which needs no lock.
+void watch_lend(struct thread *thread, uint64_t start, uint64_t end);
+void watch_take_back(struct thread *thread);
+
+// These give every page the protection that the program asked for; the second does so for good.
+void watch_release_all(void);
+void watch_stop_protecting(void);
 bool watch_protects_any(void); // Needs no lock.
 
 // The range is about to be unmapped, replaced or given another protection.

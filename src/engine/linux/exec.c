@@ -187,6 +187,8 @@ static long replace_image(const struct emulation *call, struct exec_memory *memo
 		world_unlock();
 
 	signals_before_exec(thread);
+	if (segment < 0)
+		memory_limits_hand_back(thread->limits, true);
 	long result = exec_as_told(memory, segment, arguments);
 	signals_after_failed_exec(thread);
 

@@ -17,7 +17,6 @@
 #include <sys/mman.h>
 
 #define FIRST_STACK_SIZE (132ul << 10)
-#define LARGEST_STACK (64ul << 30)
 #define RANDOM_SIZE 16
 #define MOST_AUXV_ENTRIES 64
 
@@ -93,7 +92,7 @@ static struct image map_image(const struct elf_file *elf)
 	// Segments replace what is there, so first make sure that nothing is.
 	must_map(low + image.bias, high - low, PROT_NONE,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	SYSCALL(munmap, low + image.bias, high - low);
+	mappings_unmap(low + image.bias, high - low);
 	for (const Elf64_Phdr *segment = first; segment < last; segment++) {
 		if (segment->p_type == PT_GNU_STACK)
 			image.executable_stack = segment->p_flags & PF_X;
@@ -151,7 +150,8 @@ static void map_stack(uint64_t size, bool executable)
 	must_map(STACK_TOP - size, size, protection,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
 	mapping_table_add((struct mapping){ STACK_TOP - LARGEST_STACK, STACK_TOP,
-					    .protection = protection, .flags = MAPPING_STACK });
+					    .protection = protection,
+					    .flags = MAPPING_STACK | MAPPING_FIRST_STACK });
 }
 
 // What the auxiliary vector says of the program, in place of what it says of the engine.

@@ -4,6 +4,9 @@
 #include "engine/layout.h"
 #include "runtime/memory.h"
 
+#include <stdatomic.h>
+#include <sys/mman.h>
+
 #define HUGE_PAGE (2ul << 20)
 #define GAPS_TO_TRY 64
 
@@ -20,6 +23,8 @@ struct arena {
 };
 
 static struct node *root;
+static struct mapping_totals totals;
+static _Atomic uint64_t writable_code_start = UINT64_MAX, writable_code_end;
 static struct arena arenas[] = {
 	{ FAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START },
 	{ NEAR_ARENA_START, CACHE_START, CACHE_START, CACHE_START },
@@ -59,12 +64,63 @@ static struct node *join(struct node *below, struct node *above)
 	return above;
 }
 
+struct mapping_totals mapping_totals_of(const struct mapping *mapping)
+{
+	uint64_t size = mapping->flags & MAPPING_FIRST_STACK ? 0 : mapping->end - mapping->start;
+	bool is_data = mapping->protection & PROT_WRITE && !(mapping->flags & MAPPING_SHARED);
+	return (struct mapping_totals){ size, is_data ? size : 0 };
+}
+
+static void add_to(struct mapping_totals *sum, const struct mapping *mapping, int64_t times)
+{
+	struct mapping_totals part = mapping_totals_of(mapping);
+	sum->all += part.all * times;
+	sum->data += part.data * times;
+}
+
+// The mapping is new in the table, or has a new protection.
+static void take_in(struct mapping *mapping)
+{
+	add_to(&totals, mapping, 1);
+	if (!(mapping->protection & PROT_WRITE))
+		return;
+	mapping->flags |= MAPPING_WAS_WRITABLE;
+	if (mapping->protection & PROT_EXEC &&
+	    !(mapping->flags & (MAPPING_SHARED | MAPPING_STACK))) {
+		writable_code_start = MIN(writable_code_start, mapping->start);
+		writable_code_end = MAX(writable_code_end, mapping->end);
+	}
+}
+
+bool mapping_table_may_hold_writable_code(uint64_t start, uint64_t end)
+{
+	return start < writable_code_end && end > writable_code_start;
+}
+
+struct mapping_totals mapping_table_totals(void)
+{
+	return totals;
+}
+
+struct mapping_totals mapping_table_totals_within(uint64_t start, uint64_t end)
+{
+	struct mapping_totals sum = { 0 };
+	FOR_EACH_MAPPING(mapping, start, end) {
+		struct mapping part = *mapping;
+		part.start = MAX(part.start, start);
+		part.end = MIN(part.end, end);
+		add_to(&sum, &part, 1);
+	}
+	return sum;
+}
+
 static void free_tree(struct node *tree)
 {
 	if (!tree)
 		return;
 	free_tree(tree->below);
 	free_tree(tree->above);
+	add_to(&totals, &tree->mapping, -1);
 	block_free(tree, sizeof(*tree));
 }
 
@@ -120,6 +176,7 @@ static void erase(uint64_t start, uint64_t end)
 void mapping_table_add(struct mapping mapping)
 {
 	erase(mapping.start, mapping.end);
+	take_in(&mapping);
 	insert(mapping);
 }
 
@@ -135,9 +192,19 @@ void mapping_table_protect(uint64_t start, uint64_t end, int protection)
 {
 	cut_at(start);
 	cut_at(end);
-	for (struct mapping *mapping = mapping_from(start); mapping && mapping->start < end;
-	     mapping = mapping_from(mapping->end))
+	FOR_EACH_MAPPING(mapping, start, end) {
+		add_to(&totals, mapping, -1);
 		mapping->protection = protection;
+		take_in(mapping);
+	}
+}
+
+void mapping_table_mark(uint64_t start, uint64_t end, unsigned flags)
+{
+	cut_at(start);
+	cut_at(end);
+	FOR_EACH_MAPPING(mapping, start, end)
+		mapping->flags |= flags;
 }
 
 static uint64_t search(struct arena *arena, uint64_t size)

@@ -4,6 +4,8 @@
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
+#include "engine/linux/advice.h"
+#include "engine/linux/memory_locks.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
 #include "engine/mode.h"
@@ -95,6 +97,9 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 	child->actions = parent->actions;
 	if (!(flags & CLONE_SIGHAND))
 		signals_copy_actions(parent, child);
+	child->own_limits = *parent->limits;
+	child->limits = flags & CLONE_THREAD ? parent->limits : &child->own_limits;
+	child->cpuid_faults = parent->cpuid_faults;
 	if (flags & CLONE_VFORK)
 		child->alternate_stack = parent->alternate_stack;
 	child->clears_handlers = flags & CLONE_CLEAR_SIGHAND;
@@ -156,6 +161,8 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 			 struct slot *slot)
 {
 	struct thread *thread = cloning->call->thread;
+	advice_after_fork();
+	memory_locks_after_fork();
 	segment_detach(session);
 	collector_join(prepared, segment);
 	threads_after_fork(thread, slot);
@@ -170,6 +177,7 @@ static void become_child(const struct cloning *cloning, struct session *prepared
 // The lock is held across the fork, so that the child's copy of the engine is consistent.
 static long fork_process(const struct cloning *cloning)
 {
+	advice_check_fork();
 	session->mailbox.fork.user = SYSCALL(geteuid);
 	long result = -ENOMEM, segment = collector_request(REQUEST_FORK);
 	struct session *prepared =
@@ -201,6 +209,16 @@ static long fork_process(const struct cloning *cloning)
 	return result;
 }
 
+static void report_child(long pid)
+{
+	if (!session->settings.reports_children)
+		return;
+	world_lock();
+	session->mailbox.child_started.pid = (int32_t)pid;
+	collector_request(REQUEST_CHILD_STARTED);
+	world_unlock();
+}
+
 long process_clone(const struct emulation *call, long number, const uint64_t arguments[6])
 {
 	struct thread *thread = call->thread;
@@ -222,6 +240,8 @@ long process_clone(const struct emulation *call, long number, const uint64_t arg
 		result = fork_process(&cloning);
 		world_unlock();
 	}
+	if (result > 0 && !(cloning.request.flags & CLONE_THREAD))
+		report_child(result);
 	cpu_finish_syscall(&thread->cpu, call->next_address, result);
 	signals_apply_mask(thread);
 	return SYSCALL_COMPLETED;

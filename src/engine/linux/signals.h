@@ -10,6 +10,8 @@
 
 #define SIGNAL_BIT(number) (1ul << ((number)-1))
 
+#define SIGSYS_FROM_SECCOMP 1 // An si_code, which the C library does not name.
+
 // The engine needs these, so the kernel never blocks them; the program only thinks that it does.
 #define ENGINE_SIGNALS                                                                        \
 	(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \

@@ -3,55 +3,56 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
+#include "engine/linux/advice.h"
 #include "engine/linux/exec.h"
+#include "engine/linux/kernel_writes.h"
 #include "engine/linux/mappings.h"
+#include "engine/linux/memory_locks.h"
+#include "engine/linux/new_interfaces.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
 #include "engine/linux/signals.h"
 #include "engine/repeatable/repeatable.h"
+#include "engine/timeline_probe.h"
 #include "engine/world.h"
 #include "engine/x86/system_calls.h"
-#include "runtime/memory.h"
 #include "runtime/syscall.h"
 
-#include <linux/prctl.h>
-
-static bool release_code(uint64_t start, uint64_t end)
+static long control_process(struct thread *thread, const uint64_t arguments[6])
 {
-	if (!watch_protects_any())
-		return false;
-	world_lock();
-	bool any = watch_release(start, end);
-	world_unlock();
-	return any;
+	int option = (int)arguments[0];
+	if (option == PR_SET_SYSCALL_USER_DISPATCH)
+		return -EINVAL;
+	if (option == PR_SET_MDWE && arguments[1]) {
+		// A page of code could then not be made writable again.
+		world_lock();
+		watch_stop_protecting();
+		world_unlock();
+	}
+	long result = signals_pass_on(thread, SYS_prctl, arguments);
+	if (option == PR_SET_TSC)
+		probe_clock_changed(thread);
+	return result;
 }
 
-static long pass_on(struct thread *thread, long number, const uint64_t arguments[6])
+// Each of these modules has some calls that it makes itself.
+static long perform_other(struct thread *thread, long number, uint64_t arguments[6])
 {
-	// The kernel cannot write to code that the engine has write-protected. Most calls can just
-	// be made again, but these would have consumed their input.
-	if (number == SYS_read || number == SYS_pread64 || number == SYS_recvfrom)
-		release_code(arguments[1], arguments[1] + arguments[2]);
-	long result = signals_pass_on(thread, number, arguments);
-	if (result == -EFAULT && release_code(0, UINT64_MAX))
-		result = signals_pass_on(thread, number, arguments);
-	return result;
+	long result;
+	if (mappings_syscall(number, arguments, &result) ||
+	    advice_syscall(number, arguments, &result) ||
+	    memory_locks_syscall(number, arguments, &result) ||
+	    memory_limits_syscall(thread->limits, number, arguments, &result) ||
+	    system_calls_perform_own(thread, number, arguments, &result) ||
+	    proc_self_syscall(number, arguments, &result))
+		return result;
+	return repeatable_syscall(thread, number, arguments, signals_pass_on);
 }
 
 static long perform(const struct emulation *call, long number, uint64_t arguments[6])
 {
 	struct thread *thread = call->thread;
 	switch (number) {
-	case SYS_mmap:
-	case SYS_munmap:
-	case SYS_mremap:
-	case SYS_mprotect:
-	case SYS_pkey_mprotect:
-	case SYS_madvise:
-	case SYS_brk:
-	case SYS_shmat:
-	case SYS_shmdt:
-		return mappings_syscall(number, arguments);
 	case SYS_rt_sigaction:
 		return signals_sigaction(thread, arguments);
 	case SYS_rt_sigprocmask:
@@ -76,16 +77,9 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 		// The kernel would compare a critical section's bounds with addresses in the cache.
 		return -ENOSYS;
 	case SYS_prctl:
-		return (int)arguments[0] == PR_SET_SYSCALL_USER_DISPATCH
-			       ? -EINVAL
-			       : pass_on(thread, number, arguments);
-	default: {
-		long result;
-		if (system_calls_perform_own(thread, number, arguments, &result) ||
-		    proc_self_syscall(number, arguments, &result))
-			return result;
-		return repeatable_syscall(thread, number, arguments, pass_on);
-	}
+		return control_process(thread, arguments);
+	default:
+		return perform_other(thread, number, arguments);
 	}
 }
 
@@ -94,7 +88,10 @@ bool syscall_perform(const struct emulation *call)
 	struct cpu *cpu = &call->thread->cpu;
 	uint64_t arguments[6];
 	cpu_syscall_arguments(cpu, arguments);
-	long result = perform(call, cpu_syscall_number(cpu), arguments);
+	long number = cpu_syscall_number(cpu);
+	kernel_writes_begin(call->thread, number, arguments);
+	long result = perform(call, number, arguments);
+	kernel_writes_end(call->thread, number, result);
 	if (result == SYSCALL_RESTART || result == SYSCALL_COMPLETED)
 		return false;
 	cpu_finish_syscall(cpu, call->next_address, result);

@@ -12,6 +12,8 @@
 #include "engine/stack/transfer.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/haswell.h"
+#include "engine/x86/hidden_code.h"
+#include "engine/x86/host.h"
 #include "runtime/syscall.h"
 
 #include <sys/mman.h>
@@ -47,12 +49,14 @@ static void raise_fault(struct thread *thread, int number, int code, uint64_t ad
 static void raise_fetch_fault(struct thread *thread, uint64_t address)
 {
 	const struct mapping *mapping = mapping_at(address);
+	const siginfo_t *refusal = &thread->copy_fault.info;
 	if ((int64_t)(address << 16) >> 16 != (int64_t)address)
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, 0);
 	else if (!mapping)
 		raise_fault(thread, SIGSEGV, SEGV_MAPERR, address, PAGE_FAULT, USER_FETCH);
-	else if (mapping->protection & PROT_EXEC) // Past the end of a mapped file.
-		raise_fault(thread, SIGBUS, BUS_ADRERR, address, PAGE_FAULT, USER_FETCH);
+	else if (mapping->protection & PROT_EXEC) // A guard page, or past the end of a file.
+		raise_fault(thread, refusal->si_signo, refusal->si_code, address, PAGE_FAULT,
+			    USER_FETCH);
 	else
 		raise_fault(thread, SIGSEGV, SEGV_ACCERR, address, PAGE_FAULT,
 			    USER_FETCH | (mapping->protection ? PAGE_PRESENT : 0));
@@ -64,7 +68,7 @@ static void interrupt(const struct emulation *emulation, const uint8_t *bytes, u
 	bool numbered = length >= 2 && bytes[length - 2] == 0xcd;
 	unsigned vector = bytes[length - 1];
 	if (!numbered)
-		vector = vector == 0xcc ? BREAKPOINT : DEBUG;
+		vector = vector == INT3 ? BREAKPOINT : DEBUG;
 	if (numbered && vector != BREAKPOINT && vector != OVERFLOW) {
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, vector << 3 | 2);
 		return;
@@ -122,13 +126,14 @@ static void answer_inquiry(const struct emulation *emulation, const struct instr
 {
 	struct thread *thread = emulation->thread;
 	struct cpu *cpu = &thread->cpu;
-	if (instruction->kind == INSTRUCTION_XGETBV && (uint32_t)cpu->gpr[RCX]) {
+	if ((instruction->kind == INSTRUCTION_XGETBV && (uint32_t)cpu->gpr[RCX]) ||
+	    (instruction->kind == INSTRUCTION_CPUID && thread->cpuid_faults)) {
 		raise_fault(thread, SIGSEGV, SI_KERNEL, 0, PROTECTION, 0);
 		return;
 	}
 	dispatch_complete(emulation);
 	if (instruction->kind == INSTRUCTION_CPUID)
-		haswell_cpuid(cpu);
+		host_cpuid(cpu);
 	else if (instruction->kind == INSTRUCTION_XGETBV)
 		set_edx_eax(cpu, HASWELL_COMPONENTS);
 	else if (instruction->kind == INSTRUCTION_READ_RANDOM)
@@ -161,9 +166,15 @@ void emulate_instruction(struct thread *thread, uint32_t exit)
 	struct emulation emulation = { thread, address, address + instruction.length };
 
 	if (!window.size || instruction.kind == INSTRUCTION_TRUNCATED) {
-		raise_fetch_fault(thread, address + window.size);
-	} else if (exits[exit].kind == EXIT_FETCH_FAULT) {
-		cache_kill(exits[exit].fragment); // There is code here now.
+		// If the page comes, the thread just tries again.
+		uint64_t missing = address + window.size;
+		if (!window.awaits_page || !watch_await_pages(missing, missing + 1))
+			raise_fetch_fault(thread, missing);
+	} else if (exits[exit].kind == EXIT_FETCH_FAULT ||
+		   translations[exits[exit].fragment].dead) {
+		cache_kill(exits[exit].fragment); // There is code here now, or other code.
+	} else if (window.bytes[0] == INT3 && hidden_code_find_probe(address)) {
+		cache_invalidate(address, address + 1);
 	} else if (instruction.kind == INSTRUCTION_INTERRUPT) {
 		interrupt(&emulation, window.bytes, instruction.length);
 	} else if (instruction.kind == INSTRUCTION_CLIENT_REQUEST) {

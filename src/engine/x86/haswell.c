@@ -52,19 +52,16 @@ bool haswell_is_possible(void)
 	       host_has(7, bit_AVX2 | bit_BMI | bit_BMI2, 0) && host_has(0x80000001, 0, bit_LZCNT);
 }
 
-void haswell_cpuid(struct cpu *cpu)
+void haswell_cpuid(uint32_t leaf, uint32_t subleaf, uint32_t registers[4])
 {
-	uint32_t leaf = cpu->gpr[RAX], subleaf = cpu->gpr[RCX], registers[4] = { 0 };
+	size_t size = 4 * sizeof(*registers);
+	memset(registers, 0, size);
 	// Intel's processors answer an unknown leaf with their last basic one.
 	if (leaf > LAST_EXTENDED_LEAF || (leaf > STATE_LEAF && leaf < FIRST_EXTENDED_LEAF))
 		leaf = STATE_LEAF;
 	for (const struct answer *answer = answers; answer < answers + COUNT_OF(answers); answer++)
 		if (answer->leaf == leaf && (answer->subleaf == ANY || answer->subleaf == subleaf))
-			memcpy(registers, answer->registers, sizeof(registers));
+			memcpy(registers, answer->registers, size);
 	if (leaf - FIRST_BRAND_LEAF < COUNT_OF(brand))
-		memcpy(registers, brand[leaf - FIRST_BRAND_LEAF], sizeof(registers));
-	cpu->gpr[RAX] = registers[0];
-	cpu->gpr[RBX] = registers[1];
-	cpu->gpr[RCX] = registers[2];
-	cpu->gpr[RDX] = registers[3];
+		memcpy(registers, brand[leaf - FIRST_BRAND_LEAF], size);
 }

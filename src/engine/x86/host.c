@@ -2,6 +2,7 @@
 
 #include "engine/collector.h"
 #include "engine/x86/haswell.h"
+#include "engine/x86/shown_features.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
@@ -15,7 +16,8 @@
 #define COMPONENTS_AVX 0x06
 #define COMPONENTS_AVX512 0xe0
 
-static bool has_fsgsbase, has_bmi2;
+static bool has_fsgsbase, has_bmi2, has_protection_keys;
+static uint32_t first_key_rights;
 static uint64_t engine_fs;
 
 static uint64_t get_fs(void)
@@ -43,6 +45,52 @@ uint64_t host_vector_components(void)
 	return (uint64_t)high << 32 | low;
 }
 
+static uint32_t read_key_rights(void)
+{
+	uint32_t rights;
+	__asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
+	return rights;
+}
+
+static void write_key_rights(uint32_t rights)
+{
+	__asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+}
+
+void host_reset_protection_keys(void)
+{
+	if (has_protection_keys)
+		write_key_rights(first_key_rights);
+}
+
+long host_read_code(void *to, uint64_t from, size_t size)
+{
+	long result = trampoline_copy(to, (const void *)from, size);
+	if (!result || !has_protection_keys)
+		return result;
+	uint32_t rights = read_key_rights();
+	write_key_rights(0);
+	result = trampoline_copy(to, (const void *)from, size);
+	write_key_rights(rights);
+	return result;
+}
+
+void host_cpuid(struct cpu *cpu)
+{
+	uint32_t leaf = cpu->gpr[RAX], subleaf = cpu->gpr[RCX], registers[4];
+	if (session->settings.shows_haswell) {
+		haswell_cpuid(leaf, subleaf, registers);
+	} else {
+		__cpuid_count(leaf, subleaf, registers[0], registers[1], registers[2],
+			      registers[3]);
+		cpuid_hide_undecodable(leaf, subleaf, registers);
+	}
+	cpu->gpr[RAX] = registers[0];
+	cpu->gpr[RBX] = registers[1];
+	cpu->gpr[RCX] = registers[2];
+	cpu->gpr[RDX] = registers[3];
+}
+
 void host_start(uint64_t hwcap2, const char *lacking)
 {
 	unsigned eax, ebx, ecx, edx;
@@ -53,8 +101,11 @@ void host_start(uint64_t hwcap2, const char *lacking)
 		fail("this processor lacks instructions that a Haswell has; use --cpu=host, "
 		     "without --repeatable");
 	host_has_avx512 = (host_vector_components() & COMPONENTS_AVX512) == COMPONENTS_AVX512;
-	has_bmi2 = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_BMI2 &&
-		   !text_find(lacking, "bmi2");
+	if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
+		ebx = ecx = 0;
+	has_bmi2 = ebx & bit_BMI2 && !text_find(lacking, "bmi2");
+	has_protection_keys = ecx & bit_OSPKE;
+	first_key_rights = has_protection_keys ? read_key_rights() : 0;
 	has_fsgsbase = hwcap2 & HWCAP2_FSGSBASE && !text_find(lacking, "fsgsbase");
 	engine_fs = get_fs();
 }

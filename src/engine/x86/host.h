@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channel/slot.h"
+#include "engine/x86/cpu.h"
 
 #include <elf.h>
 #include <stdbool.h>
@@ -18,6 +19,13 @@ uint64_t host_vector_components(void); // XCR0.
 bool host_has_bmi2(void);
 uint64_t host_shown_capabilities(const Elf64_auxv_t *entry); // For AT_HWCAP and AT_HWCAP2.
 int64_t host_time(int clock);				     // In nanoseconds.
+
+void host_cpuid(struct cpu *cpu); // As the program is shown it.
+
+// As guest_read(), but the protection keys do not apply, since they do not stop code from running.
+long host_read_code(void *to, uint64_t from, size_t size);
+void host_reset_protection_keys(
+	void); // To the rights that the kernel gives a program and a handler.
 
 // The calling thread's slot, which translated code finds through gs.
 void host_set_slot(const struct slot *slot);

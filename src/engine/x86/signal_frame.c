@@ -17,6 +17,7 @@
 #include <ucontext.h>
 
 #define RED_ZONE 128
+#define FRAME_PADDING 96 // At most, for alignment.
 #define SMALLEST_ALTERNATE_STACK 2048
 #define AUTODISARM (1u << 31)
 #define FLAG_RESUME 0x10000
@@ -109,6 +110,7 @@ void signal_frame_reset_vectors(void)
 	memset(image.header, 0, sizeof(image.header));
 	image.mxcsr = DEFAULT_MXCSR;
 	trampoline_restore_vectors(&image, components_to_save() & ~COMPONENT_PKRU);
+	host_reset_protection_keys();
 }
 
 static bool restore_vectors(uint64_t address)
@@ -210,7 +212,13 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 		on_alternate = true;
 	}
 
+	watch_await_pages(top - image_size(components_to_save()) - sizeof(struct signal_frame) -
+				  FRAME_PADDING,
+			  top);
 	struct signal_frame frame = { .return_address = action->restorer, .info = signal->info };
+	// A seccomp filter has met the call in the engine.
+	if (frame.info.si_signo == SIGSYS && frame.info.si_code == SIGSYS_FROM_SECCOMP)
+		frame.info.si_call_addr = (void *)thread->pc;
 	describe(thread, signal, &frame.context);
 	save_vectors();
 	frame.context.vector_state = align_down(top - image.size_with_magic, 64);

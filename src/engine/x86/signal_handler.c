@@ -134,6 +134,7 @@ static void take_fault(struct thread *thread, const siginfo_t *info, greg_t *reg
 	uint64_t pc = registers[REG_RIP];
 	uint32_t fragment, index;
 	if (within(pc, trampoline_fallible_start, trampoline_fallible_end)) {
+		thread->copy_fault = record_of(info, registers);
 		registers[REG_RIP] = (greg_t)trampoline_failed;
 		return;
 	}

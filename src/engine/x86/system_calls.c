@@ -15,6 +15,15 @@
 #define IS_SHADOW_STACK_REQUEST(code) ((code) >> 12 == 5)
 #define IS_VDSO_REQUEST(code) ((code) >> 12 == 2)
 
+// The engine itself needs cpuid, so the kernel is asked only whether it could turn it off.
+static long allow_cpuid(struct thread *thread, bool is_allowed)
+{
+	long result = SYSCALL(arch_prctl, ARCH_SET_CPUID, 1);
+	if (result == 0)
+		thread->cpuid_faults = !is_allowed;
+	return result;
+}
+
 static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
 {
 	unsigned code = arguments[0];
@@ -26,6 +35,10 @@ static long arch_prctl(struct thread *thread, const uint64_t arguments[6])
 		thread->slot->guest_gs = arguments[1];
 		return 0;
 	}
+	if (code == ARCH_GET_CPUID)
+		return !thread->cpuid_faults;
+	if (code == ARCH_SET_CPUID)
+		return allow_cpuid(thread, arguments[1]);
 	if (IS_SHADOW_STACK_REQUEST(code) || IS_VDSO_REQUEST(code))
 		return -EINVAL;
 	long result = trampoline_syscall(SYS_arch_prctl, arguments);
