@@ -1,5 +1,6 @@
 #include "engine/collector.h"
 
+#include "engine/world.h"
 #include "runtime/lock.h"
 #include "runtime/memory.h"
 #include "runtime/text.h"
@@ -12,6 +13,9 @@
 
 struct session *session;
 static int session_segment;
+static bool is_absent;
+static struct lock request_lock; // A failing thread may not get the engine's lock.
+static void (*rescue)(const char *message);
 
 void *segment_attach(long segment, size_t size, long *error)
 {
@@ -25,15 +29,11 @@ void *segment_attach(long segment, size_t size, long *error)
 	return (void *)start;
 }
 
-void segment_detach(void *start)
-{
-	SYSCALL(shmdt, start);
-}
-
 void collector_join(struct session *prepared, int segment)
 {
 	session = prepared;
 	session_segment = segment;
+	request_lock = (struct lock){ 0 };
 	session->pid = SYSCALL(getpid);
 	session->state = SESSION_ACTIVE;
 }
@@ -46,18 +46,35 @@ static _Noreturn void fail_without_collector(int status, const char *message)
 		SYSCALL(exit_group, status);
 }
 
+void collector_set_absent(bool absent)
+{
+	is_absent = absent;
+}
+
+bool collector_is_absent(void)
+{
+	return is_absent;
+}
+
+// In another namespace, the segment's number may stand for one of the program's.
+static bool read_segment(struct shmid_ds *status)
+{
+	return SYSCALL(shmctl, session_segment, IPC_STAT, status) == 0 &&
+	       status->shm_segsz == sizeof(*session);
+}
+
 bool collector_is_in_reach(void)
 {
-	struct shmid_ds status;
-	return SYSCALL(shmctl, session_segment, IPC_STAT, &status) != -EINVAL;
+	struct shmid_ds status = { 0 };
+	return read_segment(&status) ||
+	       SYSCALL(shmctl, session_segment, IPC_STAT, &status) == -EACCES;
 }
 
 static bool collector_is_gone(void)
 {
 	struct shmid_ds status = { 0 };
-	if (SYSCALL(shmctl, session_segment, IPC_STAT, &status) == 0)
-		return status.shm_nattch < 2;
-	return SYSCALL(kill, session->settings.collector_pid, 0) == -ESRCH;
+	return session->collector_life & FUTEX_OWNER_DIED ||
+	       (read_segment(&status) && status.shm_nattch < 2);
 }
 
 static bool exchange(struct mailbox *mailbox, enum request request)
@@ -74,7 +91,12 @@ static bool exchange(struct mailbox *mailbox, enum request request)
 
 int64_t collector_request_through(struct session *through, enum request request)
 {
-	if (!exchange(&through->mailbox, request))
+	if (is_absent)
+		return request == REQUEST_EXEC ? EXEC_UNPROFILED : 0;
+	lock_acquire(&request_lock);
+	bool is_answered = exchange(&through->mailbox, request);
+	lock_release(&request_lock);
+	if (!is_answered)
 		fail_without_collector(STATUS_OWN_FAILURE,
 				       "the collector process has died, so there is no profile");
 	return through->mailbox.answer;
@@ -94,6 +116,11 @@ void collector_warn(const char *format, ...)
 	collector_request(REQUEST_WARN);
 }
 
+void fail_set_rescue(void (*given)(const char *message))
+{
+	rescue = given;
+}
+
 void fail_with(int status, const char *format, ...)
 {
 	char message[MESSAGE_SIZE];
@@ -102,13 +129,26 @@ void fail_with(int status, const char *format, ...)
 	size_t length = text_vformat(message, sizeof(message), format, arguments);
 	va_end(arguments);
 
+	void (*attempt)(const char *) = rescue;
+	rescue = NULL;
+	if (attempt)
+		attempt(message);
+
 	// The program may have closed or redirected its standard error; the collector has the
-	// user's.
-	if (session && session->mailbox.request == REQUEST_NONE) {
+	// user's. A lock that does not come is the caller's own, or that of a thread whose request
+	// the second lock waits for.
+	if (session && !is_absent) {
+		lock_acquire_soon(world_mutex());
+		lock_acquire(&request_lock);
 		memcpy(session->mailbox.text, message, length + 1);
-		if (exchange(&session->mailbox, REQUEST_FAIL))
+		if (exchange(&session->mailbox, REQUEST_FAIL)) {
+			// A process that shares this memory goes on alone.
+			is_absent = true;
+			lock_release(&request_lock);
+			lock_release_when_gone(world_mutex());
 			for (;;)
 				SYSCALL(exit_group, status);
+		}
 	}
 	fail_without_collector(status, message);
 }

@@ -24,6 +24,9 @@
 #define CACHE_CODE (CACHE_START + 0x05000000)
 #define CACHE_END (CACHE_START + 0x1b000000)
 
+// The first page of the program's file: see engine/linux/own_program.h.
+#define PROGRAM_FILE_PAGE CACHE_END
+
 #define STACK_TOP 0x555400000000
 #define LARGEST_STACK 0x1000000000
 

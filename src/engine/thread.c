@@ -4,6 +4,7 @@
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/linux/signals.h"
+#include "engine/linux/slot_memory.h"
 #include "engine/probe.h"
 #include "engine/repeatable/serial.h"
 #include "engine/simulation_probe.h"
@@ -15,25 +16,18 @@
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
+#include <linux/kcmp.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/shm.h>
 
 #define ENGINE_STACK_SIZE (256ul << 10)
 #define SIGNAL_STACK_SIZE (64ul << 10)
 #define IDLE_FLAGS_STEP 4096
 
-// Room for frames. The first thread gets enough for its whole stack of nothing but return
-// addresses. Under a limit on address space, the others get a small share of that limit.
-#define LEAST_FRAME_SPACE (4ul << 20)
-#define USUAL_FRAME_SPACE (192ul << 20)
-#define MOST_FRAME_SPACE (16ul << 30)
-#define SHARES_OF_ADDRESS_SPACE 512
-
 struct thread *threads[MAX_SLOTS];
 bool threads_share_memory;
-static char *group_starts[MAX_SLOT_GROUPS];
-static uint32_t alive, created;
+static struct slot_memory memory;
+static uint32_t alive, guests; // Threads of the session's own process, and of others.
+static uint32_t created;
 static uint32_t idle_flags_set; // In every slot.
 
 struct thread *thread_current(void)
@@ -46,41 +40,51 @@ uint32_t threads_alive(void)
 	return alive;
 }
 
-static uint64_t frame_space_for(unsigned group)
+bool thread_is_last(const struct thread *thread)
 {
-	struct rlimit stack = { 0 }, space = { 0 };
-	if (group == 0)
-		SYSCALL(getrlimit, RLIMIT_STACK, &stack);
-	SYSCALL(getrlimit, RLIMIT_AS, &space);
-	uint64_t usual = MIN(space.rlim_cur / SHARES_OF_ADDRESS_SPACE, USUAL_FRAME_SPACE);
-	uint64_t for_stack =
-		MIN(MIN(stack.rlim_cur, MOST_FRAME_SPACE / 4) * 4, space.rlim_cur / 16);
-	return align_up(MAX(MAX(usual, for_stack), LEAST_FRAME_SPACE), HUGE_PAGE_SIZE);
+	if (!thread->process)
+		return alive == 1;
+	for (uint32_t i = 0; i < session->slot_count; i++)
+		if (threads[i] != thread && threads[i]->process == thread->process &&
+		    threads[i]->counted_slot->thread_number)
+			return false;
+	return true;
 }
 
-// The memory that belongs to a slot starts so far below the slot's address.
-static uint32_t slot_offset(void)
+// A process of its own can end or exec with no word to the engine.
+static bool has_gone(const struct thread *guest)
 {
-	return simulation_is_wanted(&session->settings.simulation) ? -SLOT_SIMULATION_COUNTERS : 0;
+	long self = SYSCALL(gettid);
+	return guest->tid && (SYSCALL(tgkill, guest->pid, guest->tid, 0) == -ESRCH ||
+			      SYSCALL(kcmp, self, guest->tid, KCMP_VM) > 0);
 }
 
-static char *create_group(struct session *owner, unsigned group)
+static bool is_guest(const struct thread *thread)
 {
-	uint64_t slot_size = slot_offset() + SLOT_FRAMES + frame_space_for(group);
-	uint64_t size = slot_size * slot_group_length(group);
-	long error, segment = SYSCALL(shmget, IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
-	if (segment < 0)
-		return NULL;
-	char *start = segment_attach(segment, size, &error);
-	SYSCALL(shmctl, segment, IPC_RMID, 0);
-	if (!start)
-		return NULL;
-	owner->groups[group] = (struct slot_group){ (int32_t)segment, slot_offset(), slot_size };
-	owner->mailbox.attach_slots.group_count = group + 1;
-	if (collector_request_through(owner, REQUEST_ATTACH_SLOTS) == 0)
-		return start;
-	segment_detach(start);
-	return NULL;
+	return thread->process && thread->counted_slot->thread_number;
+}
+
+static void discard_gone_guests(void)
+{
+	for (uint32_t i = 0; guests && i < session->slot_count; i++)
+		if (is_guest(threads[i]) && !threads[i]->parent_discards && has_gone(threads[i]))
+			thread_discard(threads[i]);
+}
+
+const struct thread *threads_find_guest(void)
+{
+	const struct thread *found = NULL;
+	discard_gone_guests();
+	for (uint32_t i = 0; guests && i < session->slot_count; i++)
+		if (is_guest(threads[i]) && (!found || threads[i]->shares_process))
+			found = threads[i];
+	return found;
+}
+
+void threads_reserve(void)
+{
+	if (!collector_is_absent())
+		slot_memory_reserve(&memory, alive + guests);
 }
 
 static void prepare_slot(struct slot *slot, const struct thread *thread)
@@ -95,17 +99,18 @@ static void prepare_slot(struct slot *slot, const struct thread *thread)
 static struct thread *add_slot(bool shares_process)
 {
 	uint32_t index = session->slot_count;
-	unsigned group = slot_group_of(index);
-	if (group == MAX_SLOT_GROUPS)
-		return NULL;
-	if (!group_starts[group] && !(group_starts[group] = create_group(session, group)))
+	uint64_t slot_size;
+	memory.owner = session;
+	memory.is_private = collector_is_absent();
+	struct slot *slot = slot_memory_get(&memory, index, &slot_size);
+	if (!slot)
 		return NULL;
 
 	size_t stacks = SIGNAL_STACK_SIZE + ENGINE_STACK_SIZE;
 	struct thread *thread =
 		(struct thread *)((char *)pages_map(stacks + sizeof(*thread)) + stacks);
-	thread->slot_size = session->groups[group].slot_size - slot_offset();
-	thread->slot = slot_in_group(&session->groups[group], group_starts[group], index);
+	thread->slot_size = slot_size;
+	thread->slot = slot;
 	thread->counted_slot = thread->slot;
 	thread->shares_process = shares_process;
 	thread->slot->discarded = !shares_process;
@@ -129,11 +134,20 @@ static struct thread *find_free(bool shares_process)
 	return NULL;
 }
 
-struct thread *thread_create(bool shares_process)
+struct thread *thread_create(bool shares_process, uint32_t process, const char **problem)
 {
-	struct thread *thread = find_free(shares_process) ?: add_slot(shares_process);
+	struct thread *thread = find_free(shares_process);
+	if (!thread && guests) {
+		discard_gone_guests();
+		thread = find_free(shares_process);
+	}
+	thread = thread ?: add_slot(shares_process);
+	*problem = memory.problem;
 	if (!thread)
 		return NULL;
+	thread->process = process;
+	thread->tid = 0;
+	thread->parent_discards = false;
 	INVARIANT(slot_depth(thread->slot) == 0 && !thread->slot->fragment);
 	thread->alternate_stack = (stack_t){ .ss_flags = SS_DISABLE };
 	thread->fault.info.si_signo = 0;
@@ -147,7 +161,7 @@ struct thread *thread_create(bool shares_process)
 	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
 	threads_share_memory |= shares_process && alive;
-	alive += shares_process;
+	++*(process ? &guests : &alive);
 	created += shares_process;
 	thread->slot->thread_number = created;
 	return thread;
@@ -156,17 +170,23 @@ struct thread *thread_create(bool shares_process)
 static void retire(struct thread *thread)
 {
 	serial_remove_thread(thread);
-	INVARIANT(thread->slot->state != SLOT_FREE && alive >= thread->shares_process);
+	uint32_t *count = thread->process ? &guests : &alive;
+	INVARIANT(thread->slot->state != SLOT_FREE && *count > 0);
 	thread_leave(thread);
 	frames_close_from(thread, 0);
 	collection_end_thread(thread);
-	alive -= thread->shares_process;
+	--*count;
+	if (session->settings.separate_threads && thread->shares_process && thread->tid) {
+		session->mailbox.thread_end.slot = thread->slot_index;
+		collector_request(REQUEST_THREAD_END);
+		probe_clear_slot(thread->slot);
+	}
+	thread->slot->thread_number = 0;
 }
 
 void thread_discard(struct thread *thread)
 {
 	retire(thread);
-	thread->slot->thread_number = 0;
 	thread->slot->state = SLOT_FREE;
 }
 
@@ -197,12 +217,6 @@ void thread_start(struct thread *thread)
 void thread_exit(struct thread *thread, int status)
 {
 	retire(thread);
-	if (session->settings.separate_threads) {
-		session->mailbox.thread_end.slot = thread->slot_index;
-		collector_request(REQUEST_THREAD_END);
-		probe_clear_slot(thread->slot);
-	}
-	thread->slot->thread_number = 0;
 	world_unlock();
 	trampoline_exit_thread(status, &thread->slot->state);
 }
@@ -224,8 +238,7 @@ void thread_set_counted(struct thread *thread, bool counted)
 		return;
 	INVARIANT(!from->fragment);
 	if (!thread->private_slot) {
-		char *memory = pages_map(slot_offset() + thread->slot_size);
-		thread->private_slot = (struct slot *)(memory + slot_offset());
+		thread->private_slot = slot_memory_map_private(thread->slot_size);
 		prepare_slot(thread->private_slot, thread);
 	}
 	struct slot *to = counted ? thread->counted_slot : thread->private_slot;
@@ -239,7 +252,8 @@ void thread_set_counted(struct thread *thread, bool counted)
 	SYSCALL(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
 	to->attention = from->attention;
 	thread->slot = to;
-	host_set_slot(to);
+	if (thread == thread_current())
+		host_set_slot(to);
 	SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof(mask));
 
 	struct frame *guard = thread->other_guard;
@@ -271,17 +285,16 @@ void threads_add_scope(uint32_t scope)
 	idle_flags_set += IDLE_FLAGS_STEP;
 }
 
-struct slot *threads_prepare_fork(const struct thread *thread, struct session *child)
+bool threads_prepare_fork(const struct thread *thread, struct slot_memory *child)
 {
-	char *start = create_group(child, 0);
-	if (!start)
-		return NULL;
+	uint64_t size;
+	struct slot *slot = slot_memory_get(child, 0, &size);
+	if (!slot)
+		return false;
 	size_t depth = slot_depth(thread->slot);
-	if (slot_offset() + SLOT_FRAMES + depth * FRAME_SIZE > child->groups[0].slot_size) {
-		segment_detach(start);
-		return NULL;
-	}
-	struct slot *slot = slot_in_group(&child->groups[0], start, 0);
+	child->problem = "its calls are nested too deeply";
+	if (SLOT_FRAMES + depth * FRAME_SIZE > size)
+		return false;
 	prepare_slot(slot, thread);
 	copy_registers(slot, thread->slot);
 	// The parent goes on using its own frames, so the child gets them now, and opens them
@@ -290,33 +303,26 @@ struct slot *threads_prepare_fork(const struct thread *thread, struct session *c
 	slot->saved[0] = depth;
 	slot->thread_number = 1;
 	slot->state = SLOT_RESTING;
-	child->slot_count = 1;
-	return slot;
+	child->owner->slot_count = 1;
+	return true;
 }
 
-void threads_forget_fork(struct slot *slot)
+void threads_after_fork(struct thread *thread, const struct slot_memory *child)
 {
-	segment_detach((char *)slot - slot_offset());
-}
-
-void threads_after_fork(struct thread *thread, struct slot *slot)
-{
-	for (unsigned group = 0; group < MAX_SLOT_GROUPS && group_starts[group]; group++) {
-		segment_detach(group_starts[group]);
-		group_starts[group] = NULL;
-	}
-	group_starts[0] = (char *)slot - slot_offset();
+	slot_memory_release(&memory);
+	memory = *child;
 	threads[0] = thread;
 	alive = created = 1;
+	guests = 0;
 	threads_share_memory = false;
-	thread->slot_index = 0;
+	thread->slot_index = thread->process = 0;
 	thread->shares_process = true;
+	thread->caught_count = 0;
 	if (thread->private_slot)
-		pages_unmap((char *)thread->private_slot - slot_offset(),
-			    slot_offset() + thread->slot_size);
+		slot_memory_unmap_private(thread->private_slot, thread->slot_size);
 	thread->private_slot = NULL;
+	struct slot *slot = slot_memory_get(&memory, 0, &thread->slot_size);
 	thread->slot = thread->counted_slot = slot;
-	thread->slot_size = session->groups[0].slot_size - slot_offset();
 	thread->guard = thread->other_guard = NULL;
 	learn_ids(thread);
 	frames_reopen(thread, slot_frames(slot), slot->saved[0]);

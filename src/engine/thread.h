@@ -55,7 +55,11 @@ struct thread {
 	int pid, tid;
 	int64_t total_at_start;
 	bool clears_handlers; // When it starts.
-	bool shares_process;  // False for a vfork child, which only shares memory.
+	bool shares_process;  // False for a vfork child, which is not part of the profile.
+	// 0 for the session's own process. A child that shares memory, but is no thread, has
+	// another.
+	uint32_t process;
+	bool parent_discards; // Its parent waits until it is gone.
 
 	int64_t syscall_start, syscall_cpu_start; // The first is 0 unless a call is being timed.
 	// For the timeline.
@@ -87,6 +91,7 @@ struct thread {
 	struct memory_limits *limits;
 	struct memory_limits own_limits; // For a child that is no thread.
 	bool cpuid_faults;
+	const struct seccomp_filter *_Atomic filter; // Its newest, or NULL.
 
 	// The arguments of an exec. They are kept here since a vfork child cannot free them.
 	void *exec_memory;
@@ -97,10 +102,16 @@ extern bool threads_share_memory; // The process has had more than one.
 
 struct thread *thread_current(void);
 
-// Returns a resting thread with no frames, or NULL if the system has no room for one.
-struct thread *thread_create(bool shares_process);
-void thread_discard(struct thread *thread); // One that never started.
-uint32_t threads_alive(void);
+// Returns a resting thread with no frames, or NULL with the reason if there is no room for one.
+struct thread *thread_create(bool shares_process, uint32_t process, const char **problem);
+void thread_discard(struct thread *thread); // One that never started, or whose process is gone.
+uint32_t threads_alive(void);		    // Of the session's own process.
+bool thread_is_last(const struct thread *thread); // Of its process.
+
+// One of another process that still shares this memory, or NULL. It is a counted one, if any is.
+const struct thread *threads_find_guest(void);
+
+void threads_reserve(void); // Before the process moves to another IPC namespace.
 
 // Makes the calling kernel thread this thread, and runs the program in it.
 _Noreturn void thread_start(struct thread *thread);
@@ -121,7 +132,6 @@ void thread_clear_counts(struct thread *thread);
 void threads_add_scope(uint32_t scope);
 
 // A forked child keeps only the forking thread, in the first slot of a new session.
-struct session;
-struct slot *threads_prepare_fork(const struct thread *thread, struct session *child);
-void threads_forget_fork(struct slot *slot); // In the parent.
-void threads_after_fork(struct thread *thread, struct slot *slot);
+struct slot_memory;
+bool threads_prepare_fork(const struct thread *thread, struct slot_memory *child);
+void threads_after_fork(struct thread *thread, const struct slot_memory *child);

@@ -41,11 +41,28 @@ static inline void lock_acquire(struct lock *lock)
 		__builtin_ia32_pause();
 	}
 	while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
-		SYSCALL(futex, &lock->state, FUTEX_WAIT_PRIVATE, LOCK_CONTENDED, 0);
+		futex_wait(&lock->state, LOCK_CONTENDED, NULL);
 }
 
 static inline void lock_release(struct lock *lock)
 {
 	if (atomic_exchange(&lock->state, LOCK_FREE) == LOCK_CONTENDED)
-		SYSCALL(futex, &lock->state, FUTEX_WAKE_PRIVATE, 1);
+		SYSCALL(futex, &lock->state, FUTEX_WAKE, 1);
+}
+
+// Has the kernel release the lock when the calling thread ends or execs, for other processes that
+// share this memory. It takes the place of the thread's set_tid_address().
+static inline void lock_release_when_gone(struct lock *lock)
+{
+	SYSCALL(set_tid_address, &lock->state);
+}
+
+// Returns false if the lock stays held for a tenth of a second.
+static inline bool lock_acquire_soon(struct lock *lock)
+{
+	static const struct timespec patience = { .tv_nsec = 100000000 };
+	while (atomic_exchange(&lock->state, LOCK_CONTENDED) != LOCK_FREE)
+		if (futex_wait(&lock->state, LOCK_CONTENDED, &patience) == -ETIMEDOUT)
+			return false;
+	return true;
 }

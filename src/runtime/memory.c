@@ -16,13 +16,19 @@ static struct free_block *free_blocks[LARGEST_CLASS + 1];
 static char *chunk;
 static size_t chunk_left;
 
-void *pages_map(size_t size)
+void *pages_try_map(size_t size)
 {
 	long start = SYSCALL(mmap, 0, size, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (syscall_failed(start))
+	return syscall_failed(start) ? NULL : (void *)start;
+}
+
+void *pages_map(size_t size)
+{
+	void *start = pages_try_map(size);
+	if (!start)
 		memory_exhausted(size);
-	return (void *)start;
+	return start;
 }
 
 void pages_unmap(void *start, size_t size)

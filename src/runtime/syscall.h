@@ -25,6 +25,12 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
 // SYSCALL(write, fd, text, size)
 #define SYSCALL(name, ...) SYSCALL_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0)
 
+static inline long syscall_with(long number, const uint64_t arguments[6])
+{
+	return SYSCALL_PADDED(number, arguments[0], arguments[1], arguments[2], arguments[3],
+			      arguments[4], arguments[5]);
+}
+
 static inline bool syscall_failed(long result)
 {
 	return (unsigned long)result > -4096ul;

@@ -71,6 +71,15 @@ const char *text_find(const char *text, const char *part)
 	return NULL;
 }
 
+const char *text_base_name(const char *path)
+{
+	const char *name = path;
+	for (; *path; path++)
+		if (*path == '/')
+			name = path + 1;
+	return name;
+}
+
 long text_number(const char **text)
 {
 	unsigned long value = 0;

@@ -16,6 +16,8 @@ const char *text_after(const char *text, const char *prefix);
 // Returns where the part first occurs in the text, or NULL.
 const char *text_find(const char *text, const char *part);
 
+const char *text_base_name(const char *path); // What follows its last slash.
+
 // Reads the decimal digits at *text, and moves it past them.
 long text_number(const char **text);
 unsigned long text_hexadecimal(const char **text); // Its letters are in lower case.

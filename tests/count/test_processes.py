@@ -159,13 +159,12 @@ class Children(Scenario):
                   "    fd = os.memfd_create('echo'); os.write(fd, open('/bin/echo', 'rb').read())\n"
                   "os.execve({}, ['echo', 'ran'], {{}})")
         for program in "fd", "f'/proc/self/fd/{fd}'":
-            for place, warning in ("file", "^$"), ("memory", "unprofiled: its program has no name"):
+            for place in "file", "memory":
                 with self.subTest(program=program, place=place):
                     done = self.count("-q", "-o", "out", "--trace-children=yes", sys.executable, "-c",
                                       script.format(program), place)
-                    self.assertEqual(done.stdout, "ran\n")
-                    self.assertRegex(done.stderr, warning)
-        self.assertEqual(self.read().header["cmd"], "echo ran")
+                    self.assertEqual((done.stdout, done.stderr), ("ran\n", ""))
+                    self.assertEqual(self.read().header["cmd"], "echo ran")
 
     def test_a_32_bit_child_runs_natively_with_a_note(self):
         self.shell("echo '.globl _start; _start: mov $1, %eax; xor %ebx, %ebx; int $0x80' |"

@@ -17,6 +17,7 @@
 #include <sys/mman.h>
 
 #define FIRST_STACK_SIZE (132ul << 10)
+#define ROOM_FOR_WORDS (8ul << 20) // The kernel allows 6 MiB for them and their text.
 #define RANDOM_SIZE 16
 #define MOST_AUXV_ENTRIES 64
 
@@ -143,15 +144,45 @@ static uint64_t put_string(char **cursor, const char *text)
 	return start;
 }
 
-static void map_stack(uint64_t size, bool executable)
+static int stack_protection(bool executable)
 {
-	int protection = PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
-	size = align_up(size, PAGE_SIZE) + FIRST_STACK_SIZE;
-	must_map(STACK_TOP - size, size, protection,
+	return PROT_READ | PROT_WRITE | (executable ? PROT_EXEC : 0);
+}
+
+static void map_stack(uint64_t pointer, int protection)
+{
+	uint64_t start = align_down(pointer, PAGE_SIZE) - FIRST_STACK_SIZE;
+	must_map(start, STACK_TOP - start, protection,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
 	mapping_table_add((struct mapping){ STACK_TOP - LARGEST_STACK, STACK_TOP,
 					    .protection = protection,
 					    .flags = MAPPING_STACK | MAPPING_FIRST_STACK });
+}
+
+// Where the first stack has its words, from argc on, and the text that they point to.
+struct stack_places {
+	uint64_t words, text;
+};
+
+static struct stack_places place_as_kernel(size_t words_size, size_t text_size, int protection)
+{
+	struct stack_places places = { align_down(STACK_TOP - text_size - words_size, 16),
+				       STACK_TOP - text_size };
+	map_stack(places.words, protection);
+	return places;
+}
+
+// Both start at fixed addresses and run upwards. They lie above the part that grows, so that the
+// room between them does not count against the limit on the stack.
+static struct stack_places place_repeatably(size_t words_size, size_t text_size, int protection)
+{
+	struct stack_places places = { STACK_TOP - PAGE_SIZE, STACK_TOP + ROOM_FOR_WORDS };
+	int flags = MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_STACK;
+	map_stack(places.words, protection);
+	if (words_size > PAGE_SIZE)
+		must_map(STACK_TOP, words_size - PAGE_SIZE, protection, flags, -1, 0);
+	must_map(places.text, text_size, protection, flags, -1, 0);
+	return places;
 }
 
 // What the auxiliary vector says of the program, in place of what it says of the engine.
@@ -196,12 +227,14 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 	size_t variable_count = count_words(invocation->environment, &bytes);
 	bytes -= variable_count; // The prefixes.
 	size_t words = 1 + argument_count + 1 + variable_count + 1 + 2 * MOST_AUXV_ENTRIES;
-	uint64_t stack = align_down(STACK_TOP - bytes - words * sizeof(uint64_t), 16);
-	map_stack(STACK_TOP - stack, facts->program->executable_stack);
+	struct stack_places places =
+		(session->settings.repeatable ? place_repeatably : place_as_kernel)(
+			words * sizeof(uint64_t), bytes,
+			stack_protection(facts->program->executable_stack));
 
-	struct process_layout layout = { .stack = stack };
-	uint64_t *word = (uint64_t *)stack;
-	char *text = (char *)STACK_TOP - bytes;
+	struct process_layout layout = { .stack = places.words };
+	uint64_t *word = (uint64_t *)places.words;
+	char *text = (char *)places.text;
 	facts->random = (uint64_t)text;
 	guest_read(text, loader_auxv_value(invocation->auxv, AT_RANDOM), RANDOM_SIZE);
 	if (session->settings.repeatable)
@@ -235,7 +268,9 @@ static struct process_layout build_stack(const struct invocation *invocation, ch
 void loader_load(const struct invocation *invocation, struct thread *thread)
 {
 	static struct program_file file;
-	if (!program_file_open(invocation->path, &file))
+	char through_fd[32];
+	text_format(through_fd, sizeof(through_fd), "/proc/self/fd/%d", invocation->fd);
+	if (!program_file_open(invocation->fd < 0 ? invocation->path : through_fd, &file))
 		fail_with(file.status, "%s", file.problem);
 
 	struct image program = map_image(&file.program), loader = { .entry = program.entry };
@@ -253,6 +288,8 @@ void loader_load(const struct invocation *invocation, struct thread *thread)
 	mappings_set_break(layout.break_start);
 	proc_self_start(file.program.fd, invocation->path, &layout);
 	program_file_close(&file);
+	if (invocation->fd >= 0)
+		SYSCALL(close, invocation->fd);
 
 	thread->pc = loader.entry;
 	thread->cpu = cpu_at_start(layout.stack);

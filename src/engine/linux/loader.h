@@ -7,6 +7,7 @@
 
 struct invocation {
 	const char *path;
+	int fd; // Of the file, if the path may not lead to it; otherwise -1.
 	char **arguments;
 	char **environment;	  // Each entry is behind ENGINE_VARIABLE_PREFIX.
 	const Elf64_auxv_t *auxv; // The engine's own.

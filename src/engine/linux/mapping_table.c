@@ -24,6 +24,7 @@ struct arena {
 
 static struct node *root;
 static struct mapping_totals totals;
+static uint64_t peak;
 static _Atomic uint64_t writable_code_start = UINT64_MAX, writable_code_end;
 static struct arena arenas[] = {
 	{ FAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START, NEAR_ARENA_START },
@@ -82,6 +83,7 @@ static void add_to(struct mapping_totals *sum, const struct mapping *mapping, in
 static void take_in(struct mapping *mapping)
 {
 	add_to(&totals, mapping, 1);
+	peak = MAX(peak, totals.all);
 	if (!(mapping->protection & PROT_WRITE))
 		return;
 	mapping->flags |= MAPPING_WAS_WRITABLE;
@@ -100,6 +102,11 @@ bool mapping_table_may_hold_writable_code(uint64_t start, uint64_t end)
 struct mapping_totals mapping_table_totals(void)
 {
 	return totals;
+}
+
+uint64_t mapping_table_peak(void)
+{
+	return peak;
 }
 
 struct mapping_totals mapping_table_totals_within(uint64_t start, uint64_t end)

@@ -46,6 +46,7 @@ void mapping_table_protect(uint64_t start, uint64_t end, int protection);
 void mapping_table_mark(uint64_t start, uint64_t end, unsigned flags);
 
 struct mapping_totals mapping_table_totals(void);
+uint64_t mapping_table_peak(void); // The most that all mappings have ever covered.
 struct mapping_totals mapping_table_totals_within(uint64_t start, uint64_t end);
 struct mapping_totals mapping_totals_of(const struct mapping *mapping);
 

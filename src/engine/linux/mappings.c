@@ -52,7 +52,7 @@ struct pages pages_of(uint64_t start, uint64_t size)
 bool mappings_overlap_engine(struct pages pages)
 {
 	return (pages.start < LOOKUP_TABLE_END && pages.end > PREDICTOR_TABLE) ||
-	       (pages.start < CACHE_END && pages.end > CACHE_START);
+	       (pages.start <= PROGRAM_FILE_PAGE && pages.end > CACHE_START);
 }
 
 static void refuse_engine_memory(struct pages pages)

@@ -35,6 +35,12 @@ struct memory_limits memory_limits_take_over(void)
 	return (struct memory_limits){ take_over(RLIMIT_AS), take_over(RLIMIT_DATA) };
 }
 
+bool memory_limits_are_set(const struct memory_limits *limits)
+{
+	return limits->address_space.rlim_cur != RLIM_INFINITY ||
+	       limits->data.rlim_cur != RLIM_INFINITY;
+}
+
 static void hand_back(int resource, struct rlimit limit, bool is_final)
 {
 	if (limit.rlim_cur != RLIM_INFINITY)

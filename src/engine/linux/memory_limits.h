@@ -21,6 +21,8 @@ bool memory_limits_syscall(struct memory_limits *limits, long number, const uint
 // With the lock held: whether the calling thread's process may add so much in place of so much.
 bool memory_limits_allow(struct mapping_totals added, struct mapping_totals replaced);
 
+bool memory_limits_are_set(const struct memory_limits *limits);
+
 // Puts the limits in the kernel, for a program that will run natively. A hard limit cannot be
 // raised again, so those are set only if `is_final`.
 void memory_limits_hand_back(const struct memory_limits *limits, bool is_final);

@@ -1,19 +1,20 @@
-// Makes /proc/self describe the program rather than the engine.
+// Makes the process's directory in /proc describe the program rather than the engine.
+//
+// A path can come there through descriptors, links and other mounts, so the engine looks at what a
+// call has reached, not at how the path is spelled.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-struct process_layout {
-	uint64_t stack, break_start;
-	uint64_t arguments, environment, environment_end;
-	uint64_t auxv, auxv_end;
-};
+#include "engine/linux/own_program.h"
+#include "engine/linux/proc_text.h"
 
 void proc_self_start(int program_fd, const char *path, const struct process_layout *layout);
 
-// The program's own file if the path names /proc/self/exe, or else the path.
-const char *proc_self_resolve(const char *path);
+// Returns whether it has made the call.
+bool proc_self_syscall(long number, const uint64_t arguments[6], long *result);
 
-// Returns whether it has made the call. It may also just change the arguments.
-bool proc_self_syscall(long number, uint64_t arguments[6], long *result);
+// For any other call, once the kernel has made it. Returns the result that the program gets.
+long proc_self_after_syscall(long number, const uint64_t arguments[6], long result);
+
+// Returns whether the path leads to the link "exe" of a profiled process, and then where that
+// should lead.
+bool proc_self_find_program(int at, const char *path, struct file_path *out);

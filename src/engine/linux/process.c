@@ -1,14 +1,11 @@
 #include "engine/linux/process.h"
 
 #include "engine/cache/code_watch.h"
-#include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/linux/advice.h"
-#include "engine/linux/memory_locks.h"
+#include "engine/linux/fork.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
-#include "engine/mode.h"
 #include "engine/repeatable/repeatable.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
@@ -16,12 +13,12 @@
 #include "engine/world.h"
 #include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
+#include "runtime/lock.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
 #include <linux/sched.h>
 #include <linux/wait.h>
-#include <string.h>
 
 // Any clone call, and the stack that the program gave for the child.
 struct cloning {
@@ -99,6 +96,7 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 		signals_copy_actions(parent, child);
 	child->own_limits = *parent->limits;
 	child->limits = flags & CLONE_THREAD ? parent->limits : &child->own_limits;
+	child->filter = parent->filter;
 	child->cpuid_faults = parent->cpuid_faults;
 	if (flags & CLONE_VFORK)
 		child->alternate_stack = parent->alternate_stack;
@@ -111,12 +109,32 @@ static void inherit(const struct cloning *cloning, const struct thread *parent,
 	child->total_at_start = rough_total(child);
 }
 
+static struct thread *create_child(const struct thread *parent, uint64_t flags)
+{
+	static uint32_t last_process;
+	static const char *reported;
+	bool is_thread = flags & CLONE_THREAD, is_vfork = !is_thread && flags & CLONE_VFORK;
+	const char *problem;
+	struct thread *child =
+		thread_create(parent->shares_process && !is_vfork,
+			      is_thread ? parent->process : ++last_process, &problem);
+	if (child) {
+		child->parent_discards = is_vfork;
+	} else if (problem != reported) {
+		reported = problem;
+		collector_warn(
+			"process %d cannot start a %s, for want of memory for its counters: %s",
+			parent->pid, is_thread ? "thread" : "child", problem);
+	}
+	return child;
+}
+
 // Called with the lock, and releases it: the call blocks if the child is a vfork child.
 static long share_memory(const struct cloning *cloning)
 {
 	struct thread *parent = cloning->call->thread;
 	uint64_t flags = cloning->request.flags;
-	struct thread *child = thread_create(flags & CLONE_THREAD && parent->shares_process);
+	struct thread *child = create_child(parent, flags);
 	if (child) {
 		inherit(cloning, parent, child);
 		repeatable_add_thread(parent, child, flags);
@@ -134,79 +152,27 @@ static long share_memory(const struct cloning *cloning)
 	return result;
 }
 
-#define COPY_TABLE(to, table)               \
-	memcpy((to)->table, session->table, \
-	       ((to)->count.table = session->count.table) * sizeof(*session->table))
-
-// The child keeps the translated code, so its collector needs the tables that describe it.
-static void copy_tables(struct session *child)
-{
-	COPY_TABLE(child, objects);
-	COPY_TABLE(child, ranges);
-	COPY_TABLE(child, rules);
-	COPY_TABLE(child, values);
-	COPY_TABLE(child, scopes);
-	COPY_TABLE(child, fragments);
-	COPY_TABLE(child, positions);
-	if (mode_simulates())
-		memcpy(child->work, session->work,
-		       session->count.positions * sizeof(*session->work));
-	COPY_TABLE(child, edges);
-	COPY_TABLE(child, arcs);
-	child->count.counters = session->count.counters;
-	child->is_instrumented = mode_counts();
-}
-
-static void become_child(const struct cloning *cloning, struct session *prepared, int segment,
-			 struct slot *slot)
+// With the lock held.
+static long fork_process(const struct cloning *cloning)
 {
 	struct thread *thread = cloning->call->thread;
-	advice_after_fork();
-	memory_locks_after_fork();
-	segment_detach(session);
-	collector_join(prepared, segment);
-	threads_after_fork(thread, slot);
-	collection_after_fork(thread);
-	thread->caught_count = 0;
+	struct forking forking;
+	if (!fork_prepare(thread, cloning->request.flags & CLONE_NEWIPC, &forking))
+		return -ENOMEM;
+	uint32_t fork = probe_before_fork(thread);
+	long result = make_child(cloning, NULL);
+	repeatable_after_fork(thread, result == 0);
+	if (result != 0) {
+		fork_finish_in_parent(&forking, result);
+		return result;
+	}
+	fork_finish_in_child(thread, &forking);
 	if (cloning->stack)
 		begin_on_new_stack(thread, cloning->stack);
 	if (cloning->request.flags & CLONE_CLEAR_SIGHAND)
 		signals_clear_handlers(thread);
-}
-
-// The lock is held across the fork, so that the child's copy of the engine is consistent.
-static long fork_process(const struct cloning *cloning)
-{
-	advice_check_fork();
-	session->mailbox.fork.user = SYSCALL(geteuid);
-	long result = -ENOMEM, segment = collector_request(REQUEST_FORK);
-	struct session *prepared =
-		segment < 0 ? NULL : segment_attach(segment, sizeof(*prepared), &result);
-	if (!prepared) {
-		collector_warn("a fork fails, since no shared memory can be had for the child");
-		return -ENOMEM;
-	}
-	copy_tables(prepared);
-	struct slot *slot = threads_prepare_fork(cloning->call->thread, prepared);
-	uint32_t fork = probe_before_fork(cloning->call->thread);
-	if (slot)
-		result = make_child(cloning, NULL);
-	repeatable_after_fork(cloning->call->thread, result == 0);
-	if (result == 0) {
-		become_child(cloning, prepared, (int)segment, slot);
-		probe_thread_started(cloning->call->thread, fork);
-		return 0;
-	}
-	// The child may be killed before it says who it is.
-	int32_t unknown = 0;
-	uint32_t state = SESSION_PREPARED;
-	atomic_compare_exchange_strong(&prepared->pid, &unknown, result > 0 ? result : 0);
-	atomic_compare_exchange_strong(&prepared->state, &state,
-				       result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
-	if (slot)
-		threads_forget_fork(slot);
-	segment_detach(prepared);
-	return result;
+	probe_thread_started(thread, fork);
+	return 0;
 }
 
 static void report_child(long pid)
@@ -257,17 +223,33 @@ void process_note_unprofiled(const struct thread *thread)
 			thread->pid, ran);
 }
 
+void process_release_guests(const struct thread *thread)
+{
+	const struct thread *guest = threads_find_guest();
+	if (!guest)
+		return;
+	if (guest->shares_process)
+		collector_warn(
+			"process %d shares the memory of process %d, and outlives it unprofiled",
+			guest->pid, thread->pid);
+	lock_release_when_gone(world_mutex());
+}
+
 void process_finish(struct thread *thread, int status)
 {
-	if (!thread->shares_process) {
-		process_note_unprofiled(thread);
+	if (thread->process) {
+		// Its slot is taken back once it is gone.
+		if (!thread->shares_process)
+			process_note_unprofiled(thread);
 		thread_leave(thread);
 		world_unlock();
 		return;
 	}
 	world_stop();
+	process_release_guests(thread);
 	session->mailbox.exit.wait_status = status;
 	int64_t answer = collector_request(REQUEST_EXIT);
+	collector_set_absent(true);
 	if (answer & EXIT_ANSWER_COLLECTOR_ENDS)
 		SYSCALL(wait4, session->settings.collector_pid, 0, __WALL, 0);
 	if (answer & EXIT_ANSWER_WRITE_FAILED)
@@ -287,7 +269,8 @@ void process_exit(const struct emulation *call, int status, bool whole_process)
 		trampoline_run(thread);
 	}
 	dispatch_complete(call);
-	if (!whole_process && thread->shares_process && threads_alive() > 1)
+	bool is_last = thread_is_last(thread);
+	if (thread->shares_process && (is_last ? thread->process : !whole_process))
 		thread_exit(thread, status);
 	process_finish(thread, (status & 0xff) << 8);
 	for (;;)

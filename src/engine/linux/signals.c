@@ -89,6 +89,17 @@ void signals_start(struct thread *thread)
 	}
 }
 
+uint64_t signals_with_action(const struct thread *thread, bool are_ignored)
+{
+	uint64_t set = 0;
+	for (int number = 1; number <= SIGNAL_COUNT; number++) {
+		uint64_t handler = thread->actions[number].handler;
+		if (are_ignored ? handler == HANDLER_IGNORE : handler > HANDLER_IGNORE)
+			set |= SIGNAL_BIT(number);
+	}
+	return set;
+}
+
 void signals_copy_actions(const struct thread *parent, struct thread *child)
 {
 	child->actions = memcpy(child->own_actions, parent->actions, ACTIONS_SIZE);
@@ -237,7 +248,7 @@ void signals_raise_fault(struct thread *thread, const struct caught_signal *faul
 	thread->slot->attention |= ATTENTION_SIGNAL;
 }
 
-static _Noreturn void die_of(struct thread *thread, int number)
+void signals_die(struct thread *thread, int number)
 {
 	process_finish(thread, number);
 	set_kernel_action(number, &(struct signal_action){ 0 });
@@ -251,7 +262,7 @@ static _Noreturn void die_of(struct thread *thread, int number)
 static void force_segv(struct thread *thread, int failed_number)
 {
 	if (failed_number == SIGSEGV)
-		die_of(thread, SIGSEGV);
+		signals_die(thread, SIGSEGV);
 	struct caught_signal fault = { .info.si_signo = SIGSEGV, .info.si_code = SI_KERNEL };
 	signals_raise_fault(thread, &fault);
 }
@@ -262,12 +273,12 @@ static void deliver(struct thread *thread, const struct caught_signal *signal, b
 	INVARIANT(number >= 1 && number <= SIGNAL_COUNT && !thread->slot->fragment);
 	struct signal_action *action = &thread->actions[number];
 	if (is_fault && (action->handler == HANDLER_IGNORE || thread->mask & SIGNAL_BIT(number)))
-		die_of(thread, number);
+		signals_die(thread, number);
 	if (action->handler == HANDLER_IGNORE)
 		return;
 	if (action->handler == HANDLER_DEFAULT) {
 		if (!(SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT) && (is_fault || thread->pid != 1))
-			die_of(thread, number);
+			signals_die(thread, number);
 		if (thread->pid != 1) // The program gave up its handler just now.
 			SYSCALL(tgkill, thread->pid, thread->tid, number);
 		return;

@@ -41,6 +41,8 @@ void signals_kick(const struct thread *thread);
 // With the lock held.
 void signals_raise_fault(struct thread *thread, const struct caught_signal *fault);
 void signals_deliver(struct thread *thread);
+_Noreturn void signals_die(struct thread *thread, int number); // After the profile is written.
+uint64_t signals_with_action(const struct thread *thread, bool are_ignored); // Or handled.
 
 // System calls.
 long signals_sigaction(struct thread *thread, const uint64_t arguments[6]);

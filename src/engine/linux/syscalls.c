@@ -11,12 +11,16 @@
 #include "engine/linux/new_interfaces.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
+#include "engine/linux/seccomp.h"
 #include "engine/linux/signals.h"
 #include "engine/repeatable/repeatable.h"
 #include "engine/timeline_probe.h"
 #include "engine/world.h"
+#include "engine/x86/host.h"
 #include "engine/x86/system_calls.h"
 #include "runtime/syscall.h"
+
+#include <linux/sched.h>
 
 static long control_process(struct thread *thread, const uint64_t arguments[6])
 {
@@ -29,14 +33,28 @@ static long control_process(struct thread *thread, const uint64_t arguments[6])
 		watch_stop_protecting();
 		world_unlock();
 	}
-	long result = signals_pass_on(thread, SYS_prctl, arguments);
+	long result;
+	if (!seccomp_syscall(thread, SYS_prctl, arguments, &result))
+		result = signals_pass_on(thread, SYS_prctl, arguments);
 	if (option == PR_SET_TSC)
 		probe_clock_changed(thread);
 	return result;
 }
 
+static long change_namespaces(struct thread *thread, long number, const uint64_t arguments[6])
+{
+	// setns takes no flags for "whatever the descriptor stands for".
+	int flags = (int)arguments[number == SYS_setns];
+	if (flags & CLONE_NEWIPC || (number == SYS_setns && !flags)) {
+		world_lock();
+		threads_reserve();
+		world_unlock();
+	}
+	return signals_pass_on(thread, number, arguments);
+}
+
 // Each of these modules has some calls that it makes itself.
-static long perform_other(struct thread *thread, long number, uint64_t arguments[6])
+static long perform_other(struct thread *thread, long number, const uint64_t arguments[6])
 {
 	long result;
 	if (mappings_syscall(number, arguments, &result) ||
@@ -44,12 +62,14 @@ static long perform_other(struct thread *thread, long number, uint64_t arguments
 	    memory_locks_syscall(number, arguments, &result) ||
 	    memory_limits_syscall(thread->limits, number, arguments, &result) ||
 	    system_calls_perform_own(thread, number, arguments, &result) ||
+	    seccomp_syscall(thread, number, arguments, &result) ||
 	    proc_self_syscall(number, arguments, &result))
 		return result;
-	return repeatable_syscall(thread, number, arguments, signals_pass_on);
+	result = repeatable_syscall(thread, number, arguments, signals_pass_on);
+	return proc_self_after_syscall(number, arguments, result);
 }
 
-static long perform(const struct emulation *call, long number, uint64_t arguments[6])
+static long perform(const struct emulation *call, long number, const uint64_t arguments[6])
 {
 	struct thread *thread = call->thread;
 	switch (number) {
@@ -76,6 +96,9 @@ static long perform(const struct emulation *call, long number, uint64_t argument
 	case SYS_rseq:
 		// The kernel would compare a critical section's bounds with addresses in the cache.
 		return -ENOSYS;
+	case SYS_unshare:
+	case SYS_setns:
+		return change_namespaces(thread, number, arguments);
 	case SYS_prctl:
 		return control_process(thread, arguments);
 	default:
@@ -89,9 +112,12 @@ bool syscall_perform(const struct emulation *call)
 	uint64_t arguments[6];
 	cpu_syscall_arguments(cpu, arguments);
 	long number = cpu_syscall_number(cpu);
-	kernel_writes_begin(call->thread, number, arguments);
-	long result = perform(call, number, arguments);
-	kernel_writes_end(call->thread, number, result);
+	long result;
+	if (!seccomp_refuses(call, HOST_AUDIT_ARCHITECTURE, number, arguments, &result)) {
+		kernel_writes_begin(call->thread, number, arguments);
+		result = perform(call, number, arguments);
+		kernel_writes_end(call->thread, number, result);
+	}
 	if (result == SYSCALL_RESTART || result == SYSCALL_COMPLETED)
 		return false;
 	cpu_finish_syscall(cpu, call->next_address, result);

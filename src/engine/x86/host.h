@@ -5,9 +5,11 @@
 #include "engine/x86/cpu.h"
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <stdbool.h>
 
 #define HOST_PLATFORM "x86_64"
+#define HOST_AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 
 // For tests: a list such as "fsgsbase,bmi2" of features that the engine must do without.
 #define HOST_LACKS_VARIABLE "EVERYCALL_HOST_LACKS"

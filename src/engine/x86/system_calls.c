@@ -4,6 +4,9 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/process.h"
+#include "engine/linux/seccomp.h"
+#include "engine/linux/syscalls.h"
+#include "engine/world.h"
 #include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
@@ -68,13 +71,25 @@ bool syscall_perform_legacy(const struct emulation *call)
 	uint64_t *gpr = call->thread->cpu.gpr;
 	uint64_t arguments[6] = { gpr[RBX], gpr[RCX], gpr[RDX], gpr[RSI], gpr[RDI], gpr[RBP] };
 	uint32_t number = gpr[RAX];
+	long result;
+	if (seccomp_refuses(call, AUDIT_ARCH_I386, number, arguments, &result)) {
+		if (result != SYSCALL_COMPLETED)
+			gpr[RAX] = result;
+		return result != SYSCALL_COMPLETED;
+	}
 	if (number == LEGACY_EXIT || number == LEGACY_EXIT_GROUP)
 		process_exit(call, (int)arguments[0], number == LEGACY_EXIT_GROUP);
 	for (size_t i = 0; i < COUNT_OF(unsupported); i++)
 		if (number == unsupported[i])
 			fail("the 32-bit system call %d at 0x%lx is not supported", (int)number,
 			     call->address);
-	long result = trampoline_int80(number, arguments);
+	// The engine does not know what these calls write.
+	if (mapping_table_may_hold_writable_code(0, UINT32_MAX)) {
+		world_lock();
+		watch_stop_protecting();
+		world_unlock();
+	}
+	result = trampoline_int80(number, arguments);
 	if (result == SYSCALL_RESTART)
 		return false;
 	gpr[RAX] = result;

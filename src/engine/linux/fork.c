@@ -1,0 +1,135 @@
+#include "engine/linux/fork.h"
+
+#include "engine/collection.h"
+#include "engine/collector.h"
+#include "engine/linux/advice.h"
+#include "engine/linux/memory_locks.h"
+#include "engine/mode.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+// One call is much quicker than a fault for each page.
+static void copy_rows(void *to, const void *from, size_t size)
+{
+	uint64_t start = align_down((uint64_t)to, PAGE_SIZE);
+	if (size > 2 * PAGE_SIZE)
+		SYSCALL(madvise, start, (uint64_t)to + size - start, MADV_POPULATE_WRITE);
+	memcpy(to, from, size);
+}
+
+#define COPY_TABLE(to, table)                  \
+	copy_rows((to)->table, session->table, \
+		  ((to)->count.table = session->count.table) * sizeof(*session->table))
+
+// The child's collector needs the tables that describe the translated code.
+static void copy_tables(struct session *child)
+{
+	COPY_TABLE(child, objects);
+	COPY_TABLE(child, ranges);
+	COPY_TABLE(child, rules);
+	COPY_TABLE(child, values);
+	COPY_TABLE(child, scopes);
+	COPY_TABLE(child, fragments);
+	COPY_TABLE(child, positions);
+	if (mode_simulates())
+		copy_rows(child->work, session->work,
+			  session->count.positions * sizeof(*session->work));
+	COPY_TABLE(child, edges);
+	COPY_TABLE(child, arcs);
+	child->count.counters = session->count.counters;
+	child->is_instrumented = mode_counts();
+}
+
+static void release(struct forking *forking)
+{
+	slot_memory_release(&forking->slots);
+	pages_unmap(forking->slots.owner, sizeof(struct session));
+}
+
+static bool prepare_in(struct session *child, const struct thread *thread, struct forking *forking)
+{
+	forking->slots.owner = child;
+
+	if (threads_prepare_fork(thread, &forking->slots)) {
+		copy_tables(child);
+		return true;
+	}
+	forking->obstacle = forking->slots.problem;
+	child->state = SESSION_CANCELLED;
+	release(forking);
+	return false;
+}
+
+static bool prepare_shared(const struct thread *thread, struct forking *forking)
+{
+	if (collector_is_absent())
+		return false;
+	forking->obstacle = "its parent has moved to another IPC namespace";
+	if (!collector_is_in_reach())
+		return false;
+	forking->obstacle =
+		"no shared memory can be had for it (see `ulimit -v` and kernel.shmmni)";
+	session->mailbox.fork.user = SYSCALL(geteuid);
+	long error;
+	forking->segment = (int)collector_request(REQUEST_FORK);
+	struct session *child = forking->segment < 0
+					? NULL
+					: segment_attach(forking->segment, sizeof(*child), &error);
+	return child && prepare_in(child, thread, forking);
+}
+
+static bool prepare_private(const struct thread *thread, struct forking *forking)
+{
+	struct session *child = pages_try_map(sizeof(*child));
+	if (!child)
+		return false;
+	child->settings = session->settings;
+	forking->slots.is_private = true;
+	return prepare_in(child, thread, forking);
+}
+
+bool fork_prepare(const struct thread *thread, bool leaves_ipc_namespace, struct forking *out)
+{
+	advice_check_fork();
+	*out = (struct forking){ 0 };
+	if (prepare_shared(thread, out)) {
+		if (leaves_ipc_namespace)
+			slot_memory_reserve(&out->slots, 1);
+		return true;
+	}
+	if (prepare_private(thread, out))
+		return true;
+	collector_warn("a fork in process %d fails, since the translator has no room for the "
+		       "child (see `ulimit -v`)",
+		       thread->pid);
+	return false;
+}
+
+void fork_finish_in_child(struct thread *thread, struct forking *forking)
+{
+	advice_after_fork();
+	memory_locks_after_fork();
+	pages_unmap(session, sizeof(*session));
+	collector_join(forking->slots.owner, forking->segment);
+	collector_set_absent(forking->slots.is_private);
+	threads_after_fork(thread, &forking->slots);
+	collection_after_fork(thread);
+}
+
+void fork_finish_in_parent(struct forking *forking, long result)
+{
+	// The child may be killed before it says who it is.
+	struct session *child = forking->slots.owner;
+	int32_t unknown = 0;
+	uint32_t state = SESSION_PREPARED;
+	atomic_compare_exchange_strong(&child->pid, &unknown, result > 0 ? result : 0);
+	atomic_compare_exchange_strong(&child->state, &state,
+				       result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
+	release(forking);
+	if (result > 0 && forking->slots.is_private && forking->obstacle)
+		collector_warn("process %ld and its children run unprofiled: %s", result,
+			       forking->obstacle);
+}

@@ -1,0 +1,119 @@
+#include "engine/linux/slot_memory.h"
+
+#include "engine/collector.h"
+#include "runtime/memory.h"
+#include "runtime/syscall.h"
+
+#include <sys/resource.h>
+#include <sys/shm.h>
+
+// Room for frames. The first thread gets enough for its whole stack of nothing but return
+// addresses. Under a limit on address space, each gets a small share of that limit.
+#define LEAST_FRAME_SPACE (4ul << 20)
+#define USUAL_FRAME_SPACE (192ul << 20)
+#define MOST_FRAME_SPACE (16ul << 30)
+#define USUAL_SHARES 512
+#define FIRST_THREAD_SHARES 16
+
+#define RESERVED_SLOTS 64
+#define RESERVED_SLOTS_UNDER_LIMIT 8
+
+static uint64_t limit_of(int resource)
+{
+	struct rlimit limit = { 0 };
+	SYSCALL(getrlimit, resource, &limit);
+	return limit.rlim_cur;
+}
+
+static uint64_t frame_space_for(unsigned group)
+{
+	uint64_t space = limit_of(RLIMIT_AS), stack = group ? 0 : limit_of(RLIMIT_STACK);
+	uint64_t usual = MIN(space / USUAL_SHARES, USUAL_FRAME_SPACE);
+	uint64_t for_stack = MIN(MIN(stack, MOST_FRAME_SPACE / 4) * 4, space / FIRST_THREAD_SHARES);
+	return align_up(MAX(MAX(usual, for_stack), LEAST_FRAME_SPACE), HUGE_PAGE_SIZE);
+}
+
+// The memory that belongs to a slot starts so far below the slot's address.
+static uint32_t slot_offset(void)
+{
+	return simulation_is_wanted(&session->settings.simulation) ? -SLOT_SIMULATION_COUNTERS : 0;
+}
+
+static char *refuse(struct slot_memory *memory, const char *problem)
+{
+	memory->problem = problem;
+	return NULL;
+}
+
+static char *share_group(struct slot_memory *memory, uint64_t size)
+{
+	if (!collector_is_in_reach())
+		return refuse(memory, "the process has moved to another IPC namespace");
+	long error, segment = SYSCALL(shmget, IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
+	if (segment < 0)
+		return refuse(memory, "System V shared memory is refused or used up (see "
+				      "kernel.shmmax and kernel.shmmni)");
+	char *start = segment_attach(segment, size, &error);
+	SYSCALL(shmctl, segment, IPC_RMID, 0);
+	if (!start)
+		return refuse(memory, "the address space is used up (see `ulimit -v`)");
+	memory->owner->groups[memory->group_count].segment = (int32_t)segment;
+	memory->owner->mailbox.attach_slots.group_count = memory->group_count + 1;
+	if (collector_request_through(memory->owner, REQUEST_ATTACH_SLOTS) == 0)
+		return start;
+	pages_unmap(start, size);
+	return refuse(memory, "the collector cannot attach more memory (see `ulimit -v`)");
+}
+
+static bool add_group(struct slot_memory *memory)
+{
+	unsigned group = memory->group_count;
+	if (group == MAX_SLOT_GROUPS)
+		return refuse(memory, "the process has a million threads");
+	uint64_t slot_size = slot_offset() + SLOT_FRAMES + frame_space_for(group);
+	uint64_t size = memory->sizes[group] = slot_size * slot_group_length(group);
+	memory->owner->groups[group] = (struct slot_group){ -1, slot_offset(), slot_size };
+	memory->problem = "the address space is used up (see `ulimit -v` and `ulimit -d`)";
+	memory->starts[group] =
+		memory->is_private ? pages_try_map(size) : share_group(memory, size);
+	memory->group_count += !!memory->starts[group];
+	return memory->starts[group];
+}
+
+struct slot *slot_memory_get(struct slot_memory *memory, uint32_t index, uint64_t *size)
+{
+	unsigned group = slot_group_of(index);
+	while (memory->group_count <= group)
+		if (!add_group(memory))
+			return NULL;
+	*size = memory->sizes[group] / slot_group_length(group) - slot_offset();
+	return slot_in_group(&memory->owner->groups[group], memory->starts[group], index);
+}
+
+void slot_memory_reserve(struct slot_memory *memory, uint32_t slots_in_use)
+{
+	uint64_t size;
+	uint32_t more =
+		limit_of(RLIMIT_AS) == RLIM_INFINITY ? RESERVED_SLOTS : RESERVED_SLOTS_UNDER_LIMIT;
+	if (!memory->is_private)
+		slot_memory_get(memory, slots_in_use + more - 1, &size);
+}
+
+void slot_memory_release(struct slot_memory *memory)
+{
+	while (memory->group_count) {
+		memory->group_count--;
+		pages_unmap(memory->starts[memory->group_count],
+			    memory->sizes[memory->group_count]);
+	}
+}
+
+struct slot *slot_memory_map_private(uint64_t size)
+{
+	return (struct slot *)((char *)pages_map(slot_offset() + size) + slot_offset());
+}
+
+void slot_memory_unmap_private(struct slot *slot, uint64_t size)
+{
+	pages_unmap((char *)slot - slot_offset(), slot_offset() + size);
+}
