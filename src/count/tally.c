@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
+#include <sys/shm.h>
 
 #define PAGE_SIZE 4096
 
@@ -39,12 +39,12 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 }
 
 // Reading a page of shared memory allocates it, and most threads touch few of their counters. A
-// page that is not resident was never touched, unless the system has swapped.
+// page that is not resident was never touched, unless some System V memory is in swap.
 static void find_touched_pages(const struct counter *counters, size_t pages, unsigned char *touched)
 {
-	struct sysinfo system;
-	if (mincore((void *)counters, pages * PAGE_SIZE, touched) != 0 || sysinfo(&system) != 0 ||
-	    system.freeswap != system.totalswap)
+	struct shm_info segments;
+	if (mincore((void *)counters, pages * PAGE_SIZE, touched) != 0 ||
+	    shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) < 0 || segments.shm_swp)
 		memset(touched, 1, pages);
 }
 

@@ -16,9 +16,10 @@ pid_t daemon_fork(void)
 	return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
 }
 
+// A bare root has no /dev/null. Writes to this descriptor fail, which does as well.
 void daemon_release(int fd)
 {
-	int nothing = open("/dev/null", O_RDWR);
+	int nothing = open("/", O_PATH);
 	if (nothing >= 0 && nothing != fd) {
 		dup2(nothing, fd);
 		close(nothing);

@@ -7,15 +7,16 @@
 // The rules have no padding, and are zeroed beyond what they use.
 uint16_t plan_rule(struct session *session, const struct rule *rule)
 {
-	uint32_t row = 0;
-	while (row < session->count.rules && memcmp(&session->rules[row], rule, sizeof(*rule)) != 0)
+	uint32_t row = 0, count = session->count.rules;
+	while (row < MIN(count, MAX_RULES) &&
+	       memcmp(&session->rules[row], rule, sizeof(*rule)) != 0)
 		row++;
 	if (row == MAX_RULES) {
 		log_warning("the options combine in more than %d ways, so some functions get none",
 			    MAX_RULES);
 		return 0;
 	}
-	if (row == session->count.rules) {
+	if (row == count) {
 		session->rules[row] = *rule;
 		session->count.rules++;
 	}
@@ -27,7 +28,7 @@ static bool add_ranges(const struct client *client, struct image *image, struct 
 	struct session *session = client->shared.session;
 	const struct functions *functions = image_functions(image);
 	object->first_range = MAX(session->count.ranges, 1);
-	if (functions->pieces.count > MAX_RANGES - object->first_range)
+	if (object->first_range + functions->pieces.count > MAX_RANGES)
 		return false;
 	ARRAY_FOR_EACH(piece, functions->pieces) {
 		struct plan_range *range =
