@@ -36,14 +36,11 @@ class Replays(StandIn):
 
     @needs("setarch", "bash")
     def test_codspeed(self):
-        wanted = "valgrind-3.26.0.codspeed6"
-        self.assertEqual(self.front_end("valgrind --version", EVERYCALL_VALGRIND_VERSION=wanted).stdout,
-                         wanted + "\n")
         self.shell("""printf '#!/usr/bin/env bash\\nbash -c "./prog codspeed; true"\\n' >run; chmod +x run""")
         done = self.front_end(
             f"setarch x86_64 --addr-no-randomize valgrind -q --trace-children=yes --cache-sim=yes {CACHES} "
-            "--instr-atstart=no --collect-systime=nsec --read-inline-info=yes --tool=callgrind "
-            "--compress-strings=no --combine-dumps=yes --dump-line=no --fair-sched=yes "
+            "--instr-atstart=no --collect-systime=nsec --read-inline-info=yes --cycle-estimation=yes "
+            "--tool=callgrind --compress-strings=no --combine-dumps=yes --dump-line=no "
             "--trace-children-skip=*esbuild,*.rustup-wrapped --obj-skip=/none/libpython.so "
             f"--callgrind-out-file={self.directory}/%p.out --log-file={self.directory}/valgrind.%p.log ./run")
         pid = int(done.stdout)
@@ -53,10 +50,27 @@ class Replays(StandIn):
         self.assertIn("LL cache: 8388608 B, 64 B, 16-way associative", metadata.descriptions)
         self.assertEqual(large.descriptions[1:],
                          ["Trigger: Client Request: bench.c::large", r"Rounds: some\x0amore"])
-        self.assertEqual(large.header["events"], CACHE_EVENTS + " sysCount sysTime sysCpuTime")
+        self.assertEqual(large.header["events"], CACHE_EVENTS + " sysCount sysTime sysCpuTime Ct Cl")
         self.assertEqual([self_costs(part)["work"] for part in (small, large, last)], [100, 3000, 0])
         self.assertEqual([function for function in large.self_cost if "libc" in function.obj], [])
         self.assertNotIn("Rounds", "".join(last.descriptions))
+
+    def test_codspeed_measures_the_children_of_a_benchmark(self):
+        self.compile("family.c")
+        done = self.front_end("valgrind -q --tool=callgrind --trace-children=yes --combine-dumps=yes "
+                              "--instr-atstart=inherit --separate-threads=yes --callgrind-out-file=%p.out "
+                              "./prog measure")
+        parent, *children = done.stdout.split()
+        self.assertEqual([self_costs(self.read(f"{pid}.out"))["work"] for pid in children], [0, 500, 0])
+        self.assertEqual([[line for line in part.descriptions if line.startswith("Spawned")]
+                          for part in callgrind_format.read(self.directory / f"{parent}.out")],
+                         [[f"Spawned pid: {pid}"] for pid in children])
+
+    def test_what_ran_before_an_exec_is_in_no_file(self):
+        self.front_end("valgrind --tool=callgrind --trace-children=yes --callgrind-out-file=out env ./prog")
+        self.assertEqual((self.files("out*"), self.read().header["cmd"]), (["out"], "./prog"))
+        done = self.front_end("valgrind --tool=callgrind --callgrind-out-file=none env ./prog")
+        self.assertIn("to profile that too, add --trace-children=yes", done.stderr)
 
     def test_gungraun(self):
         done = self.run_here(
@@ -193,3 +207,34 @@ class Options(StandIn):
         self.front_end("valgrind --tool=callgrind false", status=1)
         self.assertEqual(self.front_end("valgrind --version").stdout,
                          "valgrind-3.27.1+everycall.codspeed12\n")
+        wanted = "valgrind-3.26.0.codspeed6"
+        self.assertEqual(self.front_end("valgrind --version", EVERYCALL_VALGRIND_VERSION=wanted).stdout,
+                         wanted + "\n")
+
+    def test_harmless_core_options_are_accepted(self):
+        self.front_end("valgrind --tool=callgrind --command-line-only=yes --stats=no --trace-syscalls=no "
+                       "--xml=no --show-error-list=no --exit-on-first-error=no --vgdb-stop-at=none "
+                       "--merge-recursive-frames=0 --allow-mismatched-debuginfo=no "
+                       "--callgrind-out-file=out true", VALGRIND_OPTS="--no-such-option")
+        self.assertGreater(self.read().totals["Ir"], 0)
+
+
+class OtherTools(StandIn):
+    def test_they_go_to_the_next_valgrind_past_other_stand_ins(self):
+        self.shell(f"mkdir link next; ln -s '{COMPAT}/valgrind' link\n"
+                   """printf '#!/bin/sh\\necho "$@"; exit 9' > next/valgrind; chmod +x next/valgrind""")
+        for words in "-q true", "--tool=massif --depth=3 true --tool=callgrind", "--tool=helgrind --help":
+            done = self.front_end(f"valgrind {words}", status=9,
+                                  PATH=f"{COMPAT}:{self.directory}/link:{self.directory}/next")
+            self.assertEqual(done.stdout, words + "\n")
+
+    def test_with_no_other_valgrind_the_tool_is_named(self):
+        for tool, words in ("memcheck", "/bin/true"), ("massif", "--tool=massif /bin/true"):
+            done = self.front_end(f"valgrind {words}", status=1, PATH=str(COMPAT))
+            self.assertIn(f"the tool {tool} is not available", done.stderr)
+
+    @needs("valgrind")
+    def test_memcheck_finds_an_error(self):
+        self.shell("echo 'int main(void) { char *volatile p = __builtin_malloc(1); p[1] = 0; }' |"
+                   "gcc -w -xc - -o prog")
+        self.assertIn("Invalid write", self.front_end("valgrind --error-exitcode=9 ./prog", status=9).stderr)
