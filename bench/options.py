@@ -16,6 +16,7 @@ CHOICES: list[tuple[str, list[str], float, float]] = [
     ("callers", ["--separate-callers=3", "--read-inline-info=yes"], 3.5, NO_LIMIT),
     ("off", ["--instr-atstart=no"], 1.8, NO_LIMIT),
     ("malloc", ["--separate-par=malloc:1l:32,256,4096"], NO_LIMIT, 1.1),
+    ("serial", ["--threads=serial"], NO_LIMIT, 1.15),
 ]
 
 

@@ -47,12 +47,28 @@ class Repeatable(Scenario):
     def test_waits_take_their_time_on_both_clocks(self):
         self.build()
         start = time.monotonic()
-        self.assertEqual(self.repeatably("./prog", "waits")[0].split(), ["40"] * 7)
-        self.assertGreater(time.monotonic() - start, 7 * 0.039)
+        self.assertEqual(self.repeatably("./prog", "waits")[0].split(), ["40"] * 9)
+        self.assertGreater(time.monotonic() - start, 9 * 0.039)
 
     def test_a_deadline_passes_among_events(self):
         self.build()
         self.repeatably("./prog", "events")
+
+    def test_an_absolute_timer_on_a_cpu_clock_counts_from_the_programs_start(self):
+        self.build()
+        self.assertEqual(self.repeatably("./prog", "cpu-timer")[0], "49\n")
+
+    def test_a_threads_random_bytes_do_not_depend_on_who_asks_first(self):
+        self.build()
+        one, other = (self.repeatably("./prog", "seeds", late_thread)[0] for late_thread in "01")
+        self.assertEqual(one, other)
+
+    def test_reading_a_file_does_not_change_what_the_next_run_sees(self):
+        self.shell("echo text >file; touch -m -d @2000 file; touch -a -d @1000 file")
+        results = {self.repeatably("stat", "-c", "%X %Y", "file")[0]}
+        self.shell("cat file")
+        results.add(self.repeatably("stat", "-c", "%X %Y", "file")[0])
+        self.assertEqual(results, {"2000 2000\n"})
 
     def check_interpreter(self, program):
         results = {self.repeatably(program, *SCRIPTS[program]) for _ in range(5)}

@@ -9,6 +9,7 @@
 #include "engine/repeatable/serial_futex.h"
 #include "engine/repeatable/serial_wait.h"
 #include "engine/repeatable/time_pair.h"
+#include "engine/repeatable/timeout.h"
 #include "engine/repeatable/turns.h"
 #include "engine/repeatable/virtual_wait.h"
 #include "engine/world.h"
@@ -105,15 +106,14 @@ static long take_own_descriptors(const struct program_call *call)
 	return 0;
 }
 
-// Keeps the time for timeout_read().
 static long read_real_clock(const struct program_call *call)
 {
 	bool is_old = call->number == SYS_gettimeofday;
 	struct time_pair time;
 	long result = program_call_make(call);
 	if (result == 0 && guest_read(&time, call->arguments[!is_old], sizeof(time)) == 0)
-		turn_of(call->thread)->last_real_reading =
-			time_from_pair(time, is_old ? MICROSECOND : NANOSECOND);
+		timeout_note_real_reading(call->thread,
+					  time_from_pair(time, is_old ? MICROSECOND : NANOSECOND));
 	return result;
 }
 

@@ -13,6 +13,8 @@ TAILQ_HEAD(thread_list, thread);
 struct thread_clock {
 	int64_t executed_at_reading, worked;
 	int64_t awaited_deadline, really_waited; // See virtual_wait_end_by_event().
+	int64_t real_lead; // How far a real clock was ahead of the virtual one when it was last
+			   // read.
 };
 
 struct random_stream {
@@ -65,7 +67,6 @@ struct turn {
 	uint64_t slice, slice_count; // The length of its present slice, and how many it has had.
 	uint64_t last_futex, preemptions_at_futex;
 	unsigned vain_wakes;
-	int64_t last_real_reading; // Of a clock, without --repeatable.
 
 	// For doze.c.
 	_Atomic uint32_t is_dozing;

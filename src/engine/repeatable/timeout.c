@@ -133,18 +133,26 @@ static void start_with_virtual_deadline(struct program_call *call, int64_t deadl
 	timeout->real_deadline += timeout->duration;
 }
 
-// The order of threads follows the durations of their waits, which must not depend on how long ago
-// the program worked out its deadline. So the duration counts from the thread's last reading of the
-// clock, if that was seen, and is rounded up to milliseconds.
+void timeout_note_real_reading(struct thread *thread, int64_t time)
+{
+	world_lock();
+	thread->repeatable.clock.real_lead = time - virtual_clock_read(thread);
+	world_unlock();
+}
+
+// The order of threads follows their virtual deadlines, which must not depend on how long ago the
+// program worked out the real one. So that is converted by how far the two clocks were apart at the
+// thread's last reading. If the result is far off, the reading was of another clock or in the vDSO:
+// the time that is really left is then rounded up to milliseconds.
 static void start_with_real_deadline(struct program_call *call, int64_t deadline)
 {
-	int64_t *reading = &call->thread->repeatable.turn.last_real_reading;
-	int64_t now = host_time(call->timeout.clock);
-	int64_t base = *reading <= now && now - *reading < SECOND ? *reading : now;
-	*reading = 0;
-	timeout_start(call, MAX(deadline - now, 0));
-	int64_t duration = MAX(deadline - base, 0) + MILLISECOND - 1;
-	call->timeout.duration = duration - duration % MILLISECOND;
+	struct timeout *timeout = &call->timeout;
+	int64_t really_left = deadline - host_time(timeout->clock);
+	timeout_start(call, MAX(really_left, 0));
+	int64_t left = deadline - call->thread->repeatable.clock.real_lead - timeout->start;
+	if (left - really_left > SECOND || really_left - left > SECOND)
+		left = (really_left + MILLISECOND - 1) / MILLISECOND * MILLISECOND;
+	timeout->duration = MAX(left, NANOSECOND); // 0 would mean not to wait at all.
 }
 
 void timeout_read(struct program_call *call)

@@ -13,6 +13,7 @@ enum {
 // These take the lock.
 void timeout_read(struct program_call *call); // Fills in call->timeout.
 void timeout_start(struct program_call *call, int64_t duration);
+void timeout_note_real_reading(struct thread *thread, int64_t time); // Without --repeatable.
 
 // Makes the call with a time-out of that many real nanoseconds, or with NEVER.
 long timeout_make_call(const struct program_call *call, int64_t duration);

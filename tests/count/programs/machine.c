@@ -3,17 +3,22 @@
 
 #include <cpuid.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <x86intrin.h>
 
 #define MILLISECONDS 40
 #define NANOSECONDS (MILLISECONDS * 1000000l)
+#define WAYS_TO_WAIT 9
+#define FUTEX2_WAIT_CALL 455
 
 static void print_processor(void)
 {
@@ -79,6 +84,26 @@ static void wait_for_timer_descriptor(void)
 	CHECK(read(timer, &expirations, 8) == 8);
 }
 
+static void wait_for_socket(struct timeval delay)
+{
+	int ends[2];
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &delay, sizeof(delay)) == 0);
+	CHECK(read(ends[0], &(char){ 0 }, 1) < 0 && errno == EAGAIN);
+}
+
+// Before Linux 6.7 there is only the older call.
+static void wait_for_futex(struct timespec deadline)
+{
+	int word = 0;
+	syscall(FUTEX2_WAIT_CALL, &word, 0, (unsigned long)FUTEX_BITSET_MATCH_ANY,
+		FUTEX_32 | FUTEX_PRIVATE_FLAG, &deadline, CLOCK_MONOTONIC);
+	if (errno == ENOSYS)
+		syscall(SYS_futex, &word, FUTEX_WAIT_BITSET, 0, &deadline, 0,
+			FUTEX_BITSET_MATCH_ANY);
+	CHECK(errno == ETIMEDOUT);
+}
+
 static void wait_in_way(int way)
 {
 	pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -99,6 +124,10 @@ static void wait_in_way(int way)
 		CHECK(pthread_cond_timedwait(&condition, &mutex, &real) == ETIMEDOUT);
 	else if (way == 5)
 		wait_for_timer_descriptor();
+	else if (way == 6)
+		wait_for_socket(delay);
+	else if (way == 7)
+		wait_for_futex(monotonic);
 	else
 		CHECK(ualarm(NANOSECONDS / 1000, 0) == 0 && pause() == -1);
 }
@@ -126,6 +155,39 @@ static void wait_among_events(void)
 	wait(NULL);
 }
 
+static void print_cpu_timer(void)
+{
+	timer_t timer;
+	struct itimerspec setting = { .it_value = { 50 } };
+	struct sigevent silent = { .sigev_notify = SIGEV_NONE };
+	CHECK(timer_create(CLOCK_PROCESS_CPUTIME_ID, &silent, &timer) == 0);
+	CHECK(timer_settime(timer, TIMER_ABSTIME, &setting, NULL) == 0);
+	CHECK(timer_gettime(timer, &setting) == 0);
+	printf("%ld\n", setting.it_value.tv_sec);
+}
+
+static uint64_t seeds[2], *late_seed;
+
+static void *draw_seed(void *seed)
+{
+	if (seed == late_seed)
+		usleep(10000);
+	CHECK(getrandom(seed, sizeof(*seeds), 0) == sizeof(*seeds));
+	return NULL;
+}
+
+static void print_seeds(int late_thread)
+{
+	pthread_t threads[2];
+	late_seed = &seeds[late_thread];
+	for (int i = 0; i < 2; i++)
+		CHECK(pthread_create(&threads[i], NULL, draw_seed, &seeds[i]) == 0);
+	for (int i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+	CHECK(seeds[0] != seeds[1]);
+	printf("%lx %lx\n", seeds[0], seeds[1]);
+}
+
 int main(int argc, char **argv)
 {
 	if (strcmp(argv[1], "processor") == 0)
@@ -134,8 +196,12 @@ int main(int argc, char **argv)
 		print_chance();
 	if (strcmp(argv[1], "events") == 0)
 		wait_among_events();
+	if (strcmp(argv[1], "cpu-timer") == 0)
+		print_cpu_timer();
+	if (strcmp(argv[1], "seeds") == 0)
+		print_seeds(atoi(argv[2]));
 	handle(SIGALRM, ignore, 0);
-	for (int way = 0; strcmp(argv[1], "waits") == 0 && way < 7; way++) {
+	for (int way = 0; strcmp(argv[1], "waits") == 0 && way < WAYS_TO_WAIT; way++) {
 		long long before = now_on(CLOCK_MONOTONIC);
 		wait_in_way(way);
 		printf("%lld\n", (now_on(CLOCK_MONOTONIC) - before) / 1000000);
