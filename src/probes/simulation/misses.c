@@ -124,7 +124,7 @@ static void simulate_in_bulk(struct slot *slot, const struct access_site *site, 
 				&slot->clock) ||
 	    !last_level_access(&last_level, address, site->size, threads_share_memory))
 		return;
-	add_miss(&slot_counters(slot)[site->counter], true);
+	add_miss(&slot_simulation_counters(slot)[site->counter], true);
 	add_miss((struct counter *)&slot->events[first_level_misses(site->kind)], true);
 	count_accesses(slot, site, 1);
 }
@@ -137,7 +137,7 @@ static void add_string_cost(struct slot *slot, const struct access_site *site, u
 	if (costs_in_bulk(site))
 		cost = (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
 				 string_bulk_cost(site->string.operation, left * site->size));
-	struct counter *counter = &slot_counters(slot)[site->counter + 2];
+	struct counter *counter = &slot_simulation_counters(slot)[site->counter + 2];
 	counter->sum += cost;
 	counter->count += cost;
 	slot->events[EVENT_THROUGHPUT] += cost;
