@@ -17,6 +17,7 @@ step "Speed, against native and Callgrind" count_speed.py --peer 'valgrind -q --
 step "Runtimes that generate code or switch stacks" count_speed.py --workloads "$here/runtimes" \
 	--runs 3 --max-worst 5
 step "Options, against native" options.py
+step "What CI services add to cache simulation" simulation.py
 step "Start-up, memory and threads" overheads.py
 step "Agreement with Callgrind" agree.py
 step "Reading profiles" report_speed.py

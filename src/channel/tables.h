@@ -42,6 +42,7 @@ enum scope_kind {
 	SCOPE_RESOLVER, // A function that a PLT stub enters to bind its symbol.
 	SCOPE_SKIPPED,	// Stubs and skipped functions, as entered from one call site.
 	SCOPE_SELECTOR, // No code of the program's: it chooses the scope of one site's callee.
+	SCOPE_SHARED,	// Skipped functions, for any number of call sites: see shared_code.h.
 };
 
 // Who pays for an instruction. Code is translated once for each context that runs it, and a
@@ -63,7 +64,8 @@ struct scope {
 // Its costs and its calls are those of its payer.
 static inline bool scope_is_hidden(const struct scope *scope)
 {
-	return scope->kind == SCOPE_SKIPPED || scope->kind == SCOPE_SELECTOR;
+	return scope->kind == SCOPE_SKIPPED || scope->kind == SCOPE_SELECTOR ||
+	       scope->kind == SCOPE_SHARED;
 }
 
 static inline uint32_t context_of(uint32_t scope, bool nested)
@@ -132,6 +134,7 @@ enum edge_kind {
 	EDGE_REPEATS,	 // The iterations of the string instruction at the position.
 	EDGE_JUMP,	 // A jump at the position; `target` is how far it goes.
 	EDGE_BRANCH,	 // The same, if it is conditional.
+	EDGE_FAR,	 // The next row is a jump that goes `target` times 4 GiB further.
 	EDGE_EVENT,	 // `target` is an enum event, of the instruction at the position.
 	EDGE_ARC_EVENT,	 // The same, within the calls whose arc counter is `source`.
 	EDGE_EVENT_PAIR, // As EDGE_EVENT, for the counter's sum; its count is the next event.

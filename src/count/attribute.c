@@ -1,6 +1,10 @@
 #include "count/attribute.h"
 
+#include "channel/shared_code.h"
 #include "count/columns.h"
+#include "count/shares.h"
+
+#define UNPAID_NAME "(skipped code)"
 
 // Who pays for a context's instructions.
 struct payer {
@@ -29,6 +33,9 @@ struct attributor {
 
 	struct names instructions; // Only if there are jumps.
 	int64_t *instruction_runs;
+
+	struct shares shares;
+	uint32_t shared_context;
 };
 
 static uint32_t inlined_name(struct attributor *self, const char *symbol)
@@ -94,6 +101,13 @@ static struct payer *payer_of(struct attributor *self, uint32_t context)
 	if (payer->is_known)
 		return payer;
 	const struct scope *scope = &self->session->scopes[context_scope(context)];
+	if (scope->kind == SCOPE_SHARED) {
+		struct function unpaid = { .name = profile_name(self->profile, UNPAID_NAME) };
+		*payer = (struct payer){ .is_known = true,
+					 .at_site = true,
+					 .function = profile_function(self->profile, unpaid) };
+		return payer;
+	}
 	if (scope_is_hidden(scope)) {
 		*payer = *payer_of(self, scope->payer);
 		if (!payer->at_site)
@@ -140,11 +154,21 @@ static uint64_t *cost_at(struct attributor *self, struct payer *payer, uint32_t 
 	return amounts;
 }
 
-// For how many bytes the result of the latest cost_at() holds.
-static uint64_t reach_of_cost(const struct attributor *self, const struct payer *payer,
-			      uint32_t object, uint64_t address)
+static uint64_t *cost_in(struct attributor *self, const struct fragment *fragment, uint64_t address)
 {
-	if (payer->at_site)
+	if (!context_is_shared(self->session->scopes, fragment->context))
+		return cost_at(self, payer_of(self, fragment->context), fragment->object, address);
+	self->shared_context = fragment->context;
+	return self->shares.unpaid;
+}
+
+// For how many bytes the result of the latest cost_in() holds.
+static uint64_t reach_of_cost(const struct attributor *self, const struct fragment *fragment,
+			      uint64_t address)
+{
+	const struct payer *payer = &self->payers[fragment->context];
+	uint32_t object = fragment->object;
+	if (payer->at_site || fragment->context == self->shared_context)
 		return UINT32_MAX;
 	if (self->addresses)
 		return 1;
@@ -169,9 +193,8 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 		uint64_t address = fragment->address + position->offset;
 		// An unrolled loop goes back.
 		if (!amounts || address >= place_end || position->offset <= position[-1].offset) {
-			struct payer *payer = payer_of(self, fragment->context);
-			amounts = cost_at(self, payer, fragment->object, address);
-			place_end = address + reach_of_cost(self, payer, fragment->object, address);
+			amounts = cost_in(self, fragment, address);
+			place_end = address + reach_of_cost(self, fragment, address);
 		}
 		amounts[INSTRUCTIONS] += cost;
 		if (tally->arc_events) {
@@ -182,14 +205,19 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 	}
 }
 
-// `index` is that of the arc's counter. Returns the amounts to fill in, or NULL if the call is not
-// shown.
-static uint64_t *add_call(struct attributor *self, uint32_t index, int64_t count)
+// `index` is that of the arc's counter.
+static void add_call(struct attributor *self, uint32_t index, int64_t count,
+		     const uint64_t amounts[MOST_AMOUNTS])
 {
 	const struct arc *arc = &self->session->arcs[index / 2];
-	if (!arc->caller || scope_is_hidden(&self->session->scopes[arc->callee]))
-		return NULL;
-	const struct payer *caller = payer_of(self, arc->caller);
+	if (!arc->caller)
+		return;
+	shares_add_arc(&self->shares, self->session, arc, amounts);
+	if (scope_is_hidden(&self->session->scopes[arc->callee]))
+		return;
+	bool is_callback = context_selects_payer(self->session->scopes, arc->caller);
+	const struct payer *caller =
+		payer_of(self, is_callback ? context_of(arc->site, false) : arc->caller);
 	const struct payer *callee = payer_of(self, context_of(arc->callee, index % 2));
 	struct call call = {
 		.from = { caller->function,
@@ -198,19 +226,35 @@ static uint64_t *add_call(struct attributor *self, uint32_t index, int64_t count
 		.target = callee->location,
 		.count = MAX(count, 0),
 	};
-	return profile_add_call(self->profile, call);
+	amounts_add(profile_add_call(self->profile, call), amounts, self->profile->events.count);
 }
 
 static void add_arc(struct attributor *self, const struct tally *tally, uint32_t index)
 {
 	const struct counter *arc = &tally->arcs[index];
-	uint64_t *amounts =
-		arc->count > 0 || arc->sum > 0 ? add_call(self, index, arc->count) : NULL;
-	if (!amounts)
+	if (arc->count <= 0 && arc->sum <= 0)
 		return;
-	amounts[INSTRUCTIONS] = MAX(arc->sum, 0);
+	uint64_t amounts[MOST_AMOUNTS] = { [INSTRUCTIONS] = MAX(arc->sum, 0) };
 	if (tally->arc_events)
 		add_simulated(self, amounts, tally->arc_events[index].events);
+	add_call(self, index, arc->count, amounts);
+}
+
+static void add_shares(struct attributor *self)
+{
+	size_t events = self->profile->events.count;
+	ARRAY_FOR_EACH(share, self->shares.all) {
+		uint64_t amounts[MOST_AMOUNTS];
+		shares_pay(&self->shares, share, amounts);
+		if (!amounts_are_zero(amounts, events))
+			amounts_add(cost_at(self, payer_of(self, share->context), share->object,
+					    share->site),
+				    amounts, events);
+	}
+	if (!amounts_are_zero(self->shares.unpaid, events))
+		amounts_add(cost_at(self, payer_of(self, self->shared_context), 0, 0),
+			    self->shares.unpaid, events);
+	shares_free(&self->shares);
 }
 
 // One instruction in one context, of which many fragments may have a copy.
@@ -234,14 +278,14 @@ static void add_event(struct attributor *self, const struct edge *edge, enum eve
 	if (event == NO_EVENT || amount <= 0)
 		return;
 	if (edge->kind == EDGE_ARC_EVENT) {
-		uint64_t *amounts = add_call(self, edge->source, 0);
-		if (amounts)
-			amounts[event] = amount;
+		uint64_t amounts[MOST_AMOUNTS] = { 0 };
+		amounts[event] = amount;
+		add_call(self, edge->source, 0, amounts);
 		return;
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
-	cost_at(self, payer_of(self, fragment->context), fragment->object,
-		key_at(self->session, fragment, edge->position).address)[event] += amount;
+	cost_in(self, fragment, key_at(self->session, fragment, edge->position).address)[event] +=
+		amount;
 }
 
 // Returns how often each instruction ran, by its number in `instructions`.
@@ -265,9 +309,9 @@ static void add_jump(struct attributor *self, const struct tally *tally, const s
 		     int64_t taken)
 {
 	const struct fragment *fragment = &self->session->fragments[edge->source];
-	const struct payer *payer = payer_of(self, fragment->context);
-	if (payer->at_site)
+	if (scope_is_hidden(&self->session->scopes[context_scope(fragment->context)]))
 		return;
+	const struct payer *payer = payer_of(self, fragment->context);
 	self->instruction_runs =
 		self->instruction_runs
 			?: count_instructions(self->session, tally, &self->instructions);
@@ -276,8 +320,9 @@ static void add_jump(struct attributor *self, const struct tally *tally, const s
 	int64_t *runs =
 		&self->instruction_runs[names_add_bytes(&self->instructions, &key, sizeof(key))];
 	struct location from = locate_for(self, payer, fragment->object, key.address);
-	struct location to =
-		locate_for(self, payer, fragment->object, key.address + (int32_t)edge->target);
+	uint64_t further = edge[-1].kind == EDGE_FAR ? (uint64_t)edge[-1].target << 32 : 0;
+	struct location to = locate_for(self, payer, fragment->object,
+					key.address + (int32_t)edge->target + further);
 	ARRAY_ADD(self->profile->jumps, { { payer->function, .location = from },
 					  to,
 					  edge->kind == EDGE_BRANCH,
@@ -319,6 +364,7 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		add_arc(&self, tally, i);
 	add_jumps_and_events(&self, tally);
+	add_shares(&self);
 	names_free(&self.inlined_symbols);
 	free(self.inlined_names.items);
 	profile_normalize(profile);

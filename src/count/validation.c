@@ -1,5 +1,7 @@
 #include "count/validation.h"
 
+#include "channel/shared_code.h"
+
 // Row 0 of a table may be named even while the table is empty.
 static bool is_row(uint64_t index, uint32_t count)
 {
@@ -113,7 +115,9 @@ static bool arcs_are_valid(const struct client *client)
 		const struct arc *arc = &session->arcs[i];
 		if (!is_context(session, arc->caller) ||
 		    !is_row(arc->callee, session->count.scopes) || !is_row(arc->inlined_in, i) ||
-		    !is_object(client, arc->site_object))
+		    !is_object(client, arc->site_object) ||
+		    (context_selects_payer(session->scopes, arc->caller) &&
+		     !is_row(arc->site, session->count.scopes)))
 			return false;
 	}
 	return true;

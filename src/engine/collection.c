@@ -1,6 +1,7 @@
 #include "engine/collection.h"
 
 #include "engine/cache/code_watch.h"
+#include "engine/callbacks.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/simulation_probe.h"
@@ -116,8 +117,10 @@ static void set_instrumented(bool on)
 	world_flush();
 	begin_instrumenting(on);
 	for (uint32_t i = 0;
-	     on && !session->settings.always_needs_levels && i < session->slot_count; i++)
+	     on && !session->settings.always_needs_levels && i < session->slot_count; i++) {
 		frames_assign_levels(threads[i]);
+		callbacks_renew_payers(threads[i]);
+	}
 	alert_all_threads();
 }
 
@@ -197,7 +200,8 @@ void collection_note_left(struct thread *thread, const struct frame *frames, siz
 			continue;
 		}
 		bool was_selected =
-			session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR;
+			session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR &&
+			!context_selects_payer(session->scopes, row->caller);
 		unsigned triggers = was_selected && !context_is_nested(frame_context(frame))
 					    ? triggers_of(row->callee)
 					    : 0;

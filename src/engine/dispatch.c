@@ -7,6 +7,7 @@
 #include "engine/cache/code_watch.h"
 #include "engine/cache/link.h"
 #include "engine/cache/promotion.h"
+#include "engine/callbacks.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
@@ -117,7 +118,11 @@ static void serve_exit(struct thread *thread, uint32_t index)
 		thread_leave(thread);
 		break;
 	case EXIT_SELECT:
-		selector_serve(thread, index);
+		if (context_selects_payer(session->scopes,
+					  session->fragments[exit->fragment].context))
+			callbacks_link(thread, index);
+		else
+			selector_serve(thread, index);
 		break;
 	case EXIT_PERIOD:
 		collection_end_period(thread);

@@ -8,11 +8,14 @@
 
 #define RECENT_RANGES 16384
 #define BYTES_PER_RECENT_RANGE 256
+// With the usual code cache, sharing starts after 65,536 instructions have been translated.
+#define CACHE_BYTES_PER_UNSHARED_POSITION 4096
 #define FOLDED (RANGE_PLT | RANGE_SKIPPED)
 
-static struct map functions;	      // (entry, object) to scope.
-static struct map skipped, selectors; // (call site, its context) to scope.
-static struct map variants;	      // (function and caller, values and level) to scope.
+static struct map functions;		      // (entry, object) to scope.
+static struct map skipped, payers, selectors; // (call site, its context) to scope.
+static struct map variants;		      // (function and caller, values and level) to scope.
+static uint32_t shared_scope;		      // 0 until the program is large.
 
 static const struct plan_range *range_at(const struct code_object *object, uint64_t address)
 {
@@ -152,25 +155,70 @@ static bool needs_selector(const struct code_address *target)
 			    settings_count_levels(&session->settings, rule));
 }
 
+static uint32_t intern_hidden(struct map *map, enum scope_kind kind, uint32_t context,
+			      uint64_t site)
+{
+	return intern(map, context,
+		      (struct scope){ site, code_address_of(site).object, kind, context });
+}
+
+uint32_t scope_for_site(uint32_t context, uint64_t site)
+{
+	return intern_hidden(&payers, SCOPE_SKIPPED, context, site);
+}
+
+uint32_t scope_for_new_caller(uint32_t scope, uint32_t context)
+{
+	const struct scope *old = &session->scopes[scope];
+	if (old->kind == SCOPE_SELECTOR)
+		return intern_hidden(&selectors, SCOPE_SELECTOR, context, old->address);
+	if (old->kind != SCOPE_SKIPPED)
+		return scope;
+	if (session->scopes[context_scope(context)].kind == SCOPE_SKIPPED)
+		return context_scope(context);
+	return map_get(&skipped, old->address, old->payer) == scope
+		       ? intern_hidden(&skipped, SCOPE_SKIPPED, context, old->address)
+		       : scope_for_site(context, old->address);
+}
+
+// A site's own copy of skipped code makes its callbacks cheap, but a runtime that is skipped has
+// thousands of sites in generated code, and each would translate much of the runtime again.
+static bool has_own_copy(uint32_t context, uint64_t site)
+{
+	uint64_t most_positions =
+		session->settings.code_cache_size / CACHE_BYTES_PER_UNSHARED_POSITION;
+	if (!shared_scope && session->count.positions > most_positions && !mode_traces())
+		shared_scope = add_scope((struct scope){ .kind = SCOPE_SHARED });
+	return !shared_scope || map_get(&skipped, site, context);
+}
+
+// A PLT stub is never shared, since the resolver that it may call is charged to its site.
 uint32_t scope_for_call(uint32_t context, uint64_t site, const struct code_address *target)
 {
-	bool folded = target->flags & FOLDED;
-	if (!folded && !needs_selector(target))
+	enum scope_kind kind = session->scopes[context_scope(context)].kind;
+	bool is_stub = target->flags & RANGE_PLT, folded = target->flags & FOLDED;
+	if (kind == SCOPE_SHARED)
+		return folded && !is_stub ? shared_scope
+					  : intern_hidden(&selectors, SCOPE_SELECTOR, context, 0);
+	if (!folded && needs_selector(target))
+		return intern_hidden(&selectors, SCOPE_SELECTOR, context, site);
+	if (!folded)
 		return scope_for_variant(context, scope_for_root(target), 0, 0);
-	if (folded && session->scopes[context_scope(context)].kind == SCOPE_SKIPPED)
+	if (kind == SCOPE_SKIPPED)
 		return context_scope(context);
-	struct scope scope = { site, code_address_of(site).object,
-			       folded ? SCOPE_SKIPPED : SCOPE_SELECTOR, context };
-	return intern(folded ? &skipped : &selectors, context, scope);
+	if (is_stub)
+		return scope_for_site(context, site);
+	return has_own_copy(context, site) ? intern_hidden(&skipped, SCOPE_SKIPPED, context, site)
+					   : shared_scope;
 }
 
 bool jump_is_call(uint32_t context, const struct code_address *site,
 		  const struct code_address *target)
 {
 	const struct scope *scope = &session->scopes[context_scope(context)];
-	bool skipping = scope->kind == SCOPE_SKIPPED;
+	bool skipping = scope->kind == SCOPE_SKIPPED || scope->kind == SCOPE_SHARED;
 	if (skipping && target->flags & FOLDED)
-		return false;
+		return scope->kind == SCOPE_SHARED && target->flags & RANGE_PLT;
 	if (site->object != target->object || (site->flags ^ target->flags) & RANGE_PLT)
 		return true;
 	if (target->flags & RANGE_PLT)

@@ -22,6 +22,12 @@ bool may_share_function(const struct code_address *a, const struct code_address 
 // The scope of a call from the site, in the context, to the target.
 uint32_t scope_for_call(uint32_t context, uint64_t site, const struct code_address *target);
 
+// A hidden scope whose costs and calls go to the site.
+uint32_t scope_for_site(uint32_t context, uint64_t site);
+
+// A hidden scope names its caller. Returns the one for the same call, made in this context.
+uint32_t scope_for_new_caller(uint32_t scope, uint32_t context);
+
 // The scope of a function that the context calls, with these argument values and this level.
 uint32_t scope_for_variant(uint32_t context, uint32_t function, uint32_t values, unsigned level);
 

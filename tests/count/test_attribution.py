@@ -17,7 +17,7 @@ def inlined_in(part, host):
 
 class Skipping(Scenario):
     def test_an_object_is_named_by_path_link_name_or_pattern(self):
-        self.compile("../../examples/words.c", "-g -O1 -fno-inline")
+        self.compile("../../../examples/words.c", "-g -O1 -fno-inline")
         self.shell("ln -s $(gcc -print-file-name=libc.so.6) link")
         whole = self.profile("./prog")
         for wanted in "./link", "libc.so.6", "libc.so*", "*/libc.so.6":
@@ -115,7 +115,8 @@ class Inlining(Scenario):
         for compiler in "g++", "clang++":
             for form in "-gdwarf-4", "-gdwarf-5 -gz", "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf":
                 with self.subTest(compiler=compiler, form=form):
-                    self.shell(f"{compiler} -O2 {form} -I'{TESTS}/count/cases' -c a.cpp; {compiler} a.o -o prog")
+                    self.shell(f"{compiler} -O2 {form} -I'{TESTS}/count/cases' -c a.cpp; "
+                               f"{compiler} a.o -o prog")
                     part = self.profile("--read-inline-info=yes", "./prog")
                     self.assertEqual(inlined_in(part, "app::host()"),
                                      {"app::inner(int)": 6, "app::outer()": 5})

@@ -141,7 +141,7 @@ class Programs(Scenario):
     @needs("valgrind")
     def test_accesses_and_branches_equal_callgrinds(self):
         self.needs_cpu("avx2")
-        self.compile("../../examples/words.c", "-gdwarf-4 -O1 -fno-inline")
+        self.compile("../../../examples/words.c", "-gdwarf-4 -O1 -fno-inline")
         ours = self.profile("--cpu=haswell", *BOTH, "./prog")
         self.shell(f"valgrind -q --tool=callgrind {' '.join(BOTH)} --callgrind-out-file=peer ./prog")
         # The peer's summary differs from its totals, which the strict reader would refuse.
@@ -149,3 +149,9 @@ class Programs(Scenario):
         for name in "compare_words", "__strcmp_avx2":
             mine, theirs = self.events(ours, name), self.events(self.read("peer"), name)
             self.assertEqual(*([cost[event] for event in KNOWN_FROM_CODE] for cost in (mine, theirs)))
+
+    def test_a_jump_of_many_gigabytes_is_collected(self):
+        self.compile("far_jump.c")
+        self.profile("--collect-jumps=yes", "--dump-instr=yes", "--compress-pos=no", "./prog")
+        for jump in "jump=5 0x380000000 0\n0x200000000 0\n", "jump=5 0x200000002 0\n0x380000000 0\n":
+            self.assertTrue(jump in (self.directory / "out").read_text(), jump)

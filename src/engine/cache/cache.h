@@ -35,19 +35,22 @@ struct hot_notes {
 	struct stack_depth depths[]; // For each position.
 };
 
+#define PROLOGUE_SIZE_BITS 11
+
 // A fragment's translation; it has the fragment's index.
 struct translation {
 	uint8_t *code;
 	uint32_t next_on_page;
 	// Lists of what leads here, and of the calls that return here.
 	uint32_t first_exit, first_thunk, first_arc;
-	uint32_t hot_notes;    // A note; 0 if the fragment is cold.
-	uint16_t size;	       // Of the program's code, in bytes.
-	uint8_t prologue_size; // It ends at `code`. Only a function's entry has one.
-	bool is_head : 1;      // No derived edge leads here, so anything else may, uncounted.
-	bool follows : 1;      // The fragment before it runs on into it, with no jump to unlink.
-	bool flags_dead : 1;   // On entry.
-	bool keeps_frame : 1;  // Its call was to be inlined, and cannot be.
+	uint32_t hot_notes; // A note; 0 if the fragment is cold.
+	uint16_t size;	    // Of the program's code, in bytes.
+	// The prologue ends at `code`. Only a function's entry has one.
+	uint16_t prologue_size : PROLOGUE_SIZE_BITS;
+	bool is_head : 1;     // No derived edge leads here, so anything else may, uncounted.
+	bool follows : 1;     // The fragment before it runs on into it, with no jump to unlink.
+	bool flags_dead : 1;  // On entry.
+	bool keeps_frame : 1; // Its call was to be inlined, and cannot be.
 	bool dead : 1;
 };
 

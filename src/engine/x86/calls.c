@@ -124,7 +124,7 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 	probe_emit_frame_opened(at_base(top, FRAME_SIZE));
 	emit_move_top(top, FRAME_SIZE);
 	probe_emit_entry(context);
-	INVARIANT(emit_cursor - start <= UINT8_MAX);
+	INVARIANT(emit_cursor - start < 1 << PROLOGUE_SIZE_BITS);
 	translations[fragment].prologue_size = emit_cursor - start;
 }
 

@@ -1,5 +1,6 @@
 #include "engine/x86/translate.h"
 
+#include "engine/callbacks.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/mode.h"
@@ -213,6 +214,8 @@ static void translate_end(struct builder *builder, const struct step_list *list)
 	} else if (list->count || list->end == END_TOO_HOT) {
 		version.is_hot &= list->end != END_TOO_HOT;
 		branch_go_on(builder, onward, version, list->end == END_LIKELY);
+	} else if (context_selects_payer(session->scopes, version.context)) {
+		callbacks_emit_selection(builder);
 	} else if (is_selector(builder)) {
 		selector_emit(builder);
 	} else {

@@ -6,8 +6,12 @@
 
 void probe_emit_jump(uint32_t fragment, uint32_t position, int64_t distance, bool conditional)
 {
-	if (!mode_counts() || distance != (int32_t)distance)
+	if (!mode_counts())
 		return;
+	if (distance != (int32_t)distance)
+		flow_new_counter((struct edge){ .source = fragment,
+						.target = (distance - (int32_t)distance) >> 32,
+						.kind = EDGE_FAR });
 	flow_emit_count((struct edge){ .source = fragment,
 				       .target = (uint32_t)distance,
 				       .position = position,
