@@ -18,7 +18,8 @@
 struct report_options {
 	struct profile_options input;
 	struct table_options table;
-	bool tree, by_instruction, shows_startup;
+	bool tree, inverts, by_instruction, shows_startup;
+	size_t depth; // 0 if it is not given.
 	uint64_t threshold;
 	const char *callers, *annotate, *slowest;
 	enum muted_form muted;
@@ -41,6 +42,9 @@ static struct error *parse_muted(const char *name, const char *value, void *fiel
 static const struct option_spec report_options[] = {
 	TABLE_OPTIONS(struct report_options),
 	{ "tree", FIELD(FLAG, tree), .help = "Show the call tree." },
+	{ "invert", FIELD(FLAG, inverts), .help = "With --tree: functions first, and their callers under them." },
+	{ "depth", FIELD(PARSED, depth), .parse = parse_top, .argument = "N",
+	  .help = "With --tree: only so many levels; 0 for all." },
 	{ "threshold", FIELD(PARSED, threshold), .parse = parse_percent, .argument = "PERCENT",
 	  .help = "Leave cheaper calls out of the tree. Otherwise 0.5, or 0 in CSV and JSON." },
 	{ "callers", FIELD(TEXT, callers), .argument = "PATTERN",
@@ -96,6 +100,8 @@ static struct error *check(const struct report_options *options)
 		return error_new("--asm goes with --annotate=PATTERN");
 	if (options->threshold != NOT_GIVEN && !options->tree)
 		return error_new("--threshold goes with --tree");
+	if ((options->inverts || options->depth) && !options->tree)
+		return error_new("--%s goes with --tree", options->inverts ? "invert" : "depth");
 	return NULL;
 }
 
@@ -136,8 +142,17 @@ static void print_chosen(const struct report_options *options, struct report *re
 		&(struct annotation){ options->by_instruction, &options->source_directories });
 }
 
-static void print_view(const struct report_options *options, const struct graph *graph,
-		       size_t event)
+static struct tree_request tree_request_of(const struct report_options *options, bool is_for_people)
+{
+	uint64_t threshold = options->threshold;
+	if (threshold == NOT_GIVEN)
+		threshold = is_for_people && !options->table.top ? USUAL_THRESHOLD : 0;
+	return (struct tree_request){ (double)threshold / (100.0 * PERCENT),
+				      options->depth ?: SIZE_MAX, options->inverts };
+}
+
+static struct error *print_view(const struct report_options *options, const struct graph *graph,
+				size_t event)
 {
 	struct style style = table_options_style(&options->table);
 	bool is_for_people = style_is_for_people(&style);
@@ -148,17 +163,17 @@ static void print_view(const struct report_options *options, const struct graph 
 				 table_options_top(&options->table,
 						   options->tree ? SIZE_MAX : USUAL_ROWS),
 				 options->shows_startup || !is_for_people };
-	uint64_t threshold = options->threshold != NOT_GIVEN	    ? options->threshold
-			     : is_for_people && !options->table.top ? USUAL_THRESHOLD
-								    : 0;
-	if (options->tree)
-		report_tree(&report, (double)threshold / (100.0 * PERCENT));
-	else if (options->callers || options->annotate)
+	if (options->tree) {
+		struct tree_request request = tree_request_of(options, is_for_people);
+		return report_tree(&report, &request);
+	}
+	if (options->callers || options->annotate)
 		print_chosen(options, &report);
 	else if (style.format == OUTPUT_BENCHER)
 		report_bencher(&report);
 	else
 		report_rows(&report);
+	return NULL;
 }
 
 static struct error *report_files(const struct report_options *options)
@@ -173,8 +188,7 @@ static struct error *report_files(const struct report_options *options)
 	if (error)
 		return error;
 	CLEANUP(graph_free) struct graph *graph = graph_new(profile, options->table.grouping);
-	print_view(options, graph, event);
-	return NULL;
+	return print_view(options, graph, event);
 }
 
 static struct error *report_timeline(const struct report_options *options)

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+// Sharing a part only saves memory, so the search for one need not be complete.
+#define MOST_SEARCHED_PARTS 4096
+
 struct error *reading_event(struct reading *reading, const char *name, size_t *event)
 {
 	*event = profile_find_event(reading->profile, name);
@@ -28,8 +31,15 @@ struct error *reading_too_deep(const struct reading *reading)
 
 uint32_t reading_add_part(struct reading *reading, struct part part)
 {
-	ARRAY_ADD(reading->profile->parts, part);
-	return reading->detail.parts ? reading->profile->parts.count - 1 : 0;
+	struct profile *profile = reading->profile;
+	const char *command = profile_text(profile, part.command);
+	part.program = names_add_bytes(&profile->names, command, strcspn(command, " "));
+	ARRAY_ADD(profile->parts, part);
+	for (uint32_t i = 0;
+	     !reading->detail.parts && i < MIN(profile->parts.count, MOST_SEARCHED_PARTS); i++)
+		if (profile->parts.items[i].program == part.program)
+			return i;
+	return profile->parts.count - 1;
 }
 
 char *trim_end(char *text)

@@ -10,7 +10,7 @@
 struct detail {
 	bool lines;	// Files, lines and inlined functions.
 	bool addresses; // And jumps.
-	bool parts;	// Without, parts are listed, but all cost is in the first.
+	bool parts;	// Without, parts are listed, but a program's cost is all in its first.
 };
 
 #define FULL_DETAIL ((struct detail){ true, true, true })

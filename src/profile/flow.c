@@ -10,6 +10,15 @@ struct flow flow_new(size_t node_count, size_t event_count)
 			      allocate(node_count * event_count, sizeof(uint64_t)) };
 }
 
+void flow_grow(struct flow *flow, size_t node_count)
+{
+	uint64_t *self = allocate(node_count * flow->event_count, sizeof(*self));
+	memcpy(self, flow->self, flow->node_count * flow->event_count * sizeof(*self));
+	free(flow->self);
+	flow->self = self;
+	flow->node_count = node_count;
+}
+
 void flow_free(struct flow *flow)
 {
 	names_free(&flow->link_numbers);

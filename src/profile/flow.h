@@ -38,7 +38,8 @@ struct flow {
 };
 
 struct flow flow_new(size_t node_count, size_t event_count);
-void flow_free(struct flow *flow); // For CLEANUP too.
+void flow_grow(struct flow *flow, size_t node_count); // Before it is analyzed.
+void flow_free(struct flow *flow);		      // For CLEANUP too.
 
 // Of a profile's costs and calls. With no `node_of`, each of its functions is a node.
 struct flow flow_of_profile(const struct profile *profile, const uint32_t *node_of,

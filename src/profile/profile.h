@@ -33,6 +33,8 @@ struct part {
 	uint32_t pid, thread, number;
 	uint32_t command, thread_name, trigger; // Numbers in the profile's names.
 
+	uint32_t program; // A name: the command's first word.
+
 	// About its run: see runs.h.
 	uint32_t process; // Counts the run's processes from 1, in the order of their starts.
 	uint32_t run,

@@ -72,19 +72,30 @@ static void list_children(struct tree *tree, size_t event)
 	}
 }
 
-struct tree *tree_new(const struct graph *graph, size_t event)
+struct tree *tree_begin(const struct graph *graph)
 {
 	struct tree *tree = allocate(1, sizeof(*tree));
 	tree->graph = graph;
 	tree->is_estimated = graph->profile->calls.count != 0;
 	tree_child(tree, TREE_ROOT, NO_ROW);
+	return tree;
+}
+
+void tree_finish(struct tree *tree, size_t event)
+{
+	row_index_free(&tree->node_index);
+	list_children(tree, event);
+}
+
+struct tree *tree_new(const struct graph *graph, size_t event)
+{
+	struct tree *tree = tree_begin(graph);
 	if (graph->profile->stacks.count)
 		add_stacks(tree);
 	else
 		estimate_tree(tree, event);
-	row_index_free(&tree->node_index);
 	sum_up(tree);
-	list_children(tree, event);
+	tree_finish(tree, event);
 	return tree;
 }
 
@@ -93,6 +104,7 @@ void tree_free(struct tree **tree)
 	struct tree *self = take(*tree);
 	if (!self)
 		return;
+	row_index_free(&self->node_index);
 	free(self->nodes.items);
 	free(self->children);
 	free(self->self.items);

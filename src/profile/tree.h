@@ -1,7 +1,8 @@
 // The call tree of a graph by function: true if the profile has stacks, and estimated if not.
 //
 // An estimate divides each function's cost and calls among its callers, in proportion to what they
-// paid for it. Totals, and each function's own cost, stay exact. Direct recursion is one node.
+// paid for it. Totals, each function's own cost, and the cost of each call that is in no cycle stay
+// exact. Direct recursion is one node.
 #pragma once
 
 #include "profile/graph.h"
@@ -49,5 +50,7 @@ static inline uint64_t *tree_inclusive(const struct tree *tree, uint32_t node)
 typedef bool tree_visitor(void *context, uint32_t node, size_t depth);
 void tree_walk(const struct tree *tree, tree_visitor *visit, void *context);
 
-// For building a tree: finds or adds the child.
-uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t row);
+// For building a tree.
+struct tree *tree_begin(const struct graph *graph);		       // With only its root.
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t row); // Finds or adds it.
+void tree_finish(struct tree *tree, size_t event); // After its inclusive costs are set.

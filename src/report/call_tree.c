@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "base/log.h"
-#include "profile/tree.h"
+#include "profile/invert.h"
 #include "report/document.h"
 
 #include <math.h>
@@ -17,6 +17,7 @@ struct line {
 
 struct lister {
 	const struct report *report;
+	const struct tree_request *request;
 	const struct tree *tree;
 	const bool *is_startup;
 	uint64_t least_cost;
@@ -34,7 +35,10 @@ static bool list_node(void *context, uint32_t node, size_t depth)
 	lister->depth_below[node] = depth + !lister->is_startup[found->row];
 	if (!lister->is_startup[found->row])
 		ARRAY_ADD(lister->lines, { node, depth });
-	return true;
+	// The callers of a hidden function would pass for functions at the top.
+	if (lister->request->is_inverted && !depth && lister->is_startup[found->row])
+		return false;
+	return lister->depth_below[node] < lister->request->most_levels;
 }
 
 static uint64_t cost_of(const struct lister *lister, const struct line *line)
@@ -70,6 +74,8 @@ static void print_json(const struct lister *lister)
 	row_list rows = report_rank(report, NULL, SIZE_MAX);
 	CLEANUP(free_memory) uint32_t *ids = document_begin(report, &rows, NULL);
 	free(rows.items);
+	if (lister->request->is_inverted)
+		fputs(",\n \"tree_is_inverted\": true", out);
 	fprintf(out, ",\n \"tree_is_estimated\": %s, \"tree\": [",
 		lister->tree->is_estimated ? "true" : "false");
 	ARRAY_FOR_EACH(line, lister->lines) {
@@ -111,11 +117,14 @@ static void print_table(const struct lister *lister)
 	const struct report *report = lister->report;
 	const struct graph *graph = report->graph;
 	struct table table = { report->style };
-	table_column(&table, "Inclusive", COLUMN_NUMBER, 1);
-	table_column(&table, "Incl%", COLUMN_NUMBER, 0);
+	bool is_inverted = lister->request->is_inverted;
+	table_column(&table, is_inverted ? "Self" : "Inclusive", COLUMN_NUMBER, 1);
+	table_column(&table, is_inverted ? "Self%" : "Incl%", COLUMN_NUMBER, 0);
 	table_column(&table, "", COLUMN_BAR, 2);
-	table_column(&table, "Self", COLUMN_NUMBER, 4);
-	table_column(&table, "Self%", COLUMN_NUMBER, 3);
+	if (!is_inverted) {
+		table_column(&table, "Self", COLUMN_NUMBER, 4);
+		table_column(&table, "Self%", COLUMN_NUMBER, 3);
+	}
 	if (graph->has_calls)
 		table_column(&table, "Calls", COLUMN_NUMBER, 3);
 	bool is_deep = false;
@@ -123,12 +132,15 @@ static void print_table(const struct lister *lister)
 		is_deep |= line->depth > PLAIN_DEPTH;
 	if (is_deep)
 		table_column(&table, "Depth", COLUMN_NUMBER, 0);
-	table_column(&table, "Function", COLUMN_FUNCTION, 0);
+	table_column(&table, is_inverted ? "Function, and its callers" : "Function",
+		     COLUMN_FUNCTION, 0);
 	ARRAY_FOR_EACH(line, lister->lines) {
 		const struct tree_node *node = &lister->tree->nodes.items[line->node];
 		report_add_cost(report, &table, cost_of(lister, line));
 		table_bar(&table, cost_of(lister, line), graph->totals[report->event]);
-		report_add_cost(report, &table, tree_self(lister->tree, line->node)[report->event]);
+		if (!is_inverted)
+			report_add_cost(report, &table,
+					tree_self(lister->tree, line->node)[report->event]);
 		if (graph->has_calls)
 			table_amount(&table, node->calls, false);
 		if (is_deep)
@@ -153,17 +165,28 @@ static void print_for_people(const struct lister *lister, double least_share)
 		style_paragraph(style, ESTIMATE_NOTE);
 }
 
-void report_tree(const struct report *report, double least_share)
+static struct error *make_tree(const struct report *report, const struct tree_request *request,
+			       uint64_t least_cost, struct tree **out)
 {
 	CLEANUP(tree_free) struct tree *tree = tree_new(report->graph, report->event);
+	if (request->is_inverted)
+		return tree_invert(tree, report->event, least_cost, request->most_levels, out);
+	*out = take(tree);
+	return NULL;
+}
+
+struct error *report_tree(const struct report *report, const struct tree_request *request)
+{
+	uint64_t least_cost = ceill(
+		(long double)request->least_share * report->graph->totals[report->event] - 1e-6L);
+	CLEANUP(tree_free) struct tree *tree = NULL;
+	struct error *error = make_tree(report, request, least_cost, &tree);
+	if (error)
+		return error;
 	CLEANUP(free_memory) bool *is_startup = report_find_startup(report);
 	CLEANUP(free_memory)
 	uint32_t *depth_below = allocate(tree->nodes.count, sizeof(*depth_below));
-	struct lister lister = {
-		report, tree, is_startup,
-		ceill((long double)least_share * report->graph->totals[report->event] - 1e-6L),
-		depth_below
-	};
+	struct lister lister = { report, request, tree, is_startup, least_cost, depth_below };
 	tree_walk(tree, list_node, &lister);
 	if (lister.lines.count > report->top)
 		keep_costliest(&lister, report->top);
@@ -175,10 +198,11 @@ void report_tree(const struct report *report, double least_share)
 		if (report->style->format == OUTPUT_CSV)
 			print_csv(&lister);
 		else
-			print_for_people(&lister, least_share);
+			print_for_people(&lister, request->least_share);
 		if (report->style->format == OUTPUT_CSV && tree->is_estimated)
 			log_note(ESTIMATE_NOTE);
 		report_end(report);
 	}
 	free(lister.lines.items);
+	return NULL;
 }

@@ -1,6 +1,7 @@
 // The views of `everycall report`. Each prints in any format.
 #pragma once
 
+#include "base/error.h"
 #include "profile/graph.h"
 #include "report/table.h"
 
@@ -16,8 +17,13 @@ struct report {
 void report_rows(const struct report *report);
 void report_bencher(const struct report *report); // The graph is by benchmark.
 
-// `least_share`, from 0 to 1, is of the total.
-void report_tree(const struct report *report, double least_share);
+struct tree_request {
+	double least_share; // Of the total, from 0 to 1.
+	size_t most_levels; // SIZE_MAX for all.
+	bool is_inverted;
+};
+
+struct error *report_tree(const struct report *report, const struct tree_request *request);
 
 // These two take a flag for each row of a graph by function.
 void report_callers(const struct report *report, const bool *is_chosen);
