@@ -114,7 +114,8 @@ static struct error *check_detail(const struct report_options *options,
 		has_addresses |= cost->place.location.address != 0;
 		has_inlined |= cost->place.location.inlined != 0;
 	}
-	if (profile->stacks.count && (options->annotate || options->table.grouping == BY_LINE))
+	if (profile->stacks.count && !profile_has_places(profile) &&
+	    (options->annotate || options->table.grouping == BY_LINE))
 		return error_new("traces and stacks have no cost by line; use a profile from "
 				 "everycall count");
 	if (options->by_instruction && profile->costs.count && !has_addresses)

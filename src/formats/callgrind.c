@@ -1,6 +1,7 @@
 #include "formats/callgrind.h"
 
 #include "base/text.h"
+#include "formats/callgrind_extension.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -26,19 +27,8 @@ struct writer {
 	bool has_last;
 	uint64_t numbers_used;
 	size_t next_call, next_jump;
+	struct extension_writer extension;
 };
-
-// printf would take most of the time.
-static void put_number(FILE *out, uint64_t value, unsigned base)
-{
-	char digits[20], *start = digits + sizeof(digits);
-	do {
-		*--start = "0123456789abcdef"[base == 16 ? value % 16 : value % 10];
-		value = base == 16 ? value / 16 : value / 10;
-	} while (value);
-	while (start < digits + sizeof(digits))
-		putc_unlocked(*start++, out);
-}
 
 static void put_name(struct writer *writer, const char *key, enum table table, uint32_t id)
 {
@@ -106,6 +96,7 @@ static void put_function(struct writer *writer, uint32_t number)
 		return;
 	writer->function = number;
 	put_inlined(writer, 0); // For readers that would carry it into the next function.
+	writer->extension.inlining = 0;
 	putc_unlocked('\n', writer->out);
 	if (function->object != writer->object)
 		put_name(writer, "ob=", OBJECTS, function->object);
@@ -125,26 +116,15 @@ static void put_origin(struct writer *writer, const struct place *place)
 		put_name(writer, file == writer->function_file ? "fe=" : "fi=", FILES, file);
 	writer->file = file;
 	put_inlined(writer, place->location.inlined);
-}
-
-// Trailing zeros are left out.
-static void put_amounts(const struct writer *writer, const uint64_t *amounts)
-{
-	size_t count = writer->profile->events.count;
-	while (count > 1 && !amounts[count - 1])
-		count--;
-	for (size_t event = 0; event < count; event++) {
-		putc_unlocked(' ', writer->out);
-		put_number(writer->out, amounts[event], 10);
-	}
-	putc_unlocked('\n', writer->out);
+	extension_put_inlining(&writer->extension, place->location.inlining);
 }
 
 static void put_cost(struct writer *writer, const struct place *place, uint32_t amounts)
 {
 	put_origin(writer, place);
 	put_position(writer, &place->location);
-	put_amounts(writer, profile_amounts(writer->profile, amounts));
+	put_amounts(writer->out, profile_amounts(writer->profile, amounts),
+		    writer->profile->events.count);
 	writer->last = place->location;
 	writer->has_last = true;
 }
@@ -273,6 +253,7 @@ uint64_t callgrind_write(FILE *out, const struct profile *profile,
 		.file = NONE,
 		.callee_object = NONE,
 		.numbers_used = header->numbers_used,
+		.extension = extension_writer_new(out, profile),
 	};
 	uint64_t totals[MOST_EVENTS] = { 0 };
 	ARRAY_FOR_EACH(cost, profile->costs)
@@ -280,9 +261,11 @@ uint64_t callgrind_write(FILE *out, const struct profile *profile,
 	put_header(out, header, style);
 	put_events(out, profile);
 	fputs("summary:", out);
-	put_amounts(&writer, totals);
+	put_amounts(out, totals, profile->events.count);
 	put_body(&writer);
+	extension_put_stacks(&writer.extension);
+	extension_writer_free(&writer.extension);
 	fputs("\ntotals:", out);
-	put_amounts(&writer, totals);
+	put_amounts(out, totals, profile->events.count);
 	return header->numbers_used + numbers;
 }

@@ -129,17 +129,15 @@ static struct error *add_cost(struct callgrind_reader *reader, struct place plac
 	return error;
 }
 
-static void add_call(struct callgrind_reader *reader, struct place place, const uint64_t *amounts,
-		     size_t count)
+void callgrind_add_amounts(const struct callgrind_reader *reader, uint64_t *row,
+			   const uint64_t *amounts, size_t count)
 {
 	const struct part_header *header = &reader->header;
-	reader->call.from = place;
-	uint64_t *row = profile_add_call(reader->profile, reader->call);
 	for (size_t column = 0; column < count; column++)
-		row[header->columns[column]] = amounts[column];
+		row[header->columns[column]] += amounts[column];
 	ARRAY_FOR_EACH(formula, header->formulas)
 		if (formula->event != NO_EVENT)
-			row[formula->event] = derive(formula, amounts, count);
+			row[formula->event] += derive(formula, amounts, count);
 }
 
 static struct error *no_function(const struct callgrind_reader *reader)
@@ -165,10 +163,13 @@ __attribute__((flatten)) struct error *callgrind_cost_line(struct callgrind_read
 
 	struct place place = { reader->function, reader->part,
 			       locate(reader, reader->position, reader->file, reader->inlined) };
+	place.location.inlining = reader->inlining;
 	enum pending pending = reader->pending;
 	reader->pending = PENDING_NOTHING;
 	if (pending == PENDING_CALL) {
-		add_call(reader, place, amounts, count);
+		reader->call.from = place;
+		callgrind_add_amounts(reader, profile_add_call(reader->profile, reader->call),
+				      amounts, count);
 		return NULL;
 	}
 	if (pending == PENDING_JUMP && reader->reading->detail.addresses) {
@@ -265,6 +266,7 @@ static struct error *read_function(struct callgrind_reader *reader, const char *
 	set_flag(&reader->is_defined, reader->function);
 	reader->file = reader->function_file;
 	reader->inlined = reader->keeps_inlined ? reader->inlined : 0;
+	reader->inlining = 0;
 	return NULL;
 }
 

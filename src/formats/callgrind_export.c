@@ -15,6 +15,12 @@ static void join_parts(struct profile *profile)
 		call->from.part = 0;
 	ARRAY_FOR_EACH(jump, profile->jumps)
 		jump->from.part = 0;
+	// The heaps of two processes have no common time.
+	ARRAY_FOR_EACH(share, profile->heap_shares)
+		if (share->part != profile->heap_shares.items[0].part) {
+			profile->heap_shares.count = 0;
+			break;
+		}
 	profile_normalize(profile);
 }
 
@@ -44,7 +50,8 @@ static void describe_run(const struct profile *profile, const struct run_facts *
 
 void callgrind_export(FILE *out, struct profile *profile)
 {
-	stacks_flatten(profile);
+	if (!profile_has_places(profile))
+		stacks_flatten(profile);
 	join_parts(profile);
 	description_list descriptions = { 0 };
 	struct run_facts facts = runs_of_profile(profile);

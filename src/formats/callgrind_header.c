@@ -80,6 +80,7 @@ static struct error *check_sums(const struct callgrind_reader *reader, const cha
 
 static void forget_part(struct callgrind_reader *reader)
 {
+	callgrind_end_extensions(reader);
 	reader->stage = BEFORE_PART;
 	reader->sums = (struct part_sums){ 0 };
 	reader->function = NO_NAME;
@@ -215,6 +216,7 @@ static void read_creator(struct callgrind_reader *reader, const char *value)
 {
 	reader->writes_totals = text_matches_any("callgrind-*,everycall-*", value);
 	reader->is_callgrind = text_after(value, "callgrind-") != NULL;
+	reader->has_extensions = text_after(value, "everycall-") != NULL;
 	reader->is_xdebug = text_after(value, "xdebug") != NULL;
 	reader->keeps_inlined = strstr(value, "codspeed") != NULL;
 }

@@ -26,6 +26,8 @@ static struct error *read_line(struct callgrind_reader *reader, char *line)
 	line = (char *)skip_blanks(line);
 	if ((*line >= '0' && *line <= '9') || *line == '+' || *line == '-' || *line == '*')
 		return callgrind_cost_line(reader, line);
+	if (line[0] == '#' && line[1] == ' ' && reader->has_extensions && reader->stage == IN_BODY)
+		return callgrind_extension_line(reader, trim_end(line + 2));
 	if (!*line || *line == '#') {
 		reader->has_header |= strcmp(line, "# callgrind format") == 0;
 		return NULL;
@@ -167,6 +169,7 @@ struct error *callgrind_read(struct reading *reading)
 		free(reader.aliases[table].large.items);
 		names_free(&reader.aliases[table].large_numbers);
 	}
+	callgrind_free_extensions(&reader.extensions);
 	free(reader.last_function.items);
 	free(reader.is_defined.items);
 	free(reader.is_called.items);

@@ -74,6 +74,8 @@ static struct error *add_input(struct reading *reading, const struct load_option
 	if (format > FORMAT_TRACE && (options->window || options->subtract_hooks))
 		return error_new("%s needs a trace, and %s is a profile",
 				 options->window ? "--window" : "--subtract-hooks", name);
+	if (format == FORMAT_TRACE || format == FORMAT_PERF_SCRIPT || format == FORMAT_FOLDED)
+		reading_skip_stacks(reading);
 	switch (format) {
 	case FORMAT_TRACE:
 		return add_trace(reading, options, is_alone);
@@ -135,6 +137,10 @@ static struct error *add_files(const char *const *paths, size_t count,
 	for (size_t i = 0; i < files.count && !error; i++)
 		error = add_file(&reading, files.items[i], options, files.count == 1);
 	free(reading.derived_events.items);
+	if (!error && reading.skips_stacks && profile->stacks.count && profile_has_places(profile))
+		stacks_flatten(profile);
+	if (reading.skips_stacks && reading.has_met_stacks)
+		profile_note(profile, "The stacks are not used, since some of the cost has none.");
 	return error;
 }
 
@@ -149,8 +155,6 @@ struct error *load_profile(const char *const *paths, size_t count,
 		return error_new("all of the files are empty");
 	if (!profile->parts.count)
 		ARRAY_ADD(profile->parts, { 0 });
-	if (profile->stacks.count && (profile->costs.count || profile->calls.count))
-		stacks_flatten(profile);
 	profile_normalize(profile);
 	runs_share_benchmarks(profile);
 	runs_add_notes(profile);

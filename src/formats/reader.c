@@ -1,5 +1,7 @@
 #include "formats/reader.h"
 
+#include "profile/stacks.h"
+
 #include <string.h>
 
 // Sharing a part only saves memory, so the search for one need not be complete.
@@ -27,6 +29,13 @@ struct error *reading_too_deep(const struct reading *reading)
 {
 	return input_fault(reading->input, "the stack is deeper than the limit of %d frames",
 			   DEEPEST_STACK);
+}
+
+void reading_skip_stacks(struct reading *reading)
+{
+	if (!reading->skips_stacks)
+		stacks_drop(reading->profile);
+	reading->skips_stacks = true;
 }
 
 uint32_t reading_add_part(struct reading *reading, struct part part)

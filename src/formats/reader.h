@@ -21,6 +21,9 @@ struct reading {
 	struct detail detail;
 	text_list derived_events;     // To compute, if the file has formulas for them.
 	uint64_t totals[MOST_EVENTS]; // Of all files so far.
+
+	// The stacks beside costs are of use only if all cost has them.
+	bool has_met_stacks, skips_stacks;
 };
 
 struct error *callgrind_read(struct reading *reading); // Cachegrind's files too.
@@ -44,6 +47,9 @@ static inline struct error *reading_add_to_total(struct reading *reading, size_t
 		       ? reading_too_large(reading, event)
 		       : NULL;
 }
+
+// For cost that comes with no stacks, or with nothing else.
+void reading_skip_stacks(struct reading *reading);
 
 // Returns the index that the part's costs are to have.
 uint32_t reading_add_part(struct reading *reading, struct part part);

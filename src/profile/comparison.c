@@ -103,29 +103,40 @@ static uint32_t *find_sets(struct tallier *self, const struct profile *profile)
 	return set_of_part;
 }
 
-static void tally_items(struct tallier *self, const struct graph *graph)
+static void tally_costs(struct tallier *self, const struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
-	bool has_calls = graph->grouping == BY_FUNCTION;
-	for (size_t i = 0; i < profile->costs.count; i++) {
-		const struct cost *cost = &profile->costs.items[i];
-		add(self, cost->place.part, graph->row_of_item[i],
-		    profile_amounts(profile, cost->amounts), 0);
-	}
-	ARRAY_FOR_EACH(call, profile->calls) {
-		uint32_t callee = graph->folding.row_of[call->callee];
-		if (has_calls &&
-		    !is_between_clones(self, graph->folding.row_of[call->from.function], callee))
-			add(self, call->from.part, callee, NULL, call->count);
-	}
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = &profile->stacks.items[i];
-		uint32_t row = graph->row_of_item[i];
-		bool is_call = has_calls &&
-			       (stack->parent == NO_STACK ||
-				!is_between_clones(self, graph->row_of_item[stack->parent], row));
-		add(self, stack->part, row, stacks_amounts(profile, i), is_call ? stack->calls : 0);
-	}
+	if (graph->is_from_stacks)
+		for (size_t i = 0; i < profile->stacks.count; i++)
+			add(self, profile->stacks.items[i].part, graph->row_of_item[i],
+			    stacks_amounts(profile, i), 0);
+	else
+		for (size_t i = 0; i < profile->costs.count; i++)
+			add(self, profile->costs.items[i].place.part, graph->row_of_item[i],
+			    profile_amounts(profile, profile->costs.items[i].amounts), 0);
+}
+
+static void tally_calls(struct tallier *self, const struct graph *graph)
+{
+	const struct profile *profile = graph->profile;
+	const uint32_t *row_of = graph->folding.row_of;
+	ARRAY_FOR_EACH(call, profile->calls)
+		if (!is_between_clones(self, row_of[call->from.function], row_of[call->callee]))
+			add(self, call->from.part, row_of[call->callee], NULL, call->count);
+	if (profile_has_places(profile))
+		return;
+	ARRAY_FOR_EACH(stack, profile->stacks)
+		if (stack->parent == NO_STACK ||
+		    !is_between_clones(self, graph->row_of_item[stack->parent],
+				       row_of[stack->function]))
+			add(self, stack->part, row_of[stack->function], NULL, stack->calls);
+}
+
+static void tally_items(struct tallier *self, const struct graph *graph)
+{
+	tally_costs(self, graph);
+	if (graph->grouping == BY_FUNCTION)
+		tally_calls(self, graph);
 }
 
 static void tally_inclusive(struct tallier *self, const struct graph *graph, size_t event)

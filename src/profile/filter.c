@@ -28,6 +28,7 @@ void filter_parts(struct profile *profile, const bool *is_kept)
 	ARRAY_KEEP(cost, profile->costs, is_kept[cost->place.part]);
 	ARRAY_KEEP(call, profile->calls, is_kept[call->from.part]);
 	ARRAY_KEEP(jump, profile->jumps, is_kept[jump->from.part]);
+	ARRAY_KEEP(share, profile->heap_shares, is_kept[share->part]);
 
 	CLEANUP(free_memory)
 	enum stack_fate *fates = allocate(profile->stacks.count, sizeof(*fates));

@@ -1,5 +1,6 @@
 #include "profile/filter.h"
 
+#include "profile/fit.h"
 #include "profile/flow.h"
 #include "profile/stacks.h"
 
@@ -20,7 +21,10 @@ static void focus_stacks(struct profile *profile, const bool *is_chosen)
 		if (fates[i] != STACK_DROPPED && stacks[i].parent != NO_STACK &&
 		    fates[stacks[i].parent] == STACK_DROPPED)
 			fates[stacks[i].parent] = STACK_EMPTIED;
+	profile->heap_shares.count = 0;
 	stacks_prune(profile, fates, 0);
+	if (profile_has_places(profile))
+		fit_to_stacks(profile);
 	if (profile->timings.count)
 		profile_note(profile, "Durations are of all calls, also those outside the focus.");
 }

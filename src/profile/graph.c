@@ -5,9 +5,25 @@
 
 #include <string.h>
 
-static size_t item_count(const struct profile *profile)
+// Whole stacks know all about recursion, but nothing about lines.
+static bool prefers_stacks(const struct profile *profile, enum grouping grouping)
 {
-	return profile->stacks.count ?: profile->costs.count;
+	if (!profile->stacks.count || !profile_has_places(profile))
+		return profile->stacks.count;
+	return !profile->has_folded_stacks && (grouping == BY_FUNCTION || grouping == BY_OBJECT);
+}
+
+static size_t item_count(const struct graph *graph)
+{
+	return graph->is_from_stacks ? graph->profile->stacks.count : graph->profile->costs.count;
+}
+
+static struct place item_place(const struct graph *graph, size_t item)
+{
+	if (!graph->is_from_stacks)
+		return graph->profile->costs.items[item].place;
+	const struct stack *stack = &graph->profile->stacks.items[item];
+	return (struct place){ stack->function, stack->part };
 }
 
 // Returns the row of each call's site.
@@ -15,14 +31,13 @@ static uint32_t *make_rows(struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
 	CLEANUP(grouper_free) struct grouper grouper = grouper_new(graph);
-	graph->row_of_item = allocate(item_count(profile), sizeof(*graph->row_of_item));
-	for (size_t i = 0; i < profile->costs.count; i++)
-		graph->row_of_item[i] = grouper_row(&grouper, &profile->costs.items[i].place);
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = &profile->stacks.items[i];
-		graph->row_of_item[i] =
-			grouper_row(&grouper, &(struct place){ stack->function, stack->part });
+	graph->row_of_item = allocate(item_count(graph), sizeof(*graph->row_of_item));
+	for (size_t i = 0; i < item_count(graph); i++) {
+		struct place place = item_place(graph, i);
+		graph->row_of_item[i] = grouper_row(&grouper, &place);
 	}
+	if (graph->is_from_stacks)
+		return NULL;
 	uint32_t *row_of_call = allocate(profile->calls.count, sizeof(*row_of_call));
 	for (size_t i = 0; i < profile->calls.count; i++)
 		row_of_call[i] = grouper_row(&grouper, &profile->calls.items[i].from);
@@ -40,9 +55,9 @@ static void add_own_costs(struct graph *graph)
 		row->inclusive = next + events;
 		next += 2 * events;
 	}
-	for (size_t i = 0; i < item_count(profile); i++) {
+	for (size_t i = 0; i < item_count(graph); i++) {
 		const uint64_t *amounts = profile_amounts(
-			profile, profile->stacks.count ? profile->stacks.items[i].amounts
+			profile, graph->is_from_stacks ? profile->stacks.items[i].amounts
 						       : profile->costs.items[i].amounts);
 		amounts_add(graph->rows.items[graph->row_of_item[i]].self, amounts, events);
 		amounts_add(graph->totals, amounts, events);
@@ -60,8 +75,9 @@ static void count_calls(struct graph *graph)
 {
 	ARRAY_FOR_EACH(call, graph->profile->calls)
 		add_calls(graph, call->callee, call->count);
-	ARRAY_FOR_EACH(stack, graph->profile->stacks)
-		add_calls(graph, stack->function, stack->calls);
+	if (!profile_has_places(graph->profile))
+		ARRAY_FOR_EACH(stack, graph->profile->stacks)
+			add_calls(graph, stack->function, stack->calls);
 	ARRAY_FOR_EACH(timing, graph->profile->timings) {
 		uint32_t row = graph->folding.row_of[timing->function];
 		if (row != NO_ROW)
@@ -73,12 +89,13 @@ struct graph *graph_new(const struct profile *profile, enum grouping grouping)
 {
 	struct graph *graph = allocate(1, sizeof(*graph));
 	*graph = (struct graph){ profile, grouping, folding_new(profile) };
+	graph->is_from_stacks = prefers_stacks(profile, grouping);
 	CLEANUP(free_memory) uint32_t *row_of_call = make_rows(graph);
 	add_own_costs(graph);
 	if (grouping >= BY_THREAD)
 		ARRAY_FOR_EACH(row, graph->rows)
 			row->inclusive = row->self;
-	else if (profile->stacks.count)
+	else if (graph->is_from_stacks)
 		inclusive_from_stacks(graph);
 	else
 		inclusive_from_calls(graph, row_of_call);

@@ -43,7 +43,8 @@ struct graph {
 	enum grouping grouping;
 	struct folding folding; // By function, its rows are the graph's.
 	uint64_t totals[MOST_EVENTS];
-	bool has_calls; // Whether rows know how often they were called.
+	bool is_from_stacks; // Or else from costs and calls.
+	bool has_calls;	     // Whether rows know how often they were called.
 
 	ARRAY_OF(struct row) rows;
 	ARRAY_OF(struct graph_arc) arcs; // Only by function.
@@ -53,7 +54,6 @@ struct graph {
 	uint64_t *row_amounts, *arc_amounts;
 };
 
-// The profile has stacks, or costs and calls, but not both.
 struct graph *graph_new(const struct profile *profile, enum grouping grouping);
 void graph_free(struct graph **graph); // For CLEANUP; accepts NULL.
 

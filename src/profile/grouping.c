@@ -105,9 +105,8 @@ uint32_t grouper_row(struct grouper *grouper, const struct place *place)
 	uint32_t folded = graph->folding.row_of[place->function];
 	const struct folded_function *function = &graph->folding.functions.items[folded];
 	const char *unknown = profile_text(graph->profile, 0);
-	const char *file = graph->profile->stacks.count
-				   ? function->file
-				   : profile_text(graph->profile, location->file);
+	const char *file = graph->is_from_stacks ? function->file
+						 : profile_text(graph->profile, location->file);
 	switch (graph->grouping) {
 	case BY_FUNCTION:
 		return folded;

@@ -3,6 +3,7 @@
 // one.
 #include "profile/filter.h"
 
+#include "profile/fit.h"
 #include "profile/flow.h"
 #include "profile/stacks.h"
 
@@ -176,7 +177,7 @@ static void dissolve(struct hider *self, struct pool *pool)
 			whole[event] -= MIN(whole[event], part[event]);
 	}
 	pay_out(self, pool, (struct place){ self->stand_in, pool->part }, whole, whole);
-	if (pool->entries.count > 1 && pool->exits.count)
+	if (pool->entries.count > 1 && pool->exits.count && !profile->stacks.count)
 		profile_note(profile, "Calls that pass through hidden functions are divided among "
 				      "their callers by estimate.");
 	free(pool->entries.items);
@@ -199,6 +200,16 @@ static void hide_calls(struct profile *profile, const bool *is_hidden, uint32_t 
 	profile_normalize(profile);
 }
 
+static void hide_stacks(struct profile *profile, const bool *is_hidden, uint32_t stand_in)
+{
+	CLEANUP(free_memory)
+	enum stack_fate *fates = allocate(profile->stacks.count, sizeof(*fates));
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		fates[i] =
+			is_hidden[profile->stacks.items[i].function] ? STACK_SKIPPED : STACK_KEPT;
+	stacks_prune(profile, fates, stand_in);
+}
+
 void filter_hide(struct profile *profile, const bool *is_hidden)
 {
 	size_t count = profile->functions.count;
@@ -207,13 +218,10 @@ void filter_hide(struct profile *profile, const bool *is_hidden)
 	// The stand_in may be new, and is never hidden.
 	CLEANUP(free_memory) bool *flags = copy_bytes(is_hidden, count * sizeof(*flags));
 	flags[stand_in] = false;
-	if (!profile->stacks.count) {
-		hide_calls(profile, flags, stand_in);
+	hide_stacks(profile, flags, stand_in);
+	if (!profile_has_places(profile))
 		return;
-	}
-	CLEANUP(free_memory)
-	enum stack_fate *fates = allocate(profile->stacks.count, sizeof(*fates));
-	for (size_t i = 0; i < profile->stacks.count; i++)
-		fates[i] = flags[profile->stacks.items[i].function] ? STACK_SKIPPED : STACK_KEPT;
-	stacks_prune(profile, fates, stand_in);
+	hide_calls(profile, flags, stand_in);
+	if (profile->stacks.count)
+		fit_to_stacks(profile);
 }

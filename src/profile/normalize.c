@@ -6,7 +6,7 @@ typedef void merger(struct profile *profile, void *to, const void *from);
 
 static int location_order(const struct location *a, const struct location *b)
 {
-	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->line, b->line);
+	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->inlining, b->inlining) ?: ORDER(a->line, b->line);
 }
 
 int place_order(const struct place *a, const struct place *b)

@@ -21,14 +21,16 @@ struct profile *profile_copy(const struct profile *profile)
 	struct profile *copy = copy_bytes(profile, sizeof(*profile));
 	copy->names = names_copy(&profile->names);
 	copy->function_numbers = names_copy(&profile->function_numbers);
-	copy->stack_index = (struct row_index){ 0 };
+	copy->stack_index = copy->inlining_index = (struct row_index){ 0 };
 	COPY_ARRAY(copy->events);
 	COPY_ARRAY(copy->functions);
 	COPY_ARRAY(copy->parts);
 	COPY_ARRAY(copy->costs);
 	COPY_ARRAY(copy->calls);
 	COPY_ARRAY(copy->jumps);
+	COPY_ARRAY(copy->inlinings);
 	COPY_ARRAY(copy->stacks);
+	COPY_ARRAY(copy->heap_shares);
 	COPY_ARRAY(copy->timings);
 	COPY_ARRAY(copy->notes);
 	ARRAY_FOR_EACH(timing, copy->timings) {
@@ -50,6 +52,7 @@ void profile_free(struct profile *profile)
 	names_free(&profile->names);
 	names_free(&profile->function_numbers);
 	row_index_free(&profile->stack_index);
+	row_index_free(&profile->inlining_index);
 	ARRAY_FOR_EACH(timing, profile->timings)
 		histogram_free(&timing->durations);
 	free(profile->events.items);
@@ -59,7 +62,9 @@ void profile_free(struct profile *profile)
 	free(profile->calls.items);
 	free(profile->jumps.items);
 	free(profile->amounts.items);
+	free(profile->inlinings.items);
 	free(profile->stacks.items);
+	free(profile->heap_shares.items);
 	free(profile->timings.items);
 	free(profile->notes.items);
 	free(profile);
@@ -84,6 +89,16 @@ uint32_t profile_function(struct profile *profile, struct function function)
 	if (number == profile->functions.count)
 		ARRAY_ADD(profile->functions, function);
 	return number;
+}
+
+uint32_t profile_inlining(struct profile *profile, struct inlining inlining)
+{
+	const uint32_t key[] = { inlining.outer, inlining.name, inlining.file, inlining.call_file,
+				 inlining.call_line };
+	uint32_t index = ROW_INDEX_FIND(&profile->inlining_index, profile->inlinings, key);
+	if (index == profile->inlinings.count)
+		ARRAY_ADD(profile->inlinings, inlining);
+	return index + 1;
 }
 
 void profile_note(struct profile *profile, const char *sentence)
@@ -167,6 +182,8 @@ uint64_t profile_total(const struct profile *profile, size_t event)
 	uint64_t total = 0;
 	ARRAY_FOR_EACH(cost, profile->costs)
 		total += profile_amounts(profile, cost->amounts)[event];
+	if (profile_has_places(profile))
+		return total;
 	ARRAY_FOR_EACH(stack, profile->stacks)
 		total += profile_amounts(profile, stack->amounts)[event];
 	return total;

@@ -2,7 +2,7 @@
 //
 // Every cost has one amount for each of the profile's events. The amounts lie in a table of their
 // own, so that a profile with one event pays for one. A producer that knows whole call stacks adds
-// those in place of costs and calls: see stacks.h.
+// those, in place of costs and calls or beside them: see stacks.h.
 #pragma once
 
 #include "base/names.h"
@@ -43,11 +43,19 @@ struct part {
 	uint32_t options;  // A name: the options that change counts, with a newline after each.
 };
 
+// A place where a function was inlined. Inlinings are numbered from 1, outer ones first.
+struct inlining {
+	uint32_t outer;		       // The inlining whose code has the call; or 0.
+	uint32_t name, file;	       // Of the inlined function.
+	uint32_t call_file, call_line; // Of the call.
+};
+
 // A field that is unknown, or not wanted, is 0.
 struct location {
 	uint64_t address;
 	uint32_t file, line;
-	uint32_t inlined; // The name of the innermost inlined function.
+	uint32_t inlined;  // The name of the innermost inlined function.
+	uint32_t inlining; // Its inlining, if the whole chain is known.
 };
 
 struct place {
@@ -81,8 +89,18 @@ struct jump {
 // A function on top of a shorter stack, which has a lower index.
 struct stack {
 	uint32_t parent, function, part;
-	uint32_t amounts; // The function's own cost there.
+	uint32_t inlining; // The one in the parent's function that made the call; or 0.
+	uint32_t amounts;  // The function's own cost there.
 	uint64_t calls;
+};
+
+// What one owner had on the heap at one time. A sample's owners are neighbours, and add up to the
+// whole heap.
+struct heap_share {
+	uint32_t part;	// Always the index in the profile's parts.
+	uint32_t stack; // That allocated it; NO_STACK stands for all the other owners.
+	uint64_t time;	// In instructions since the process began.
+	uint64_t bytes;
 };
 
 // How long a function's calls took, in nanoseconds.
@@ -107,8 +125,13 @@ struct profile {
 
 	size_t tidy_size; // The rows of amounts after the last normalization.
 
+	ARRAY_OF(struct inlining) inlinings;
+	struct row_index inlining_index;
+
 	ARRAY_OF(struct stack) stacks;
-	struct row_index stack_index; // By each stack's parent, function and part.
+	struct row_index stack_index; // By each stack's parent, function, part and inlining.
+	bool has_folded_stacks;	      // Some have lost their middle, which the calls have not.
+	ARRAY_OF(struct heap_share) heap_shares;
 
 	// Traces alone have these. Several timings of one function add up.
 	ARRAY_OF(struct timing) timings;
@@ -129,12 +152,25 @@ void free_profile(struct profile **profile); // For CLEANUP.
 // A name is kept as one line of text, whatever it holds.
 uint32_t profile_name(struct profile *profile, const char *text);
 uint32_t profile_function(struct profile *profile, struct function function);
+uint32_t profile_inlining(struct profile *profile, struct inlining inlining);
 void profile_note(struct profile *profile,
 		  const char *sentence); // Once, however often it is given.
 
 static inline const char *profile_text(const struct profile *profile, uint32_t name)
 {
 	return names_text(&profile->names, name);
+}
+
+static inline const struct inlining *profile_inlining_at(const struct profile *profile,
+							 uint32_t number)
+{
+	return &profile->inlinings.items[number - 1];
+}
+
+// Traces and samples have none of these.
+static inline bool profile_has_places(const struct profile *profile)
+{
+	return profile->costs.count || profile->calls.count;
 }
 
 // Returns the event's index, and adds it if it is new; there is room for MOST_EVENTS. Costs that

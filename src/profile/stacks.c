@@ -1,15 +1,26 @@
 #include "profile/stacks.h"
 
-#include <string.h>
-
-uint32_t stacks_push(struct profile *profile, uint32_t part, uint32_t parent, uint32_t function)
+uint32_t stacks_push_from(struct profile *profile, uint32_t part, uint32_t parent,
+			  uint32_t inlining, uint32_t function)
 {
-	const uint32_t key[] = { parent, function, part };
+	const uint32_t key[] = { parent, function, part, inlining };
 	uint32_t index = ROW_INDEX_FIND(&profile->stack_index, profile->stacks, key);
 	if (index == profile->stacks.count)
 		ARRAY_ADD(profile->stacks,
-			  { parent, function, part, profile_new_amounts(profile) });
+			  { parent, function, part, inlining, profile_new_amounts(profile) });
 	return index;
+}
+
+uint32_t stacks_push(struct profile *profile, uint32_t part, uint32_t parent, uint32_t function)
+{
+	return stacks_push_from(profile, part, parent, 0, function);
+}
+
+uint32_t stacks_elision(struct profile *profile)
+{
+	profile->has_folded_stacks = true;
+	return profile_function(profile,
+				(struct function){ .name = profile_name(profile, ELISION_NAME) });
 }
 
 uint64_t *stacks_inclusive(const struct profile *profile)
@@ -25,30 +36,38 @@ uint64_t *stacks_inclusive(const struct profile *profile)
 	return sums;
 }
 
-bool *stacks_find_repeats(const struct profile *profile, const uint32_t *keys, size_t key_count)
+uint32_t *stacks_depth_first(const struct profile *profile)
 {
 	size_t count = profile->stacks.count;
-	CLEANUP(free_memory) uint32_t *first_child = allocate(count, sizeof(*first_child));
-	CLEANUP(free_memory) uint32_t *sibling = allocate(count, sizeof(*sibling));
-	memset(first_child, 0xff, count * sizeof(*first_child));
-	uint32_t first_root = NO_STACK;
+	CLEANUP(free_memory) uint32_t *above = allocate(count, sizeof(*above));
+	for (size_t i = count; i--;)
+		if (profile->stacks.items[i].parent != NO_STACK)
+			above[profile->stacks.items[i].parent] += above[i] + 1;
+
+	uint32_t *order = allocate(count, sizeof(*order)), next_root = 0;
+	CLEANUP(free_memory) uint32_t *next_child = allocate(count, sizeof(*next_child));
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t parent = profile->stacks.items[i].parent;
-		uint32_t *first = parent == NO_STACK ? &first_root : &first_child[parent];
-		sibling[i] = *first;
-		*first = i;
+		uint32_t *next = parent == NO_STACK ? &next_root : &next_child[parent];
+		order[*next] = i;
+		next_child[i] = *next + 1;
+		*next += above[i] + 1;
 	}
+	return order;
+}
 
-	bool *repeats = allocate(count, sizeof(*repeats));
+bool *stacks_find_repeats(const struct profile *profile, const uint32_t *keys, size_t key_count)
+{
+	const struct stack *stacks = profile->stacks.items;
+	bool *repeats = allocate(profile->stacks.count, sizeof(*repeats));
+	CLEANUP(free_memory) uint32_t *order = stacks_depth_first(profile);
 	CLEANUP(free_memory) uint32_t *open = allocate(key_count, sizeof(*open));
-	for (uint32_t at = first_root; at != NO_STACK;) {
-		repeats[at] = open[keys[at]]++;
-		uint32_t next = first_child[at];
-		for (; next == NO_STACK && at != NO_STACK; at = profile->stacks.items[at].parent) {
-			open[keys[at]]--;
-			next = sibling[at];
-		}
-		at = next;
+	uint32_t top = NO_STACK;
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		for (; top != stacks[order[i]].parent; top = stacks[top].parent)
+			open[keys[top]]--;
+		top = order[i];
+		repeats[top] = open[keys[top]]++;
 	}
 	return repeats;
 }
@@ -93,9 +112,15 @@ void stacks_flatten(struct profile *profile)
 				     .count = stack->calls };
 		amounts_add(profile_add_call(profile, call), sums + i * events, events);
 	}
-	profile->stacks.count = 0;
-	row_index_free(&profile->stack_index);
+	stacks_drop(profile);
 	profile_normalize(profile);
+}
+
+void stacks_drop(struct profile *profile)
+{
+	profile->stacks.count = profile->heap_shares.count = 0;
+	profile->has_folded_stacks = false;
+	row_index_free(&profile->stack_index);
 }
 
 void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t stand_in)
@@ -107,11 +132,16 @@ void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_
 
 	CLEANUP(free_memory) uint32_t *heirs = allocate(count, sizeof(*heirs));
 	for (size_t i = 0; i < count; i++) {
+		heirs[i] = NO_STACK;
 		if (fates[i] == STACK_DROPPED)
 			continue;
-		uint32_t heir = old[i].parent == NO_STACK ? NO_STACK : heirs[old[i].parent];
+		uint32_t parent = old[i].parent,
+			 heir = parent == NO_STACK ? NO_STACK : heirs[parent];
+		if (parent != NO_STACK && fates[parent] == STACK_SKIPPED)
+			old[i].inlining = old[parent].inlining;
 		if (fates[i] != STACK_SKIPPED) {
-			heir = stacks_push(profile, old[i].part, heir, old[i].function);
+			heir = stacks_push_from(profile, old[i].part, heir, old[i].inlining,
+						old[i].function);
 			profile->stacks.items[heir].calls += old[i].calls;
 		}
 		heirs[i] = heir;
@@ -123,4 +153,7 @@ void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_
 		amounts_add(stacks_amounts(profile, heir), profile_amounts(profile, old[i].amounts),
 			    events);
 	}
+	ARRAY_FOR_EACH(share, profile->heap_shares)
+		if (share->stack != NO_STACK)
+			share->stack = heirs[share->stack];
 }

@@ -22,7 +22,8 @@ static void add_stacks(struct tree *tree)
 	for (uint32_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		uint32_t parent = stack->parent == NO_STACK ? TREE_ROOT : node_of[stack->parent];
-		uint32_t node = node_of[i] = tree_child(tree, parent, tree->graph->row_of_item[i]);
+		uint32_t node = node_of[i] =
+			tree_child(tree, parent, tree->graph->folding.row_of[stack->function]);
 		tree->nodes.items[node].calls += stack->calls;
 		amounts_add(tree_self(tree, node), stacks_amounts(profile, i),
 			    profile->events.count);
@@ -76,7 +77,7 @@ struct tree *tree_begin(const struct graph *graph)
 {
 	struct tree *tree = allocate(1, sizeof(*tree));
 	tree->graph = graph;
-	tree->is_estimated = graph->profile->calls.count != 0;
+	tree->is_estimated = graph->profile->calls.count && !graph->profile->stacks.count;
 	tree_child(tree, TREE_ROOT, NO_ROW);
 	return tree;
 }

@@ -82,9 +82,8 @@ static bool shows_inclusive(const struct report *report)
 	const struct graph *graph = report->graph;
 	if (report->ranking == RANK_INCLUSIVE)
 		return true;
-	return graph->profile->stacks.count
-		       ? graph->grouping < BY_THREAD
-		       : graph->grouping < BY_FILE && graph->profile->calls.count;
+	return graph->is_from_stacks ? graph->grouping < BY_THREAD
+				     : graph->grouping < BY_FILE && graph->profile->calls.count;
 }
 
 static void add_columns(const struct report *report, struct table *table)

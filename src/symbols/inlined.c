@@ -14,7 +14,7 @@ struct extent {
 
 struct walk {
 	struct names *names;
-	struct inlining *inlining;
+	struct inlined_calls *inlining;
 	ARRAY_OF(struct extent) extents;
 	bool is_damaged;
 };
@@ -71,7 +71,7 @@ static int outer_first(const void *left, const void *right)
 	return ORDER(a->start, b->start) ?: ORDER(a->call, b->call);
 }
 
-static void add_row(struct inlining *inlining, uint64_t address, uint32_t call)
+static void add_row(struct inlined_calls *inlining, uint64_t address, uint32_t call)
 {
 	size_t count = inlining->rows.count;
 	if (count && inlining->rows.items[count - 1].address >= address)
@@ -80,7 +80,7 @@ static void add_row(struct inlining *inlining, uint64_t address, uint32_t call)
 		ARRAY_ADD(inlining->rows, { address, call });
 }
 
-bool inlined_read(Dwarf_Die *root, struct names *names, struct inlining *out)
+bool inlined_read(Dwarf_Die *root, struct names *names, struct inlined_calls *out)
 {
 	struct walk walk = { names, out };
 	visit_children(&walk, root, NOT_INLINED, 0);
@@ -103,13 +103,13 @@ bool inlined_read(Dwarf_Die *root, struct names *names, struct inlining *out)
 	return !walk.is_damaged;
 }
 
-void inlined_free(struct inlining *inlining)
+void inlined_free(struct inlined_calls *inlining)
 {
 	free(inlining->calls.items);
 	free(inlining->rows.items);
 }
 
-uint32_t inlined_find(const struct inlining *inlining, uint64_t address, uint64_t *end)
+uint32_t inlined_find(const struct inlined_calls *inlining, uint64_t address, uint64_t *end)
 {
 	const struct inlined_row *rows = inlining->rows.items;
 	size_t before = array_count_up_to(rows, inlining->rows.count, sizeof(*rows), address);

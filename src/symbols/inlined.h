@@ -21,15 +21,15 @@ struct inlined_row {
 	uint32_t call; // The innermost, or NOT_INLINED.
 };
 
-struct inlining {
+struct inlined_calls {
 	ARRAY_OF(struct inlined_call) calls;
 	ARRAY_OF(struct inlined_row) rows;
 };
 
 // Reads what is under the entry. Returns false if that is damaged, and keeps what could be read.
 // The calls' names are kept in `names`, so equal ones are the same pointer.
-bool inlined_read(Dwarf_Die *root, struct names *names, struct inlining *out);
-void inlined_free(struct inlining *inlining);
+bool inlined_read(Dwarf_Die *root, struct names *names, struct inlined_calls *out);
+void inlined_free(struct inlined_calls *inlining);
 
 // The innermost call at the address, or NOT_INLINED. Lowers *end to where that may change.
-uint32_t inlined_find(const struct inlining *inlining, uint64_t address, uint64_t *end);
+uint32_t inlined_find(const struct inlined_calls *inlining, uint64_t address, uint64_t *end);

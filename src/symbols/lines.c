@@ -13,7 +13,7 @@ struct table {
 	atomic_bool is_read;
 	line_rows rows;
 	const char **files; // By the rows' numbers.
-	struct inlining inlining;
+	struct inlined_calls inlining;
 };
 
 struct lines {

@@ -19,7 +19,7 @@ struct definition {
 	Dwarf_Die die;
 	uint32_t unit, declared_line;
 	bool is_read;
-	struct inlining inlining;
+	struct inlined_calls inlining;
 };
 
 struct range {

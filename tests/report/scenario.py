@@ -46,6 +46,15 @@ def calls_of(report):
             for call in report["calls"]}
 
 
+def paths(report, key="inclusive", event=None):
+    """One member of each node of a tree, by the names that lead to it."""
+    found, path = Counter(), []
+    for node in report["tree"]:
+        path[node["depth"]:] = [node["name"]]
+        found[tuple(path)] += node[key] if key == "calls" else node[key][event or report["events"][0]]
+    return +found
+
+
 class Run:
     """Every call of an invented run, as its stack and its own cost."""
     def __init__(self, seed, recursive=True):
@@ -80,8 +89,9 @@ class Run:
     def folded(self):
         return "".join(f"{';'.join(stack)} {cost}\n" for stack, cost in self.calls)
 
-    def callgrind(self, levels=True, callers=0):
+    def callgrind(self, levels=True, callers=0, stacks=False):
         own, counts, costs = Counter(), Counter(), Counter()
+        stack_lines = ""
         for stack, cost in self.calls:
             names = [
                 name + "'2" * (levels and name in stack[:depth]) +
@@ -90,6 +100,8 @@ class Run:
                 for depth, name in enumerate(stack)
             ]
             own[names[-1]] += cost
+            function = list(own).index(names[-1]) + 1
+            stack_lines += f"# {len(stack) - 1} {function} {int(len(stack) > 1)} {cost}\n"
             counts[tuple(names[-2:])] += 1
             for arc in zip(names, names[1:]):
                 costs[arc] += cost
@@ -97,4 +109,9 @@ class Run:
         for (caller, callee), cost in costs.items():
             lines[caller] += f"cfn={callee}\ncalls={counts[caller, callee]} 1\n2 {cost}\n"
         body = "".join(f"fn={name}\n1 {cost}\n{lines[name]}" for name, cost in own.items())
-        return f"events: Ir\nob=/bin/prog\nfl=prog.c\n{body}totals: {self.total()}\n"
+        if stacks:
+            body += "# name: 1 /bin/prog\n# name: 2 prog.c\n" + "".join(
+                f"# name: {number + 2} {name}\n# function: {number} 1 2 {number + 2}\n"
+                for number, name in enumerate(own, 1)) + f"# stacks: whole\n{stack_lines}"
+        creator = "creator: everycall-1\n" * stacks
+        return f"{creator}events: Ir\nob=/bin/prog\nfl=prog.c\n{body}totals: {self.total()}\n"

@@ -2,16 +2,7 @@
 
 from collections import Counter
 
-from report.scenario import Reports, Run, column
-
-
-def paths(report, key="inclusive", event=None):
-    """One member of each node of a tree, by the names that lead to it."""
-    found, path = Counter(), []
-    for node in report["tree"]:
-        path[node["depth"]:] = [node["name"]]
-        found[tuple(path)] += node[key] if key == "calls" else node[key][event or report["events"][0]]
-    return +found
+from report.scenario import Reports, Run, column, paths
 
 
 def by_last(count, sums):
@@ -56,12 +47,14 @@ class Estimates(Reports):
 
     def test_programs_that_are_added_up_keep_their_own_trees(self):
         def program(name, cost):
-            return (f"cmd: ./{name} 1\nevents: Ir\nob={name}\nfn=start_{name}\ncob=libc\ncfn=run\ncalls=1 1\n"
-                    f"1 {cost}\nfn=main\n1 {cost}\nob=libc\nfn=run\ncob={name}\ncfn=main\ncalls=1 1\n1 {cost}\n")
+            return (f"cmd: ./{name} 1\nevents: Ir\nob={name}\nfn=start_{name}\ncob=libc\ncfn=run\n"
+                    f"calls=1 1\n1 {cost}\nfn=main\n1 {cost}\n"
+                    f"ob=libc\nfn=run\ncob={name}\ncfn=main\ncalls=1 1\n1 {cost}\n")
+
         files = [self.write(f"light{i}", program("light", 10)) for i in range(9)]
         tree = self.json("--tree", *files, self.write("heavy", program("heavy", 300)))
-        self.assertEqual([(node["inclusive"]["Ir"], node["calls"]) for node in tree["tree"] if node["name"] == "main"],
-                         [(300, 1), (90, 9)])
+        mains = [node for node in tree["tree"] if node["name"] == "main"]
+        self.assertEqual([(node["inclusive"]["Ir"], node["calls"]) for node in mains], [(300, 1), (90, 9)])
 
 
 class Shapes(Reports):
@@ -69,17 +62,20 @@ class Shapes(Reports):
         for seed in range(10):
             run = Run(seed)
             tree = self.json("--tree", "--invert", self.write("out", run.folded()))
-            self.assertEqual(paths(tree), run.tally(lambda stack: [stack[::-1][:n + 1] for n in range(len(stack))]))
+            self.assertEqual(paths(tree),
+                             run.tally(lambda stack: [stack[::-1][:n + 1] for n in range(len(stack))]))
 
     def test_its_top_level_is_the_plain_table(self):
         for seed in range(10):
             tree = self.json("--tree", "--invert", "--depth=1", self.write("out", Run(seed).callgrind()))
             for key in "self", "calls":
-                self.assertEqual({name: amount for (name, ), amount in paths(tree, key).items()}, column(tree, key))
+                top = {name: amount for (name, ), amount in paths(tree, key).items()}
+                self.assertEqual(top, column(tree, key))
 
     def test_depth_counts_the_levels_that_are_shown(self):
         self.write("out", "_start;main;f;g 5\n_start;main;g 2\n")
-        self.assertEqual(set(paths(self.json("--tree", "--depth=2", "out"))), {("_start", ), ("_start", "main")})
+        self.assertEqual(set(paths(self.json("--tree", "--depth=2", "out"))),
+                         {("_start", ), ("_start", "main")})
         self.assertRegex(self.output("report", "--tree", "--depth=2", "out"), r"main\n.* f\n.* g\n\n")
         self.assertRegex(self.output("report", "--tree", "--invert", "--depth=2", "out"),
                          r"7 .* g\n +5 .*   f\n +2 .*   main\n\n")
