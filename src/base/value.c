@@ -75,10 +75,15 @@ char *value_spell(const struct value *value)
 	}
 }
 
+char *value_as_text(const struct value *value)
+{
+	return value->type == TYPE_TEXT ? printable_text(value) : value_spell(value);
+}
+
 void value_put_json(FILE *out, const struct value *value)
 {
 	CLEANUP(free_memory)
-	char *text = value->type == TYPE_TEXT ? printable_text(value) : value_spell(value);
+	char *text = value_as_text(value);
 	if (value->type <= TYPE_REMOVED)
 		fputs("null", out);
 	else if (value->type >= TYPE_POINTER || (is_real(value) && !isfinite(real_of(value))))

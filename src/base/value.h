@@ -30,6 +30,9 @@ struct value {
 // One printable line, in which text has quotes: `-7`, `"abc"`, `0x4040 &table+8`, `?`.
 char *value_spell(const struct value *value);
 
+// The same, but text has no quotes.
+char *value_as_text(const struct value *value);
+
 // A number, a boolean, a string or null.
 void value_put_json(FILE *out, const struct value *value);
 

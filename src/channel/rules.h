@@ -2,26 +2,19 @@
 // the engine adds the argument values that it meets.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "channel/value.h"
 
 #define MOST_PARAMETERS 8
 #define MOST_BORDERS 64
 #define MOST_LEVELS 4095
-#define ARGUMENT_TEXT_SIZE 64
 
-enum parameter_type {
-	PARAMETER_INT,
-	PARAMETER_LONG,
-	PARAMETER_POINTER,
-	PARAMETER_STRING
-};
-
+// An argument that splits a function.
 struct parameter {
-	uint16_t number; // As the user gave it, from 1.
-	uint16_t index;	 // Among the integer arguments, from 0.
-	uint16_t type;
-	uint16_t border_count;
+	struct value_recipe recipe;
+	uint32_t meaning;  // The collector's number for its name and its type.
+	uint16_t position; // From 1; 0 if the user gave it by name.
+	uint8_t is_log2;   // The borders are 0, 1, 2, 4 and so on.
+	uint8_t border_count;
 	int64_t borders[MOST_BORDERS]; // Ascending. With none, each value stands alone.
 };
 
@@ -52,7 +45,7 @@ enum value_kind {
 struct argument_value {
 	int64_t number;
 	uint32_t earlier;
-	uint16_t parameter;
-	uint16_t kind;
-	char text[ARGUMENT_TEXT_SIZE]; // Ends with a zero byte only if it is shorter.
+	uint8_t parameter, kind;
+	uint16_t length; // Of the text.
+	char text[VALUE_TEXT_SIZE];
 };

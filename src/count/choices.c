@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "count/scope_name.h"
+#include "count/arguments.h"
 #include "symbols/pattern.h"
 
 #include <pthread.h>
@@ -30,43 +30,6 @@ struct rule choices_default_rule(const struct count_config *config)
 	return (struct rule){ .callers = config->callers, .levels = config->levels };
 }
 
-// Returns false if there is no room.
-static bool add_border(struct parameter *parameter, int64_t border)
-{
-	size_t at = 0;
-	while (at < parameter->border_count && parameter->borders[at] < border)
-		at++;
-	if (at < parameter->border_count && parameter->borders[at] == border)
-		return true;
-	if (parameter->border_count == MOST_BORDERS)
-		return false;
-	memmove(&parameter->borders[at + 1], &parameter->borders[at],
-		(parameter->border_count++ - at) * sizeof(border));
-	parameter->borders[at] = border;
-	return true;
-}
-
-// Keeps the parameters in ascending order. Returns what is wrong, or NULL.
-static const char *add_parameter(struct rule *rule, const struct parameter *wanted, unsigned index)
-{
-	struct parameter *parameter = rule->parameters, *end = parameter + rule->parameter_count;
-	while (parameter < end && parameter->number < wanted->number)
-		parameter++;
-	if (parameter == end || parameter->number != wanted->number) {
-		if (rule->parameter_count == MOST_PARAMETERS)
-			return "it is split by too many arguments";
-		memmove(parameter + 1, parameter, (end - parameter) * sizeof(*parameter));
-		*parameter = (struct parameter){ wanted->number, index, wanted->type };
-		rule->parameter_count++;
-	}
-	if (parameter->type != wanted->type || parameter->index != index)
-		return "an earlier option reads that argument in another way";
-	for (unsigned i = 0; i < wanted->border_count; i++)
-		if (!add_border(parameter, wanted->borders[i]))
-			return "that argument has too many borders";
-	return NULL;
-}
-
 bool choices_apply(const struct count_config *config, struct image *image,
 		   const struct piece *entry, struct rule *rule)
 {
@@ -76,7 +39,6 @@ bool choices_apply(const struct count_config *config, struct image *image,
 		if (!note(&function_patterns, config->choices.count, choice - config->choices.items,
 			  choice->pattern, name, pattern_matches(choice->pattern, name)))
 			continue;
-		const char *problem = NULL;
 		switch (choice->kind) {
 		case CHOICE_SKIP:
 			skipped = true;
@@ -91,14 +53,9 @@ bool choices_apply(const struct count_config *config, struct image *image,
 			rule->levels = choice->number;
 			break;
 		case CHOICE_PARAMETER:
-			problem = add_parameter(
-				rule, &choice->parameter,
-				choice->is_this ? image_has_result_pointer(image, entry->start)
-						: choice->parameter.index);
+			arguments_add_split(choice->option, &choice->split, image, entry, name,
+					    rule);
 		}
-		if (problem)
-			log_warning("%s does not fully apply to %s: %s", choice->option, name,
-				    problem);
 	}
 	return skipped;
 }

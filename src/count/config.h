@@ -22,8 +22,6 @@ struct function_choice {
 	char *pattern;
 	uint16_t number;    // An enum rule_trigger, or how many callers or levels.
 	struct split split; // Of CHOICE_PARAMETER.
-	struct parameter parameter;
-	bool is_this;
 };
 
 // Whose files and messages a run has.

@@ -1,5 +1,6 @@
 #include "count/scope_name.h"
 
+#include "count/arguments.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
@@ -60,59 +61,22 @@ char *namer_function(struct namer *namer, const struct scope *scope)
 			   session_link_address(namer->session, scope->object, scope->address));
 }
 
-static void put_number(FILE *out, const struct parameter *parameter, uint64_t number)
+static void put_values(FILE *out, const struct namer *namer, const struct rule *rule, uint32_t row)
 {
-	fprintf(out, parameter->type == PARAMETER_POINTER ? "0x%" PRIx64 : "%" PRId64, number);
-}
-
-static void put_bucket(FILE *out, const struct parameter *parameter, int64_t reached)
-{
-	uint64_t below = reached ? (uint64_t)parameter->borders[reached - 1] - 1 : 0;
-	bool is_last = reached == parameter->border_count;
-	if (reached && !is_last) {
-		put_number(out, parameter, below);
-		fputc('<', out);
-	}
-	fprintf(out, "p%u%c", parameter->number, is_last ? '>' : '<');
-	put_number(out, parameter, is_last ? below : (uint64_t)parameter->borders[reached]);
-}
-
-static void put_string(FILE *out, const char text[ARGUMENT_TEXT_SIZE])
-{
-	fputc('"', out);
-	for (size_t i = 0; i < ARGUMENT_TEXT_SIZE && text[i]; i++)
-		fprintf(out, text[i] >= ' ' && text[i] <= '~' ? "%c" : "\\x%02x",
-			(unsigned char)text[i]);
-	fputc('"', out);
-}
-
-static void put_values(FILE *out, const struct session *session, const struct rule *rule,
-		       uint32_t row)
-{
-	const struct argument_value *value = &session->values[row];
-	const struct parameter *parameter = &rule->parameters[value->parameter];
+	const struct argument_value *value = &namer->session->values[row];
+	const struct parameter *parameter = &rule->parameters[value->parameter % MOST_PARAMETERS];
 	if (!row)
 		return;
-	put_values(out, session, rule, value->earlier);
+	put_values(out, namer, rule, value->earlier);
 	fputc(':', out);
-	if (value->kind == VALUE_BUCKET) {
-		put_bucket(out, parameter, value->number);
-		return;
-	}
-	fprintf(out, "p%u=", parameter->number);
-	if (value->kind != VALUE_EXACT)
-		fputs(value->kind == VALUE_OTHER ? "other" : "?", out);
-	else if (parameter->type == PARAMETER_STRING)
-		put_string(out, value->text);
-	else
-		put_number(out, parameter, value->number);
+	arguments_put_value(out, namer, parameter, value);
 }
 
 static void put_split_function(FILE *out, struct namer *namer, const struct scope *scope)
 {
 	CLEANUP(free_memory) char *function = namer_function(namer, scope);
 	fputs(function, out);
-	put_values(out, namer->session, &namer->session->rules[scope->rule], scope->values);
+	put_values(out, namer, &namer->session->rules[scope->rule], scope->values);
 }
 
 char *namer_context(struct namer *namer, uint32_t context)

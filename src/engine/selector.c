@@ -10,7 +10,6 @@
 #include "engine/x86/call_registers.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
-#include "runtime/syscall.h"
 
 #include <string.h>
 
@@ -18,39 +17,69 @@ static struct map admitted; // (value, function and parameter), for those within
 static struct map distinct; // (function, parameter) to how many those are.
 static struct map values;   // (value, earlier row and kind) to a row.
 
-static void read_text(struct argument_value *value)
+bool selector_load(const struct call_registers *registers, void *to, uint64_t from, size_t size)
 {
-	long length = guest_read_string(value->text, value->number, sizeof(value->text));
-	if (length == -EFAULT) {
-		*value = (struct argument_value){ .kind = VALUE_UNREADABLE };
-		return;
-	}
-	// From here on, a hash stands for the text.
-	uint64_t hash = 0;
-	for (size_t i = 0; i < sizeof(value->text) && value->text[i]; i++)
-		hash = (hash ^ hash >> 29 ^ (uint8_t)value->text[i]) * 0x9e3779b97f4a7c15ul;
-	value->number = (int64_t)hash;
+	(void)registers;
+	return guest_read(to, from, size) == 0;
 }
 
-static struct argument_value read_argument(const struct thread *thread,
-					   const struct parameter *parameter)
+// From here on, a hash stands for the text.
+static struct argument_value value_of_text(const struct raw_value *raw)
 {
-	struct argument_value value = { 0 };
-	if (parameter->index < ARGUMENT_REGISTERS)
-		value.number = (int64_t)cpu_call_argument(&thread->cpu, parameter->index);
-	else if (guest_read(&value.number, cpu_stack_argument(&thread->cpu, parameter->index), 8))
-		return (struct argument_value){ .kind = VALUE_UNREADABLE };
+	struct argument_value value = { .length = raw->number };
+	uint64_t hash = raw->number;
+	for (size_t i = 0; i < value.length; i++)
+		hash = (hash ^ hash >> 29 ^ (uint8_t)raw->text[i]) * 0x9e3779b97f4a7c15ul;
+	value.number = (int64_t)hash;
+	memcpy(value.text, raw->text, value.length);
+	return value;
+}
 
-	if (parameter->type == PARAMETER_INT)
-		value.number = (int32_t)value.number;
-	if (parameter->type == PARAMETER_STRING)
-		read_text(&value);
-	if (!parameter->border_count)
-		return value;
+// Rounds a float or a double down, with integer instructions alone. Returns false for a NaN.
+static bool round_down(uint64_t bits, unsigned width, int64_t *out)
+{
+	int fraction_bits = width == 32 ? 23 : 52, bias = width == 32 ? 127 : 1023;
+	bool is_negative = bits >> (width - 1);
+	uint64_t fraction = bits & ((1ul << fraction_bits) - 1),
+		 digits = fraction | 1ul << fraction_bits;
+	int exponent = (int)(bits >> fraction_bits & (2 * bias + 1)) - bias;
+	if (exponent >= 63) {
+		*out = is_negative ? INT64_MIN : INT64_MAX;
+		return exponent <= bias || !fraction;
+	}
+	int64_t whole =
+		(int64_t)(exponent > fraction_bits ? digits << (exponent - fraction_bits) : digits);
+	if (exponent == -bias && !fraction)
+		whole = 0;
+	*out = (is_negative ? -whole : whole) >> MIN(MAX(fraction_bits - exponent, 0), 63);
+	return true;
+}
+
+static struct argument_value bucket_of(const struct parameter *parameter, int64_t number)
+{
+	const struct value_recipe *recipe = &parameter->recipe;
+	if (recipe->is_real && !round_down(number, recipe->bits, &number))
+		return (struct argument_value){ .kind = VALUE_UNREADABLE };
+	if (!recipe->is_real && !recipe->is_signed && number < 0)
+		number = INT64_MAX;
 	int64_t reached = 0;
-	while (reached < parameter->border_count && value.number >= parameter->borders[reached])
+	while (reached < parameter->border_count && number >= parameter->borders[reached])
 		reached++;
 	return (struct argument_value){ .number = reached, .kind = VALUE_BUCKET };
+}
+
+static struct argument_value read_argument(const struct call_registers *registers,
+					   const struct parameter *parameter)
+{
+	struct raw_value raw;
+	value_read(&parameter->recipe, registers, selector_load, &raw);
+	if (!raw.is_readable)
+		return (struct argument_value){ .kind = VALUE_UNREADABLE };
+	if (recipe_is_text(&parameter->recipe))
+		return value_of_text(&raw);
+	int64_t number = (int64_t)recipe_narrow(&parameter->recipe, raw.number);
+	return parameter->border_count ? bucket_of(parameter, number)
+				       : (struct argument_value){ number };
 }
 
 static bool is_within_limit(uint32_t function, unsigned parameter, int64_t number)
@@ -68,7 +97,7 @@ static bool is_within_limit(uint32_t function, unsigned parameter, int64_t numbe
 static uint32_t intern_value(const struct argument_value *value, const struct parameter *parameter)
 {
 	uint32_t subkey =
-		value->earlier << 3 | value->kind << 1 | (parameter->type == PARAMETER_STRING);
+		value->earlier << 3 | value->kind << 1 | recipe_is_text(&parameter->recipe);
 	uint32_t row = map_get(&values, value->number, subkey);
 	if (!row) {
 		row = table_next_row(&session->count.values, MAX_VALUES,
@@ -83,9 +112,10 @@ static uint32_t intern_value(const struct argument_value *value, const struct pa
 static uint32_t read_arguments(const struct thread *thread, uint32_t function,
 			       const struct rule *rule)
 {
+	struct call_registers registers = cpu_call_registers(&thread->cpu);
 	uint32_t row = 0;
 	for (unsigned i = 0; i < rule->parameter_count; i++) {
-		struct argument_value value = read_argument(thread, &rule->parameters[i]);
+		struct argument_value value = read_argument(&registers, &rule->parameters[i]);
 		if (value.kind == VALUE_EXACT && !is_within_limit(function, i, value.number))
 			value = (struct argument_value){ .kind = VALUE_OTHER };
 		value.earlier = row;

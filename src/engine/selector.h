@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engine/thread.h"
+#include "runtime/value.h"
 
 struct builder;
 
@@ -14,3 +15,5 @@ void selector_emit(const struct builder *builder);
 
 // The thread stands at the exit, and the lock is held.
 void selector_serve(struct thread *thread, uint32_t exit);
+
+value_loader selector_load; // Needs no lock.

@@ -1,5 +1,6 @@
 #include "profile/function_name.h"
 
+#include "base/argument.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/suffix.h"
@@ -16,6 +17,11 @@ static bool is_word(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
+static bool begins_number(const char *text)
+{
+	return isdigit((unsigned char)text[*text == '-']);
+}
+
 // The length of a name like "operator<<", if one begins here; or 0.
 static size_t operator_length(const char *name, const char *at)
 {
@@ -28,16 +34,24 @@ static size_t operator_length(const char *name, const char *at)
 	return sign + (*sign == ' ') - at;
 }
 
-// The length of ":p1=", ":p1<" or ":9<p1<", with which an argument's value or bucket begins; or 0.
+// The length of ":size=", ":size<" or ":9<size<", with which an argument's value or bucket begins;
+// or 0.
 static size_t bucket_opening(const char *name, const char *c)
 {
 	if (*c != ':' || c == name || c[-1] == ':' || c[1] == ':')
 		return 0;
-	size_t border = strspn(c + 1, HEX_DIGITS "-x");
-	const char *argument = border && c[1 + border] == '<' ? c + 2 + border : c + 1;
-	size_t digits = *argument == 'p' ? strspn(argument + 1, DIGITS) : 0;
-	const char *sign = argument + 1 + digits;
-	return digits && *sign && strchr("=<>", *sign) ? sign + 1 - c : 0;
+	const char *argument = c + 1;
+	if (begins_number(argument)) {
+		argument += strspn(argument, HEX_DIGITS "-x");
+		argument = text_after(argument, "<=") ?: text_after(argument, "<");
+	}
+	size_t length = argument && !begins_number(argument) ? argument_length(argument) : 0;
+	if (!length)
+		return 0;
+	const char *sign = argument + length;
+	bool has_border =
+		(*sign == '<' || *sign == '>') && begins_number(sign + 1 + (sign[1] == '='));
+	return *sign == '=' || has_border ? sign + 1 - c : 0;
 }
 
 const char *function_name_step(const char *name, const char *c, int *depth)

@@ -1,5 +1,6 @@
 #include "server/values.h"
 
+#include "base/argument.h"
 #include "base/text.h"
 #include "profile/function_name.h"
 #include "profile/name_match.h"
@@ -140,8 +141,8 @@ static json_t *neighbours_value(const struct question *question, const struct se
 // Where "p1<10", "9<p1<100", "p1=7" or "p1>99" lies among the numbers. Texts come after them all.
 static long double bucket_position(const char *label)
 {
-	const char *relation = *label == 'p' ? label + strcspn(label, "=<>") : "";
-	const char *digits = *relation ? relation + 1 : label;
+	const char *relation = strchr("-0123456789", *label) ? "" : label + argument_length(label);
+	const char *digits = *relation ? relation + strspn(relation, "=<>") : label;
 	char *end;
 	long double number = strtold(digits, &end);
 	if (end == digits || isnan(number))

@@ -31,7 +31,7 @@ class Refusals(Scenario):
             ("--fn-group3=f is not implemented", "--fn-group3=f"),
             ("write --separate-recsN=PATTERN, with N from 1", "--separate-recs0=f"),
             ("write --collect-scope=thread or", "--collect-scope=all"),
-            *(("write PATTERN:ARG or", f"--separate-par={value}")
+            *(("write PATTERN:ARG, ", f"--separate-par={value}")
               for value in ("f", "ns::f", ":1", "f:0", "f:1x", "f:1:", "f:1:2,", "f:1:2;3", "f[a:1]")),
             ("a string has no borders", "--separate-par=f:1s:5"),
             ("does not fit in 32 bits", "--separate-par=f:1:5000000000"),

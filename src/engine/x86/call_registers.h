@@ -15,8 +15,25 @@ static inline uint64_t cpu_call_argument(const struct cpu *cpu, unsigned index)
 	return cpu->gpr[cpu_argument_register(index)];
 }
 
-// At a function's entry, the address of an integer argument that has no register.
-static inline uint64_t cpu_stack_argument(const struct cpu *cpu, unsigned index)
+// The engine leaves the low vector registers alone, so they still hold the program's values.
+static inline void cpu_read_vectors(struct call_registers *out)
 {
-	return cpu_stack(cpu) + sizeof(uint64_t) * (1 + index - ARGUMENT_REGISTERS);
+	__asm__ volatile(".irp number, 0, 1, 2, 3, 4, 5, 6, 7\n"
+			 "vmovq %%xmm\\number, 8 * \\number(%0)\n"
+			 ".endr"
+			 :
+			 : "r"(&out->words[WORD_VECTORS])
+			 : "memory");
+}
+
+// For the calling thread, which stands at a function's entry or has just returned from one.
+static inline struct call_registers cpu_call_registers(const struct cpu *cpu)
+{
+	struct call_registers registers = {
+		{ [WORD_RESULTS] = cpu->gpr[RAX], cpu->gpr[RDX], [WORD_STACK] = cpu_stack(cpu) }
+	};
+	for (unsigned i = 0; i < ARGUMENT_REGISTERS; i++)
+		registers.words[WORD_ARGUMENTS + i] = cpu_call_argument(cpu, i);
+	cpu_read_vectors(&registers);
+	return registers;
 }
