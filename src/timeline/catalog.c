@@ -10,6 +10,7 @@ enum entry_kind {
 	ENTRY_TRACK,
 	ENTRY_SNAPSHOT,
 	ENTRY_NOTE,
+	ENTRY_ARGUMENT_NAME,
 };
 
 #define MOST_LEVELS 32
@@ -65,6 +66,7 @@ void catalog_free(struct catalog *catalog)
 	FREE_LIST(catalog->tracks, free_track);
 	FREE_LIST(catalog->snapshots, free_snapshot);
 	FREE_LIST(catalog->notes, free_memory);
+	FREE_LIST(catalog->argument_names, free_memory);
 }
 
 void catalog_note(struct catalog *catalog, char *sentence)
@@ -80,9 +82,10 @@ void catalog_note(struct catalog *catalog, char *sentence)
 
 struct catalog_counts catalog_counts(const struct catalog *catalog)
 {
-	return (struct catalog_counts){ catalog->modules.count, catalog->functions.count,
-					catalog->tracks.count,	catalog->snapshots.count,
-					catalog->notes.count,	catalog->run.lost_events };
+	return (struct catalog_counts){ catalog->modules.count,	 catalog->functions.count,
+					catalog->tracks.count,	 catalog->snapshots.count,
+					catalog->notes.count,	 catalog->argument_names.count,
+					catalog->run.lost_events };
 }
 
 void stretch_encode(const struct stretch *stretch, struct bytes *out)
@@ -205,9 +208,9 @@ static struct trace_snapshot decode_snapshot(struct byte_reader *reader,
 	return snapshot;
 }
 
-static void encode_note(char *const *note, struct bytes *out)
+static void encode_text(char *const *text, struct bytes *out)
 {
-	bytes_add_text(out, *note);
+	bytes_add_text(out, *text);
 }
 
 #define ENCODE_LIST(list, kind, encode)                                        \
@@ -226,7 +229,8 @@ void catalog_encode(const struct catalog *catalog, struct catalog_counts from, s
 	ENCODE_LIST(functions, ENTRY_FUNCTION, encode_function)
 	ENCODE_LIST(tracks, ENTRY_TRACK, encode_track)
 	ENCODE_LIST(snapshots, ENTRY_SNAPSHOT, encode_snapshot)
-	ENCODE_LIST(notes, ENTRY_NOTE, encode_note)
+	ENCODE_LIST(notes, ENTRY_NOTE, encode_text)
+	ENCODE_LIST(argument_names, ENTRY_ARGUMENT_NAME, encode_text)
 }
 
 #define DECODE_INTO(list, free_entry, decoded)                      \
@@ -252,6 +256,8 @@ static void decode_entry(uint64_t kind, struct byte_reader *entry, struct catalo
 		DECODE_INTO(catalog->snapshots, free_snapshot, decode_snapshot(entry, catalog));
 	else if (kind == ENTRY_NOTE)
 		DECODE_INTO(catalog->notes, free_memory, copy_text(read_text(entry)));
+	else if (kind == ENTRY_ARGUMENT_NAME)
+		DECODE_INTO(catalog->argument_names, free_memory, copy_text(read_text(entry)));
 }
 
 bool catalog_decode(const struct bytes *bytes, struct catalog *catalog)

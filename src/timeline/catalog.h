@@ -83,7 +83,8 @@ struct catalog {
 	ARRAY_OF(struct trace_function) functions;
 	ARRAY_OF(struct trace_track) tracks;
 	ARRAY_OF(struct trace_snapshot) snapshots;
-	ARRAY_OF(char *) notes; // Sentences that whoever reads the numbers should see.
+	ARRAY_OF(char *) notes;		 // Sentences that whoever reads the numbers should see.
+	ARRAY_OF(char *) argument_names; // As in `trace --args`.
 };
 
 void catalog_init(struct catalog *catalog, const char *command);
@@ -94,7 +95,7 @@ void catalog_note(struct catalog *catalog, char *sentence);
 
 // How many entries of each list there are, or have been written.
 struct catalog_counts {
-	size_t modules, functions, tracks, snapshots, notes;
+	size_t modules, functions, tracks, snapshots, notes, argument_names;
 	uint64_t lost_events;
 };
 

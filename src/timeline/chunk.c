@@ -1,11 +1,14 @@
 #include "timeline/chunk.h"
 
+#include "timeline/values.h"
+
 void state_apply(struct track_state *state, const struct trace_event *event)
 {
 	state->time = event->time;
 	if (event->kind == TRACE_ENTER) {
-		ARRAY_ADD(state->calls, { event->function, event->flags, event->start,
-					  event->time - state->overhead - event->duration });
+		ARRAY_ADD(state->calls,
+			  { event->function, event->flags, event->start,
+			    event->time - state->overhead - event->duration, event->arguments });
 	} else if (event->kind == TRACE_EXIT) {
 		state->calls.count--;
 	} else if (event->kind == TRACE_PAUSE) {
@@ -26,6 +29,8 @@ void event_encode(const struct trace_event *event, struct bytes *out)
 		bytes_add_text(&part, event->text);
 	else
 		BYTES_ADD_NUMBERS(&part, event->pause, event->duration);
+	const uint8_t *values = event->kind == TRACE_ENTER ? event->arguments : event->results;
+	bytes_add(&part, values, values_size(values));
 	bytes_add_part(out, event->kind, &part);
 }
 
@@ -43,11 +48,13 @@ bool event_decode(struct byte_reader *reader, const struct track_state *state,
 		uint64_t age = read_below(&part, time + 1);
 		out->start = time - age;
 		out->duration = age - read_below(&part, age + 1);
+		out->arguments = values_decode(&part);
 		reader_require(&part, out->function != 0);
 	} else if (kind == TRACE_EXIT) {
 		if (reader_require(&part, depth > 0))
 			*out = event_of_call(state, TRACE_EXIT, depth - 1, time);
 		out->flags |= read_number(&part);
+		out->results = values_decode(&part);
 	} else if (kind == TRACE_MARK) {
 		out->text = read_text(&part);
 	} else if (kind == TRACE_PAUSE) {

@@ -23,7 +23,8 @@ struct chunk_header {
 struct open_call {
 	uint32_t function, flags;
 	uint64_t start;
-	uint64_t origin; // Its start, on a clock that stands still during overhead.
+	uint64_t origin;	  // Its start, on a clock that stands still during overhead.
+	const uint8_t *arguments; // A builder owns them; a cursor has them in its chunk.
 };
 
 // Where a track is, as of its last event.
@@ -44,7 +45,8 @@ static inline struct trace_event event_of_call(const struct track_state *state,
 				     .depth = depth,
 				     .time = time,
 				     .start = call->start,
-				     .duration = time - state->overhead - call->origin };
+				     .duration = time - state->overhead - call->origin,
+				     .arguments = call->arguments };
 }
 
 void state_apply(struct track_state *state, const struct trace_event *event);

@@ -1,5 +1,7 @@
 #include "timeline/chunk_builder.h"
 
+#include "timeline/values.h"
+
 static void start_chunk(struct chunk_builder *builder, uint32_t track)
 {
 	const struct track_state *state = &builder->state;
@@ -25,12 +27,15 @@ void builder_resume(struct chunk_builder *builder, uint32_t track, const struct 
 {
 	*builder = (struct chunk_builder){ .state = { state->time, state->overhead } };
 	ARRAY_FOR_EACH(call, state->calls)
-		ARRAY_ADD(builder->state.calls, *call);
+		ARRAY_ADD(builder->state.calls, { call->function, call->flags, call->start,
+						  call->origin, values_copy(call->arguments) });
 	start_chunk(builder, track);
 }
 
 void builder_free(struct chunk_builder *builder)
 {
+	ARRAY_FOR_EACH(call, builder->state.calls)
+		free((void *)call->arguments);
 	free(builder->state.calls.items);
 	bytes_free(&builder->open_calls);
 	bytes_free(&builder->operations);
@@ -46,15 +51,22 @@ static void note_depths(struct chunk_header *header, uint32_t least, uint32_t gr
 void builder_add(struct chunk_builder *builder, const struct trace_event *event)
 {
 	bytes_add_number(&builder->times, event->time - builder->state.time);
-	if (event->kind == TRACE_ENTER && !event->flags && event->start == event->time) {
+	if (event->kind == TRACE_ENTER && !event->flags && event->start == event->time &&
+	    !event->arguments) {
 		bytes_add_number(&builder->operations, event->function + FUNCTION_BIAS);
-	} else if (event->kind == TRACE_EXIT && !event->flags) {
+	} else if (event->kind == TRACE_EXIT && !event->flags && !event->results) {
 		bytes_add_number(&builder->operations, OPERATION_EXIT);
 	} else {
 		bytes_add_number(&builder->operations, OPERATION_EXTENDED);
 		event_encode(event, &builder->operations);
 	}
-	state_apply(&builder->state, event);
+	struct track_state *state = &builder->state;
+	if (event->kind == TRACE_EXIT)
+		free((void *)state->calls.items[state->calls.count - 1].arguments);
+	state_apply(state, event);
+	if (event->kind == TRACE_ENTER)
+		state->calls.items[state->calls.count - 1].arguments =
+			values_copy(event->arguments);
 	note_depths(&builder->header, builder->state.calls.count, builder->state.calls.count);
 }
 

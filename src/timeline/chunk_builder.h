@@ -17,6 +17,7 @@ void builder_add(struct chunk_builder *builder, const struct trace_event *event)
 
 // For a caller that puts plain entries and exits at the ends of the streams itself. It commits the
 // new ends and how the depth varied, and then adds the calls above the least depth to the state.
+// None of the calls that it ends may have arguments.
 void builder_reserve(struct chunk_builder *builder, size_t event_count);
 void builder_commit(struct chunk_builder *builder, const uint8_t *operations, const uint8_t *times,
 		    uint32_t least_depth, uint32_t greatest_depth);

@@ -59,6 +59,9 @@ struct trace_event {
 	uint64_t duration; // Since `start`, less overhead; for a pause, its length from `time`.
 	enum pause_kind pause;
 	const char *text; // Of a mark; it lives as long as the event.
+
+	// Lists of values.h, which live as long too. An exit that is read from a file has both.
+	const uint8_t *arguments, *results;
 };
 
 // Holds both of its ends.

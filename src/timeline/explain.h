@@ -5,7 +5,7 @@
 
 typedef ARRAY_OF(struct timed_call) call_list;
 
-// Adds a function's slowest calls that end in the window to the list, of which the slowest `most`
+// Adds a function's slowest calls that touch the window to the list, of which the slowest `most`
 // stay, the slowest first. The durations are the function's in that track and window.
 struct error *explain_add_slowest(const struct timeline *timeline, uint32_t track,
 				  struct window window, uint32_t function,

@@ -1,14 +1,22 @@
 #include "timeline/min_time_filter.h"
 
+#include "timeline/values.h"
+
 #include <string.h>
 
 // A call with more marks and pauses than this is kept, however short it is.
 #define MOST_HELD_OTHERS 4096
 
+static void free_event(const struct trace_event *event)
+{
+	free((void *)event->text);
+	free((void *)event->arguments);
+}
+
 void min_time_filter_free(struct min_time_filter *filter)
 {
 	ARRAY_FOR_EACH(event, filter->held)
-		free((char *)event->text);
+		free_event(event);
 	free(filter->held.items);
 }
 
@@ -22,7 +30,7 @@ struct error *min_time_filter_release(struct min_time_filter *filter, uint64_t n
 			break;
 		filter->held_entries -= event->kind == TRACE_ENTER;
 		error = filter->pass(filter->context, event);
-		free((char *)event->text);
+		free_event(event);
 	}
 	filter->held.count -= passed;
 	if (passed)
@@ -37,6 +45,7 @@ static void drop_last_entry(struct min_time_filter *filter)
 	struct trace_event *end = filter->held.items + --filter->held.count, *entry = end;
 	while (entry->kind != TRACE_ENTER)
 		entry--;
+	free_event(entry);
 	for (; entry < end; entry++) {
 		entry[0] = entry[1];
 		entry->depth--;
@@ -55,6 +64,7 @@ struct error *min_time_filter_add(struct min_time_filter *filter, const struct t
 	} else {
 		struct trace_event copy = *event;
 		copy.text = event->text ? format_text("%s", event->text) : NULL;
+		copy.arguments = values_copy(event->arguments);
 		ARRAY_ADD(filter->held, copy);
 		filter->held_entries += event->kind == TRACE_ENTER;
 	}

@@ -10,7 +10,8 @@ struct min_time_filter {
 	uint64_t min_time;
 	event_visitor *pass;
 	void *context;
-	ARRAY_OF(struct trace_event) held; // It starts with an entry, and owns the texts.
+	// It starts with an entry, and owns the texts and arguments.
+	ARRAY_OF(struct trace_event) held;
 	uint32_t held_entries;
 };
 

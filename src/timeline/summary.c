@@ -46,6 +46,13 @@ static uint32_t timing_of(struct summary *summary, uint32_t function)
 	return summary_slot(summary, summary_key(TIMING_KEY, function))->index;
 }
 
+void summary_add_late_call(struct summary *summary, struct timed_call call)
+{
+	make_room(summary);
+	uint32_t timing = timing_of(summary, call.function);
+	durations_add(&summary->timings.items[timing].durations, call);
+}
+
 const struct durations *summary_durations(const struct summary *summary, uint32_t function)
 {
 	const struct summary_slot *slot =

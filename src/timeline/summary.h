@@ -1,8 +1,8 @@
 // The sum of a stretch of a trace: a call tree, and each function's durations. A zeroed one is
 // empty.
 //
-// Time is cut at the edges of the stretch. A call counts if any of it lies inside, and its whole
-// duration is noted if it ends inside.
+// Time is cut at the edges of a window. A call counts, with its whole duration, if any of it lies
+// inside.
 #pragma once
 
 #include "base/array.h"
@@ -38,6 +38,7 @@ struct summary {
 	ARRAY_OF(struct summary_node) nodes;
 	ARRAY_OF(struct summary_timing) timings;
 	uint64_t paused[PAUSE_KINDS];
+	uint64_t crossing_calls; // Those that begin before the window or end after it.
 	struct summary_slot *slots;
 	size_t slot_count;
 };
@@ -65,8 +66,11 @@ static inline struct summary_slot *summary_slot(const struct summary *summary, u
 // Adds the node if it is new.
 uint32_t summary_child(struct summary *summary, uint32_t parent, uint32_t function);
 
+// Notes the duration of a call that ends after the window.
+void summary_add_late_call(struct summary *summary, struct timed_call call);
+
 // Adds the part of a freshly opened chunk that lies in the window. If there is an outline, the same
-// pass adds to that too.
+// pass adds to that too. Only calls that end in that part have their durations noted.
 void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, struct window window,
 		       struct outline *outline);
 

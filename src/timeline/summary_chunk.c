@@ -180,8 +180,11 @@ void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, str
 	bool starts_paused = cursor_seek(cursor, window.from, &event);
 	summing.unused_span.longest.duration = UINT64_MAX;
 	ARRAY_ADD(summing.levels, { NO_NODE });
-	ARRAY_FOR_EACH(call, cursor->state.calls)
-		enter(&summing, call->function, starts_inside && !(call->flags & CALL_UNCOUNTED));
+	ARRAY_FOR_EACH(call, cursor->state.calls) {
+		bool counts = starts_inside && !(call->flags & CALL_UNCOUNTED);
+		enter(&summing, call->function, counts);
+		summary->crossing_calls += counts;
+	}
 	if (starts_paused)
 		add_pause(&summing, &event);
 	while (cursor_next(cursor, window.to, &event)) {

@@ -12,6 +12,45 @@
 #define MOST_NAMED_SNAPSHOTS 5
 #define NOTABLE_WAITING 20 // As a fraction of the total.
 
+enum share {
+	SHARE_RUNNING,
+	SHARE_BLOCKED,
+	SHARE_PREEMPTED,
+	SHARES,
+};
+
+static const struct {
+	const char *name, *long_name;
+} shares[SHARES] = {
+	{ "running", "Time on a processor" },
+	{ "blocked", "Time asleep, or waiting for a lock or a device" },
+	{ "preempted", "Time waiting for a processor" },
+};
+
+bool timeline_is_share(const char *event)
+{
+	for (size_t i = 0; i < SHARES; i++)
+		if (strcmp(event, shares[i].name) == 0)
+			return true;
+	return false;
+}
+
+bool timeline_is_time(const struct profile *profile, size_t event)
+{
+	const char *name = profile_event_name(profile, event);
+	return profile_find_event(profile, "ns") != NO_EVENT &&
+	       (strcmp(name, "ns") == 0 || timeline_is_share(name));
+}
+
+bool timeline_add_shares(const struct catalog *catalog, struct profile *profile)
+{
+	bool has_switches = catalog->run.flags & TRACED_SWITCHES;
+	profile_event(profile, "ns", NULL);
+	for (size_t i = 0; has_switches && i < SHARES; i++)
+		profile_event(profile, shares[i].name, shares[i].long_name);
+	return has_switches;
+}
+
 struct conversion {
 	const struct catalog *catalog;
 	struct profile *profile;
@@ -20,8 +59,9 @@ struct conversion {
 	struct names threads;	  // Numbers the profile's parts from `first_part` on.
 	size_t first_part;
 	struct names processes;
+	size_t share_events[SHARES]; // Or NO_EVENT.
 
-	uint64_t calls, unwound, unfinished;
+	uint64_t calls, unwound, unfinished, crossing;
 	uint64_t total, blocked, preempted, translating;
 	bool has_elisions;
 };
@@ -75,15 +115,20 @@ static uint32_t part_of(struct conversion *conversion, const struct trace_track 
 	return index;
 }
 
+static uint64_t running_time(const struct summary_node *node)
+{
+	return node->self - MIN(node->self, node->blocked + node->preempted);
+}
+
 // Half of a call's hooks runs inside it, and half in its caller.
 static void subtract_hook_cost(struct summary *summary, uint64_t call_cost)
 {
 	ARRAY_FOR_EACH(node, summary->nodes) {
 		uint64_t half = (unsigned __int128)node->calls * call_cost / 2000;
-		node->self -= MIN(node->self, half);
+		node->self -= MIN(running_time(node), half);
 		if (node->parent != NO_NODE) {
 			struct summary_node *caller = &summary->nodes.items[node->parent];
-			caller->self -= MIN(caller->self, half);
+			caller->self -= MIN(running_time(caller), half);
 		}
 	}
 }
@@ -105,6 +150,12 @@ static void add_stacks(struct conversion *conversion, const struct summary *summ
 					functions[node->timing]);
 		profile->stacks.items[stacks[i]].calls += node->calls;
 		stacks_amounts(profile, stacks[i])[conversion->event] += node->self;
+		uint64_t times[SHARES] = { running_time(node), node->blocked, node->preempted };
+		for (size_t share = 0; share < SHARES; share++)
+			if (conversion->share_events[share] != NO_EVENT)
+				stacks_amounts(profile,
+					       stacks[i])[conversion->share_events[share]] +=
+					times[share];
 		conversion->calls += node->calls;
 		conversion->total += node->self;
 		conversion->blocked += node->blocked;
@@ -117,6 +168,7 @@ static void add_summary(struct conversion *conversion, struct summary *summary, 
 {
 	subtract_hook_cost(summary, conversion->subtracted_cost);
 	add_stacks(conversion, summary, part);
+	conversion->crossing += summary->crossing_calls;
 	ARRAY_FOR_EACH(timing, summary->timings) {
 		conversion->unwound += timing->durations.unwound;
 		conversion->unfinished += timing->durations.unfinished;
@@ -199,6 +251,11 @@ static void note_sums(const struct conversion *conversion)
 	struct profile *profile = conversion->profile;
 	uint64_t call_cost = conversion->catalog->run.call_cost;
 	char number[GROUPED_SIZE], time[DURATION_SIZE], other_time[DURATION_SIZE];
+	if (conversion->crossing)
+		note(profile,
+		     "Calls that cross an edge of the window: %s. Self and inclusive time end at "
+		     "the edge, but each counts as a call, with its whole duration.",
+		     text_grouped(conversion->crossing, number));
 	if (conversion->unfinished)
 		note(profile, "Unfinished calls, which count up to the end of their recording: %s.",
 		     text_grouped(conversion->unfinished, number));
@@ -212,7 +269,9 @@ static void note_sums(const struct conversion *conversion)
 		     "right, but callers are missing, and so is their inclusive time.",
 		     conversion->catalog->functions.items[ELIDED_CALLERS].name);
 	if (conversion->blocked + conversion->preempted > conversion->total / NOTABLE_WAITING)
-		note(profile, "Of the total, threads were blocked for %s and preempted for %s.",
+		note(profile,
+		     "Of the total, threads were blocked for %s and preempted for %s; -e running "
+		     "leaves that out.",
 		     duration_format(conversion->blocked, time),
 		     duration_format(conversion->preempted, other_time));
 	if (conversion->translating)
@@ -234,6 +293,8 @@ struct error *timeline_to_profile(const struct timeline *timeline, uint32_t trac
 	struct conversion conversion = { catalog, profile, profile_event(profile, "ns", NULL),
 					 subtract_hooks ? catalog->run.call_cost : 0,
 					 .first_part = profile->parts.count };
+	for (size_t i = 0; i < SHARES; i++)
+		conversion.share_events[i] = profile_find_event(profile, shares[i].name);
 	struct error *error = NULL;
 	for (uint32_t i = 0; i < catalog->tracks.count && !error; i++) {
 		CLEANUP(summary_free) struct summary summary = { 0 };

@@ -244,7 +244,7 @@ static void scan_totals(const event_list *events, struct window window,
 		if (event->kind != TRACE_EXIT || time < window.from || event->start > window.to)
 			continue;
 		running->calls += !(event->flags & CALL_UNCOUNTED);
-		if (time <= window.to && !(event->flags & CALL_UNTIMED)) {
+		if (!(event->flags & CALL_UNTIMED)) {
 			running->least = running->timed++ ? MIN(running->least, event->duration)
 							  : event->duration;
 			running->greatest = MAX(running->greatest, event->duration);

@@ -1,0 +1,33 @@
+// The arguments or the results of one call, as a trace stores them.
+//
+// A *list* is a size and so many bytes; NULL is an empty one. Each value in it is a part.
+#pragma once
+
+#include "base/value.h"
+#include "timeline/catalog.h"
+
+// `name` is an index in the catalog's names of arguments.
+void values_add(struct bytes *values, uint32_t name, const struct value *value);
+
+// Adds those values to `out` as a list, and empties them.
+void values_finish(struct bytes *values, struct bytes *out);
+
+size_t values_size(const uint8_t *list);	 // With the size in front.
+const uint8_t *values_copy(const uint8_t *list); // For the caller to free.
+
+// Passes over a list at the end of an event. Returns NULL if the event ends without one.
+const uint8_t *values_decode(struct byte_reader *reader);
+
+// Goes through a list: for (struct value_cursor at = values_open(list, catalog); values_next(&at);)
+struct value_cursor {
+	struct byte_reader reader;
+	const struct catalog *catalog;
+	const char *name;
+	struct value value;
+};
+
+struct value_cursor values_open(const uint8_t *list, const struct catalog *catalog);
+bool values_next(struct value_cursor *cursor); // A value that is damaged ends the list.
+
+// Such as `key="abc", return=4`, as a new text.
+char *values_spell(const uint8_t *list, const struct catalog *catalog);
