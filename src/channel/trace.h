@@ -9,6 +9,8 @@
 // Assembly code includes this too.
 #pragma once
 
+#include "channel/value.h"
+
 // Holds the segment's id. After it, each behind a colon, stands NAME=ITEM for every item that a
 // child needs in another variable.
 #define TRACE_CHANNEL_VARIABLE "EVERYCALL_TRACE"
@@ -25,6 +27,11 @@
 #define SITE_SHIFT 5
 #define SITE_KEY 0
 #define SITE_FUNCTION 8
+#define SITE_PLAIN_WORDS 26
+
+#define RECORD_VALUE_TAG 16
+#define PLAIN_WORD_BITS 4
+#define MOST_PLAIN_WORDS (16 / PLAIN_WORD_BITS)
 
 #ifndef __ASSEMBLER__
 
@@ -39,6 +46,7 @@
 #define MOST_RINGS 8192
 #define MOST_MODULES (1u << 18)
 #define MOST_SITES (1u << 26)
+#define MOST_RECIPES 6144
 #define LEAST_SITE_CAPACITY (1u << 16) // Any other is a multiple.
 #define MODULE_TEXT_BYTES (32u << 20)
 #define COMMAND_SIZE 512
@@ -70,8 +78,28 @@ enum record_tag {
 	RECORD_STACK_LOW,   // A fiber's stack lies between these two.
 	RECORD_STACK_HIGH,
 	RECORD_NEW_STACK, // The thread has switched to a stack of unknown size, which ends here.
+	RECORD_VALUE,	  // It has no time either: see below.
 	FIRST_SITE = 32,
 };
+
+static inline bool record_has_time(uint32_t tag)
+{
+	return tag != RECORD_TEXT && tag != RECORD_VALUE;
+}
+
+// A call's arguments come just before its entry, and its result just before its exit, in the order
+// of the site's recipes. Each RECORD_VALUE starts with a number of eight bytes, and has in
+// `time_low` the site and these flags. A text is its pieces of eight bytes, and then its length.
+enum value_flag {
+	VALUE_IS_PIECE = MOST_SITES,
+	VALUE_IS_UNREADABLE = MOST_SITES << 1,
+};
+
+static inline struct raw_event untimed_event(uint32_t tag, uint64_t first_bytes,
+					     uint32_t last_bytes)
+{
+	return (struct raw_event){ first_bytes, first_bytes >> 48, last_bytes, tag };
+}
 
 // A text's pieces come last first, so that its end, with a zero byte, is the deepest of them.
 #define TEXT_PIECE_SIZE 12
@@ -97,15 +125,30 @@ enum site_kind {
 #define SITE_MUTED (1ul << 62)
 // The recorder adds this one if it cannot take the call of the hook out of the code.
 #define SITE_UNPATCHED (1ul << 63)
+// It adds this one if the site has recipes, so that other sites need no test for them.
+#define SITE_HAS_VALUES (1ul << 61)
+#define SITE_FLAGS (SITE_MUTED | SITE_UNPATCHED | SITE_HAS_VALUES)
 
 struct site {
 	_Atomic uint64_t key; // The address, as the recorder looks it up.
 	uint64_t function;
 	uint32_t module;	  // Of the address; 0 if it is not in a file.
 	uint32_t function_module; // Of `function`.
-	// SITE_HOOK_ENTER: how far above the stack address the frame pointer is; 0 if that varies.
-	uint32_t frame_pointer;
-	uint16_t kind;
+	union {
+		// SITE_HOOK_ENTER: how far above the stack address the frame pointer is; 0 if that
+		// varies.
+		uint32_t frame_pointer;
+		// For SITE_ENTER, SITE_TAIL_ENTER and SITE_EXIT, the collector fills these in when
+		// it is asked.
+		struct {
+			uint16_t first_recipe; // Or 0. They run up to one that is FORM_END.
+			// If all of them are plain: each one's word plus 1, the first in the lowest
+			// bits. Or 0.
+			uint16_t plain_words;
+		};
+	};
+	uint8_t kind;
+	bool has_result; // Of an entry: the function's exits have recipes.
 	uint16_t failed_patches;
 };
 
@@ -121,6 +164,7 @@ struct module {
 	int32_t pid;
 	uint32_t path; // An offset in `module_text`.
 	_Atomic uint32_t state;
+	uint32_t process; // As in a ring.
 };
 
 enum ring_state {
@@ -157,12 +201,13 @@ struct ring {
 	char command[COMMAND_SIZE];
 };
 
-// Why some calls are missing, for the collector to say.
+// Why some calls or values are missing, for the collector to say.
 enum trouble {
 	TROUBLE_EARLY_CALLS = 1,
 	TROUBLE_DEEP_BINDING = 2,
 	TROUBLE_NAMESPACE = 4,
 	TROUBLE_STRICT_SECCOMP = 8,
+	TROUBLE_READING_MEMORY = 16,
 };
 
 struct trace_channel {
@@ -170,8 +215,9 @@ struct trace_channel {
 	uint32_t ring_capacity, site_capacity;
 	uint64_t pid_namespace; // The collector's, as an inode.
 	bool drops_when_full;
-	bool chooses_functions; // By --only or --skip.
+	bool chooses_functions; // By --only, --skip or --args.
 	bool uses_system_clock; // Times are CLOCK_MONOTONIC, since the TSC cannot be trusted.
+	bool records_values;
 	_Atomic uint32_t troubles;
 
 	_Alignas(64) _Atomic uint32_t doorbell; // A futex that wakes the collector.
@@ -185,6 +231,7 @@ struct trace_channel {
 	_Atomic uint64_t call_cost;   // What recording adds to 1,000 calls, on the events' clock.
 
 	struct ring rings[MOST_RINGS];
+	struct value_recipe recipes[MOST_RECIPES];
 };
 
 // The rest of the segment. A process opens these parts as it needs them, since mlockall() would
@@ -225,7 +272,14 @@ _Static_assert(sizeof(struct raw_event) == EVENT_SIZE && sizeof(struct site) == 
 		       offsetof(struct ring, next) == RING_NEXT &&
 		       offsetof(struct ring, limit) == RING_LIMIT &&
 		       offsetof(struct site, key) == SITE_KEY &&
-		       offsetof(struct site, function) == SITE_FUNCTION,
+		       offsetof(struct site, function) == SITE_FUNCTION &&
+		       offsetof(struct site, plain_words) == SITE_PLAIN_WORDS &&
+		       RECORD_VALUE == RECORD_VALUE_TAG,
 	       "assembly code relies on these");
+
+// A static program keeps the recorder that it was linked with.
+_Static_assert(CHANNEL_MODULES == 6ul << 20 && sizeof(struct module) == 48 &&
+		       offsetof(struct trace_channel, rings) == 128,
+	       "older recorders rely on these; change TRACE_CHANNEL_VERSION with them");
 
 #endif

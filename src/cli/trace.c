@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "base/argument.h"
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/options.h"
@@ -32,6 +33,25 @@ static struct error *parse_trigger(const char *name, const char *value, void *fi
 	return NULL;
 }
 
+static struct error *parse_args(const char *name, const char *value, void *field)
+{
+	struct trace_config *config = field;
+	const char *end = argument_end_of_pattern(value) ?: strchr(value, 0);
+	ARRAY_ADD(config->argument_choices,
+		  { format_text("--%s=%s", name, value), copy_bytes(value, end - value) });
+	struct argument_choice *choice =
+		&config->argument_choices.items[config->argument_choices.count - 1];
+	for (size_t length;
+	     *end == (choice->arguments.count ? ',' : ':') && (length = argument_length(end + 1));
+	     end += 1 + length)
+		ARRAY_ADD(choice->arguments, copy_bytes(end + 1, length));
+	if (*end || !*choice->pattern)
+		return error_new("%s: write PATTERN or PATTERN:ARG,ARG,..., where ARG is like "
+				 "size, request->id, return, 1, 2l, 1p or 3s",
+				 choice->option);
+	return NULL;
+}
+
 // The first of two words sets the field.
 static struct error *parse_either(const char *name, const char *value, bool *field, const char *set,
 				  const char *unset)
@@ -61,6 +81,10 @@ static const struct option_spec trace_options[] = {
 	  .help = "Record only these functions; may be repeated." },
 	{ "skip", FIELD(OPTION_LIST, config.skip), .argument = "PATTERN",
 	  .help = "Leave these functions out; may be repeated." },
+	{ "args", FIELD(OPTION_PARSED, config), .parse = parse_args,
+	  .argument = "PATTERN[:ARG,...]",
+	  .help = "Record these arguments of matching calls, or all and the result; may be "
+		  "repeated." },
 	{ "min-time", FIELD(OPTION_TIME, config.min_time), .argument = "TIME",
 	  .help = "Keep only calls at least this long, such as 20us." },
 	{ "mute-hot", FIELD(OPTION_FLAG, config.mute_hot),
@@ -124,8 +148,14 @@ static struct error *check_options(struct trace_options *options, char **words)
 static void choose_method(struct trace_options *options, const char *program)
 {
 	struct trace_config *config = &options->config;
-	if (!config->translate && !options->hooks)
-		config->translate = config->yields_to_hooks = !hooks_are_in(program);
+	if (config->translate || options->hooks)
+		return;
+	unsigned kinds = hooks_in(program);
+	config->translate = config->yields_to_hooks = !hooks_suffice(kinds, config);
+	if (config->translate && kinds)
+		log_note("the hooks of %s cannot see arguments, so the translator traces it; "
+			 "inlined calls, blocks and marks are not recorded",
+			 program);
 }
 
 static struct error *run(struct trace_options *options, char **words, int *status)
@@ -149,15 +179,28 @@ static struct error *run(struct trace_options *options, char **words, int *statu
 	return launch_trace(&options->config, program, words, status);
 }
 
+static void free_config(struct trace_config *config)
+{
+	ARRAY_FOR_EACH(trigger, config->triggers)
+		free(trigger->pattern);
+	ARRAY_FOR_EACH(choice, config->argument_choices) {
+		ARRAY_FOR_EACH(argument, choice->arguments)
+			free(*argument);
+		free(choice->arguments.items);
+		free(choice->pattern);
+		free(choice->option);
+	}
+	free(config->argument_choices.items);
+	free(config->triggers.items);
+	free(config->only.items);
+	free(config->skip.items);
+}
+
 struct error *command_trace(char **words, int *status)
 {
 	struct trace_options options = { .config.flight_size = NO_FLIGHT };
 	*status = STATUS_OWN_FAILURE;
 	struct error *error = run(&options, words, status);
-	ARRAY_FOR_EACH(trigger, options.config.triggers)
-		free(trigger->pattern);
-	free(options.config.triggers.items);
-	free(options.config.only.items);
-	free(options.config.skip.items);
+	free_config(&options.config);
 	return error;
 }

@@ -39,7 +39,7 @@ void probe_emit_frame_closed(struct operand frame)
 
 void probe_frame_opened(struct slot *slot, struct frame *frame)
 {
-	frame->start = mode_traces() ? timeline_records(session->arcs[frame_arc(frame)].callee)
+	frame->start = mode_traces() ? timeline_mark(session->arcs[frame_arc(frame)].callee)
 				     : slot->total.sum;
 	totals_frame_opened(slot, frame);
 }

@@ -3,11 +3,13 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/selector.h"
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/call_registers.h"
 #include "engine/x86/probe_code.h"
+#include "engine/x86/timeline_trampolines.h"
 #include "engine/x86/trampolines.h"
 #include "recorder/producer.h"
 #include "runtime/memory.h"
@@ -26,13 +28,13 @@ enum verdict {
 	MUTED, // Its code still records it.
 };
 
-struct function_sites {
-	uint32_t call, tail_call;
+struct traced_function {
+	struct recorded_sites sites;
 	uint8_t verdict;
 };
 
 static struct trace_channel *channel;
-static struct function_sites *functions; // By scope.
+static struct traced_function *functions; // By scope.
 static uint32_t modules[MAX_OBJECTS];
 static uint32_t process;
 static char command[COMMAND_SIZE];
@@ -65,7 +67,9 @@ void probe_object_mapped(uint32_t object, uint64_t start, uint64_t size, uint64_
 {
 	if (channel && object)
 		modules[object] = producer_add_module(
-			channel, (struct module){ start, start + size, offset, inode }, path);
+			channel,
+			(struct module){ start, start + size, offset, inode, .process = process },
+			path);
 }
 
 static void append(const struct thread *thread, uint32_t tag, uint64_t value)
@@ -143,7 +147,24 @@ static uint32_t add_site(const struct scope *scope, enum site_kind kind)
 	return site;
 }
 
-static enum verdict decide(const struct scope *scope, struct function_sites *sites)
+// The collector has judged the site.
+static struct values_site values_of(uint32_t number)
+{
+	const struct site *site = channel_site(channel, number);
+	return (struct values_site){ site->first_recipe ? number : 0, site->plain_words };
+}
+
+static void add_value_sites(const struct scope *scope, struct recorded_sites *sites)
+{
+	sites->arguments = values_of(sites->call);
+	if (!channel_site(channel, sites->call)->has_result)
+		return;
+	uint32_t exit = add_site(scope, SITE_EXIT);
+	if (producer_site_is_wanted(channel, exit) && values_of(exit).number)
+		sites->results = values_of(exit);
+}
+
+static enum verdict decide(const struct scope *scope, struct recorded_sites *sites)
 {
 	struct code_address code = code_address_of(scope->address);
 	if (scope->kind != SCOPE_FUNCTION || !code.is_entry || code.flags & RANGE_UNTRACED ||
@@ -153,16 +174,23 @@ static enum verdict decide(const struct scope *scope, struct function_sites *sit
 	if (!producer_site_is_wanted(channel, sites->call))
 		return LEFT_OUT;
 	sites->tail_call = add_site(scope, SITE_TAIL_ENTER);
+	sites->mark = PLAIN_MARK;
+	add_value_sites(scope, sites);
 	return RECORDED;
 }
 
-bool timeline_records(uint32_t scope)
+static bool is_recorded(uint32_t scope)
 {
 	if (!channel)
 		return false;
-	struct function_sites *sites = &functions[scope];
-	sites->verdict = sites->verdict ?: decide(&session->scopes[scope], sites);
-	return sites->verdict == RECORDED;
+	struct traced_function *function = &functions[scope];
+	function->verdict = function->verdict ?: decide(&session->scopes[scope], &function->sites);
+	return function->verdict == RECORDED;
+}
+
+int64_t timeline_mark(uint32_t scope)
+{
+	return is_recorded(scope) ? functions[scope].sites.mark : 0;
 }
 
 static bool makes_context(uint32_t number)
@@ -174,7 +202,7 @@ static bool makes_context(uint32_t number)
 
 bool probe_needs_frame(uint32_t scope)
 {
-	return timeline_records(scope) || makes_context(scope);
+	return is_recorded(scope) || makes_context(scope);
 }
 
 static void emit_record(const char *routine, uint64_t tags)
@@ -189,16 +217,45 @@ void probe_emit_entry(uint32_t context)
 {
 	if (makes_context(context_scope(context)))
 		emit_record(trampoline_record_slowly, RECORD_STACK_LOW);
-	if (!timeline_records(context_scope(context)))
+	if (!is_recorded(context_scope(context)))
 		return;
-	const struct function_sites *sites = &functions[context_scope(context)];
-	emit_record(trampoline_record_entry, (uint64_t)sites->tail_call << 32 | sites->call);
+	const struct recorded_sites *sites = &functions[context_scope(context)].sites;
+	if (sites->arguments.number || sites->mark != PLAIN_MARK)
+		emit_record(trampoline_record_entry_with_values, (uint64_t)sites);
+	else
+		emit_record(trampoline_record_entry,
+			    (uint64_t)sites->tail_call << 32 | sites->call);
 }
 
 void probe_emit_exit(uint32_t context)
 {
-	if (timeline_records(context_scope(context)))
-		rewrite_call_trampoline(trampoline_record_exit);
+	int64_t mark = timeline_mark(context_scope(context));
+	if (mark)
+		rewrite_call_trampoline(mark == PLAIN_MARK ? trampoline_record_exit
+							   : trampoline_record_exit_with_values);
+}
+
+static void append_value(void *ring, uint64_t number, uint32_t site_and_flags)
+{
+	producer_append_raw(channel, ring, untimed_event(RECORD_VALUE, number, site_and_flags));
+}
+
+static void append_values(const struct thread *thread, uint32_t site,
+			  struct call_registers registers)
+{
+	if (site && thread->ring)
+		producer_read_values(channel, site, &registers, selector_load, append_value,
+				     thread->ring);
+}
+
+void timeline_record_values(struct thread *thread, uint32_t site, const uint64_t *words,
+			    uint64_t stack_address)
+{
+	struct call_registers registers = { { [WORD_STACK] = stack_address } };
+	for (unsigned i = 0; i < WORD_VECTORS; i++)
+		registers.words[i] = words[i];
+	cpu_read_vectors(&registers);
+	append_values(thread, site, registers);
 }
 
 static void announce_stack(const struct thread *thread, const stack_t *stack)
@@ -238,11 +295,25 @@ void probe_function_entered(const struct thread *thread)
 		announce_root(thread, frames_top(thread));
 	if (makes_context(arc->callee))
 		announce_context(thread, cpu_call_argument(&thread->cpu, 0));
-	if (!timeline_records(arc->callee))
+	if (!is_recorded(arc->callee))
 		return;
-	const struct function_sites *sites = &functions[arc->callee];
+	const struct recorded_sites *sites = &functions[arc->callee].sites;
+	append_values(thread, sites->arguments.number, cpu_call_registers(&thread->cpu));
 	append(thread, arc->caller && !arc->return_address ? sites->tail_call : sites->call,
 	       cpu_stack(&thread->cpu));
+}
+
+// The frames have results only if the thread has returned from the first, and did not jump out.
+static void append_results(const struct thread *thread, const struct frame *frames, size_t count)
+{
+	if (thread->pc != frame_row(frames)->return_address ||
+	    cpu_stack(&thread->cpu) != frames->stack + sizeof(uint64_t))
+		return;
+	for (const struct frame *frame = frames;
+	     frame < frames + count && frame->stack == frames->stack; frame++)
+		if (frame->start > PLAIN_MARK)
+			append_values(thread, (uint32_t)frame->start,
+				      cpu_call_registers(&thread->cpu));
 }
 
 // An exit also ends all that lies under it on its stack. A signal handler may have its own.
@@ -250,8 +321,9 @@ void probe_frames_left(const struct thread *thread, const struct frame *frames, 
 {
 	bool has_recorded = false;
 	for (size_t i = count; channel && i--;) {
-		has_recorded |= frames[i].start;
+		has_recorded |= frames[i].start != 0;
 		if (has_recorded && (!i || !frame_row(&frames[i])->caller)) {
+			append_results(thread, frames + i, count - i);
 			append(thread, timeline_exit_site, frames[i].stack);
 			has_recorded = false;
 		}
@@ -298,18 +370,18 @@ void timeline_record(struct thread *thread, uint32_t tag, uint64_t stack_address
 void probe_drop_muted(void)
 {
 	bool any = false;
-	struct function_sites *end = functions + session->count.scopes;
-	for (struct function_sites *sites = functions; sites < end; sites++) {
-		if (sites->verdict == RECORDED &&
-		    (is_muted(sites->call) || is_muted(sites->tail_call))) {
-			sites->verdict = MUTED;
+	struct traced_function *end = functions + session->count.scopes;
+	for (struct traced_function *function = functions; function < end; function++) {
+		if (function->verdict == RECORDED &&
+		    (is_muted(function->sites.call) || is_muted(function->sites.tail_call))) {
+			function->verdict = MUTED;
 			any = true;
 		}
 	}
 	for (uint32_t i = 1; any && i < session->count.fragments; i++)
 		if (functions[context_scope(session->fragments[i].context)].verdict == MUTED)
 			cache_kill(i);
-	for (struct function_sites *sites = functions; any && sites < end; sites++)
-		if (sites->verdict == MUTED)
-			sites->verdict = LEFT_OUT;
+	for (struct traced_function *function = functions; any && function < end; function++)
+		if (function->verdict == MUTED)
+			function->verdict = LEFT_OUT;
 }

@@ -29,8 +29,8 @@ static void append_named(enum record_tag tag, const char *name, uint64_t stack_a
 		length++;
 	for (size_t piece = length / TEXT_PIECE_SIZE + 1; piece-- > 0;) {
 		size_t from = piece * TEXT_PIECE_SIZE;
-		recorder_append_text(RECORD_TEXT, pack_bytes(name, length, from, 8),
-				     pack_bytes(name, length, from + 8, TEXT_PIECE_SIZE - 8));
+		recorder_append_untimed(RECORD_TEXT, pack_bytes(name, length, from, 8),
+					pack_bytes(name, length, from + 8, TEXT_PIECE_SIZE - 8));
 	}
 	recorder_append(tag, stack_address);
 }

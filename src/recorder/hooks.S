@@ -50,6 +50,14 @@
 	.cfi_restore %rbp
 .endm
 
+// Gives in rax the address of the site in ecx. Takes the address of the site table in rdx.
+.macro LOCATE_SITE
+	add	recorder_sites_distance(%rip), %rdx
+	mov	%ecx, %eax
+	shl	$SITE_SHIFT, %rax
+	add	%rdx, %rax
+.endm
+
 // Looks in the first slot for the key in \key. Leaves the site's number in ecx and its address in
 // rax, and in rdx how its key differs, with the flags set by that.
 .macro FIND_SITE key
@@ -57,10 +65,7 @@
 	and	$SITE_TABLE_BYTES - 4, %eax
 	lea	recorder_site_table(%rip), %rdx
 	mov	(%rdx,%rax), %ecx
-	add	recorder_sites_distance(%rip), %rdx
-	mov	%ecx, %eax
-	shl	$SITE_SHIFT, %rax
-	add	%rdx, %rax
+	LOCATE_SITE
 	mov	SITE_KEY(%rax), %rdx
 	xor	\key, %rdx
 .endm
@@ -88,9 +93,9 @@
 	jmp	\done
 .endm
 
-// Appends the tag in ecx with the value in rsi; a piece of text has r9d in place of a time. Changes
+// Appends the tag in ecx with the value in rsi; a text or a value has r9d in place of a time. Changes
 // rax, rdx, rdi and r8, and on the slow way rcx and rsi too.
-.macro APPEND name, is_text=0
+.macro APPEND name, is_untimed=0
 .L\name\()_retry:
 	mov	recorder_thread@gottpoff(%rip), %rax
 	mov	recorder_process(%rip), %edx
@@ -106,7 +111,7 @@
 	jae	.L\name\()_slow
 	prefetchw PREFETCH_DISTANCE(%rdi)	// The collector's processor had the line last.
 	mov	%rsi, (%rdi)
-.if \is_text
+.if \is_untimed
 	mov	%r9d, EVENT_TIME_LOW(%rdi)
 .else
 	rdtsc
@@ -169,6 +174,63 @@ FUNCTION __cyg_profile_func_exit
 	APPEND_SLOWLY exit
 END __cyg_profile_func_exit
 
+// Where the program's integer registers are in append_values, in the order of their words.
+#define SAVED_WORDS 40, 48, 56, 64, 32, 16, 72, 56
+#define SAVED_STACK_ADDRESS 88
+
+	.pushsection .rodata
+saved_words:
+	.byte	SAVED_WORDS
+	.popsection
+
+// For the next two hooks: appends the values of the site in ecx, whose address is in rax. Keeps rcx,
+// and the registers that those have not saved.
+	.type	append_values, @function
+	.p2align 6
+append_values:
+	.cfi_startproc
+	SAVE	%r9, %r10, %rcx
+	movzwl	SITE_PLAIN_WORDS(%rax), %r10d
+	test	%r10d, %r10d
+	jz	3f
+	mov	%ecx, %r9d
+1:	mov	%r10d, %eax
+	and	$(1 << PLAIN_WORD_BITS) - 1, %eax
+	lea	saved_words - 1(%rip), %rdx
+	movzbl	(%rdx,%rax), %eax
+	mov	(%rsp,%rax), %rsi
+	mov	$RECORD_VALUE_TAG, %ecx
+	APPEND	value, 1
+	shr	$PLAIN_WORD_BITS, %r10d
+	jnz	1b
+	.cfi_remember_state
+2:	RESTORE	%rcx, %r10, %r9
+	ret
+	.cfi_restore_state
+	APPEND_SLOWLY value
+
+3:	mov	%rsp, %rdx
+	sub	$8 * CALL_WORDS, %rsp		// A struct call_registers.
+	.cfi_adjust_cfa_offset 8 * CALL_WORDS
+	.set	word, WORD_ARGUMENTS
+	.irp	offset, SAVED_WORDS
+	mov	\offset(%rdx), %rax
+	mov	%rax, 8 * word(%rsp)
+	.set	word, word + 1
+	.endr
+	.irp	number, 0, 1, 2, 3, 4, 5, 6, 7
+	movq	%xmm\number, 8 * (WORD_VECTORS + \number)(%rsp)
+	.endr
+	lea	SAVED_STACK_ADDRESS(%rdx), %rax
+	mov	%rax, 8 * WORD_STACK(%rsp)
+	mov	%ecx, %edi
+	mov	%rsp, %rsi
+	CALL_C	recorder_record_values
+	add	$8 * CALL_WORDS, %rsp
+	.cfi_adjust_cfa_offset -8 * CALL_WORDS
+	jmp	2b
+END append_values
+
 // These run before the prologue and after the epilogue, with arguments or results in registers.
 .macro BARE_HOOK name, kind
 FUNCTION \name
@@ -182,7 +244,17 @@ FUNCTION \name
 	RESTORE	%r8, %rdi, %rsi, %rdx, %rcx, %rax
 	ret
 	.cfi_restore_state
-2:	FIND_SITE_SLOWLY \kind, 48(%rsp), 1b, .L\name\()_done
+2:	movabs	$1 << SITE_HAS_VALUES_BIT, %rsi
+	cmp	%rsi, %rdx
+	jne	4f
+3:	call	append_values
+	jmp	1b
+4:	FIND_SITE_SLOWLY \kind, 48(%rsp), 5f, .L\name\()_done
+5:	lea	recorder_site_table(%rip), %rdx
+	LOCATE_SITE
+	btq	$SITE_HAS_VALUES_BIT, SITE_KEY(%rax)
+	jc	3b
+	jmp	1b
 	APPEND_SLOWLY \name
 END \name
 .endm
@@ -190,18 +262,18 @@ END \name
 BARE_HOOK __fentry__, SITE_ENTER_KIND
 BARE_HOOK __return__, SITE_EXIT_KIND
 
-.macro APPEND_FUNCTION name, is_text
+.macro APPEND_FUNCTION name, is_untimed
 	.hidden	\name
 FUNCTION \name
 	mov	%edi, %ecx
 	mov	%edx, %r9d
-	APPEND	\name, \is_text
+	APPEND	\name, \is_untimed
 	ret
 	APPEND_SLOWLY \name
 END \name
 .endm
 
 APPEND_FUNCTION recorder_append, 0
-APPEND_FUNCTION recorder_append_text, 1
+APPEND_FUNCTION recorder_append_untimed, 1
 
 	.section .note.GNU-stack, "", @progbits

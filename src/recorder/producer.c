@@ -281,6 +281,25 @@ void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t 
 		put_timed(channel, ring, tag, value);
 }
 
+void producer_read_values(struct trace_channel *channel, uint32_t site,
+			  const struct call_registers *registers, value_loader *load,
+			  value_appender *append, void *context)
+{
+	for (uint32_t i = channel_site(channel, site)->first_recipe;
+	     i < MOST_RECIPES && channel->recipes[i].form != FORM_END; i++) {
+		const struct value_recipe *recipe = &channel->recipes[i];
+		struct raw_value value;
+		value_read(recipe, registers, load, &value);
+		for (size_t at = 0; recipe_is_text(recipe) && at < value.number;
+		     at += sizeof(uint64_t)) {
+			uint64_t piece;
+			__builtin_memcpy(&piece, value.text + at, sizeof(piece));
+			append(context, piece, site | VALUE_IS_PIECE);
+		}
+		append(context, value.number, site | (value.is_readable ? 0 : VALUE_IS_UNREADABLE));
+	}
+}
+
 uint32_t producer_announce_fork(struct trace_channel *channel, struct ring *ring)
 {
 	uint32_t fork = ++channel->fork_count;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "channel/trace.h"
+#include "runtime/value.h"
 
 // NULL if the segment is gone, or is not of this version.
 struct trace_channel *producer_attach(int segment);
@@ -55,10 +56,18 @@ uint32_t producer_add_site(struct trace_channel *channel, const struct site *sit
 // Appends an event as it is.
 void producer_append_raw(struct trace_channel *channel, struct ring *ring, struct raw_event event);
 
+// Follows the site's recipes, and gives each RECORD_VALUE to `append`. This one is safe against
+// signals if those two functions are.
+typedef void value_appender(void *context, uint64_t number, uint32_t site_and_flags);
+void producer_read_values(struct trace_channel *channel, uint32_t site,
+			  const struct call_registers *registers, value_loader *load,
+			  value_appender *append, void *context);
+
 // Counts an event as dropped, if that is all there is to do. This one is safe against signals.
 bool producer_drop_quickly(struct ring *ring);
 
 bool producer_is_abandoned(const struct trace_channel *channel); // The collector has ended.
 
-// Whether --only and --skip let the site be recorded. If there are any, it waits for the collector.
+// Whether --only and --skip let the site be recorded. If any option names functions, it waits until
+// the collector has judged the site, and has given it its recipes.
 bool producer_site_is_wanted(struct trace_channel *channel, uint32_t site);

@@ -65,11 +65,13 @@ static bool add_file_at(void *address, const struct mapping *mapping)
 	if (mapping->end <= (uint64_t)address)
 		return true;
 	if (mapping->start <= (uint64_t)address && mapping->inode)
-		remember_file(mapping, producer_add_module(
-					       recorder_channel,
-					       (struct module){ mapping->start, mapping->end,
-								mapping->offset, mapping->inode },
-					       mapping->path));
+		remember_file(
+			mapping,
+			producer_add_module(recorder_channel,
+					    (struct module){ mapping->start, mapping->end,
+							     mapping->offset, mapping->inode,
+							     .process = recorder_process.number },
+					    mapping->path));
 	return false;
 }
 
@@ -88,7 +90,7 @@ static _Atomic uint32_t *slot_for(uint64_t key, unsigned probe)
 
 static uint64_t address_of(const struct site *site)
 {
-	return site->key & ~(SITE_MUTED | SITE_UNPATCHED);
+	return site->key & ~SITE_FLAGS;
 }
 
 static uint32_t look_up(const struct site *wanted)
@@ -124,6 +126,17 @@ static uint32_t frame_pointer_offset(const uint64_t *stack_address, uint64_t fra
 		       : 0;
 }
 
+// The site gets its recipes before any thread can use it.
+static uint32_t number_site(const struct site *site)
+{
+	uint32_t number = producer_add_site(recorder_channel, site);
+	if (number && recorder_channel->records_values && site->kind <= SITE_EXIT &&
+	    producer_site_is_wanted(recorder_channel, number) &&
+	    recorder_site(number)->first_recipe)
+		recorder_site(number)->key |= SITE_HAS_VALUES;
+	return number;
+}
+
 static uint32_t add_site(struct site *site, const uint64_t *stack_address, uint64_t frame_pointer)
 {
 	const struct mapped_file *file = file_at(site->key);
@@ -136,7 +149,7 @@ static uint32_t add_site(struct site *site, const uint64_t *stack_address, uint6
 		uint32_t free = 0;
 		if (*slot_for(site->key, probe))
 			continue;
-		if (!number && !(number = producer_add_site(recorder_channel, site)))
+		if (!number && !(number = number_site(site)))
 			break;
 		if (atomic_compare_exchange_strong(slot_for(site->key, probe), &free, number))
 			return number;

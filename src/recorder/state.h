@@ -9,6 +9,8 @@
 // A slot for each four bytes of code, so that neighbours share cache lines.
 #define SITE_TABLE_BYTES (1 << 24)
 
+#define SITE_HAS_VALUES_BIT 61
+
 #define THREAD_TICKET 0
 #define THREAD_RSEQ 8
 #define THREAD_RING 16
@@ -69,12 +71,14 @@ bool recorder_can_run(void);
 
 // In hooks.S. Neither needs any preparation.
 void recorder_append(uint32_t tag, uint64_t value);
-void recorder_append_text(uint32_t tag, uint64_t first_bytes, uint32_t last_bytes);
+void recorder_append_untimed(uint32_t tag, uint64_t first_bytes, uint32_t last_bytes);
 
 // What the hooks call when they cannot go on alone. The second returns 0 if there is no event.
 void recorder_append_slowly(uint32_t tag, uint64_t value, uint32_t last_bytes);
 uint32_t recorder_find_site(enum site_kind kind, const uint64_t *stack_address, uint64_t function,
 			    uint64_t call_site, uint64_t frame_pointer);
+
+void recorder_record_values(uint32_t site, const struct call_registers *registers);
 
 // Between these, signals are blocked and the thread has a ring. The first returns NULL, and then
 // needs no second, if the program is not traced or the event is lost.
@@ -105,7 +109,8 @@ _Static_assert(offsetof(struct recorder_thread, ticket) == THREAD_TICKET &&
 		       offsetof(struct recorder_thread, ring) == THREAD_RING &&
 		       SITE_ENTER == SITE_ENTER_KIND && SITE_EXIT == SITE_EXIT_KIND &&
 		       SITE_HOOK_ENTER == SITE_HOOK_ENTER_KIND &&
-		       SITE_HOOK_EXIT == SITE_HOOK_EXIT_KIND,
+		       SITE_HOOK_EXIT == SITE_HOOK_EXIT_KIND &&
+		       SITE_HAS_VALUES == 1ul << SITE_HAS_VALUES_BIT,
 	       "hooks.S relies on these");
 
 #endif

@@ -245,9 +245,8 @@ void recorder_append_slowly(uint32_t tag, uint64_t value, uint32_t last_bytes)
 	struct ring *ring = recorder_lock_thread(&signal_mask);
 	if (!ring)
 		return;
-	if (tag == RECORD_TEXT)
-		producer_append_raw(recorder_channel, ring,
-				    (struct raw_event){ value, value >> 48, last_bytes, tag });
+	if (!record_has_time(tag))
+		producer_append_raw(recorder_channel, ring, untimed_event(tag, value, last_bytes));
 	else
 		producer_append(recorder_channel, ring, tag, value);
 	recorder_unlock_thread(&signal_mask);

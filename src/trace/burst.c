@@ -93,6 +93,7 @@ static void settle(struct lane *lane, struct burst burst, bool is_filtered)
 						       .time = call.start, .start = call.start });
 		} else {
 			call.origin = call.start - builder->state.overhead;
+			call.arguments = NULL;
 			ARRAY_ADD(builder->state.calls, call);
 		}
 	}

@@ -52,7 +52,9 @@ struct error *channel_create(const struct trace_config *config, int *segment,
 	channel->version = TRACE_CHANNEL_VERSION;
 	channel->pid_namespace = stat("/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
 	channel->drops_when_full = config->drops_when_full;
-	channel->chooses_functions = config->only.count || config->skip.count;
+	channel->records_values = config->argument_choices.count;
+	channel->chooses_functions =
+		config->only.count || config->skip.count || channel->records_values;
 	channel->uses_system_clock = config->uses_system_clock || !clock_can_use_tsc();
 	channel->module_count = channel->module_text_size = 1;
 	channel->site_count = FIRST_SITE;

@@ -10,9 +10,17 @@ struct trigger {
 	uint64_t time;
 };
 
+// One --args.
+struct argument_choice {
+	char *option; // As the user wrote it.
+	char *pattern;
+	ARRAY_OF(char *) arguments; // With none, every parameter and the result.
+};
+
 struct trace_config {
 	const char *output;
 	text_list only, skip;
+	ARRAY_OF(struct argument_choice) argument_choices;
 	uint64_t min_time;
 	bool mute_hot;
 	bool drops_when_full;

@@ -15,11 +15,21 @@
 #include <unistd.h>
 
 #define RECORDER_NAME "libeverycall.so.1"
-#define HOOK_NAMES \
-	"__cyg_profile_func_enter,__return__,everycall_begin,everycall_scope_begin,everycall_mark"
 
-static bool imports_hooks(Elf *elf)
+static unsigned kind_of_symbol(const char *name)
 {
+	if (strcmp(name, "__return__") == 0)
+		return HOOKS_BARE;
+	if (strcmp(name, "__cyg_profile_func_enter") == 0)
+		return HOOKS_INSTRUMENTED;
+	return text_matches_any("everycall_begin,everycall_scope_begin,everycall_mark", name)
+		       ? HOOKS_API
+		       : 0;
+}
+
+static unsigned imported_hooks(Elf *elf)
+{
+	unsigned kinds = 0;
 	GElf_Shdr header;
 	Elf_Data *table = elf_getdata(section_of_type(elf, SHT_DYNSYM, &header), NULL);
 	GElf_Sym symbol;
@@ -27,10 +37,9 @@ static bool imports_hooks(Elf *elf)
 		const char *name = symbol.st_shndx == SHN_UNDEF
 					   ? elf_strptr(elf, header.sh_link, symbol.st_name)
 					   : NULL;
-		if (name && text_matches_any(HOOK_NAMES, name))
-			return true;
+		kinds |= name ? kind_of_symbol(name) : 0;
 	}
-	return false;
+	return kinds;
 }
 
 // The static library leaves this text even in a stripped program.
@@ -50,41 +59,43 @@ static char *interpreter_of(Elf *elf)
 }
 
 // Gives a program's interpreter too, if that is asked for.
-static bool file_has_hooks(int directory, const char *path, char **interpreter)
+static unsigned hooks_of_file(int directory, const char *path, char **interpreter)
 {
 	elf_version(EV_CURRENT);
 	CLEANUP(close_fd) int fd = openat(directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	bool has_hooks = elf && (imports_hooks(elf) || (interpreter && holds_recorder(elf)));
+	unsigned kinds = elf ? imported_hooks(elf) : 0;
+	if (elf && interpreter && holds_recorder(elf))
+		kinds |= HOOKS_BARE;
 	if (elf && interpreter)
 		*interpreter = interpreter_of(elf);
 	elf_end(elf);
-	return has_hooks;
+	return kinds;
 }
 
 // The loader's lines are like "libz.so.1 => /lib/libz.so.1 (0x7f00)".
-static bool listing_has_hooks(FILE *listing, int directory)
+static unsigned hooks_of_listing(FILE *listing, int directory)
 {
-	bool has_hooks = false;
+	unsigned kinds = 0;
 	CLEANUP(free_memory) char *line = NULL;
 	for (size_t size = 0; getline(&line, &size, listing) > 0;) {
 		char *arrow = strstr(line, " => "), *end = strrchr(line, '(');
 		char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
-		if (!has_hooks && end && end > path) {
+		if (end && end > path) {
 			end[-1] = 0;
-			has_hooks = file_has_hooks(directory, path, NULL);
+			kinds |= hooks_of_file(directory, path, NULL);
 		}
 	}
-	return has_hooks;
+	return kinds;
 }
 
 // The program's own loader knows best where its libraries are. It runs none of their code.
-static bool libraries_have_hooks(int directory, const char *interpreter, const char *program,
-				 char *const *environment)
+static unsigned hooks_of_libraries(int directory, const char *interpreter, const char *program,
+				   char *const *environment)
 {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) != 0)
-		return false;
+		return 0;
 	posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
@@ -98,43 +109,49 @@ static bool libraries_have_hooks(int directory, const char *interpreter, const c
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	FILE *listing = fdopen(ends[0], "r");
-	bool has_hooks = listing && listing_has_hooks(listing, directory);
+	unsigned kinds = listing ? hooks_of_listing(listing, directory) : 0;
 	if (listing)
 		fclose(listing);
 	if (has_started)
 		waitpid(loader, NULL, 0);
-	return has_hooks;
+	return kinds;
 }
 
-static bool program_has_hooks(int directory, const char *program, const char *library_path,
-			      const char *preloaded)
+static unsigned hooks_of_program(int directory, const char *program, const char *library_path,
+				 const char *preloaded)
 {
 	// The loader gets no other variable: LD_AUDIT, for one, would make it run a library's code.
 	CLEANUP(free_memory) char *first = format_text("LD_LIBRARY_PATH=%s", library_path ?: "");
 	CLEANUP(free_memory) char *second = format_text("LD_PRELOAD=%s", preloaded ?: "");
 	CLEANUP(free_memory) char *interpreter = NULL;
-	return file_has_hooks(directory, program, &interpreter) ||
-	       (interpreter && text_matches("ld-*", text_base_name(interpreter)) &&
-		libraries_have_hooks(directory, interpreter, program,
-				     (char *[]){ first, second, NULL }));
+	unsigned kinds = hooks_of_file(directory, program, &interpreter);
+	if (kinds & ~HOOKS_API || !interpreter ||
+	    !text_matches("ld-*", text_base_name(interpreter)))
+		return kinds;
+	return kinds | hooks_of_libraries(directory, interpreter, program,
+					  (char *[]){ first, second, NULL });
 }
 
-bool hooks_are_in(const char *program)
+unsigned hooks_in(const char *program)
 {
-	return program_has_hooks(AT_FDCWD, program, getenv("LD_LIBRARY_PATH"),
-				 getenv("LD_PRELOAD"));
+	return hooks_of_program(AT_FDCWD, program, getenv("LD_LIBRARY_PATH"), getenv("LD_PRELOAD"));
 }
 
-bool hooks_are_in_next(const struct process *next, const char *path)
+unsigned hooks_in_next(const struct process *next, const char *path)
 {
 	CLEANUP(free_memory) char *link = format_text("/proc/%d/cwd", next->pid);
 	CLEANUP(close_fd) int directory = open(link, O_PATH | O_CLOEXEC);
 	// The loader would search its own directories for a name with no slash.
 	CLEANUP(free_memory)
 	char *program = format_text("%s%s", strchr(path, '/') ? "" : "./", path);
-	return program_has_hooks(directory < 0 ? AT_FDCWD : directory, program,
-				 process_variable(next, "LD_LIBRARY_PATH"),
-				 process_variable(next, "LD_PRELOAD"));
+	return hooks_of_program(directory < 0 ? AT_FDCWD : directory, program,
+				process_variable(next, "LD_LIBRARY_PATH"),
+				process_variable(next, "LD_PRELOAD"));
+}
+
+bool hooks_suffice(unsigned kinds, const struct trace_config *config)
+{
+	return config->argument_choices.count ? (kinds & ~HOOKS_API) == HOOKS_BARE : kinds != 0;
 }
 
 // The channel's variable lists the item too, for children that get an environment of their own.

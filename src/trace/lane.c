@@ -52,20 +52,46 @@ static uint64_t ceiling(const struct lane *lane)
 				  : UINT64_MAX;
 }
 
-static void push(struct lane *lane, struct lane_frame frame)
+static void push_with(struct lane *lane, struct lane_frame frame, const uint8_t *arguments)
 {
 	frame.stack_address = MIN(frame.stack_address, ceiling(lane));
-	frame.is_ordinary = frame.call.function && !frame.call.flags && frame.kind <= FRAME_INLINED;
+	frame.is_ordinary = frame.call.function && !frame.call.flags &&
+			    frame.kind <= FRAME_INLINED &&
+			    !sites_value_plan(&lane->context->sites, frame.site);
 	ARRAY_ADD(lane->frames, frame);
 	if (frame.call.function) {
 		struct trace_event entry = event_of(lane, TRACE_ENTER, &frame.call);
+		entry.arguments = arguments;
 		emit(lane, &entry);
 	}
+}
+
+static void push(struct lane *lane, struct lane_frame frame)
+{
+	push_with(lane, frame, NULL);
 }
 
 static struct open_call new_call(const struct lane *lane, uint32_t function)
 {
 	return (struct open_call){ function, 0, lane->time, lane->time - lane->overhead };
+}
+
+static struct pending_results *results_for(const struct lane *lane, size_t frame)
+{
+	ARRAY_FOR_EACH(results, lane->results)
+		if (results->frame == frame)
+			return results;
+	return NULL;
+}
+
+static const uint8_t *results_of(const struct lane *lane, size_t frame)
+{
+	const struct value_plan *plan =
+		sites_value_plan(&lane->context->sites, lane->frames.items[frame].site);
+	const struct pending_results *results = results_for(lane, frame);
+	if (results)
+		return results->list.items;
+	return plan ? plan->results.unreadable : NULL;
 }
 
 static void pop(struct lane *lane, uint32_t flags)
@@ -75,6 +101,7 @@ static void pop(struct lane *lane, uint32_t flags)
 		return;
 	struct trace_event exit = event_of(lane, TRACE_EXIT, call);
 	exit.flags |= flags;
+	exit.results = results_of(lane, lane->frames.count);
 	emit(lane, &exit);
 	if (lane->context->watch && !(exit.flags & (CALL_UNTIMED | CALL_UNFINISHED)))
 		lane->context->watch(lane->context, lane, &exit);
@@ -140,9 +167,11 @@ static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function,
 					FRAME_INLINED, site });
 }
 
-void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address)
+void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address, const uint8_t *arguments)
 {
 	struct site_meaning meaning = lane->context->sites.meanings.items[site];
+	if (meaning.action == ACTION_ENTER_WITH_VALUES)
+		meaning.action = lane->context->sites.values.items[site].action;
 	unwind_for_call(lane, stack_address - (meaning.action == ACTION_ENTER_TAIL));
 	if (meaning.action == ACTION_ENTER_INLINED) {
 		enter_inlined(lane, site, meaning.function, stack_address);
@@ -161,10 +190,11 @@ void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address)
 		while (lane->frames.count > i &&
 		       lane->frames.items[i].call.function == meaning.function)
 			pop(lane, 0);
-	push(lane, (struct lane_frame){ stack_address, new_call(lane, meaning.function),
-					is_tail	  ? FRAME_TAIL
-					: is_part ? FRAME_PART
-						  : FRAME_CALL });
+	enum frame_kind own_kind = is_part ? FRAME_PART : FRAME_CALL;
+	push_with(lane,
+		  (struct lane_frame){ stack_address, new_call(lane, meaning.function),
+				       is_tail ? FRAME_TAIL : own_kind, site },
+		  arguments);
 }
 
 // Ends the call of that frame. Blocks that were begun in it go on.
@@ -215,6 +245,20 @@ static size_t frame_of_function(const struct lane *lane, uint32_t function, uint
 	return NO_FRAME;
 }
 
+struct bytes *lane_add_results(struct lane *lane, const struct value_plan *plan,
+			       uint64_t stack_address)
+{
+	for (size_t i = count_from(lane, stack_address);
+	     i-- > 0 && lane->frames.items[i].stack_address == stack_address;) {
+		if (sites_value_plan(&lane->context->sites, lane->frames.items[i].site) == plan &&
+		    !results_for(lane, i)) {
+			ARRAY_ADD(lane->results, { i });
+			return &lane->results.items[lane->results.count - 1].list;
+		}
+	}
+	return NULL;
+}
+
 void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t stack_address)
 {
 	size_t index = meaning->action == ACTION_EXIT
@@ -224,6 +268,8 @@ void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t s
 		unwind_to(lane, count_from(lane, stack_address));
 	else
 		return_from(lane, index);
+	while (lane->results.count)
+		bytes_free(&lane->results.items[--lane->results.count].list);
 }
 
 void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
@@ -323,5 +369,6 @@ void lane_end(struct lane *lane)
 	builder_free(&lane->builder);
 	min_time_filter_free(&lane->filter);
 	free(lane->frames.items);
+	free(lane->results.items);
 	free(lane);
 }

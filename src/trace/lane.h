@@ -29,7 +29,7 @@ enum frame_kind {
 
 struct lane_frame {
 	uint64_t stack_address; // Never above that of the frame before it.
-	struct open_call call;	// Its function is 0 if it is not recorded.
+	struct open_call call;	// Its function is 0 if it is not recorded. It keeps no arguments.
 	enum frame_kind kind;
 	uint32_t site;
 	bool is_ordinary; // Its end is a plain exit, and nothing more.
@@ -57,6 +57,11 @@ struct lane {
 	struct min_time_filter filter;
 	struct history *history;
 	uint32_t track;
+	// For the calls that the next exit ends.
+	ARRAY_OF(struct pending_results {
+		size_t frame;
+		struct bytes list;
+	}) results;
 	struct traced_thread *runner; // NULL while the stack is suspended.
 };
 
@@ -71,7 +76,14 @@ static inline void lane_advance(struct lane *lane, uint64_t time)
 	lane->time = MAX(lane->time, time);
 }
 
-void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address);
+// The arguments are a list of timeline/values.h, or NULL.
+void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address, const uint8_t *arguments);
+
+// Returns where the results go for the call of that plan which an exit at the stack address is
+// about to end; or NULL if there is no such call that still lacks them.
+struct bytes *lane_add_results(struct lane *lane, const struct value_plan *plan,
+			       uint64_t stack_address);
+
 void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t stack_address);
 void lane_begin_block(struct lane *lane, enum frame_kind kind, uint32_t function,
 		      uint64_t stack_address);

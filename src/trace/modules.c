@@ -3,14 +3,18 @@
 #include "base/log.h"
 #include "launch/images.h"
 #include "runtime/lock.h"
+#include "symbols/parameter_globals.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
+#define MOST_NAMED_PROCESSES (1u << 26)
+
 struct loaded_module {
 	uint32_t module;
 	uint64_t bias;
+	uint32_t process, earlier; // The module that the same process mapped before; or 0.
 };
 
 // The process is waiting, so its own links also reach a file that is deleted, or in another root.
@@ -73,6 +77,17 @@ static struct loaded_module load(struct modules *modules, const struct module *m
 	return (struct loaded_module){ module, mapping->start - address };
 }
 
+static void add_to_process(struct modules *modules, uint32_t number, uint32_t process)
+{
+	if (!modules->channel->records_values ||
+	    process > MIN(modules->channel->process_count, MOST_NAMED_PROCESSES))
+		return;
+	ARRAY_EXTEND(modules->newest, process + 1, 0);
+	modules->loaded.items[number].process = process;
+	modules->loaded.items[number].earlier = modules->newest.items[process];
+	modules->newest.items[process] = number;
+}
+
 void modules_open_new(struct modules *modules)
 {
 	uint32_t count = MIN(modules->channel->module_count, MOST_MODULES);
@@ -82,6 +97,7 @@ void modules_open_new(struct modules *modules)
 		struct module *mapping = channel_module(modules->channel, number);
 		if (mapping->state == MODULE_ADDED) {
 			modules->loaded.items[number] = load(modules, mapping);
+			add_to_process(modules, number, mapping->process);
 			mapping->state = MODULE_OPENED;
 			futex_wake_all(&mapping->state);
 		}
@@ -100,6 +116,32 @@ struct code_place modules_locate(const struct modules *modules, uint32_t number,
 	return (struct code_place){ loaded.module, address,
 				    image ? functions_find(image_functions(image), address)
 					  : NULL };
+}
+
+uint32_t modules_process_of(const struct modules *modules, uint32_t number)
+{
+	return number < modules->loaded.count ? modules->loaded.items[number].process : 0;
+}
+
+static char *name_global_of(const struct modules *modules, uint32_t process, uint64_t address)
+{
+	for (uint32_t number = process < modules->newest.count ? modules->newest.items[process] : 0;
+	     number;) {
+		const struct loaded_module *loaded = &modules->loaded.items[number];
+		const struct trace_module *file = &modules->catalog->modules.items[loaded->module];
+		if (address - loaded->bias >= file->start && address - loaded->bias < file->end)
+			return globals_name(modules->files.items[loaded->module].image,
+					    address - loaded->bias);
+		number = loaded->earlier < number ? loaded->earlier : 0;
+	}
+	return NULL;
+}
+
+char *modules_name_global(const struct modules *modules, uint32_t process, uint32_t ancestor,
+			  uint64_t address)
+{
+	char *name = name_global_of(modules, process, address);
+	return name || ancestor == process ? name : name_global_of(modules, ancestor, address);
 }
 
 void modules_find_sources(const struct modules *modules)

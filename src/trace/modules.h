@@ -11,6 +11,7 @@ struct modules {
 	ARRAY_OF(struct hooked_code) files;    // For each of the catalog's modules.
 	ARRAY_OF(struct loaded_module) loaded; // For each of the channel's.
 	uint32_t first_unopened;
+	ARRAY_OF(uint32_t) newest; // For each process, the last module that it has mapped.
 };
 
 // Reads the files that processes have announced, and lets those go on.
@@ -24,6 +25,14 @@ struct code_place {
 
 // The number is the channel's.
 struct code_place modules_locate(const struct modules *modules, uint32_t number, uint64_t address);
+
+// The process that has mapped the module.
+uint32_t modules_process_of(const struct modules *modules, uint32_t number);
+
+// Names the global that the address points into, among the files that either process has mapped.
+// Returns a new text, or NULL.
+char *modules_name_global(const struct modules *modules, uint32_t process, uint32_t ancestor,
+			  uint64_t address);
 
 // Gives each of the catalog's functions its file and line.
 void modules_find_sources(const struct modules *modules);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "runtime/lock.h"
 #include "symbols/demangle.h"
+#include "symbols/parameter_code.h"
 #include "symbols/suffix.h"
 #include "trace/watch.h"
 
@@ -13,8 +14,9 @@
 
 // The start of a function's code, or of one of its clones.
 struct known_start {
-	uint32_t function;   // 0 until it is needed.
-	uint64_t entry_hook; // The first enter hook that ran in it, which is its own.
+	uint32_t function;	       // 0 until it is needed.
+	uint64_t entry_hook;	       // The first enter hook that ran in it, which is its own.
+	const struct value_plan *plan; // NULL until it is needed.
 };
 
 static struct pattern *make_patterns(const text_list *texts)
@@ -37,6 +39,7 @@ void sites_init(struct sites *sites, const struct trace_config *config,
 						      sizeof(struct pattern)) };
 	for (size_t i = 0; i < config->triggers.count; i++)
 		sites->triggers[i].text = config->triggers.items[i].pattern;
+	value_planner_init(&sites->planner, config, &sites->modules);
 	names_add(&sites->function_keys, "");
 	ARRAY_ADD(sites->rules, { NO_ALARM });
 }
@@ -53,6 +56,7 @@ void sites_report_patterns(struct sites *sites)
 	finish_patterns(sites->only, "--only");
 	finish_patterns(sites->skip, "--skip");
 	finish_patterns(sites->triggers, "--trigger");
+	value_planner_report_patterns(&sites->planner);
 }
 
 static bool try_all(struct pattern *patterns, const char *name)
@@ -63,7 +67,7 @@ static bool try_all(struct pattern *patterns, const char *name)
 	return matches;
 }
 
-static struct function_rule rule_for(struct sites *sites, const char *name)
+static struct function_rule rule_for(struct sites *sites, const char *name, bool is_block)
 {
 	const struct trace_config *config = sites->config;
 	// Its first call starts the count.
@@ -71,10 +75,11 @@ static struct function_rule rule_for(struct sites *sites, const char *name)
 	for (size_t i = 0; i < config->triggers.count; i++)
 		if (pattern_try(&sites->triggers[i], name))
 			rule.alarm = MIN(rule.alarm, config->triggers.items[i].time);
-	bool is_chosen =
-		try_all(sites->only, name) || !config->only.count || rule.alarm != NO_ALARM;
+	rule.has_values = !is_block && value_planner_wants(&sites->planner, name);
+	bool is_watched = rule.alarm != NO_ALARM || rule.has_values;
+	bool is_chosen = try_all(sites->only, name) || !config->only.count || is_watched;
 	rule.is_recorded = !try_all(sites->skip, name) && is_chosen;
-	rule.may_be_muted = config->mute_hot && rule.alarm == NO_ALARM;
+	rule.may_be_muted = config->mute_hot && !is_watched && !is_block;
 	return rule;
 }
 
@@ -91,8 +96,7 @@ static uint32_t function_of_key(struct sites *sites, const char *key, const char
 	ARRAY_ADD(catalog->functions,
 		  { name, format_text("%s", is_block ? "" : symbol), format_text("%s", ""),
 		    .module = code.module, .address = code.address });
-	ARRAY_ADD(sites->rules, rule_for(sites, name));
-	sites->rules.items[number].may_be_muted &= !is_block;
+	ARRAY_ADD(sites->rules, rule_for(sites, name, is_block));
 	return number;
 }
 
@@ -206,7 +210,7 @@ static enum site_action action_of(const struct site *site, const struct piece *p
 
 static struct site_meaning resolve(struct sites *sites, const struct site *site)
 {
-	uint64_t address = site->key & ~(SITE_MUTED | SITE_UNPATCHED);
+	uint64_t address = site->key & ~SITE_FLAGS;
 	if (!address)
 		return (struct site_meaning){ site->kind == SITE_EXIT ? ACTION_EXIT
 								      : ACTION_IGNORE };
@@ -218,6 +222,43 @@ static struct site_meaning resolve(struct sites *sites, const struct site *site)
 	return (struct site_meaning){ action_of(site, code.piece), function_at(sites, code) };
 }
 
+// GCC also calls its exit hook before a tail call, when there is no result yet.
+static bool sees_result(const struct sites *sites, struct code_place code)
+{
+	return !strstr(code.piece->name ?: "", ".part.") &&
+	       (code.address == code.piece->function ||
+		code_returns_at(sites->modules.files.items[code.module].image, code.address));
+}
+
+static void add_values(struct sites *sites, uint32_t number, struct site_meaning *meaning)
+{
+	struct site *site = channel_site(sites->modules.channel, number);
+	const char *function = sites->modules.catalog->functions.items[meaning->function].name;
+	if (site->kind >= SITE_HOOK_ENTER) {
+		value_planner_refuse(&sites->planner, function,
+				     "the hooks of -finstrument-functions cannot see arguments; "
+				     "add --translate");
+		return;
+	}
+	struct code_place code = modules_locate(&sites->modules, site->module,
+						site->key & ~SITE_FLAGS),
+			  start = code;
+	struct known_start *known = know(sites, &start);
+	const struct value_plan *plan =
+		known->plan
+			?: (known->plan = value_plan_new(&sites->planner, site, code, function));
+	bool is_exit = meaning->action == ACTION_EXIT;
+	if (!plan || (is_exit && !sees_result(sites, code)))
+		return;
+	const struct value_group *group = is_exit ? &plan->results : &plan->arguments;
+	site->first_recipe = group->first_recipe;
+	site->plain_words = group->plain_words;
+	site->has_result = plan->results.first_recipe;
+	ARRAY_EXTEND(sites->values, number + 1, { 0 });
+	sites->values.items[number] = (struct site_values){ plan, meaning->action };
+	meaning->action = is_exit ? ACTION_EXIT : ACTION_ENTER_WITH_VALUES;
+}
+
 static void add_meaning(struct sites *sites, uint32_t number)
 {
 	while (sites->meanings.count <= number)
@@ -225,6 +266,8 @@ static void add_meaning(struct sites *sites, uint32_t number)
 	struct site_meaning meaning = resolve(sites, channel_site(sites->modules.channel, number));
 	struct function_rule *rule = &sites->rules.items[meaning.function];
 	meaning.next = rule->first_site;
+	if (rule->has_values && rule->is_recorded)
+		add_values(sites, number, &meaning);
 	sites->meanings.items[number] = meaning;
 	if (!meaning.function)
 		return;

@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "symbols/pattern.h"
 #include "trace/config.h"
-#include "trace/modules.h"
+#include "trace/value_plans.h"
 
 enum site_action {
 	ACTION_UNKNOWN,
@@ -13,8 +13,9 @@ enum site_action {
 	ACTION_ENTER_PART, // Of a function that the compiler has split.
 	ACTION_ENTER_TAIL,
 	ACTION_ENTER_INLINED,
-	ACTION_EXIT,	  // Ends the call at its stack address.
-	ACTION_EXIT_HOOK, // Ends a call of its function.
+	ACTION_ENTER_WITH_VALUES, // Its struct site_values has the real action.
+	ACTION_EXIT,		  // Ends the call at its stack address.
+	ACTION_EXIT_HOOK,	  // Ends a call of its function.
 };
 
 struct site_meaning {
@@ -24,11 +25,17 @@ struct site_meaning {
 	uint32_t next;	     // Another site of the function; or 0.
 };
 
+// Of a site in a function that --args names.
+struct site_values {
+	const struct value_plan *plan;
+	enum site_action action;
+};
+
 #define NO_ALARM UINT64_MAX
 
 struct function_rule {
 	uint64_t alarm; // A longer call triggers a snapshot.
-	bool is_recorded, may_be_muted;
+	bool is_recorded, may_be_muted, has_values;
 	bool has_original; // Not only clones of it have run.
 	uint32_t first_site;
 
@@ -44,6 +51,9 @@ struct sites {
 	ARRAY_OF(struct site_meaning) meanings; // By a site's number.
 	ARRAY_OF(struct function_rule) rules;	// By a function's.
 
+	ARRAY_OF(struct site_values) values; // By a site's number; it may be shorter.
+	struct value_planner planner;
+
 	struct pattern *only, *skip, *triggers;
 	struct names function_keys; // Numbered as the functions are.
 	struct names starts;	    // Numbers the next array, by module and address.
@@ -58,6 +68,12 @@ void sites_report_patterns(struct sites *sites); // Warns of those that matched 
 
 // NULL if the number is not that of a site.
 const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number);
+
+// NULL unless --args names the site's function, and the site's meaning is known.
+static inline const struct value_plan *sites_value_plan(const struct sites *sites, uint32_t number)
+{
+	return number < sites->values.count ? sites->values.items[number].plan : NULL;
+}
 
 // Serves the producers that wait for a module to be read, or for a site to be judged.
 void sites_answer(struct sites *sites);

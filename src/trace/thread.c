@@ -65,6 +65,7 @@ void thread_end(struct traced_thread *thread)
 	}
 	free(thread->waits.items);
 	free(thread->texts);
+	value_stack_free(&thread->values);
 	free(thread);
 }
 
@@ -110,7 +111,7 @@ uint64_t thread_next_time(const struct traced_thread *thread)
 	const struct raw_event *event = &thread->events[thread->cursor % RING_EVENTS];
 	if (thread->cursor == thread->head)
 		return UINT64_MAX;
-	return event->tag == RECORD_TEXT ? 0 : time_of(thread->recording, event);
+	return record_has_time(event->tag) ? time_of(thread->recording, event) : 0;
 }
 
 static uint64_t next_wait(const struct traced_thread *thread)
@@ -265,7 +266,7 @@ static void begin_overhead(struct traced_thread *thread, enum pause_kind kind)
 	thread->overhead = kind;
 	thread->overhead_depth++;
 	if (kind == PAUSE_DROPPED)
-		thread->text_size = 0;
+		thread->text_size = thread->values.records.count = 0;
 }
 
 static void take_record(struct traced_thread *thread, const struct raw_event *event, uint64_t time)
@@ -321,6 +322,23 @@ static void take_record(struct traced_thread *thread, const struct raw_event *ev
 	}
 }
 
+static void take_entry_or_exit(struct traced_thread *thread, uint32_t site,
+			       struct site_meaning meaning, uint64_t stack_address)
+{
+	struct lane *lane = thread->lane;
+	uint32_t process = thread->process->number;
+	if (meaning.action < ACTION_EXIT) {
+		lane_enter(lane, site, stack_address,
+			   value_stack_take_arguments(&thread->values,
+						      &thread->recording->lanes.sites, process,
+						      site));
+		return;
+	}
+	// The translator has one site for all exits.
+	value_stack_take_results(&thread->values, lane, process, stack_address, !meaning.function);
+	lane_exit(lane, &meaning, stack_address);
+}
+
 static inline bool is_around(const struct traced_thread *thread, uint64_t stack_address)
 {
 	return stack_address - thread->around.low < thread->around.high - thread->around.low;
@@ -330,8 +348,9 @@ static inline bool is_around(const struct traced_thread *thread, uint64_t stack_
 static bool take_event(struct traced_thread *thread, const struct raw_event *event, uint64_t until,
 		       bool may_change_stacks)
 {
-	if (event->tag == RECORD_TEXT) {
-		push_text_piece(thread, event);
+	if (!record_has_time(event->tag)) {
+		event->tag == RECORD_TEXT ? push_text_piece(thread, event)
+					  : value_stack_push(&thread->values, event);
 		return true;
 	}
 	uint64_t time = time_of(thread->recording, event);
@@ -354,12 +373,10 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		change_stacks(thread, stack_address, time);
 	if (thread->lane)
 		lane_advance(thread->lane, time);
-	if (!meaning)
-		take_record(thread, event, time);
-	else if (meaning->action >= ACTION_EXIT)
-		lane_exit(thread->lane, meaning, stack_address);
+	if (meaning)
+		take_entry_or_exit(thread, event->tag, *meaning, stack_address);
 	else
-		lane_enter(thread->lane, event->tag, stack_address);
+		take_record(thread, event, time);
 	return true;
 }
 

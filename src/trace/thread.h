@@ -3,6 +3,7 @@
 
 #include "trace/clock.h"
 #include "trace/stacks.h"
+#include "trace/value_stack.h"
 
 #define KEPT_FORKS 1024
 
@@ -64,6 +65,7 @@ struct traced_thread {
 	enum pause_kind overhead;
 	char *texts;
 	size_t text_size;
+	struct value_stack values;
 	uint64_t stack_low; // Of a fiber that is being announced.
 };
 

@@ -9,6 +9,8 @@
 
 #define HOOKS "__cyg_profile_func_*,__fentry__*,__return__*,mcount,_mcount*"
 
+static const struct trace_config *config; // Of the run that this process serves.
+
 struct error *translated_prepare(int channel_segment, struct session_settings *out)
 {
 	*out = (struct session_settings){
@@ -59,12 +61,13 @@ static enum exec_choice always_follow(const struct process *next, const char *pa
 
 static enum exec_choice yield_to_hooks(const struct process *next, const char *path)
 {
-	return hooks_are_in_next(next, path) ? EXEC_WITH_HOOKS : EXEC_FOLLOWED;
+	return hooks_suffice(hooks_in_next(next, path), config) ? EXEC_WITH_HOOKS : EXEC_FOLLOWED;
 }
 
 struct error *translated_start_serving(const struct trace_job *job)
 {
 	static struct service service = { .serve = serve, .plan_range = plan_range };
+	config = job->config;
 	service.settings = job->settings;
 	service.settings->hot_calls = job->config->hot_calls;
 	service.settings->collector_pid = getpid();

@@ -14,6 +14,8 @@ static const struct {
 			     "--translate records them." },
 	{ TROUBLE_STRICT_SECCOMP, "A thread's calls are missing from where it asked for strict "
 				  "seccomp; --translate records them." },
+	{ TROUBLE_READING_MEMORY, "Arguments in memory are missing: the system forbids "
+				  "process_vm_readv; --translate reads them." },
 };
 
 void troubles_report(const struct trace_channel *channel, struct catalog *catalog)

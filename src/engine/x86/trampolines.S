@@ -122,7 +122,6 @@ GLOBAL trampoline_translated_start
 	xor eax, eax
 	mov rdx, r11
 6:	or rax, [rdx + FRAME_START]
-	mov qword ptr [rdx + FRAME_START], 0
 	sub rdx, FRAME_SIZE
 	cmp rdx, rcx
 	jae 6b
@@ -131,13 +130,7 @@ GLOBAL trampoline_translated_start
 	mov rax, rsp
 	mov rsp, gs:[SLOT_THREAD]
 	push rax
-	push rcx
-	push qword ptr gs:[SLOT_SAVED]
-	mov rax, [rcx + FRAME_STACK]
-	mov gs:[SLOT_SAVED], rax
-	call trampoline_record_exit
-	pop qword ptr gs:[SLOT_SAVED]
-	pop rcx
+	call record_marked_frames
 	pop rsp
 7:
 .endm
@@ -288,86 +281,7 @@ GLOBAL trampoline_step_again
 	ud2
 	ret
 
-// ---- Events of the timeline. The caller has left the program's stack pointer in the saved cell.
-
-.macro SAVE_FOR_EVENT
-	push rax
-	push rdx
-	lahf
-	seto al
-	push rax
-.endm
-
-.macro RESTORE_AND_RETURN
-	pop rax
-	add al, 127
-	sahf
-	pop rdx
-	pop rax
-	ret
-.endm
-
-// The tag is in ecx.
-.macro APPEND_EVENT
-	push rsi
-	push rdi
-	mov rsi, gs:[SLOT_RING]
-	mov rdi, [rsi + RING_NEXT]
-	cmp rdi, [rsi + RING_LIMIT]
-	jae ring_is_full
-	mov rax, gs:[SLOT_SAVED]
-	mov [rdi], rax
-	rdtsc
-	mov [rdi + EVENT_TIME_HIGH], dx
-	mov [rdi + EVENT_TIME_LOW], eax
-	mov [rdi + EVENT_TAG], ecx
-	add rdi, EVENT_SIZE
-	mov [rsi + RING_NEXT], rdi
-	pop rdi
-	pop rsi
-	RESTORE_AND_RETURN
-.endm
-
-GLOBAL trampoline_record_entry
-	SAVE_FOR_EVENT
-	mov qword ptr [r11 + FRAME_START], 1
-	mov rdx, rcx
-	shr rdx, 32
-	test byte ptr [r11 + FRAME_KEY + 5], 1 << (FRAME_NO_RETURN_BIT - 40)
-	cmovnz ecx, edx
-	APPEND_EVENT
-
-GLOBAL trampoline_record_exit
-	SAVE_FOR_EVENT
-	mov qword ptr [r11 + FRAME_START], 0
-	mov ecx, [rip + timeline_exit_site]
-	APPEND_EVENT
-
-GLOBAL trampoline_record_slowly
-	SAVE_FOR_EVENT
-	push rsi
-	push rdi
-ring_is_full:
-	.irp register, r8, r9, r10, r11, rbx
-	push \register
-	.endr
-	mov rbx, rsp
-	and rsp, -16
-	mov esi, ecx
-	mov rcx, [rbx + 40]		// The program's rdi.
-	mov rdx, gs:[SLOT_SAVED]
-	mov rdi, gs:[SLOT_THREAD]
-	call timeline_record
-	mov rsp, rbx
-	.irp register, rbx, r11, r10, r9, r8
-	pop \register
-	.endr
-	cmp dword ptr gs:[SLOT_ATTENTION], 0
-	je 1f
-	call trampoline_step_again
-1:	pop rdi
-	pop rsi
-	RESTORE_AND_RETURN
+#include "engine/x86/timeline_trampolines.inc"
 
 // The next two are called, on the engine's stack, and keep all general registers and flags.
 

@@ -30,9 +30,6 @@ extern const char trampoline_lookup_miss[], trampoline_landing_lost[];
 extern const char trampoline_lend_vectors[], trampoline_reclaim_vectors[];
 // The first has a record in r9 and an address in r10. Both change the flags.
 extern const char trampoline_simulate[], trampoline_simulate_pattern[];
-// These three are called, with the program's rcx spilled. The first has in rcx the sites of a call
-// and above it of a tail call, and the last an event's tag.
-extern const char trampoline_record_entry[], trampoline_record_exit[], trampoline_record_slowly[];
 extern uint32_t timeline_exit_site; // 0 unless calls are traced.
 // After C code, which is not stepped through, the signal handler must go on: it skips this fault.
 extern const char trampoline_step_again[];
