@@ -77,6 +77,10 @@ export const source = (id) => ask("source", filtered({ id }));
 /** @type {(id: number, bucket: number) => Promise<{ call?: Call }>} */
 export const findCall = (id, bucket) => ask("call", filtered({ id, bucket }));
 
+/** @type {(call: Omit<Call, "duration">) => Promise<{ arguments?: string }>} */
+export const argumentsOf = ({ track, depth, start, end }) =>
+  ask("arguments", { track, depth, start, end });
+
 /** @type {(track: number, start: number, end: number, columns: number) => Promise<Outline>} */
 export const outline = (track, start, end, columns) =>
   ask("outline", { track, start, end, columns });

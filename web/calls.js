@@ -25,6 +25,23 @@ export const showCall = (id, call) => ({
   shown: "",
 });
 
+/** A line that shows the arguments of the selected call. `update` follows the selection. */
+export function argumentLine() {
+  const element = make("div", { className: "arguments", role: "status" });
+  element.hidden = isSaved || !api.about.trace?.hasArguments;
+  let shownKey = "";
+
+  async function update() {
+    const call = selectedCall();
+    const key = call ? callKey(call) : "";
+    if (element.hidden || key === shownKey) return;
+    shownKey = key;
+    const text = call && (await api.argumentsOf(call)).arguments;
+    if (key === shownKey) element.textContent = element.title = text ?? "";
+  }
+  return { element, update: () => update().catch((error) => element.replaceChildren(failure(error))) };
+}
+
 /**
  * Groups the buckets into bars of equal width on a logarithmic scale.
  * @param {Bucket[]} buckets
@@ -99,6 +116,7 @@ function spreadTable({ min, median, p99, max }) {
 export function durationSection({ id, duration }, durations) {
   const { buckets, slowest, unfinished, unwound } = durations;
   const tracks = api.about.trace?.tracks ?? [];
+  const hasArguments = slowest.some((call) => call.arguments);
   return (
     (buckets.length > 0 || unfinished > 0) &&
     section(
@@ -115,7 +133,7 @@ export function durationSection({ id, duration }, durations) {
         make("p", "muted", `${format.counted(unwound, "call")} ended by an exception or a jump.`),
       slowest.length > 0 &&
         table(
-          [">Slowest", ">At", "Thread"],
+          [">Slowest", ">At", hasArguments ? "Arguments" : "Thread"],
           slowest
             .slice(0, 5)
             .map((call) =>
@@ -124,7 +142,11 @@ export function durationSection({ id, duration }, durations) {
                 {},
                 make("td", "number", stateLink(showCall(id, call), format.duration(call.duration))),
                 make("td", "number", format.moment(call.start, Math.max(call.start / 1e4, 1))),
-                make("td", "wide", tracks[call.track].label),
+                make(
+                  "td",
+                  { className: "wide", title: call.arguments ?? "" },
+                  hasArguments ? (call.arguments ?? "") : tracks[call.track].label,
+                ),
               ),
             ),
         ),

@@ -1,6 +1,6 @@
 // Numbers and names as people read them.
 /** @import { Amounts } from "./types.js" */
-import { eventName } from "./api.js";
+import { about, eventName } from "./api.js";
 
 const grouping = new Intl.NumberFormat("en-US");
 /** @type {[number, string][]} */
@@ -41,11 +41,16 @@ export function moment(time, step) {
   return `${(time / size).toFixed(digits)} ${unit}`;
 }
 
+/** Whether the chosen event is a trace's time, or a share of that. */
+const isTime = () =>
+  ["ns", "running", "blocked", "preempted"].includes(eventName()) &&
+  about.events.some(({ name }) => name === "ns");
+
 /**
  * An amount of the chosen event.
  * @param {number} value
  */
-export const amount = (value) => (eventName() === "ns" ? duration(value) : count(value));
+export const amount = (value) => (isTime() ? duration(value) : count(value));
 
 /** @type {(part: number, whole: number) => string} */
 export function percent(part, whole) {
@@ -72,7 +77,8 @@ export function growth(before, after) {
  */
 export const weight = (cost) => cost.inclusive + (cost.old?.inclusive ?? 0);
 
-const BUCKET = /(?<!:):(?:-?\d+<)?p\d+[=<>].*/s;
+const BUCKET =
+  /(?<!:):(?:-?\d\w*<=?)?[\p{L}_$](?:[\p{L}\d_$#.[\]]|->)*(?:=|[<>]=?-?\d).*/su;
 const OPERATOR = /\boperator ?(?:<=>|<<=?|>>=?|->\*?|[<>]=?|\(\)|(?: ?\w+)?\[\])/g;
 const INNERMOST_BRACKETS = /<[^<>]*>|\([^()]*\)|\{[^{}]*\}|\[[^[\]]*\]/g;
 

@@ -2,7 +2,7 @@
 /** @import { Content, Span, Trace } from "./types.js" */
 /** @import { Lane } from "./lanes.js" */
 import * as api from "./api.js";
-import { callKey, selectedCall } from "./calls.js";
+import { argumentLine, callKey, selectedCall } from "./calls.js";
 import { failure, hideTooltip, make, message, showTooltip } from "./dom.js";
 import { HEADER_HEIGHT, Lanes, RULER_HEIGHT } from "./lanes.js";
 import { Painter, describe, findAt } from "./painter.js";
@@ -315,6 +315,7 @@ export async function openTimeline() {
   if (!timeline.lanes.all.length) return { element: message("No call was recorded.") };
   /** @type {(label: string, title: string, onclick: () => void) => HTMLElement} */
   const button = (label, title, onclick) => make("button", { title, onclick }, label);
+  const values = argumentLine();
   return {
     element: make(
       "div",
@@ -333,8 +334,12 @@ export async function openTimeline() {
         timeline.status,
       ),
       timeline.surface.scroller,
+      values.element,
     ),
-    update: () => timeline.update(),
+    update() {
+      timeline.update();
+      values.update();
+    },
     shown: () => timeline.surface.canvas.focus({ preventScroll: true }),
   };
 }

@@ -15,10 +15,11 @@
  */
 
 /**
- * @typedef {{ track: number, start: number, end: number, depth: number, duration: number }} Call
+ * @typedef {{ track: number, start: number, end: number, depth: number }} CallPlace
+ * @typedef {CallPlace & { duration: number, arguments?: string }} Call
  * @typedef {{ label: string, process: string, thread: number, depth: number, end: number }} Track
  * @typedef {{ time: number, reason: string, id?: number, call?: Call }} Snapshot
- * @typedef {{ start: number, end: number, tracks: Track[], snapshots: Snapshot[] }} Trace
+ * @typedef {{ start: number, end: number, hasArguments: boolean, tracks: Track[], snapshots: Snapshot[] }} Trace
  * @typedef {object} About
  * @property {{ name: string, command: string }[]} files
  * @property {{ name: string, description: string }[]} events

@@ -146,6 +146,8 @@ static struct error *run(struct diff_options *options, bool *passes)
 		return error_new("name two files or directories: everycall diff [OPTIONS] OLD NEW");
 	if (strcmp(files->items[OLD], "-") == 0 && strcmp(files->items[NEW], "-") == 0)
 		return error_new("only one of the two files can be standard input");
+	if (options->table.ranking >= RANK_MAX)
+		return error_new("--sort=max and --sort=p99 are for report; diff compares sums");
 	if (options->table.format == OUTPUT_BENCHER)
 		return error_new(
 			"Bencher's format is for one suite: everycall report --format=bencher");

@@ -189,7 +189,7 @@ static struct error *export_timelines(const struct export_options *options,
 	CLEANUP(free_memory)
 	struct timeline **timelines = allocate(files.count, sizeof(*timelines));
 	for (size_t i = 0; i < files.count && !error; i++)
-		error = load_trace(files.items[i], purpose, &timelines[i]);
+		error = load_trace(files.items[i], purpose, &input->splits, &timelines[i]);
 
 	struct excerpt excerpt = { 0 };
 	struct excerpt_options wanted = { profile_options_window(input), options->min_time,

@@ -54,7 +54,7 @@ struct error *parse_grouping(const char *name, const char *value, void *field)
 
 struct error *parse_ranking(const char *name, const char *value, void *field)
 {
-	return parse_choice(name, value, "self, inclusive, calls", field);
+	return parse_choice(name, value, "self, inclusive, calls, max, p99", field);
 }
 
 struct error *parse_top(const char *name, const char *value, void *field)
@@ -89,6 +89,7 @@ struct error *profile_options_parse(const struct option_spec *table, char **word
 void profile_options_free(struct profile_options *input)
 {
 	filter_free(&input->filter);
+	trace_splits_free(&input->splits);
 	free(input->files.items);
 }
 
@@ -100,6 +101,7 @@ struct load_options profile_options_to_load(const struct profile_options *input,
 				      .event = input->event,
 				      .window =
 					      input->window.is_given ? &input->window.range : NULL,
+				      .splits = &input->splits,
 				      .subtract_hooks = input->subtract_hooks };
 }
 

@@ -15,6 +15,7 @@ struct profile_options {
 		bool is_given;
 		struct window range;
 	} window;
+	struct trace_splits splits;
 	bool subtract_hooks, quiet, help;
 	text_list files;
 };
@@ -48,6 +49,7 @@ option_parser parse_percent; // Into a uint64_t, in millionths of a percent.
 	  .help = "Only these threads; repeatable." }, \
 	{ "window", OPTION_FIELD(OPTION_PARSED, config, input.window), .parse = parse_window, \
 	  .argument = "FROM..TO", .help = "Traces: only this time, such as 1.5s..2s." }, \
+	TRACE_SPLIT_OPTIONS(config, input.splits), \
 	{ "subtract-hooks", OPTION_FIELD(OPTION_FLAG, config, input.subtract_hooks), \
 	  .help = "Traces: take out the measured cost of recording." }, \
 	{ "quiet", OPTION_FIELD(OPTION_FLAG, config, input.quiet), .letter = 'q', \
@@ -63,7 +65,7 @@ option_parser parse_percent; // Into a uint64_t, in millionths of a percent.
 	  .argument = "KIND", .initial = "function", \
 	  .help = "A row is a function, inlined, line, file, object, thread, part, process, command or benchmark." }, \
 	{ "sort", OPTION_FIELD(OPTION_PARSED, config, table.ranking), .parse = parse_ranking, \
-	  .argument = "KEY", .initial = "self", .help = "self, inclusive or calls." }, \
+	  .argument = "KEY", .initial = "self", .help = "self, inclusive or calls; in the report of a trace also max or p99." }, \
 	{ "top", OPTION_FIELD(OPTION_PARSED, config, table.top), .parse = parse_top, .letter = 'n', \
 	  .argument = "N", .help = "Show N rows; 0 for all. Otherwise 20, or all in CSV and JSON." }, \
 	{ "full-names", OPTION_FIELD(OPTION_FLAG, config, table.full_names), \

@@ -118,6 +118,9 @@ static struct error *check_detail(const struct report_options *options,
 	    (options->annotate || options->table.grouping == BY_LINE))
 		return error_new("traces and stacks have no cost by line; use a profile from "
 				 "everycall count");
+	if (options->table.ranking >= RANK_MAX &&
+	    (!profile->is_trace || options->table.grouping != BY_FUNCTION || options->tree))
+		return error_new("--sort=max and --sort=p99 are for a trace's table of functions");
 	if (options->by_instruction && profile->costs.count && !has_addresses)
 		return error_new(
 			"the profile has no cost by instruction; make one with --dump-instr=yes");
@@ -205,7 +208,7 @@ static struct error *report_timeline(const struct report_options *options)
 			"%s takes no filter but --window and --thread, and no --subtract-hooks",
 			view);
 	CLEANUP(close_timeline) struct timeline *timeline = NULL;
-	struct error *error = load_trace(input->files.items[0], view, &timeline);
+	struct error *error = load_trace(input->files.items[0], view, &input->splits, &timeline);
 	struct style style = table_options_style(&options->table);
 	if (error || options->muted)
 		return error ?: report_muted(&style, timeline, options->muted);

@@ -38,6 +38,28 @@ static void put_pause(struct chrome_writer *writer, const struct trace_event *ev
 	open_event(writer, 'E', event->time + event->duration, name);
 }
 
+static void put_argument(FILE *out, bool is_first, const char *name, const char *text)
+{
+	fputs(is_first ? ",\"args\":{" : ",", out);
+	json_put_string(out, name);
+	fputc(':', out);
+	json_put_string(out, text);
+}
+
+// Values are strings, since a viewer would round a large number.
+static void put_arguments(struct chrome_writer *writer, const struct trace_event *event)
+{
+	unsigned count = 0;
+	for (struct value_cursor at = excerpt_values(writer->track, event); values_next(&at);) {
+		CLEANUP(free_memory) char *text = value_as_text(&at.value);
+		put_argument(writer->out, !count++, at.name, text);
+	}
+	if (event->kind == TRACE_EXIT && excerpt_ending(event))
+		put_argument(writer->out, !count++, "end", excerpt_ending(event));
+	if (count)
+		fputc('}', writer->out);
+}
+
 // Pairs of B and E, unlike X events, keep their nesting where times are equal.
 static struct error *put_event(void *context, const struct trace_event *event)
 {
@@ -50,8 +72,7 @@ static struct error *put_event(void *context, const struct trace_event *event)
 	} else {
 		open_event(writer, event->kind == TRACE_ENTER ? 'B' : 'E', event->time,
 			   writer->excerpt->functions.items[event->function].function->name);
-		if (event->kind == TRACE_EXIT && excerpt_ending(event))
-			fprintf(writer->out, ",\"args\":{\"end\":\"%s\"}", excerpt_ending(event));
+		put_arguments(writer, event);
 	}
 	fputc('}', writer->out);
 	return NULL;

@@ -29,6 +29,7 @@ struct ctf_writer {
 	uint64_t *addresses; // Of each function.
 	uint64_t origin;     // The clock at time 0, which leaves room for the state dump before it.
 	struct ctf_stream stream;
+	const struct excerpt_track *track;
 	struct ctf_context context;
 };
 
@@ -59,6 +60,7 @@ static void assign_addresses(struct ctf_writer *writer)
 
 static void set_context(struct ctf_writer *writer, const struct excerpt_track *track)
 {
+	writer->track = track;
 	writer->context = (struct ctf_context){ track->track->pid, track->tid };
 	memcpy(writer->context.name, track->name,
 	       text_fitting_length(track->name, sizeof(writer->context.name) - 1));
@@ -112,6 +114,17 @@ static void dump_state(struct ctf_writer *writer)
 	}
 }
 
+static void put_values(struct ctf_writer *writer, const struct trace_event *event)
+{
+	for (struct value_cursor at = excerpt_values(writer->track, event); values_next(&at);) {
+		CLEANUP(free_memory) char *text = value_as_text(&at.value);
+		ctf_begin_event(&writer->stream, CTF_ARGUMENT, writer->origin + event->time,
+				&writer->context);
+		ctf_put_text(&writer->stream, at.name);
+		ctf_put_text(&writer->stream, text);
+	}
+}
+
 static struct error *put_event(void *context, const struct trace_event *event)
 {
 	static const enum ctf_event kinds[] = { [TRACE_ENTER] = CTF_ENTRY,
@@ -122,9 +135,12 @@ static struct error *put_event(void *context, const struct trace_event *event)
 	struct ctf_stream *stream = &writer->stream;
 	bool is_call = event->kind == TRACE_ENTER || event->kind == TRACE_EXIT;
 	writer->context.address = is_call ? writer->addresses[event->function] : 0;
+	if (event->kind == TRACE_EXIT)
+		put_values(writer, event);
 	ctf_begin_event(stream, kinds[event->kind], writer->origin + event->time, &writer->context);
 	if (event->kind == TRACE_ENTER) {
 		ctf_put_number(stream, writer->context.address);
+		put_values(writer, event);
 	} else if (event->kind == TRACE_MARK) {
 		ctf_put_text(stream, event->text);
 	} else if (event->kind == TRACE_PAUSE) {

@@ -23,6 +23,7 @@ static const struct {
 	[CTF_FUNCTION] = { "everycall:function", "address _addr; string _name;" },
 	[CTF_MARK] = { "everycall:mark", "string _text;" },
 	[CTF_PAUSE] = { "everycall:pause", "string _kind; u64 _duration;" },
+	[CTF_ARGUMENT] = { "everycall:argument", "string _name; string _value;" },
 };
 
 static const char metadata[] =

@@ -15,6 +15,7 @@ enum ctf_event {
 	CTF_FUNCTION,
 	CTF_MARK,
 	CTF_PAUSE,
+	CTF_ARGUMENT,
 };
 
 // What every event carries.

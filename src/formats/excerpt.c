@@ -199,6 +199,13 @@ struct error *excerpt_walk(struct excerpt *excerpt, const struct excerpt_track *
 			     excerpt->options.min_time, filter_event, &walk);
 }
 
+struct value_cursor excerpt_values(const struct excerpt_track *track,
+				   const struct trace_event *event)
+{
+	return values_open(event->kind == TRACE_ENTER ? event->arguments : event->results,
+			   timeline_catalog(track->timeline));
+}
+
 const char *excerpt_ending(const struct trace_event *exit)
 {
 	if (exit->flags & CALL_CLIPPED)

@@ -6,6 +6,7 @@
 
 #include "profile/filter.h"
 #include "timeline/timeline.h"
+#include "timeline/values.h"
 
 struct excerpt_options {
 	struct window window; // In each trace's own time.
@@ -45,6 +46,10 @@ void excerpt_free(struct excerpt *excerpt);
 // Balanced events, with the excerpt's times and function numbers.
 struct error *excerpt_walk(struct excerpt *excerpt, const struct excerpt_track *track,
 			   event_visitor *visit, void *context);
+
+// The arguments of an entry, or the results of an exit.
+struct value_cursor excerpt_values(const struct excerpt_track *track,
+				   const struct trace_event *event);
 
 // Why a call's end is not its return, in a word; or NULL.
 const char *excerpt_ending(const struct trace_event *exit);

@@ -38,10 +38,28 @@ static struct error *unknown_format(struct input *input, const char *bytes)
 				      "stacks or the output of perf script");
 }
 
-static struct error *open_trace(struct input *input, struct timeline **out)
+static struct error *open_trace(struct input *input, const struct trace_splits *splits,
+				struct timeline **out)
 {
 	CLEANUP(close_fd) int fd = -1;
-	return input_as_file(input, &fd) ?: timeline_open_descriptor(fd, input_name(input), out);
+	const char *name = input_name(input);
+	return input_as_file(input, &fd)
+		       ?: timeline_open_descriptor(fd, name, out) ?: trace_splits_apply(splits, name, out);
+}
+
+static struct error *add_shares(struct reading *reading, const struct load_options *options,
+				const struct timeline *timeline)
+{
+	const char *asked = NULL;
+	ARRAY_FOR_EACH(event, reading->derived_events)
+		asked = timeline_is_share(*event) ? *event : asked;
+	bool is_wanted = asked || options->offers_shares;
+	if (is_wanted && !timeline_add_shares(timeline_catalog(timeline), reading->profile) &&
+	    asked)
+		return error_new(
+			"%s has no event %s, since it was recorded without context switches",
+			input_name(reading->input), asked);
+	return NULL;
 }
 
 static struct error *add_trace(struct reading *reading, const struct load_options *options,
@@ -49,17 +67,26 @@ static struct error *add_trace(struct reading *reading, const struct load_option
 {
 	CLEANUP(close_timeline) struct timeline *timeline = NULL;
 	struct error *error =
-		open_trace(reading->input, &timeline)
+		open_trace(reading->input, options->splits, &timeline) ?: add_shares(reading, options, timeline)
 			?: timeline_to_profile(timeline, ALL_TRACKS,
 					       options->window ? *options->window : WHOLE_TRACE,
 					       options->subtract_hooks, reading->profile);
-	if (!error) {
-		size_t event = profile_find_event(reading->profile, "ns");
-		reading->totals[event] = profile_total(reading->profile, event);
-	}
+	for (size_t event = 0; !error && event < reading->profile->events.count; event++)
+		if (timeline_is_time(reading->profile, event))
+			reading->totals[event] = profile_total(reading->profile, event);
 	if (!error && options->kept_timeline && is_alone)
 		*options->kept_timeline = take(timeline);
 	return error;
+}
+
+// One that the user has given; or NULL.
+static const char *option_for_traces(const struct load_options *options)
+{
+	if (options->splits && options->splits->all.count)
+		return "--separate-par";
+	if (options->window)
+		return "--window";
+	return options->subtract_hooks ? "--subtract-hooks" : NULL;
 }
 
 static struct error *add_input(struct reading *reading, const struct load_options *options,
@@ -71,9 +98,9 @@ static struct error *add_input(struct reading *reading, const struct load_option
 	if (error)
 		return error;
 	enum format format = detect_format(bytes, size);
-	if (format > FORMAT_TRACE && (options->window || options->subtract_hooks))
+	if (format > FORMAT_TRACE && option_for_traces(options))
 		return error_new("%s needs a trace, and %s is a profile",
-				 options->window ? "--window" : "--subtract-hooks", name);
+				 option_for_traces(options), name);
 	if (format == FORMAT_TRACE || format == FORMAT_PERF_SCRIPT || format == FORMAT_FOLDED)
 		reading_skip_stacks(reading);
 	switch (format) {
@@ -162,7 +189,8 @@ struct error *load_profile(const char *const *paths, size_t count,
 	return NULL;
 }
 
-struct error *load_trace(const char *path, const char *purpose, struct timeline **out)
+struct error *load_trace(const char *path, const char *purpose, const struct trace_splits *splits,
+			 struct timeline **out)
 {
 	CLEANUP(input_close) struct input *input = NULL;
 	const char *bytes;
@@ -175,7 +203,7 @@ struct error *load_trace(const char *path, const char *purpose, struct timeline 
 	error = error ?: input_open(files.items[0], &input) ?: input_peek(input, &bytes, &size);
 	if (!error && !timeline_has_magic(bytes, size))
 		return error_new("%s needs a trace, and %s is none", purpose, input_name(input));
-	return error ?: open_trace(input, out);
+	return error ?: open_trace(input, splits, out);
 }
 
 struct error *load_choose_event(const struct profile *profile, const char *name, size_t *event)

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "formats/reader.h"
-#include "timeline/timeline.h"
+#include "formats/split_trace.h"
 
 struct load_options {
 	struct detail detail;
 	const char *event; // Computed if a file defines it by a formula; or NULL.
 
 	// For traces.
-	const struct window *window; // Or NULL.
+	const struct window *window;	   // Or NULL.
+	const struct trace_splits *splits; // Or NULL.
 	bool subtract_hooks;
-	struct timeline *
-		*kept_timeline; // If set, it takes a trace that is the only file, still open.
+	bool offers_shares; // Running, blocked and preempted are events, though none is asked for.
+	// If set, it takes a trace that is the only file, still open.
+	struct timeline **kept_timeline;
 
 	// For a gate.
 	text_list more_events;	// Computed as `event` is.
@@ -25,7 +27,8 @@ struct error *load_profile(const char *const *paths, size_t count,
 			   const struct load_options *options, struct profile **out);
 
 // `purpose`, such as "--slowest", is for the error if the file is no trace.
-struct error *load_trace(const char *path, const char *purpose, struct timeline **out);
+struct error *load_trace(const char *path, const char *purpose, const struct trace_splits *splits,
+			 struct timeline **out);
 
 // The index of the event with that name, or with NULL of the first.
 struct error *load_choose_event(const struct profile *profile, const char *name, size_t *event);

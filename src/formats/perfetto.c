@@ -11,7 +11,9 @@ struct perfetto_writer {
 	FILE *out;
 	const struct excerpt *excerpt;
 	bool *is_interned; // For each function.
+	const struct excerpt_track *track;
 	uint64_t track_id;
+	ARRAY_OF(Perfetto__DebugAnnotation *) annotations; // For the next event.
 };
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
@@ -53,6 +55,7 @@ static void begin_track(struct perfetto_writer *writer, const struct excerpt_tra
 	process.process_name = command;
 	thread.tid = track->tid;
 	thread.thread_name = track->name;
+	writer->track = track;
 	writer->track_id = TRACK_ID(track->track->pid, track->tid);
 	put_descriptor(writer, TRACK_ID(track->track->pid, 0), &process, NULL);
 	put_descriptor(writer, writer->track_id, NULL, &thread);
@@ -65,6 +68,8 @@ static void put_track_event(struct perfetto_writer *writer, uint64_t time,
 	event->has_type = event->has_track_uuid = true;
 	event->type = type;
 	event->track_uuid = writer->track_id;
+	event->n_debug_annotations = writer->annotations.count;
+	event->debug_annotations = writer->annotations.items;
 	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
 	packet.has_timestamp = true;
 	packet.timestamp = time;
@@ -73,6 +78,12 @@ static void put_track_event(struct perfetto_writer *writer, uint64_t time,
 	packet.has_sequence_flags = event->has_name_iid;
 	packet.sequence_flags = PERFETTO__TRACE_PACKET__SEQUENCE_FLAGS__SEQ_NEEDS_INCREMENTAL_STATE;
 	put_packet(writer, &packet);
+	ARRAY_FOR_EACH(annotation, writer->annotations) {
+		free((*annotation)->name);
+		free((*annotation)->string_value);
+		free(*annotation);
+	}
+	writer->annotations.count = 0;
 }
 
 // Perfetto sorts packets by time only after it has read their names, so any packet may bring one.
@@ -95,16 +106,28 @@ static void put_entry(struct perfetto_writer *writer, uint64_t time, uint32_t fu
 	free(name.name);
 }
 
-static void put_exit(struct perfetto_writer *writer, uint64_t time, const char *ending)
+static void put_exit(struct perfetto_writer *writer, uint64_t time)
 {
-	Perfetto__DebugAnnotation annotation = PERFETTO__DEBUG_ANNOTATION__INIT;
-	Perfetto__DebugAnnotation *annotations = &annotation;
-	annotation.name = "end";
-	annotation.string_value = (char *)ending;
 	Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
-	event.n_debug_annotations = ending != NULL;
-	event.debug_annotations = &annotations;
 	put_track_event(writer, time, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END, &event, NULL);
+}
+
+// Takes the text.
+static void annotate(struct perfetto_writer *writer, const char *name, char *text)
+{
+	Perfetto__DebugAnnotation *annotation = allocate(1, sizeof(*annotation));
+	perfetto__debug_annotation__init(annotation);
+	annotation->name = text_printable(name);
+	annotation->string_value = text;
+	ARRAY_ADD(writer->annotations, annotation);
+}
+
+static void annotate_call(struct perfetto_writer *writer, const struct trace_event *event)
+{
+	for (struct value_cursor at = excerpt_values(writer->track, event); values_next(&at);)
+		annotate(writer, at.name, value_as_text(&at.value));
+	if (event->kind == TRACE_EXIT && excerpt_ending(event))
+		annotate(writer, "end", format_text("%s", excerpt_ending(event)));
 }
 
 // Takes the name.
@@ -120,16 +143,18 @@ static void put_named(struct perfetto_writer *writer, uint64_t time,
 static struct error *put_event(void *writer, const struct trace_event *event)
 {
 	if (event->kind == TRACE_ENTER) {
+		annotate_call(writer, event);
 		put_entry(writer, event->time, event->function);
 	} else if (event->kind == TRACE_EXIT) {
-		put_exit(writer, event->time, excerpt_ending(event));
+		annotate_call(writer, event);
+		put_exit(writer, event->time);
 	} else if (event->kind == TRACE_MARK) {
 		put_named(writer, event->time, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
 			  text_printable(event->text));
 	} else {
 		put_named(writer, event->time, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN,
 			  format_text("[%s]", pause_name(event->pause)));
-		put_exit(writer, event->time + event->duration, NULL);
+		put_exit(writer, event->time + event->duration);
 	}
 	return NULL;
 }
@@ -149,5 +174,6 @@ struct error *perfetto_write(FILE *out, struct excerpt *excerpt)
 		begin_track(&writer, &excerpt->tracks.items[i]);
 		error = excerpt_walk(excerpt, &excerpt->tracks.items[i], put_event, &writer);
 	}
+	free(writer.annotations.items);
 	return error;
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "pprof.pb-c.h"
+#include "timeline/to_profile.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -60,7 +61,10 @@ static void put_events(struct writer *writer, const struct profile *profile, siz
 		const char *name = profile_text(profile, event->name);
 		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *types = &type;
 		type.name = put_string(writer, name);
-		type.unit = put_string(writer, strcmp(name, "ns") == 0 ? "nanoseconds" : "count");
+		type.unit =
+			put_string(writer, timeline_is_time(profile, event - profile->events.items)
+						   ? "nanoseconds"
+						   : "count");
 		put_piece(writer, (Pprof__Profile){ .n_value_types = 1,
 						    .value_types = &types,
 						    .has_default_value_type =

@@ -128,31 +128,40 @@ int row_order(const struct row *a, const struct row *b)
 
 struct ranker {
 	const struct row *rows;
-	enum ranking ranking;
-	size_t event;
+	const uint64_t *scores; // For each row.
 };
 
-static uint64_t score(const struct ranker *ranker, const struct row *row)
+static uint64_t score(const struct row *row, enum ranking ranking, size_t event)
 {
-	return ranker->ranking == RANK_CALLS  ? row->calls
-	       : ranker->ranking == RANK_SELF ? row->self[ranker->event]
-					      : row->inclusive[ranker->event];
+	switch (ranking) {
+	case RANK_SELF:
+		return row->self[event];
+	case RANK_INCLUSIVE:
+		return row->inclusive[event];
+	case RANK_CALLS:
+		return row->calls;
+	default:
+		return histogram_percentile(&row->durations, ranking == RANK_MAX ? 100 : 99);
+	}
 }
 
 static int greatest_first(const void *left, const void *right, void *context)
 {
 	const struct ranker *ranker = context;
-	const struct row *a = &ranker->rows[*(const uint32_t *)left];
-	const struct row *b = &ranker->rows[*(const uint32_t *)right];
-	return ORDER(score(ranker, b), score(ranker, a)) ?: row_order(a, b);
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return ORDER(ranker->scores[b], ranker->scores[a])
+		       ?: row_order(&ranker->rows[a], &ranker->rows[b]);
 }
 
 uint32_t *graph_rank(const struct graph *graph, enum ranking ranking, size_t event)
 {
 	uint32_t *ranked = allocate(graph->rows.count, sizeof(*ranked));
-	for (uint32_t row = 0; row < graph->rows.count; row++)
+	CLEANUP(free_memory) uint64_t *scores = allocate(graph->rows.count, sizeof(*scores));
+	for (uint32_t row = 0; row < graph->rows.count; row++) {
 		ranked[row] = row;
+		scores[row] = score(&graph->rows.items[row], ranking, event);
+	}
 	qsort_r(ranked, graph->rows.count, sizeof(*ranked), greatest_first,
-		&(struct ranker){ graph->rows.items, ranking, event });
+		&(struct ranker){ graph->rows.items, scores });
 	return ranked;
 }

@@ -61,6 +61,9 @@ enum ranking {
 	RANK_SELF,
 	RANK_INCLUSIVE,
 	RANK_CALLS,
+	// By the durations of a trace's functions.
+	RANK_MAX,
+	RANK_P99,
 };
 
 // The indexes of all rows, greatest first, and by name among equals. The caller frees them.

@@ -5,6 +5,7 @@
 #include "profile/function_name.h"
 #include "profile/runs.h"
 #include "profile/short_name.h"
+#include "timeline/to_profile.h"
 
 #include <string.h>
 
@@ -13,7 +14,7 @@
 
 bool event_is_time(const struct profile *profile, size_t event)
 {
-	return strcmp(profile_event_name(profile, event), "ns") == 0;
+	return timeline_is_time(profile, event);
 }
 
 const char *short_origin(const char *object, const char *file)
@@ -81,14 +82,19 @@ void report_begin(const struct report *report)
 	FILE *totals = text_stream_open(&stream);
 	for (size_t i = 0; i < profile->events.count; i++) {
 		size_t event = i == 0 ? report->event : i - (i <= report->event);
-		bool is_time = event_is_time(profile, event);
+		const char *name = profile_event_name(profile, event);
+		bool is_plain_time = strcmp(name, "ns") == 0;
 		char amount[AMOUNT_SIZE];
 		fprintf(totals, "%s%s%s%s",
 			i == 0	 ? "Total: "
 			: i == 1 ? ". Other events: "
 				 : ", ",
-			amount_format(report->graph->totals[event], is_time, amount),
-			is_time ? "" : " ", is_time ? "" : profile_event_name(profile, event));
+			amount_format(report->graph->totals[event], event_is_time(profile, event),
+				      amount),
+			is_plain_time && i == 0 ? "" : " ",
+			!is_plain_time ? name
+			: i	       ? "in all"
+				       : "");
 	}
 	CLEANUP(free_memory) char *line = text_stream_close(&stream);
 	style_paragraph(report->style, "%s", line);

@@ -86,6 +86,11 @@ static bool shows_inclusive(const struct report *report)
 				     : graph->grouping < BY_FILE && graph->profile->calls.count;
 }
 
+static bool ranks_by_percentile(const struct report *report, unsigned percent)
+{
+	return report->ranking >= RANK_MAX && percent == (report->ranking == RANK_MAX ? 100 : 99);
+}
+
 static void add_columns(const struct report *report, struct table *table)
 {
 	static const struct {
@@ -115,7 +120,10 @@ static void add_columns(const struct report *report, struct table *table)
 	if (graph->has_calls)
 		table_column(table, "Calls", COLUMN_NUMBER, report->ranking == RANK_CALLS ? 0 : 2);
 	for (size_t i = 0; i < statistic_count(graph); i++)
-		table_column(table, statistics[i].title, COLUMN_NUMBER, statistics[i].spare);
+		table_column(table, statistics[i].title, COLUMN_NUMBER,
+			     ranks_by_percentile(report, statistics[i].percent)
+				     ? 0
+				     : statistics[i].spare);
 	table_column(table, subjects[graph->grouping].title, subjects[graph->grouping].kind, 0);
 	if (graph->grouping == BY_LINE)
 		table_column(table, "Function", COLUMN_FUNCTION, 0);

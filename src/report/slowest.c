@@ -7,6 +7,7 @@
 #include "report/document.h"
 #include "symbols/pattern.h"
 #include "timeline/to_profile.h"
+#include "timeline/values.h"
 
 #include <string.h>
 
@@ -32,6 +33,7 @@ struct finding {
 	struct timed_call median; // Its function is 0 if there is no other call.
 	struct explanation explanation;
 	struct causes causes;
+	struct bytes values; // A list.
 };
 
 static bool is_chosen(const struct survey *survey, uint32_t number)
@@ -112,6 +114,26 @@ static void print_json_line(FILE *out, const struct cause_line *line, bool is_fi
 	fputc('}', out);
 }
 
+static bool crosses_window(const struct survey *survey, const struct timed_call *call)
+{
+	return call->start < survey->request->window.from || call->end > survey->request->window.to;
+}
+
+static void print_json_arguments(const struct survey *survey, const struct finding *finding)
+{
+	FILE *out = survey->style->out;
+	const char *separator = "";
+	fputs(",\n   \"arguments\": {", out);
+	for (struct value_cursor at = values_open(finding->values.items, survey->catalog);
+	     values_next(&at); separator = ", ") {
+		fputs(separator, out);
+		json_put_string(out, at.name);
+		fputs(": ", out);
+		value_put_json(out, &at.value);
+	}
+	fputc('}', out);
+}
+
 static void print_json(const struct survey *survey, const struct finding *finding)
 {
 	FILE *out = survey->style->out;
@@ -129,6 +151,7 @@ static void print_json(const struct survey *survey, const struct finding *findin
 	fprintf(out, ", \"unfinished\": %s, \"unwound\": %s",
 		call->flags & CALL_UNFINISHED ? "true" : "false",
 		call->flags & CALL_UNWOUND ? "true" : "false");
+	fprintf(out, ", \"crosses_window\": %s", crosses_window(survey, call) ? "true" : "false");
 	if (survey->catalog->run.flags & TRACED_SWITCHES) {
 		document_number(out, "blocked", finding->explanation.paused[PAUSE_BLOCKED]);
 		document_number(out, "preempted", finding->explanation.paused[PAUSE_PREEMPTED]);
@@ -137,6 +160,7 @@ static void print_json(const struct survey *survey, const struct finding *findin
 		document_text(out, "cause", function_name(survey, finding->causes.function));
 		document_text(out, "cause_state", finding->causes.state);
 	}
+	print_json_arguments(survey, finding);
 	fputs(",\n   \"callers\": [", out);
 	ARRAY_FOR_EACH(caller, finding->explanation.callers) {
 		fputs(caller == finding->explanation.callers.items ? "" : ", ", out);
@@ -161,6 +185,9 @@ static void add_csv_row(struct survey *survey, const struct finding *finding)
 	table_text(table,
 		   finding->causes.function ? function_name(survey, finding->causes.function) : "");
 	table_text(table, finding->causes.function ? finding->causes.state : "");
+	CLEANUP(free_memory) char *values = values_spell(finding->values.items, survey->catalog);
+	if (survey->catalog->argument_names.count)
+		table_text(table, values);
 }
 
 static void describe_origin(const struct survey *survey, const struct finding *finding, FILE *out)
@@ -172,17 +199,17 @@ static void describe_origin(const struct survey *survey, const struct finding *f
 	if (track->fiber)
 		fprintf(out, ", fiber %u", track->fiber);
 	size_t count = finding->explanation.callers.count;
-	for (size_t i = MIN(count, MOST_CALLERS_SHOWN); i-- > 0;)
-		fprintf(out, "%s%s",
-			i + 1 < MIN(count, MOST_CALLERS_SHOWN) ? " > "
-			: count > i + 1			       ? ", under ... > "
-							       : ", under ",
+	const char *separator = count > MOST_CALLERS_SHOWN ? ", under ... > " : ", under ";
+	for (size_t i = MIN(count, MOST_CALLERS_SHOWN); i-- > 0; separator = " > ")
+		fprintf(out, "%s%s", separator,
 			function_name(survey, finding->explanation.callers.items[i]));
 	fputc('.', out);
 	if (call->flags & CALL_UNFINISHED)
 		fputs(" It had not ended when the recording did.", out);
 	if (call->flags & CALL_UNWOUND)
 		fputs(" An exception or a jump left it, perhaps earlier.", out);
+	if (crosses_window(survey, call))
+		fputs(" It crosses an edge of the window, and is shown whole.", out);
 }
 
 static void describe_cause(const struct survey *survey, const struct finding *finding, FILE *out)
@@ -214,6 +241,9 @@ static void print_for_people(const struct survey *survey, const struct finding *
 		style_blank_line(survey->style);
 	style_heading(survey->style, "%zu. %s: %s", finding->rank,
 		      duration_format(finding->call->duration, time), finding->name);
+	CLEANUP(free_memory) char *values = values_spell(finding->values.items, survey->catalog);
+	if (*values)
+		style_paragraph(survey->style, "With %s.", values);
 	style_paragraph(survey->style, "%s", paragraph);
 	if (!finding->causes.lines.count)
 		return;
@@ -249,6 +279,7 @@ static struct error *print_call(struct survey *survey, size_t index)
 			?: explain_call(survey->timeline, call,
 					finding.median.function ? &finding.median : NULL,
 					&finding.explanation);
+	error = error ?: timeline_values_of(survey->timeline, call, &finding.values);
 	if (!error) {
 		finding.causes = causes_find(survey->catalog, &finding.explanation);
 		if (survey->style->format == OUTPUT_JSON)
@@ -258,6 +289,7 @@ static struct error *print_call(struct survey *survey, size_t index)
 		else
 			print_for_people(survey, &finding);
 	}
+	bytes_free(&finding.values);
 	explanation_free(&finding.explanation);
 	free(finding.causes.lines.items);
 	return error;
@@ -272,6 +304,8 @@ static void begin(struct survey *survey)
 	for (size_t i = 0; survey->style->format == OUTPUT_CSV && i < COUNT_OF(titles); i++)
 		table_column(&survey->csv, titles[i], i == 0 || i > 5 ? COLUMN_TEXT : COLUMN_NUMBER,
 			     0);
+	if (survey->style->format == OUTPUT_CSV && survey->catalog->argument_names.count)
+		table_column(&survey->csv, "arguments", COLUMN_TEXT, 0);
 	if (!survey->calls.count)
 		style_paragraph(survey->style, "There is no such call.");
 }

@@ -23,18 +23,18 @@ struct question {
 
 	bool with_source_text;
 
-	uint32_t track, columns, bucket;
+	uint32_t track, depth, columns, bucket;
 	struct window shown;
 };
 
 // The answer's fields are added to `out`.
 typedef struct error *answerer(const struct question *question, json_t *out);
 
-answerer answer_about, answer_summary;	    // overview.c
-answerer answer_functions, answer_function; // functions.c
-answerer answer_tree;			    // trees.c
-answerer answer_source;			    // source.c
-answerer answer_outline, answer_call;	    // calls.c
+answerer answer_about, answer_summary;			// overview.c
+answerer answer_functions, answer_function;		// functions.c
+answerer answer_tree;					// trees.c
+answerer answer_source;					// source.c
+answerer answer_outline, answer_call, answer_arguments; // calls.c
 
 // More of calls.c, for the answers about a trace.
 json_t *describe_trace(const struct question *question);

@@ -1,6 +1,8 @@
 // The answers that come from a trace's timeline.
 #include "server/values.h"
 
+#include "timeline/values.h"
+
 #include <string.h>
 
 #define MOST_MARK_TEXTS 40
@@ -15,6 +17,19 @@ static json_t *call_value(const struct timed_call *call)
 	return json_pack("{sI sI sI sI sI}", "track", wide(call->track), "depth", wide(call->depth),
 			 "start", wide(call->start), "end", wide(call->end), "duration",
 			 wide(call->duration));
+}
+
+// Adds nothing for a call that has no values.
+static struct error *add_arguments(const struct question *question, const struct timed_call *call,
+				   json_t *out)
+{
+	CLEANUP(bytes_free) struct bytes list = { 0 };
+	struct error *error = timeline_values_of(timeline_of(question), call, &list);
+	CLEANUP(free_memory)
+	char *text = values_spell(list.items, timeline_catalog(timeline_of(question)));
+	if (*text)
+		json_object_set_new(out, "arguments", text_value(text));
+	return error;
 }
 
 static json_t *track_value(struct viewer *viewer, const struct trace_track *track)
@@ -54,8 +69,9 @@ json_t *describe_trace(const struct question *question)
 						   question->viewer->trace_ids[call->function])));
 		json_array_append_new(snapshots, value);
 	}
-	return json_pack("{sI sI so so}", "start", wide(start), "end", wide(end), "tracks", tracks,
-			 "snapshots", snapshots);
+	return json_pack("{sI sI sb so so}", "start", wide(start), "end", wide(end), "hasArguments",
+			 catalog->argument_names.count != 0, "tracks", tracks, "snapshots",
+			 snapshots);
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -103,14 +119,16 @@ struct error *describe_durations(const struct question *question, struct selecti
 	}
 	ARRAY_SORT(calls, slowest_first);
 	json_t *slowest = json_array();
-	for (size_t i = 0; i < MIN(calls.count, SLOWEST_KEPT); i++)
+	for (size_t i = 0; i < MIN(calls.count, SLOWEST_KEPT) && !error; i++) {
 		json_array_append_new(slowest, call_value(&calls.items[i]));
+		error = add_arguments(question, &calls.items[i], json_array_get(slowest, i));
+	}
 	free(calls.items);
 	json_object_set_new(out, "durations",
 			    json_pack("{so so sI sI}", "buckets", buckets_value(counts), "slowest",
 				      slowest, "unfinished", wide(unfinished), "unwound",
 				      wide(unwound)));
-	return NULL;
+	return error;
 }
 
 static struct error *needs_timeline(const struct question *question)
@@ -138,6 +156,18 @@ struct error *answer_call(const struct question *question, json_t *out)
 	if (call.function)
 		json_object_set_new(out, "call", call_value(&call));
 	return error;
+}
+
+struct error *answer_arguments(const struct question *question, json_t *out)
+{
+	struct error *error = needs_timeline(question);
+	if (error)
+		return error;
+	if (question->track >= timeline_catalog(timeline_of(question))->tracks.count)
+		return error_new("there is no such track");
+	struct timed_call call = { question->track, .depth = question->depth,
+				   .start = question->shown.from, .end = question->shown.to };
+	return add_arguments(question, &call, out);
 }
 
 static json_t *spans_value(const struct question *question, const span_row *row, bool are_calls)

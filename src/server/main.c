@@ -21,6 +21,7 @@ struct view_options {
 	uint64_t port;
 	const char *slowest;
 	text_list source_directories, files;
+	struct trace_splits splits;
 	bool no_open, subtract_hooks, quiet, help;
 };
 
@@ -32,6 +33,7 @@ static const struct option_spec view_options[] = {
 	{ "no-open", FIELD(FLAG, no_open), .help = "Print the address, and open no browser." },
 	{ "slowest", FIELD(TEXT, slowest), .argument = "PATTERN",
 	  .help = "Traces: open on the slowest call of these functions." },
+	TRACE_SPLIT_OPTIONS(struct view_options, splits),
 	{ "subtract-hooks", FIELD(FLAG, subtract_hooks),
 	  .help = "Traces: take out the measured cost of recording." },
 	{ "source-dir", FIELD(LIST, source_directories), .argument = "DIRECTORY",
@@ -59,7 +61,9 @@ static struct error *load_document(const struct view_options *options, const cha
 				  .subtracts_hooks = options->subtract_hooks,
 				  .source_directories = options->source_directories };
 	struct load_options wanted = { .detail = FULL_DETAIL,
+				       .splits = &options->splits,
 				       .subtract_hooks = options->subtract_hooks,
+				       .offers_shares = true,
 				       .kept_timeline = &out->timeline };
 	return load_profile(&path, 1, &wanted, &out->profile);
 }
@@ -193,6 +197,7 @@ int main(int argc, char **argv)
 		options_parse_all(view_options, argv + (argc > 0), &options, &options.files)
 			?: run(&options);
 	free(options.files.items);
+	trace_splits_free(&options.splits);
 	free(options.source_directories.items);
 	if (!error)
 		return 0;

@@ -18,6 +18,7 @@ static const struct route {
 	{ "functions", answer_functions }, { "function", answer_function, true },
 	{ "tree", answer_tree },	   { "source", answer_source, true },
 	{ "outline", answer_outline },	   { "call", answer_call, true },
+	{ "arguments", answer_arguments },
 };
 
 struct parameters {
@@ -83,6 +84,7 @@ static struct question read_question(struct viewer *viewer, struct parameters *g
 			strcmp(text_or(given, "reach", ""), "descendants") == 0 ? FLAME_PIXELS : 0,
 		.with_source_text = true,
 		.track = number_or(given, "track", 0, UINT32_MAX),
+		.depth = number_or(given, "depth", 0, UINT32_MAX),
 		.columns = number_or(given, "columns", 0, MOST_COLUMNS),
 		.bucket = number_or(given, "bucket", 0, UINT32_MAX),
 		.shown = { number_or(given, "start", 0, INT64_MAX),

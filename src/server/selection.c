@@ -71,6 +71,8 @@ static struct error *select_side(struct viewer *viewer, enum side side,
 	if (document->timeline &&
 	    memcmp(&filters->window, &document->window, sizeof(struct window)) != 0) {
 		out->filtered = profile_new();
+		if (timeline_is_share(event))
+			timeline_add_shares(timeline_catalog(document->timeline), out->filtered);
 		struct error *error =
 			timeline_to_profile(document->timeline, ALL_TRACKS, filters->window,
 					    document->subtracts_hooks, out->filtered);
