@@ -1,6 +1,9 @@
 """Real programs give their native results under --trace-children=yes. Run by `make soak`."""
 
+import ctypes
+import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -8,7 +11,7 @@ import sys
 from pathlib import Path
 
 from support import callgrind_format
-from support import EVERYCALL, TESTS, Scenario, needs
+from support import BUILD, EVERYCALL, TESTS, Scenario, arcs, needs
 
 ROOT = TESTS.parent
 FOLLOW = [EVERYCALL, "count", "-q", "--trace-children=yes"]
@@ -16,8 +19,36 @@ PYTHON_TESTS = """threading thread threading_local threadsignals signal subproce
     posix fork1 wait3 wait4 faulthandler select selectors poll epoll queue resource fcntl pty eintr
     decimal json re zlib hashlib math""".split()
 
+POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin"), default=Path("/usr/bin"))
+PR_SET_CHILD_SUBREAPER = 36
+NOBODY = 65534
+
+
+def has_children():
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def unattached_segments():
+    rows = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
+    return {segment for _, segment, _, _, _, _, attachments, *_ in rows if attachments == "0"}
+
 
 class Soak(Scenario):
+    def setUp(self):
+        super().setUp()
+        # Whatever a test leaves running becomes a child of this process.
+        self.assertEqual(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), 0)
+        self.addCleanup(self.check_nothing_is_left, unattached_segments())
+
+    def check_nothing_is_left(self, earlier_segments):
+        self.wait_until(lambda: not has_children(), "the last process to end")
+        self.assertLessEqual(unattached_segments(), earlier_segments)
+
     def follow(self, *command, timeout=1800):
         (self.directory / "profiles").mkdir(exist_ok=True)
         return self.run_here(*FOLLOW, "-o", self.directory / "profiles/%p-%n", *command, timeout=timeout)
@@ -77,6 +108,55 @@ class Soak(Scenario):
         self.assertEqual((server.wait(60), server.stderr.read()), (0, ""))
         self.check_profiles(2)
 
+    @needs(str(POSTGRES / "postgres"), str(POSTGRES / "pgbench"))
+    def test_postgresql_under_pgbench(self):
+        # PostgreSQL refuses to run as root, and another user may not reach the build.
+        user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+        for program in "everycall", "everycall-engine":
+            shutil.copy(BUILD / program, self.directory)
+        self.directory.chmod(0o777)
+
+        def run(program, *words):
+            place = {"PGHOST": str(self.directory), "PGUSER": "test", "PGDATABASE": "postgres"}
+            return self.run_here(POSTGRES / program, *words, env=place, timeout=600, **user)
+
+        self.assertEqual(run("initdb", "--no-sync", "--auth=trust", "--username=test", "data").returncode, 0)
+        command = ["./everycall", "count", "-q", "--trace-children=yes", "--log-file=warnings", "-o",
+                   "profiles/", POSTGRES / "postgres", "-D", "data", "-F", "-h", "", "-k", self.directory]
+        server = subprocess.Popen(command, cwd=self.directory, stderr=subprocess.DEVNULL, **user)
+        self.addCleanup(server.wait, 120)
+        self.addCleanup(server.send_signal, signal.SIGINT)
+        self.wait_until(lambda: run("pg_isready").returncode == 0, "the server")
+        self.assertEqual(run("pgbench", "--initialize").returncode, 0)
+        self.assertIn("processed: 2000/2000", run("pgbench", "--client=4", "--transactions=500").stdout)
+        balance = run("psql", "-Atc", "select count(*), sum(delta) = (select sum(abalance) "
+                      "from pgbench_accounts) from pgbench_history")
+        self.assertEqual(balance.stdout, "2000|t\n")
+        server.send_signal(signal.SIGINT)
+        self.assertEqual((server.wait(120), (self.directory / "warnings").read_text()), (0, ""))
+
+        # Each client's backend has a profile, and between them they hold every transaction's insert.
+        parts = [part for file in self.directory.glob("profiles/*") for part in callgrind_format.read(file)]
+        inserts = [sum(calls for (_, callee), (calls, _) in arcs(part).items() if callee == "heap_insert")
+                   for part in parts]
+        self.assertEqual(inserts.count(500), 4, inserts)
+
+    @needs("bwrap")
+    def test_bwrap(self):
+        script = "sh -c 'seq 1000 | sort -r | sha256sum; (exit 3) || echo $?; exit 4' || echo $?"
+        sandbox = "bwrap --ro-bind / / --proc /proc --dev /dev --die-with-parent"
+        if self.run_here(*sandbox.split(), "--unshare-all", "true").returncode:
+            self.skipTest("namespaces are forbidden here")
+        self.assert_native(f"{sandbox} --unshare-user --unshare-pid --unshare-net {script}", 6)
+
+        # These cannot be followed: one has its own shared memory, and one lacks everycall's files.
+        bare = "bwrap --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --unshare-user"
+        for command in f"{sandbox} --unshare-all {script}", f"{bare} {script}":
+            with self.subTest(command):
+                done = self.follow("bash", "-ec", command)
+                self.assertEqual((done.returncode, done.stdout), (0, self.shell(command)))
+                self.assertRegex(done.stderr, "^(everycall: warning: .* unprofiled: .*\n)+$")
+
     @needs("node", "java", "go", "luajit")
     def test_runtimes(self):
         self.assert_native(f"cp '{ROOT}'/bench/runtimes/* .; sh -e setup.sh\n"
@@ -103,8 +183,8 @@ class Soak(Scenario):
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
             try:
                 for _ in range(100):
-                    done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "cache",
-                                         "--tool", f"'{EVERYCALL}' count", *cases, timeout=600)
+                    done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache",
+                                         "cache", "--tool", f"'{EVERYCALL}' count", *cases, timeout=600)
                     self.assertEqual(done.returncode, 0, done.stdout)
             finally:
                 busy.kill()

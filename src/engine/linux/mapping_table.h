@@ -36,8 +36,8 @@ struct mapping *mapping_from(uint64_t address);
 struct mapping *mapping_at(uint64_t address);
 
 // Visits the mappings that overlap a range. The body may change their flags, but not the table.
-#define FOR_EACH_MAPPING(each, low, high)                                      \
-	for (struct mapping *each = (low) < (high) ? mapping_from(low) : NULL; \
+#define FOR_EACH_MAPPING(each, low, high)                                         \
+	for (struct mapping * (each) = (low) < (high) ? mapping_from(low) : NULL; \
 	     (each) && (each)->start < (high); (each) = mapping_from((each)->end))
 
 void mapping_table_add(struct mapping mapping); // Replaces what was there.

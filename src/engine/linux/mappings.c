@@ -375,8 +375,10 @@ static void add_pieces(struct moving moving, const uint64_t arguments[6], long s
 	for (struct mapping *piece = moving.pieces; piece < moving.pieces + moving.count; piece++) {
 		if (syscall_failed(start)) {
 			// A move of several mappings can fail after the first few.
-			if (arguments[3] & MREMAP_FIXED && !mapping_at(piece->start))
-				add_moved(*piece, arguments[4] - from);
+			uint64_t distance = arguments[4] - from;
+			if (arguments[3] & MREMAP_FIXED && !mapping_at(piece->start) &&
+			    kernel_has(piece->start + distance, piece->end + distance))
+				add_moved(*piece, distance);
 			continue;
 		}
 		if (grows && piece == moving.pieces + moving.count - 1)

@@ -261,7 +261,7 @@ long proc_self_after_syscall(long number, const uint64_t arguments[6], long resu
 		read_status(call, arguments, &status);
 	else
 		proc_views_after_syscall(number, arguments, result);
-	if (own_program_is_engine(&status))
+	if (call && own_program_is_engine(&status))
 		call_for_program(call, arguments, opens(number) ? result : -1, &result);
 	return result;
 }

@@ -228,10 +228,9 @@ bool seccomp_refuses(const struct emulation *call, uint32_t architecture, long n
 	switch (verdict & SECCOMP_RET_ACTION_FULL) {
 	case SECCOMP_RET_ALLOW:
 	case SECCOMP_RET_LOG:
-		return false;
-	case SECCOMP_RET_TRACE:
+	case SECCOMP_RET_TRACE: // For these two, the kernel asks the supervisor.
 	case SECCOMP_RET_USER_NOTIF:
-		return false; // The kernel asks the supervisor when the call is passed on.
+		return false;
 	case SECCOMP_RET_ERRNO:
 		*result = -(long)MIN(verdict & SECCOMP_RET_DATA, LARGEST_ERRNO);
 		return true;

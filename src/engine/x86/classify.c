@@ -24,7 +24,7 @@ static enum instruction_kind inquiry_kind(ZydisMnemonic mnemonic)
 	if (mnemonic == ZYDIS_MNEMONIC_RDTSCP && session->settings.repeatable)
 		return INSTRUCTION_RDTSCP;
 	if (mnemonic == ZYDIS_MNEMONIC_CPUID)
-		return session->settings.shows_haswell ? INSTRUCTION_CPUID : INSTRUCTION_FINAL;
+		return INSTRUCTION_CPUID;
 	if (mnemonic == ZYDIS_MNEMONIC_XGETBV && session->settings.shows_haswell)
 		return INSTRUCTION_XGETBV;
 	if (IS_ONE_OF(mnemonic, ZYDIS_MNEMONIC_RDRAND, ZYDIS_MNEMONIC_RDSEED) &&

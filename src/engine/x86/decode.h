@@ -36,8 +36,8 @@ enum instruction_kind {
 	INSTRUCTION_SYSCALL,
 	INSTRUCTION_INTERRUPT, // int3, int1 and int n.
 	INSTRUCTION_IRET,
-	INSTRUCTION_CPUID, // These three only for --cpu=haswell.
-	INSTRUCTION_XGETBV,
+	INSTRUCTION_CPUID,
+	INSTRUCTION_XGETBV, // These two only for --cpu=haswell.
 	INSTRUCTION_READ_RANDOM,
 	INSTRUCTION_RDTSC, // These two only for --repeatable.
 	INSTRUCTION_RDTSCP,
