@@ -1,0 +1,41 @@
+# Stops the configuration with a list of all that the build needs and this machine lacks.
+
+include(CheckIncludeFiles)
+set(missing)
+
+# A failure is not kept in the cache, so that the next run looks again.
+function(require_library library headers package)
+  set(CMAKE_REQUIRED_LIBRARIES ${library})
+  set(CMAKE_REQUIRED_QUIET ON)
+  string(MAKE_C_IDENTIFIER HAS_${library} found)
+  check_include_files("${headers}" ${found})
+  if(NOT ${found})
+    unset(${found} CACHE)
+    set(missing "${missing}\n  lib${library} and its headers (Debian: ${package})" PARENT_SCOPE)
+  endif()
+endfunction()
+
+require_library(Zydis Zydis/Zydis.h libzydis-dev)
+require_library(dw elfutils/libdw.h libdw-dev)
+require_library(elf libelf.h libelf-dev)
+require_library(debuginfod elfutils/debuginfod.h libdebuginfod-dev)
+require_library(iberty libiberty/demangle.h libiberty-dev)
+require_library(deflate libdeflate.h libdeflate-dev)
+require_library(lzma lzma.h liblzma-dev)
+require_library(z zlib.h zlib1g-dev)
+require_library(zstd zstd.h libzstd-dev)
+require_library(jansson jansson.h libjansson-dev)
+require_library(protobuf-c protobuf-c/protobuf-c.h libprotobuf-c-dev)
+require_library(microhttpd microhttpd.h libmicrohttpd-dev)
+if(EVERYCALL_TESTS)
+  require_library(cmocka "stdarg.h;stddef.h;setjmp.h;cmocka.h" libcmocka-dev)
+endif()
+
+find_program(PROTOC_C protoc-c)
+if(NOT PROTOC_C)
+  string(APPEND missing "\n  the program protoc-c (Debian: protobuf-c-compiler)")
+endif()
+
+if(missing)
+  message(FATAL_ERROR "everycall cannot be built without these:${missing}")
+endif()
