@@ -9,7 +9,8 @@ UNITTEST = cd tests && python3 -B -m unittest -v
 # $(call build,DIRECTORY,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1)
 
-.PHONY: all demo install package test test-install test-fresh-debian lint bench soak fuzz clean
+.PHONY: all demo install package dist test test-install test-dist test-clients test-fresh-debian \
+	lint bench soak fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -29,6 +30,9 @@ package: all
 	@$(NEEDS) package
 	cd build && cpack
 
+dist: all
+	@cmake --build build --target dist
+
 test:
 	@$(NEEDS) build
 	@$(NEEDS) plugins package test
@@ -42,6 +46,14 @@ test-install:
 	@$(NEEDS) build
 	@$(NEEDS) plugins package test
 	$(UNITTEST) soak.test_install
+
+test-dist: dist
+	@$(NEEDS) roots
+	$(UNITTEST) project.bare_roots
+
+test-clients: all
+	@$(NEEDS) clients
+	python3 -B bench/clients.py --tool build/everycall
 
 test-fresh-debian:
 	@$(NEEDS) fresh-debian

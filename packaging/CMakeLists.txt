@@ -1,5 +1,5 @@
-# What an installation has besides the programs, and the Debian package. No file names the prefix,
-# so the tree can be moved.
+# What an installation has besides the programs, the archive, and the Debian package. No file names
+# the prefix, so the tree can be moved.
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(made ${CMAKE_CURRENT_BINARY_DIR})
@@ -30,12 +30,16 @@ install(DIRECTORY ${top}/docs ${top}/examples DESTINATION share/doc/everycall US
 install(FILES ${top}/README.md ${top}/CONTRIBUTING.md ${top}/LICENSE DESTINATION share/doc/everycall)
 install(FILES ${top}/plugins/gcc/COPYING DESTINATION share/doc/everycall/plugins/gcc)
 
+install(PROGRAMS gate.sh DESTINATION share/everycall)
+
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(everycall-config-version.cmake COMPATIBILITY SameMajorVersion)
 configure_file(everycall-config.cmake.in everycall-config.cmake @ONLY)
 configure_file(everycall.pc.in everycall.pc @ONLY)
 install(FILES ${made}/everycall-config.cmake ${made}/everycall-config-version.cmake DESTINATION lib/cmake/everycall)
 install(FILES ${made}/everycall.pc DESTINATION lib/pkgconfig)
+
+add_subdirectory(portable)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The everycall project")

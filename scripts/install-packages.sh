@@ -26,6 +26,9 @@ packages_of() {
 		clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
 	soak) echo redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite \
 		postgresql bubblewrap:bwrap ;;
+	clients) echo python3 valgrind:valgrind nodejs:node npm:npm git:git python3-torch python3-dev \
+		qtbase5-dev g++:g++ pkgconf:pkg-config ;;
+	roots) echo python3 debootstrap musl-tools:musl-gcc ;;
 	fuzz) echo clang:clang libclang-rt-14-dev ;;
 	fresh-debian) echo debootstrap git:git ;;
 	*) echo "unknown group $1" >&2 && exit 2 ;;

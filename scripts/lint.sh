@@ -14,7 +14,7 @@ files() {
 status=0
 scripts/check-layers.sh || status=1
 scripts/check-symbols.sh "$build" || status=1
-files '.*\.(c|h|cpp)' src include plugins tests bench examples |
+files '.*\.(c|h|cpp)' src include packaging plugins tests bench examples |
 	xargs -0 "$(command -v clang-format-14 || echo clang-format)" --dry-run -Werror || status=1
 files '.*\.(sh|bash)|\.ci/run' scripts tests bench examples packaging plugins web .ci |
 	xargs -0 shellcheck || status=1

@@ -14,6 +14,18 @@ int main(void) { for (int i = 0; i < 7; i++) chosen(), other(); }
 """
 
 
+def first_page(everycall, file):
+    """What the viewer serves at the address that it prints."""
+    with subprocess.Popen([*everycall, "view", "-q", "--no-open", file], stdout=subprocess.PIPE,
+                          text=True) as server:
+        try:
+            browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with browser.open(server.stdout.readline().strip(), timeout=30) as page:
+                return page.read()
+        finally:
+            server.kill()
+
+
 class Installation(Scenario):
     def setUp(self):
         super().setUp()
@@ -39,15 +51,7 @@ class Installation(Scenario):
         for file in ("counted.out", "compat.out", "plain.trace", "hooked.trace"):
             self.assertEqual(self.calls(everycall, file), {"chosen": 7, "other": 7}, file)
         self.assertEqual(self.calls(everycall, "chosen.trace"), {"chosen": 7})
-
-        with subprocess.Popen([everycall, "view", "-q", "--no-open", "hooked.trace"], cwd=self.directory,
-                              stdout=subprocess.PIPE, text=True) as server:
-            try:
-                browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-                with browser.open(server.stdout.readline().strip(), timeout=30) as page:
-                    self.assertIn(b"<title>everycall", page.read())
-            finally:
-                server.kill()
+        self.assertIn(b"<title>everycall", first_page([everycall], self.directory / "hooked.trace"))
 
     def unpack(self, folder, tree):
         """Checks what the package in a folder declares, and unpacks it."""
