@@ -281,6 +281,9 @@ static struct error *read_line(struct perf_reader *reader, char *line)
 			       ? NULL
 			       : close_sample(reader);
 	if (is_tabbed_frame(line)) {
+		// What came before was a sample's first line, with only the address of its data.
+		if (!reader->indents_with_tabs)
+			reader->sample.frames.count = 0;
 		reader->indents_with_tabs = true;
 		return add_frame(reader, line);
 	}
