@@ -2,6 +2,7 @@
 
 #include "channel/shared_code.h"
 #include "count/columns.h"
+#include "count/inlinings.h"
 #include "count/shares.h"
 
 #define UNPAID_NAME "(skipped code)"
@@ -25,11 +26,10 @@ struct attributor {
 	size_t columns[EVENT_COUNT]; // In the profile; or NO_EVENT.
 
 	// Neighbouring instructions mostly share these.
-	uint32_t line_object, line_file, line_inlined;
+	uint32_t line_object, line_file, line_inlining;
 	struct source_line line;
 
-	struct names inlined_symbols; // Their addresses, numbered as the names are.
-	ARRAY_OF(uint32_t) inlined_names;
+	struct inlinings inlinings;
 
 	struct names instructions; // Only if there are jumps.
 	int64_t *instruction_runs;
@@ -37,20 +37,6 @@ struct attributor {
 	struct shares shares;
 	uint32_t shared_context;
 };
-
-static uint32_t inlined_name(struct attributor *self, const char *symbol)
-{
-	if (!symbol)
-		return 0;
-	// Demangling is slow, and one function is inlined in many places.
-	uint32_t number = names_add_bytes(&self->inlined_symbols, &symbol, sizeof(symbol));
-	if (number == self->inlined_names.count) {
-		CLEANUP(free_memory)
-		char *name = name_of_symbol(symbol, self->namer->demangle);
-		ARRAY_ADD(self->inlined_names, profile_name(self->profile, name));
-	}
-	return self->inlined_names.items[number];
-}
 
 static struct location locate_fully(struct attributor *self, uint32_t object, uint64_t run_address)
 {
@@ -66,9 +52,11 @@ static struct location locate_fully(struct attributor *self, uint32_t object, ui
 			self->line_file =
 				self->line.file ? profile_name(self->profile, self->line.file) : 0;
 		if (self->line.inlined != earlier.inlined)
-			self->line_inlined = inlined_name(self, self->line.inlined);
+			self->line_inlining = inlinings_find(&self->inlinings, self->line.inlined);
 	}
-	return (struct location){ address, self->line_file, self->line.number, self->line_inlined };
+	struct location location = { address, self->line_file, self->line.number };
+	location_set_inlining(&location, self->profile, self->line_inlining);
+	return location;
 }
 
 static struct location locate(struct attributor *self, uint32_t object, uint64_t address)
@@ -357,6 +345,7 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 	CLEANUP(free_memory)
 	struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
 	struct attributor self = { session, namer, addresses, lines, profile, payers };
+	self.inlinings = (struct inlinings){ profile, namer->demangle };
 	for (size_t event = 0; event < EVENT_COUNT; event++)
 		self.columns[event] = columns_find(profile, event);
 	for (uint32_t i = 1; i < session->count.fragments; i++)
@@ -365,7 +354,6 @@ void attribute_tally(const struct tally *tally, struct namer *namer, bool addres
 		add_arc(&self, tally, i);
 	add_jumps_and_events(&self, tally);
 	add_shares(&self);
-	names_free(&self.inlined_symbols);
-	free(self.inlined_names.items);
+	inlinings_free(&self.inlinings);
 	profile_normalize(profile);
 }

@@ -167,6 +167,13 @@ static inline const struct inlining *profile_inlining_at(const struct profile *p
 	return &profile->inlinings.items[number - 1];
 }
 
+static inline void location_set_inlining(struct location *location, const struct profile *profile,
+					 uint32_t number)
+{
+	location->inlining = number;
+	location->inlined = number ? profile_inlining_at(profile, number)->name : 0;
+}
+
 // Traces and samples have none of these.
 static inline bool profile_has_places(const struct profile *profile)
 {

@@ -19,6 +19,17 @@ struct walk {
 	bool is_damaged;
 };
 
+// A number from another unit's entry would be one of that unit's line table.
+static uint32_t file_number(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute found;
+	Dwarf_Word number;
+	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 &&
+			       found.cu == die->cu
+		       ? MIN(number, UINT32_MAX)
+		       : UINT32_MAX;
+}
+
 // Returns the new call, or the caller if it cannot be read.
 static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t caller)
 {
@@ -29,10 +40,12 @@ static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t caller)
 		return caller;
 	}
 	uint32_t call = walk->inlining->calls.count;
-	ARRAY_ADD(walk->inlining->calls, { names_text(walk->names, names_add(walk->names, name)),
-					   caller, debug_info_number(die, DW_AT_decl_line),
-					   debug_info_number(die, DW_AT_call_line),
-					   debug_info_number(die, CALL_DISCRIMINATOR) });
+	ARRAY_ADD(walk->inlining->calls,
+		  { names_text(walk->names, names_add(walk->names, name)), caller,
+		    debug_info_number(die, DW_AT_decl_line),
+		    debug_info_number(die, DW_AT_call_line),
+		    debug_info_number(die, CALL_DISCRIMINATOR), file_number(die, DW_AT_decl_file),
+		    file_number(die, DW_AT_call_file) });
 	Dwarf_Addr base, start, end;
 	ptrdiff_t offset = 0;
 	while ((offset = dwarf_ranges(die, offset, &base, &start, &end)) > 0)

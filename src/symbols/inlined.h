@@ -13,6 +13,7 @@ struct inlined_call {
 	uint32_t caller;	      // The inlined call that holds this one, or NOT_INLINED.
 	uint32_t declared_line;	      // Of the callee.
 	uint32_t line, discriminator; // Of the call.
+	uint32_t declared_file, file; // Numbers in the unit's line table; or UINT32_MAX.
 };
 
 // Holds from its address up to the next row's.

@@ -14,6 +14,7 @@ struct table {
 	line_rows rows;
 	const char **files; // By the rows' numbers.
 	struct inlined_calls inlining;
+	struct source_call *calls; // For each of those.
 };
 
 struct lines {
@@ -49,6 +50,7 @@ void lines_close(struct lines *lines)
 	for (size_t i = 0; i < lines->units.all.count; i++) {
 		free(lines->tables[i].rows.items);
 		free(lines->tables[i].files);
+		free(lines->tables[i].calls);
 		inlined_free(&lines->tables[i].inlining);
 	}
 	free(lines->tables);
@@ -58,19 +60,40 @@ void lines_close(struct lines *lines)
 	free(lines);
 }
 
-// A unit lists many more files than it has code from.
+// A unit lists many more files than it has code from, so each is named when it is first needed.
+static const char *name_file(struct lines *lines, const struct line_header *header,
+			     struct table *table, uint32_t file)
+{
+	if (file >= header->files.count)
+		return NULL;
+	if (!table->files[file]) {
+		CLEANUP(free_memory) char *path = line_header_path(header, file);
+		table->files[file] = names_text(&lines->files, names_add(&lines->files, path));
+	}
+	return table->files[file];
+}
+
 static void name_files(struct lines *lines, const struct line_header *header, struct table *table)
 {
 	table->files = allocate(header->files.count, sizeof(*table->files));
-	ARRAY_FOR_EACH(row, table->rows) {
-		if (row->file >= header->files.count) {
+	ARRAY_FOR_EACH(row, table->rows)
+		if (!name_file(lines, header, table, row->file))
 			row->file = NO_LINE_FILE;
-		} else if (!table->files[row->file]) {
-			CLEANUP(free_memory) char *path = line_header_path(header, row->file);
-			uint32_t number = names_add(&lines->files, path);
-			table->files[row->file] = names_text(&lines->files, number);
-		}
-	}
+}
+
+static void describe_calls(struct lines *lines, const struct line_header *header,
+			   struct table *table)
+{
+	table->calls = allocate(table->inlining.calls.count, sizeof(*table->calls));
+	struct source_call *next = table->calls;
+	ARRAY_FOR_EACH(call, table->inlining.calls)
+		*next++ = (struct source_call){
+			.outer = call->caller == NOT_INLINED ? NULL : &table->calls[call->caller],
+			.symbol = call->name,
+			.file = name_file(lines, header, table, call->declared_file),
+			.call_file = name_file(lines, header, table, call->file),
+			.call_line = call->line,
+		};
 }
 
 // Many rows differ from the one before only in their column or their discriminator.
@@ -106,6 +129,7 @@ void lines_read(struct lines *lines, uint64_t address)
 	line_program_read(lines->info, unit, &header, &table->rows);
 	join_rows_of_one_line(&table->rows);
 	name_files(lines, &header, table);
+	describe_calls(lines, &header, table);
 	table->is_read = true;
 }
 
@@ -125,6 +149,6 @@ bool lines_find(const struct lines *lines, uint64_t address, struct source_line 
 	}
 	uint32_t call = inlined_find(&table->inlining, address, &out->end);
 	if (call != NOT_INLINED)
-		out->inlined = table->inlining.calls.items[call].name;
+		out->inlined = &table->calls[call];
 	return true;
 }

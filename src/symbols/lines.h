@@ -5,13 +5,20 @@
 
 #include <stdint.h>
 
+// A place where a function was inlined. It lives until lines_close().
+struct source_call {
+	const struct source_call *outer; // The one whose code has this call; or NULL.
+	const char *symbol, *file;	 // Of the function. Equal symbols are the same pointer.
+	const char *call_file;		 // Either file may be NULL.
+	uint32_t call_line;
+};
+
 // The line that the addresses from `start` up to `end` belong to.
 struct source_line {
 	uint64_t start, end;
 	const char *file; // NULL if unknown. Equal names are the same pointer, until lines_close().
 	uint32_t number;
-	// The symbol of the innermost inlined function, or NULL. Equal ones are the same pointer.
-	const char *inlined;
+	const struct source_call *inlined; // The innermost; or NULL.
 };
 
 struct lines;
