@@ -8,10 +8,11 @@
 #include "runtime/map.h"
 
 // These bound the growth of the code.
-#define LEAST_WEIGHT_INLINED (FULL_WEIGHT / 4)
+#define LEAST_WEIGHT_INLINED (FULL_WEIGHT * 25 / 100)
 #define MOST_OPEN_CALLS 8
 #define MOST_RECURSIVE_CALLS 3
-#define PROMOTIONS_PER_STEP 256 // After each so many, a site must be hotter.
+#define MOST_DISPATCHED_CALLS 2
+#define GROWTH_STEP (128 << 10) // After each so many bytes of hot code, a site must be hotter.
 
 // A frame costs next to nothing beside a call of so many instructions.
 #define LONGEST_CALL 2000
@@ -21,12 +22,17 @@
 
 static struct map refused; // The scopes of functions whose inlined calls kept failing.
 static struct map targets; // The address of an indirect branch, to a note of its target.
-static uint32_t promotions;
+static size_t hot_size;
 
 void promotion_forget(void)
 {
 	map_clear(&targets);
-	promotions = 0;
+	hot_size = 0;
+}
+
+void promotion_note_growth(size_t bytes)
+{
+	hot_size += bytes;
 }
 
 static bool is_eager(void)
@@ -54,17 +60,20 @@ static bool needs_frame(uint32_t caller, uint32_t callee, const struct code_addr
 	       target->flags & RANGE_PLT || probe_needs_frame(callee);
 }
 
-bool promotion_allows_inlining(const struct version *caller, uint32_t callee,
+bool promotion_allows_inlining(const struct version *caller, uint64_t site, uint32_t callee,
 			       const struct code_address *target)
 {
-	unsigned open = 0, recursive = 0;
+	unsigned open = 0, recursive = 0, dispatched = 0;
 	for (uint32_t arc = caller->inlined; arc; arc = inlined_call(arc)->caller.inlined) {
 		open++;
+		dispatched += promotion_target_of(session->arcs[arc].site) == MANY_TARGETS;
 		recursive += inlined_call(arc)->entry == target->address;
 	}
+	dispatched += promotion_target_of(site) == MANY_TARGETS;
 	// Generated code changes too often to pay.
 	return target->object && open < MOST_OPEN_CALLS && recursive < MOST_RECURSIVE_CALLS &&
-	       !caller->stack_loaded && !map_get(&refused, target->address, target->object) &&
+	       dispatched <= MOST_DISPATCHED_CALLS && !caller->stack_loaded &&
+	       !map_get(&refused, target->address, target->object) &&
 	       !needs_frame(context_scope(caller->context), callee, target);
 }
 
@@ -75,7 +84,9 @@ static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
 	struct version version = cache_version_at(fragment, position);
 	uint8_t *start = translation->code + cache_position(fragment, position)->host_offset;
 	if (translation->dead || translation->keeps_frame || !session->fragments[fragment].object ||
-	    is_diverted(start) || !promotion_allows_inlining(&version, callee, target))
+	    is_diverted(start) ||
+	    !promotion_allows_inlining(&version, cache_address_of(fragment, position), callee,
+				       target))
 		return false;
 	version.is_hot = true;
 	version.weight = FULL_WEIGHT;
@@ -87,7 +98,6 @@ static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
 		.kind = EXIT_PROMOTED,
 	});
 	cache_set_patch_point(exit, patch_divert(start, cache_exit_stub(exit)));
-	promotions++;
 	return true;
 }
 
@@ -95,7 +105,7 @@ void promotion_note_return(const struct slot *slot, uint32_t counter)
 {
 	const struct arc *arc = &session->arcs[counter / 2];
 	struct counter calls = slot_arc_counters(slot)[counter];
-	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + promotions / PROMOTIONS_PER_STEP);
+	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + hot_size / GROWTH_STEP);
 	if (!mode_inlines() || is_eager() || calls.count < needed ||
 	    (mode_counts() && calls.sum / LONGEST_CALL > calls.count))
 		return;

@@ -20,12 +20,14 @@ void promotion_forget(void); // With the code.
 // A return has found the arc's counter at a round number, or may have.
 void promotion_note_return(const struct slot *slot, uint32_t counter);
 
+void promotion_note_growth(size_t bytes); // Of hot code.
+
 // For --hot-calls=1. Returns whether the exit's call site is promoted, and so needs no link.
 bool promotion_at_once(uint32_t exit, uint32_t callee, const struct code_address *target);
 
 bool promotion_wants_inlining(const struct version *caller);
 uint16_t promotion_weight_inside(const struct version *caller);
-bool promotion_allows_inlining(const struct version *caller, uint32_t callee,
+bool promotion_allows_inlining(const struct version *caller, uint64_t site, uint32_t callee,
 			       const struct code_address *target);
 
 // The fragment's inlined call must be expanded for the thread to go on.

@@ -10,6 +10,7 @@
 #include "engine/stack/inlined.h"
 #include "engine/x86/calls.h"
 #include "engine/x86/guards.h"
+#include "engine/x86/reserved.h"
 
 #define FAILURE_SIZE 24
 #define POP_RCX 0x59
@@ -19,36 +20,37 @@ static void emit_move(enum gpr to, enum gpr from)
 	emit_op(MOV_LOAD, to, in_register(from));
 }
 
-// Ends a guard that has kept rcx in r11, and has moved the stack pointer up by `popped`.
+// Ends a guard that has kept rcx in the scratch register, and has moved the stack pointer up by
+// `popped`.
 static void end_guard(const struct builder *builder, enum exit_kind kind, uint64_t target,
 		      int32_t popped)
 {
 	struct aside failure = cache_begin_cold_code(FAILURE_SIZE);
-	emit_move(RCX, R11);
+	emit_move(RCX, reserved_scratch());
 	if (popped)
 		emit_op(LEA, RSP, at_base(RSP, -popped));
 	branch_to_exit(branch_new_exit(builder, kind, target));
 	emit_end_aside(failure);
 	guard_emit_branch(failure.start);
-	emit_move(RCX, R11);
+	emit_move(RCX, reserved_scratch());
 }
 
 static void emit_level_guard(const struct builder *builder, uint32_t context, uint64_t target)
 {
-	emit_move(R11, RCX);
+	emit_move(reserved_scratch(), RCX);
 	emit_op(MOVZX8, RCX, calls_idle_flag(context)); // movzx ecx, gs:[idle]
 	guard_emit_compare(RCX, !context_is_nested(context));
 	end_guard(builder, EXIT_WRONG_LEVEL, target, 0);
 }
 
-// The target is in r11, and rcx is spilled.
+// The target is in the scratch register, and rcx is spilled.
 static void emit_target_guard(const struct builder *builder, uint64_t target)
 {
 	struct aside failure = cache_begin_cold_code(FAILURE_SIZE);
 	emit_unspill(0, RCX);
 	branch_to_engine(builder, EXIT_WRONG_TARGET);
 	emit_end_aside(failure);
-	guard_emit_compare(R11, target);
+	guard_emit_compare(reserved_scratch(), target);
 	guard_emit_branch(failure.start);
 	emit_unspill(0, RCX);
 }
@@ -60,7 +62,7 @@ static uint64_t own_return_address(const struct builder *builder)
 
 static void emit_pop_return_address(const struct builder *builder)
 {
-	emit_move(R11, RCX);
+	emit_move(reserved_scratch(), RCX);
 	emit_byte(POP_RCX);
 	guard_emit_compare(RCX, own_return_address(builder));
 	end_guard(builder, EXIT_EXPAND, 0, sizeof(uint64_t));
@@ -100,7 +102,7 @@ static void emit_inlined_call(struct builder *builder, uint32_t callee, uint64_t
 	    (context_is_nested(call.context) || !call_graph_spares_inlined_test(arc)))
 		emit_level_guard(builder, call.context, target);
 	if (!call.is_tail_call)
-		emit_push_constant(call.return_address, R11);
+		emit_push_constant(call.return_address, reserved_scratch());
 	struct version inside = {
 		.context = call.context,
 		.inlined = arc,
@@ -167,7 +169,7 @@ void inlining_translate_call(struct builder *builder, const struct destination *
 	struct code_address target = code_address_of(address);
 	if (builder->request.call_form == CALL_BY_WEIGHT && promotion_wants_inlining(version)) {
 		uint32_t callee = scope_for_call(version->context, builder->address, &target);
-		if (promotion_allows_inlining(version, callee, &target)) {
+		if (promotion_allows_inlining(version, builder->address, callee, &target)) {
 			emit_inlined_call(builder, callee, target.address);
 			return;
 		}

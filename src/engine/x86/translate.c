@@ -1,5 +1,6 @@
 #include "engine/x86/translate.h"
 
+#include "engine/cache/promotion.h"
 #include "engine/callbacks.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
@@ -340,6 +341,8 @@ uint32_t translate(struct translate_request request)
 	uint32_t first = translate_fragment(&builder, request);
 	while (builder.follower.address)
 		translate_fragment(&builder, builder.follower);
+	if (request.version.is_hot)
+		promotion_note_growth(emit_cursor - builder.chain_start);
 	return first;
 }
 
