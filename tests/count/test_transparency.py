@@ -84,7 +84,10 @@ class Memory(Transparency):
 
     def test_32_threads_fit_in_4_gib(self):
         self.needs_plain_build()
-        self.assertEqual(self.assert_native("thirty_two_threads", preexec_fn=address_space(4 << 30)), 32 * 5)
+        # Each of malloc's arenas takes 64 MiB, and their number would follow that of the cores.
+        cost = self.assert_native("thirty_two_threads", preexec_fn=address_space(4 << 30),
+                                  env={**os.environ, "MALLOC_ARENA_MAX": "4"})
+        self.assertEqual(cost, 32 * 5)
 
 
 class Proc(Transparency):
