@@ -206,6 +206,8 @@ struct session_settings {
 	// down to a power of two.
 	uint64_t hot_calls;
 	uint64_t blocks_per_dump; // Or 0.
+	uint64_t most_stacks;	  // Call stacks that are not folded; 0 if none is recorded.
+	bool stacks_have_sites;	  // Calls from different sites make different stacks.
 	struct simulation simulation;
 	struct rule default_rule;
 	bool is_tracing;

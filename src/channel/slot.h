@@ -49,6 +49,7 @@
 
 #ifndef __ASSEMBLER__
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -72,9 +73,13 @@ struct frame {
 	// The offset of the arc's counter from SLOT_ARCS. An arc has two: for calls into the
 	// outermost activation, and into a nested one.
 	uint32_t arc;
-	uint32_t is_expanded; // No call under it is inlined. Translated code leaves this zero.
-	uint64_t stack;	      // Where the return address lies.
-	uint64_t start;	      // The running total at the call.
+	union {
+		uint32_t is_expanded; // No call under it is inlined. Translated code leaves this
+				      // zero.
+		uint32_t call_stack_offset; // With --stacks, which inlines none: see call_stacks.h.
+	};
+	uint64_t stack; // Where the return address lies.
+	uint64_t start; // The running total at the call.
 };
 
 enum slot_state {
@@ -131,6 +136,16 @@ _Static_assert(offsetof(struct slot, reserved) == SLOT_RESERVED, "assembly offse
 _Static_assert(offsetof(struct slot, parked_flags) == SLOT_PARKED_FLAGS, "assembly offset");
 _Static_assert(offsetof(struct slot, events) == SLOT_EVENTS, "assembly offset");
 _Static_assert(sizeof(struct frame) == FRAME_SIZE, "assembly offset");
+
+static inline void *slot_part(const struct slot *slot, int64_t offset)
+{
+	return (char *)slot + offset;
+}
+
+static inline bool slot_is_running(const struct slot *slot)
+{
+	return slot->state == SLOT_RUNNING || slot->state == SLOT_KICKED;
+}
 
 static inline struct counter *slot_counters(const struct slot *slot)
 {

@@ -1,4 +1,5 @@
 #include "cli/count.h"
+#include "channel/call_stacks.h"
 
 #include "base/log.h"
 #include "base/text.h"
@@ -14,7 +15,8 @@
 
 struct count_options {
 	struct count_config config; // First, so that the table's offsets hold for it too.
-	bool help;
+	bool help, wants_stacks;
+	uint64_t stacks_limit;
 };
 
 static struct error *parse_scope(const char *name, const char *value, void *config)
@@ -109,6 +111,10 @@ static const struct option_spec count_options[] = {
 	  .help = "The same for a whole object: a path, name or pattern." },
 	{ "read-inline-info", FIELD(SWITCH, config.inlined_functions), .initial = "no",
 	  .help = "Mark inlined functions with cfni=." },
+	{ "stacks", FIELD(SWITCH, wants_stacks), .initial = "no",
+	  .help = "Also record the cost and the calls of every call stack." },
+	{ "stacks-limit", FIELD(SIZE, stacks_limit), .argument = "N", .initial = "1000000",
+	  .help = "The most stacks; later ones lose their middle." },
 	{ "separate-callers", FIELD(SIZE, config.callers), .argument = "N", .initial = "0",
 	  .help = "Split functions by N callers." },
 	{ "separate-callers*", PARSED(parse_separate_for_function, "PATTERN"),
@@ -283,6 +289,9 @@ static struct error *run(struct count_options *options, char **words, int *statu
 		return error_new("--separate-recs takes a number from 1 to %d, and "
 				 "--separate-callers from 0",
 				 MOST_LEVELS);
+	if (options->stacks_limit < 1 || options->stacks_limit > MOST_CALL_STACKS)
+		return error_new("--stacks-limit takes a number from 1 to %d", MOST_CALL_STACKS);
+	options->config.settings.most_stacks = options->wants_stacks ? options->stacks_limit : 0;
 	if (!*words)
 		return error_new(
 			"name a program to run: everycall count [OPTIONS] [--] PROGRAM [ARGS]");

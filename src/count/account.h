@@ -33,7 +33,7 @@ struct account {
 
 	struct profile *totals;		 // Of its parts so far, as one cost.
 	uint64_t blocks, blocks_written; // Basic blocks: counted so far, and up to the last part.
-	bool has_warned_of_values;
+	bool has_warned_of_values, has_warned_of_stacks;
 	bool is_spoiled; // Costs were lost, and the user was told.
 };
 

@@ -338,22 +338,51 @@ static void add_jumps_and_events(struct attributor *self, const struct tally *ta
 	free(self->instruction_runs);
 }
 
-void attribute_tally(const struct tally *tally, struct namer *namer, bool addresses, bool lines,
-		     struct profile *profile)
+struct attributor *attributor_new(struct namer *namer, bool addresses, bool lines,
+				  struct profile *profile)
 {
 	const struct session *session = namer->session;
-	CLEANUP(free_memory)
 	struct payer *payers = allocate(2ul * session->count.scopes, sizeof(*payers));
 	struct attributor self = { session, namer, addresses, lines, profile, payers };
 	self.inlinings = (struct inlinings){ profile, namer->demangle };
 	for (size_t event = 0; event < EVENT_COUNT; event++)
 		self.columns[event] = columns_find(profile, event);
+	return copy_bytes(&self, sizeof(self));
+}
+
+void free_attributor(struct attributor **self)
+{
+	inlinings_free(&(*self)->inlinings);
+	free((*self)->payers);
+	free(*self);
+}
+
+struct profile *attributor_profile(const struct attributor *self)
+{
+	return self->profile;
+}
+
+uint32_t attribute_function(struct attributor *self, uint32_t context)
+{
+	return payer_of(self, context)->function;
+}
+
+struct place attribute_place(struct attributor *self, uint32_t context, uint32_t object,
+			     uint64_t address)
+{
+	const struct payer *payer = payer_of(self, context);
+	return (struct place){ payer->function,
+			       .location = locate_for(self, payer, object, address) };
+}
+
+void attribute_tally(struct attributor *self, const struct tally *tally)
+{
+	const struct session *session = self->session;
 	for (uint32_t i = 1; i < session->count.fragments; i++)
-		add_fragment(&self, tally, &session->fragments[i]);
+		add_fragment(self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
-		add_arc(&self, tally, i);
-	add_jumps_and_events(&self, tally);
-	add_shares(&self);
-	inlinings_free(&self.inlinings);
-	profile_normalize(profile);
+		add_arc(self, tally, i);
+	add_jumps_and_events(self, tally);
+	add_shares(self);
+	profile_normalize(self->profile);
 }

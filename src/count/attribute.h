@@ -5,6 +5,17 @@
 #include "count/tally.h"
 #include "profile/profile.h"
 
+struct attributor;
+
 // `addresses` and `lines` say which parts of a location are wanted.
-void attribute_tally(const struct tally *tally, struct namer *namer, bool addresses, bool lines,
-		     struct profile *profile);
+struct attributor *attributor_new(struct namer *namer, bool addresses, bool lines,
+				  struct profile *profile);
+void free_attributor(struct attributor **self); // For CLEANUP.
+struct profile *attributor_profile(const struct attributor *self);
+
+void attribute_tally(struct attributor *self, const struct tally *tally); // Only once.
+
+// Who pays for the context's instructions, and for the one at this run-time address.
+uint32_t attribute_function(struct attributor *self, uint32_t context);
+struct place attribute_place(struct attributor *self, uint32_t context, uint32_t object,
+			     uint64_t address);

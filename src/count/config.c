@@ -31,6 +31,7 @@ void config_derive_settings(struct count_config *config)
 	settings->simulation.modifying_reads = settings->is_cachegrind;
 	settings->default_rule = choices_default_rule(config);
 	settings->most_callers = config->callers;
+	settings->stacks_have_sites = config->inlined_functions;
 	settings->always_needs_levels = settings_count_levels(settings, &settings->default_rule);
 	ARRAY_FOR_EACH(choice, config->choices) {
 		if (choice->kind == CHOICE_CALLERS)

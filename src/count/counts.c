@@ -4,7 +4,10 @@
 #include "count/attribute.h"
 #include "count/columns.h"
 #include "count/sink.h"
+#include "count/stack_balance.h"
+#include "count/stack_tally.h"
 #include "count/validation.h"
+#include "profile/stacks.h"
 
 #include <inttypes.h>
 
@@ -49,6 +52,19 @@ struct namer counts_namer(const struct account *account)
 			       account->config->demangle };
 }
 
+static bool add_stacks(struct account *account, const struct slot_set *set,
+		       struct attributor *attributor)
+{
+	const struct session_settings *settings = &account->config->settings;
+	if (!spoil_on(account, validate_call_stacks(account->client, set, settings)))
+		return false;
+	const struct slot *first_slot = shared_session_slot(&account->client->shared, 0);
+	CLEANUP(stack_tally_free)
+	struct stack_tally tally = stack_tally_count(set, first_slot, settings, attributor);
+	stack_tally_add_to_profile(&tally);
+	return true;
+}
+
 static bool add_counts(struct account *account, uint32_t slot, bool killed, struct profile *profile)
 {
 	const struct callgrind_style *style = &account->config->style;
@@ -58,8 +74,12 @@ static bool add_counts(struct account *account, uint32_t slot, bool killed, stru
 		return false;
 	account->blocks += MAX(tally.blocks, 0);
 	CLEANUP(namer_free) struct namer namer = counts_namer(account);
-	attribute_tally(&tally, &namer, style->addresses, style->lines, profile);
-	return true;
+	CLEANUP(free_attributor)
+	struct attributor *attributor =
+		attributor_new(&namer, style->addresses, style->lines, profile);
+	attribute_tally(attributor, &tally);
+	return !account->config->settings.most_stacks || !set.count ||
+	       add_stacks(account, &set, attributor);
 }
 
 bool counts_give_to_sink(struct account *account, bool killed, int sign)
@@ -135,6 +155,21 @@ static void warn_of_value_limit(struct account *account)
 	}
 }
 
+static void check_stacks(struct account *account, struct profile *profile, bool killed)
+{
+	if (!stack_balance(profile) && !killed && !profile->has_folded_stacks)
+		log_warning(
+			"internal error: the costs of the stacks and of the functions differ, so "
+			"some may be under the wrong callers");
+	if (profile->has_folded_stacks && !account->has_warned_of_stacks)
+		log_warning("there were more than %" PRIu64
+			    " call stacks, and later ones have " ELISION_NAME
+			    " for their middle; each function's figures are exact; raise "
+			    "--stacks-limit",
+			    account->config->settings.most_stacks);
+	account->has_warned_of_stacks |= profile->has_folded_stacks;
+}
+
 struct profile *counts_profile(struct account *account, uint32_t slot, bool killed)
 {
 	const struct session_settings *settings = &account->config->settings;
@@ -144,6 +179,10 @@ struct profile *counts_profile(struct account *account, uint32_t slot, bool kill
 	if (!add_counts(account, slot, killed, profile))
 		return NULL;
 	warn_of_value_limit(account);
+	if (settings->most_stacks)
+		check_stacks(account, profile, killed);
 	columns_round_times(profile, settings);
+	if (settings->most_stacks)
+		stack_balance(profile);
 	return take(profile);
 }

@@ -4,18 +4,10 @@
 #include "count/tally.h"
 
 #include "base/memory.h"
+#include "count/counters.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
-
-#define PAGE_SIZE 4096
-
-static bool is_running(const struct slot *slot)
-{
-	return slot->state == SLOT_RUNNING || slot->state == SLOT_KICKED;
-}
 
 static int64_t *departures_at(const struct session *session, const struct tally *tally,
 			      uint32_t fragment, uint32_t position)
@@ -27,7 +19,7 @@ static int64_t *departures_at(const struct session *session, const struct tally 
 static void add_unfinished(const struct session *session, const struct slot *slot,
 			   struct tally *tally)
 {
-	if (!is_running(slot) && slot->fragment)
+	if (!slot_is_running(slot) && slot->fragment)
 		++*departures_at(session, tally, slot->fragment, slot->position);
 	for (size_t i = 0; i < slot_depth(slot); i++) {
 		const struct frame *frame = &slot_frames(slot)[i];
@@ -38,45 +30,14 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 	}
 }
 
-// Reading a page of shared memory allocates it, and most threads touch few of their counters. A
-// page that is not resident was never touched, unless some System V memory is in swap.
-static void find_touched_pages(const struct counter *counters, size_t pages, unsigned char *touched)
-{
-	struct shm_info segments;
-	if (mincore((void *)counters, pages * PAGE_SIZE, touched) != 0 ||
-	    shmctl(0, SHM_INFO, (struct shmid_ds *)&segments) < 0 || segments.shm_swp)
-		memset(touched, 1, pages);
-}
-
-static struct counter *sum_counters(const struct slot_set *set,
-				    struct counter *(*of)(const struct slot *), size_t count)
-{
-	const size_t per_page = PAGE_SIZE / sizeof(struct counter),
-		     pages = (count + per_page - 1) / per_page;
-	struct counter *sums = allocate(pages * per_page, sizeof(*sums));
-	CLEANUP(free_memory) unsigned char *touched = allocate(pages, 1);
-	for (size_t slot = 0; slot < set->count; slot++) {
-		const struct counter *counters = of(set->slots[slot]);
-		find_touched_pages(counters, pages, touched);
-		for (size_t page = 0; page < pages; page++) {
-			for (size_t i = page * per_page;
-			     touched[page] & 1 && i < (page + 1) * per_page; i++) {
-				sums[i].sum += counters[i].sum;
-				sums[i].count += counters[i].count;
-			}
-		}
-	}
-	return sums;
-}
-
 static void count_runs(const struct slot_set *set, struct tally *tally)
 {
 	const struct session *session = set->session;
 	uint32_t fragments = session->count.fragments, edges = session->count.edges;
-	const struct counter *counters = tally->counters = sum_counters(
+	const struct counter *counters = tally->counters = counters_sum(
 		set,
-		simulation_is_wanted(&session->settings.simulation) ? slot_simulation_counters
-								    : slot_counters,
+		simulation_is_wanted(&session->settings.simulation) ? SLOT_SIMULATION_COUNTERS
+								    : SLOT_COUNTERS,
 		session->count.counters);
 	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
@@ -128,7 +89,7 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 // How many instructions the slot's threads have run.
 static int64_t executed_by(const struct session *session, const struct slot *slot)
 {
-	if (is_running(slot)) {
+	if (slot_is_running(slot)) {
 		// The running total died with its register.
 		CLEANUP(tally_free) struct tally own = { 0 };
 		count_runs(&(struct slot_set){ session, &slot, 1, true }, &own);
@@ -221,18 +182,13 @@ static struct error *check(const struct slot_set *set, const struct tally *tally
 			 expected);
 }
 
-static struct counter *arc_event_counters(const struct slot *slot)
-{
-	return (struct counter *)slot_arc_events(slot);
-}
-
 // Closes the slot's frames as the engine would, and adds up all the events of its threads.
 static void add_open_events(const struct session *session, const struct slot *slot,
 			    struct tally *tally, int64_t all[SIMULATED_EVENTS])
 {
 	int64_t totals[SIMULATED_EVENTS];
 	memcpy(totals, slot->events, sizeof(totals));
-	if (!is_running(slot) && slot->fragment)
+	if (!slot_is_running(slot) && slot->fragment)
 		events_add_work(totals, session_work_at(session, slot->fragment, slot->position),
 				1);
 	for (size_t i = slot_depth(slot), roots = slot->open_roots; i--;) {
@@ -260,8 +216,8 @@ static bool count_events(const struct slot_set *set, struct tally *tally)
 {
 	const struct session *session = set->session;
 	int64_t unexplained[SIMULATED_EVENTS] = { 0 };
-	tally->arc_events = (struct event_row *)sum_counters(
-		set, arc_event_counters, 2ul * ARC_EVENTS_SCALE * session->count.arcs);
+	tally->arc_events = (struct event_row *)counters_sum(
+		set, SLOT_ARC_EVENTS, 2ul * ARC_EVENTS_SCALE * session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_events(session, set->slots[i], tally, unexplained);
 	for (uint32_t i = 0; i < session->count.positions; i++)
@@ -289,7 +245,7 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 {
 	*out = (struct tally){ 0 };
 	count_runs(set, out);
-	out->arcs = sum_counters(set, slot_arc_counters, 2ul * set->session->count.arcs);
+	out->arcs = counters_sum(set, SLOT_ARCS, 2ul * set->session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_calls(set->session, set->slots[i], out);
 	derive_inlined_calls(set->session, out);

@@ -1,5 +1,7 @@
 #include "count/validation.h"
 
+#include "channel/call_stacks.h"
+
 #include "channel/shared_code.h"
 
 // Row 0 of a table may be named even while the table is empty.
@@ -158,14 +160,40 @@ struct error *validate_slot(const struct client *client, uint32_t index)
 	const struct session *session = client->shared.session;
 	const struct slot *slot = shared_session_slot(&client->shared, index);
 	const struct slot_group *group = &client->shared.groups[slot_group_of(index)].layout;
-	bool is_running = slot->state == SLOT_RUNNING || slot->state == SLOT_KICKED;
-	bool is_valid =
-		(group->slot_offset || !simulation_is_wanted(&session->settings.simulation)) &&
-		slot_depth(slot) <=
-			(group->slot_size - group->slot_offset - SLOT_FRAMES) / FRAME_SIZE &&
-		slot->open_roots <= MAX_OPEN_ROOTS &&
-		(is_running || !slot->fragment ||
-		 is_position(session, slot->fragment, slot->position)) &&
-		frames_are_valid(session, slot);
+	bool is_valid = group->slot_offset == settings_slot_offset(&session->settings) &&
+			slot_depth(slot) <= (group->slot_size - group->slot_offset - SLOT_FRAMES) /
+						    FRAME_SIZE &&
+			slot->open_roots <= MAX_OPEN_ROOTS &&
+			(slot_is_running(slot) || !slot->fragment ||
+			 is_position(session, slot->fragment, slot->position)) &&
+			frames_are_valid(session, slot);
 	return is_valid ? NULL : overwritten(client, "record of a thread's calls");
+}
+
+// A row's parent is an earlier one. The rows before the first are never written.
+static bool tree_is_valid(const struct client *client, const struct call_stack *rows,
+			  uint32_t count)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (!is_row(rows[i].parent, i) || !is_object(client, rows[i].site_object) ||
+		    !is_context(client->shared.session, rows[i].context) ||
+		    (i < FIRST_CALL_STACK && rows[i].context))
+			return false;
+	return true;
+}
+
+struct error *validate_call_stacks(const struct client *client, const struct slot_set *set,
+				   const struct session_settings *settings)
+{
+	struct call_stack_layout layout = call_stack_layout_of(settings);
+	for (unsigned i = 0; i < client->shared.group_count; i++)
+		if (client->shared.groups[i].layout.slot_offset != settings_slot_offset(settings))
+			return overwritten(client, "settings");
+	const struct slot *first_slot = shared_session_slot(&client->shared, 0);
+	uint32_t count = call_stack_count(&layout, first_slot);
+	bool is_valid = tree_is_valid(client, slot_part(first_slot, layout.tree), count);
+	for (size_t i = 0; i < set->count; i++)
+		for (size_t depth = 0; depth < slot_depth(set->slots[i]); depth++)
+			is_valid &= frame_call_stack(&slot_frames(set->slots[i])[depth]) < count;
+	return is_valid ? NULL : overwritten(client, "tree of call stacks");
 }

@@ -6,6 +6,7 @@
 #include "engine/linux/loader.h"
 #include "engine/linux/new_interfaces.h"
 #include "engine/linux/signals.h"
+#include "engine/probe.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"
@@ -79,6 +80,7 @@ int main(int argc, char **argv, char **environment)
 		fail("PR_SET_MDWE forbids the writable code that the translator needs");
 	cache_start();
 	collection_start();
+	probe_start_call_stacks();
 	decode_start();
 	probe_start_timeline(invocation.arguments);
 

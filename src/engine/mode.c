@@ -7,6 +7,11 @@ struct mode mode;
 
 _Static_assert(offsetof(struct mode, hot_mask) == MODE_HOT_MASK, "assembly offset");
 
+bool mode_keeps_stacks(void)
+{
+	return session->settings.most_stacks;
+}
+
 // The second tier has none of the probes that must see every branch.
 static void choose_tiers(void)
 {
@@ -14,7 +19,7 @@ static void choose_tiers(void)
 	bool watches_branches = mode_simulates() || mode.polls || settings->collect_jumps ||
 				settings->collect_jumps_to_entry || settings->blocks_per_dump;
 	mode.hot_mask = UINT64_MAX;
-	if (settings->hot_calls && !watches_branches)
+	if (settings->hot_calls && !watches_branches && !mode_keeps_stacks())
 		mode.hot_mask = (1ul << (63 - __builtin_clzl(settings->hot_calls))) - 1;
 }
 

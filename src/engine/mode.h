@@ -41,6 +41,9 @@ static inline bool mode_inlines(void)
 	return mode.hot_mask != UINT64_MAX;
 }
 
+// Every call then has a frame, and the probes must see each change of the top frame.
+bool mode_keeps_stacks(void);
+
 static inline bool mode_traces(void)
 {
 	return mode.measure == MEASURE_TIMELINE;

@@ -10,6 +10,8 @@
 struct cpu;
 struct thread;
 
+void probe_start_call_stacks(void); // Before the first frame.
+
 // The edge needs no code: it is the only one that enters `target` uncounted.
 void probe_derive_edge(uint32_t source, uint32_t position, uint32_t target);
 // Takes back what translated code did for an edge that has no target. Needs no lock.

@@ -59,8 +59,8 @@ void shared_session_detach(struct shared_session *shared)
 static bool fits_segment(const struct slot_group *layout, uint32_t length)
 {
 	struct shmid_ds status;
-	return (!layout->slot_offset || layout->slot_offset == -SLOT_SIMULATION_COUNTERS) &&
-	       layout->slot_size > layout->slot_offset + SLOT_FRAMES &&
+	return layout->slot_offset % _Alignof(struct slot) == 0 &&
+	       layout->slot_size > (uint64_t)layout->slot_offset + SLOT_FRAMES &&
 	       shmctl(layout->segment, IPC_STAT, &status) == 0 &&
 	       layout->slot_size <= status.shm_segsz / length;
 }

@@ -7,6 +7,7 @@
 #include "engine/probe.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
+#include "probes/call_stacks.h"
 #include "probes/flow.h"
 #include "probes/simulation/totals.h"
 #include "probes/timeline.h"
@@ -18,6 +19,7 @@ void probe_emit_frame_opened(struct operand frame)
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, displaced(frame, FRAME_START));
 	totals_emit_frame_opened(frame);
+	call_stacks_emit_frame_opened(frame);
 }
 
 void probe_emit_frame_closed(struct operand frame)
@@ -37,17 +39,24 @@ void probe_emit_frame_closed(struct operand frame)
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);	 // vmovdqa gs:[arcs+rcx], xmm14
 }
 
-void probe_frame_opened(struct slot *slot, struct frame *frame)
+static void start_frame(struct slot *slot, struct frame *frame, bool is_new_call)
 {
 	frame->start = mode_traces() ? timeline_mark(session->arcs[frame_arc(frame)].callee)
 				     : slot->total.sum;
 	totals_frame_opened(slot, frame);
+	call_stacks_frame_opened(slot, frame, is_new_call);
+}
+
+void probe_frame_opened(struct slot *slot, struct frame *frame)
+{
+	start_frame(slot, frame, true);
 }
 
 void probe_frame_closed(struct slot *slot, const struct frame *frame)
 {
 	const struct arc *arc = &session->arcs[frame_arc(frame)];
 	int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
+	call_stacks_frame_closed(slot, frame);
 	totals_frame_closed(slot, frame);
 	if (!arc->caller) {
 		// A signal handler is in nobody's inclusive cost.
@@ -74,5 +83,5 @@ void probe_frame_reopened(struct slot *slot, struct frame *frame)
 	totals_add_pending(slot, arc->fragment, arc->position, -calls);
 	if (arc->fragment)
 		flow_count_departures(slot, arc->fragment, arc->position, -calls);
-	probe_frame_opened(slot, frame);
+	start_frame(slot, frame, false);
 }

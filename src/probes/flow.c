@@ -13,6 +13,7 @@
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
 #include "probes/branch_counts.h"
+#include "probes/call_stacks.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/totals.h"
 #include "runtime/map.h"
@@ -207,16 +208,22 @@ void probe_repeat_interrupted(struct slot *slot, const struct cpu *cpu)
 }
 
 // Gives the pages back, since most threads touch few of them.
+void flow_clear(void *start, size_t size)
+{
+	if (SYSCALL(madvise, start, size, MADV_REMOVE) != 0)
+		memset(start, 0, size);
+}
+
 static void clear_counters(struct counter *first, size_t count)
 {
-	if (SYSCALL(madvise, first, count * sizeof(*first), MADV_REMOVE) != 0)
-		memset(first, 0, count * sizeof(*first));
+	flow_clear(first, count * sizeof(*first));
 }
 
 void probe_clear_slot(struct slot *slot)
 {
 	clear_counters(counters_of(slot), session->count.counters);
 	clear_counters(slot_arc_counters(slot), 2ul * session->count.arcs);
+	call_stacks_clear_slot(slot);
 	slot->cleared += slot->total.sum + (int64_t)slot->hidden;
 	slot->total.sum = 0;
 	slot->hidden = 0;

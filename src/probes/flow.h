@@ -19,3 +19,6 @@ void flow_emit_count(struct edge edge);
 
 // Books departures from a position that no translated edge counts. A negative number is an arrival.
 void flow_count_departures(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times);
+
+// Zeroes a table of a slot, which starts at a page.
+void flow_clear(void *start, size_t size);

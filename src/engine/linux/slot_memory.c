@@ -1,5 +1,6 @@
 #include "engine/linux/slot_memory.h"
 
+#include "channel/call_stacks.h"
 #include "engine/collector.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -33,10 +34,9 @@ static uint64_t frame_space_for(unsigned group)
 	return align_up(MAX(MAX(usual, for_stack), LEAST_FRAME_SPACE), HUGE_PAGE_SIZE);
 }
 
-// The memory that belongs to a slot starts so far below the slot's address.
 static uint32_t slot_offset(void)
 {
-	return simulation_is_wanted(&session->settings.simulation) ? -SLOT_SIMULATION_COUNTERS : 0;
+	return settings_slot_offset(&session->settings);
 }
 
 static char *refuse(struct slot_memory *memory, const char *problem)

@@ -200,6 +200,7 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 	}
 	exits[exit].counter =
 		probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
+	probe_emit_returning();
 	uint8_t *hot = NULL;
 	if (trusted) {
 		uint8_t *mismatch = emit_short_jump(JRCXZ);

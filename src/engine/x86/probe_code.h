@@ -26,6 +26,9 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 // A mask of the probes that count a rare event after the instruction, which then ends its fragment.
 uint8_t probe_rare_events_of(const struct instruction *instruction);
 
+// A return has been counted, and may close frames next. reserved_top() has been called.
+void probe_emit_returning(void);
+
 // The second leaves the frame's `arc` in rcx, and if calls may be inlined, its counter in xmm14.
 void probe_emit_frame_opened(struct operand frame);
 void probe_emit_frame_closed(struct operand frame);

@@ -319,6 +319,8 @@ GLOBAL trampoline_reclaim_vectors
 1:	popfq
 	ret
 
+#include "engine/x86/call_stack_trampolines.inc"
+
 GLOBAL trampoline_translated_end
 
 // ---- System calls

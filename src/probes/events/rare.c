@@ -5,6 +5,7 @@
 #include "engine/mode.h"
 #include "engine/probe.h"
 #include "engine/x86/probe_code.h"
+#include "probes/call_stacks.h"
 #include "probes/flow.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker names the ends of a section.
@@ -17,6 +18,7 @@ void rare_event_add(struct slot *slot, uint32_t fragment, uint32_t position, enu
 		.source = fragment, .target = event, .position = position, .kind = EDGE_EVENT
 	};
 	flow_counter(slot, own)->count += amount;
+	call_stacks_add_event(slot, event, amount);
 	for (size_t i = slot_depth(slot); i--;) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		if (!session->arcs[frame_arc(frame)].caller)
