@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from operator import attrgetter
 from pathlib import Path
 from typing import Callable, NamedTuple
 
@@ -90,7 +91,7 @@ CLIENTS: dict[str, Callable[[Side, Path], Measurement]] = {
 def compare(name: str, sides: list[Side], arguments: argparse.Namespace) -> bool:
     directory = harness.prepare(harness.HERE / "clients" / name)
     rounds = [[CLIENTS[name](side, directory) for side in sides] for _ in range(arguments.runs)]
-    ours, peers = (min(runs, key=lambda run: run.seconds) for runs in zip(*rounds))
+    ours, peers = (min(runs, key=attrgetter("seconds")) for runs in zip(*rounds))
     speedup = peers.seconds / ours.seconds
     print(f"{name}: {ours.seconds:.1f} s, {speedup:.1f} times as fast as Valgrind's {peers.seconds:.1f} s")
     agrees = bool(ours.instructions) and ours.instructions.keys() == peers.instructions.keys()
