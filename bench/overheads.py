@@ -68,6 +68,9 @@ def main() -> int:
     print(f"peak memory on cc1: {ours:.0f} MiB, {memory:.2f} of Callgrind's {peer:.0f} MiB "
           f"(natively {plain_peak_mib(cc1, directory):.0f} MiB)", flush=True)
 
+    with_stacks = own_peak_mib([*tool, "--stacks"], cc1, directory)
+    print(f"the same with --stacks: {with_stacks:.0f} MiB", flush=True)
+
     short, long = (own_peak_mib(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
     print(f"peak memory for ten times the work: {long:.1f} MiB, {long / short:.2f} of {short:.1f} MiB")
 
@@ -76,7 +79,8 @@ def main() -> int:
         scaling, RUNS)
     print(f"two busy threads: {two / one:.2f} times as long as one that does half the work "
           f"(natively {native_two / native_one:.2f})")
-    return int(start_up > 0.25 or memory >= 1 or long / short > 1.05 or two / one > 1.2)
+    return int(start_up > 0.25 or memory >= 1 or with_stacks >= 500 or long / short > 1.05
+               or two / one > 1.2)
 
 
 if __name__ == "__main__":

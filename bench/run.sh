@@ -16,6 +16,7 @@ step "Speed, against native and Callgrind" count_speed.py --peer 'valgrind -q --
 	--max-geomean 2 --max-worst 3 --min-speedup 18
 step "Runtimes that generate code or switch stacks" count_speed.py --workloads "$here/runtimes" \
 	--runs 3 --max-worst 5
+step "Speed with --stacks" count_speed.py --tool "$tool --stacks" --max-geomean 2.5 --max-worst 5
 step "Options, against native" options.py
 step "What CI services add to cache simulation" simulation.py
 step "Start-up, memory and threads" overheads.py

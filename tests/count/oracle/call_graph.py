@@ -1,8 +1,10 @@
 """Random call graphs with recursion and tail calls, and what any mix of options must make of them."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+
+from count.oracle.model import Call, names_of, stack_after
 
 SIZE = 6
 DEPTH = 5
@@ -65,17 +67,27 @@ class Graph:
 
     def expect(self, options):
         """Return self costs, {arc: calls}, {arc: inclusive cost} and the number of parts."""
-        costs, calls, inclusive = Counter(), Counter(), Counter()
+        return self.play(options)[:-1]
+
+    def expect_stacks(self, options):
+        return {stack: +amounts for stack, amounts in self.play(options)[-1].items() if +amounts}
+
+    def play(self, options):
+        costs, calls, inclusive, stacks = Counter(), Counter(), Counter(), defaultdict(Counter)
         parts = 1
 
-        def run(n, depth, name, chain, active, collecting):
+        def run(n, depth, stack, chain, active, collecting, only_jumped=True):
+            """`only_jumped`: no skipped function has been called since the stack's top one."""
             nonlocal parts
+            name = stack[-1].name
             total = self.own_cost(n, depth) * collecting
             costs[name] += total
-            for callee in self.callees[n] if depth or n == 0 else []:
+            stacks[names_of(stack)]["Ir"] += total
+            for index, callee in enumerate(self.callees[n] if depth or n == 0 else [], 1):
+                is_jump = only_jumped and self.ends_in_jump[n] and index == len(self.callees[n])
                 left = depth - 1 if n else DEPTH
                 if callee in options.skipped:
-                    total += run(callee, left, name, chain, active, collecting)
+                    total += run(callee, left, stack, chain, active, collecting, is_jump)
                     continue
                 own = f"f{callee}" + f":p1={left}" * (callee in options.split)
                 # Direct recursion adds no caller.
@@ -83,12 +95,15 @@ class Graph:
                 level = min(active.count(callee) + 1, options.levels)
                 full = "'".join([own, *[str(level)] * (level > 1), *callers])
                 inside = collecting or callee == options.toggled
-                cost = run(callee, left, full, [own, *callers], active + [callee], inside)
+                longer = stack_after(stack, Call(f"f{callee}", full, is_jump))
+                stacks[names_of(longer)]["calls"] += inside
+                cost = run(callee, left, longer, [own, *callers], active + [callee], inside)
                 calls[name, full] += inside
                 inclusive[name, full] += cost
                 total += cost
                 parts += callee == options.dumped_after and callee not in active
             return total
 
-        run(0, DEPTH, "f0", ["f0"], [], not options.toggled)
-        return +costs, +calls, +inclusive, parts
+        stacks["f0",]["calls"] = 1
+        run(0, DEPTH, (Call("f0", "f0", False),), ["f0"], [], not options.toggled)
+        return +costs, +calls, +inclusive, parts, stacks

@@ -5,8 +5,29 @@ import struct
 import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 ZERO_FLAG = 0x40
+
+
+class Call(NamedTuple):
+    function: str
+    name: str
+    is_tail_call: bool
+
+
+def stack_after(stack, call):
+    """A tail call to a function that the same chain of them has reached goes back to its place."""
+    depth = len(stack)
+    while call.is_tail_call and stack[depth - 1].is_tail_call:
+        depth -= 1
+        if stack[depth].function == call.function:
+            return (*stack[:depth], call)
+    return (*stack, call)
+
+
+def names_of(stack):
+    return tuple(call.name for call in stack)
 
 
 @dataclass
@@ -15,6 +36,7 @@ class Frame:
     name: str  # With its recursion level.
     is_tail_call: bool
     total_at_start: Counter
+    stack: tuple  # Of Calls.
 
 
 class Step:
@@ -29,6 +51,7 @@ class Step:
 class Expected:
     events: dict = field(default_factory=lambda: defaultdict(Counter))  # By function and address.
     inclusive: dict = field(default_factory=lambda: defaultdict(Counter))  # By caller and callee.
+    stacks: dict = field(default_factory=lambda: defaultdict(Counter))  # Own events, and "calls".
     calls: Counter = field(default_factory=Counter)
     jumps: Counter = field(default_factory=Counter)  # Those that went somewhere, by function.
     atomics: Counter = field(default_factory=Counter)
@@ -63,7 +86,9 @@ def expected_profile(program, trace, machine=None):
                      and texts[step.address - bias].startswith("rep"))]
     # The last instruction is a ret.
     ends = dict(zip(texts, [*list(texts)[1:], max(texts) + 1]))
-    expected, stack, total = Expected(), [Frame("main", "main", False, Counter())], Counter()
+    expected, total = Expected(), Counter()
+    stack = [Frame("main", "main", False, Counter(), (Call("main", "main", False),))]
+    expected.stacks["main",]["calls"] = 1
 
     def close():
         frame = stack.pop()
@@ -76,6 +101,7 @@ def expected_profile(program, trace, machine=None):
         events = machine.run(text, step, following, ends[address] + bias) if machine else Counter()
         events["Ir"] = cost_of(text, step, following)
         expected.events[caller, address].update(events)
+        expected.stacks[names_of(stack[-1].stack)] += events
         total.update(events)
         is_tail_call = text.startswith("j") and callee not in (None, stack[-1].function)
         went = text.startswith("jmp") or target != ends[address]
@@ -84,7 +110,9 @@ def expected_profile(program, trace, machine=None):
         if text.startswith("call") or is_tail_call:
             name = callee + "'2" * any(frame.function == callee for frame in stack)
             expected.calls[caller, name] += 1
-            stack.append(Frame(callee, name, is_tail_call, total.copy()))
+            stack.append(Frame(callee, name, is_tail_call, total.copy(),
+                               stack_after(stack[-1].stack, Call(callee, name, is_tail_call))))
+            expected.stacks[names_of(stack[-1].stack)]["calls"] += 1
         elif text.startswith("ret"):
             while close():
                 pass
