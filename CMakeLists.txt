@@ -31,7 +31,7 @@ endfunction()
 sources_of(engine_sources runtime engine engine/* probes probes/*)
 add_executable(everycall-engine ${engine_sources} src/recorder/producer.c)
 target_compile_options(everycall-engine PRIVATE
-  -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
+  -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -fno-builtin-bcmp)
 set_source_files_properties(src/runtime/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now)
 target_link_libraries(everycall-engine Zydis)

@@ -1,14 +1,14 @@
 # libeverycall: the hooks that compilers call, and the functions of <everycall.h>.
 #
 # Hooks run with the program's arguments in registers, so this code leaves the vector registers
-# alone, and the compiler must not turn its loops into calls of the C library.
+# alone, and has its own copies of the string functions that a compiler may call.
 add_library(recorder-options INTERFACE)
 target_include_directories(recorder-options INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(recorder-options INTERFACE $<$<COMPILE_LANGUAGE:C>:-O2 -fPIC -ffreestanding
   -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fno-lto>)
 
 add_library(recorder-core OBJECT api.c environment.c hooks.S maps.c patch.c prctl.c producer.c sites.c thread.c
-  values.c ../runtime/text.c ../runtime/value.c)
+  values.c ../runtime/string.c ../runtime/text.c ../runtime/value.c)
 add_library(recorder-static-exec OBJECT static_exec.c)
 add_library(recorder-dlclose OBJECT dlclose.c)
 target_link_libraries(recorder-core recorder-options)
@@ -29,7 +29,7 @@ add_custom_command(OUTPUT ${merged} DEPENDS recorder-core recorder-static-exec $
   COMMAND ${CMAKE_LINKER} -r -o ${merged} ${objects}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=text_* --localize-symbol=maps_*
           --localize-symbol=patch_* --localize-symbol=producer_* --localize-symbol=environment_*
-          --localize-symbol=value_* ${merged} VERBATIM)
+          --localize-symbol=value_* --localize-symbol=mem* --localize-symbol=str* ${merged} VERBATIM)
 add_library(everycall-recorder-static STATIC ${merged} $<TARGET_OBJECTS:recorder-dlclose>)
 
 set_target_properties(everycall-recorder everycall-recorder-static PROPERTIES OUTPUT_NAME everycall

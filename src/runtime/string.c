@@ -1,6 +1,7 @@
 // The few C library functions that the compiler and Zydis call.
 //
 // The library's own versions use vector registers, which hold the program's state.
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -21,6 +22,19 @@ void *memcpy(void *restrict to, const void *restrict from, size_t size)
 		*(unaligned_word *)out = *(const unaligned_word *)in;
 	while (size--)
 		*out++ = *in++;
+	return to;
+}
+
+// Clang assigns large structures with this.
+void *memmove(void *to, const void *from, size_t size)
+{
+	char *out = to;
+	const char *in = from;
+	bool goes_upwards = (uintptr_t)out - (uintptr_t)in >= size;
+	for (size_t done = 0; done < size; done++) {
+		size_t i = goes_upwards ? done : size - 1 - done;
+		out[i] = in[i];
+	}
 	return to;
 }
 
