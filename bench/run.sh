@@ -19,6 +19,7 @@ step "Runtimes that generate code or switch stacks" count_speed.py --workloads "
 step "Speed with --stacks" count_speed.py --tool "$tool --stacks" --max-geomean 2.5 --max-worst 5
 step "Options, against native" options.py
 step "What CI services add to cache simulation" simulation.py
+step "CodSpeed's clients, against Valgrind" clients.py --only pytest,tinybench --runs 2 --min-speedup 4
 step "Start-up, memory and threads" overheads.py
 step "Agreement with Callgrind" agree.py
 step "Reading profiles" report_speed.py

@@ -20,7 +20,7 @@ packages_of() {
 		groff-base:groff zsh:zsh fish:fish debuginfod:debuginfod dwz:dwz xz-utils:xz strace:strace ;;
 	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
-	bench) echo python3 procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
+	bench) echo python3 git:git procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
 		perl:perl nodejs:node npm:npm chromium:chromium luajit:luajit golang-go:go \
 		default-jdk-headless:javac uftrace:uftrace duktape-dev \
 		clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
