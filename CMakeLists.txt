@@ -33,7 +33,8 @@ add_executable(everycall-engine ${engine_sources} src/recorder/producer.c)
 target_compile_options(everycall-engine PRIVATE
   -fPIE -mgeneral-regs-only -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -fno-builtin-bcmp)
 set_source_files_properties(src/runtime/string.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
-target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now)
+# Its address is fixed, since saved code refers to it. See src/engine/layout.h.
+target_link_options(everycall-engine PRIVATE -pie LINKER:-z,now,-Ttext-segment=0x554100000000)
 target_link_libraries(everycall-engine Zydis)
 
 # Each schema in src/formats becomes NAME.pb-c.h and its code.

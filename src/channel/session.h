@@ -40,6 +40,9 @@ enum engine_argument {
 };
 #define ENGINE_VARIABLE_PREFIX '_'
 
+// For tests: a list such as "fsgsbase,bmi2" of features that the engine must do without.
+#define HOST_LACKS_VARIABLE "EVERYCALL_HOST_LACKS"
+
 // A request's arguments are the member of its name in the mailbox.
 enum request {
 	REQUEST_NONE,
@@ -69,12 +72,31 @@ enum request {
 	REQUEST_EXEC,
 	// Take back a REQUEST_EXEC.
 	REQUEST_EXEC_FAILED,
+	// Look for code that an earlier process has saved. Answer: an enum saved_code_answer.
+	REQUEST_FIND_CODE,
+	// Make a file for this process's code. Answer: whether there is one, as for
+	// SAVED_CODE_FOUND.
+	REQUEST_BEGIN_SAVING,
+	// Keep that file, if it is written.
+	REQUEST_END_SAVING,
 	// Write the profile. Answer: a set of enum exit_answer.
 	REQUEST_EXIT,
 	// Print the text as a warning.
 	REQUEST_WARN,
 	// Print the text as an error. The process ends and has no profile.
 	REQUEST_FAIL,
+};
+
+enum saved_code_answer {
+	SAVED_CODE_NONE,
+	SAVED_CODE_WANTED,
+	SAVED_CODE_FOUND, // The text is its path.
+};
+
+struct saved_code_arguments {
+	uint64_t engine_address; // Of any one thing in the engine, for REQUEST_FIND_CODE.
+	uint64_t device, inode;	 // Of the file that an answer names.
+	bool is_written;	 // For REQUEST_END_SAVING.
 };
 
 enum exec_choice {
@@ -166,6 +188,7 @@ struct mailbox {
 		struct {
 			int32_t pid;
 		} child_started;
+		struct saved_code_arguments saved_code;
 		struct exec_request exec;
 		struct exec_failure exec_failed;
 		struct {
@@ -210,6 +233,7 @@ struct session_settings {
 	bool stacks_have_sites;	  // Calls from different sites make different stacks.
 	struct simulation simulation;
 	struct rule default_rule;
+	bool reuses_code;
 	bool is_tracing;
 	int32_t trace_segment;
 	char engine_path[4096], command_path[4096];

@@ -16,7 +16,10 @@ struct code_object {
 	uint64_t bias; // Run-time address minus link-time address.
 	uint32_t first_range;
 	uint32_t range_count;
-	uint32_t flags; // Of enum range_flag: those that hold for all of its code.
+	uint32_t flags;	      // Of enum range_flag: those that hold for all of its code.
+	uint64_t fingerprint; // Differs if the file or its plan does; 0 if nothing tells.
+	// At link time: where it ends, and the data that becomes read-only after relocation.
+	uint64_t end, relro_start, relro_end;
 };
 
 enum range_flag {

@@ -183,6 +183,8 @@ static const struct option_spec count_options[] = {
 	  .argument = "PATTERN,...", .help = "Except those with a matching argument." },
 	{ "code-cache-size", SETTING(SIZE, code_cache_size), .argument = "SIZE",
 	  .initial = DEFAULT_CODE_CACHE_SIZE, .help = "Room for translated code." },
+	{ "reuse-code", SETTING(SWITCH, reuses_code), .initial = "yes",
+	  .help = "Keep translated code for later processes, in ~/.cache/everycall." },
 	{ "enable-debuginfod", FIELD(SWITCH, config.uses_debuginfod), .initial = "yes",
 	  .help = "Ask the servers in DEBUGINFOD_URLS for names." },
 	{ "log-file", FIELD(TEXT, config.log_file), .argument = "FILE",

@@ -35,5 +35,6 @@ void account_close(struct account *account)
 	ARRAY_FOR_EACH(profile, account->absorbed)
 		profile_free(*profile);
 	free(account->absorbed.items);
+	saved_code_close(&account->saved_code);
 	profile_free(account->totals);
 }

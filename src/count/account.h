@@ -2,6 +2,7 @@
 #pragma once
 
 #include "count/config.h"
+#include "count/saved_code.h"
 #include "launch/client.h"
 
 struct ended_thread {
@@ -30,6 +31,8 @@ struct account {
 	// For the next part's header: the program's own lines, and the ids of new children.
 	word_list descriptions;
 	ARRAY_OF(int) new_children;
+
+	struct saved_code saved_code;
 
 	struct profile *totals;		 // Of its parts so far, as one cost.
 	uint64_t blocks, blocks_written; // Basic blocks: counted so far, and up to the last part.

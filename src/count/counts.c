@@ -73,6 +73,7 @@ static bool add_counts(struct account *account, uint32_t slot, bool killed, stru
 	if (!gather_slots(account, slot, &set) || !spoil_on(account, tally_count(&set, &tally)))
 		return false;
 	account->blocks += MAX(tally.blocks, 0);
+	saved_code_note_use(&account->saved_code, set.session, &tally);
 	CLEANUP(namer_free) struct namer namer = counts_namer(account);
 	CLEANUP(free_attributor)
 	struct attributor *attributor =

@@ -5,6 +5,7 @@
 #include "count/collector.h"
 #include "count/directory.h"
 #include "count/file_name.h"
+#include "count/saved_code.h"
 #include "launch/daemon.h"
 #include "launch/engine.h"
 #include "launch/program.h"
@@ -85,6 +86,7 @@ struct error *launch_count(struct count_config *config, char *const *command, in
 	if (error)
 		return error;
 
+	config->settings.reuses_code &= saved_code_suits(config);
 	struct collector_setup setup = { .config = config, .output_fd = -1 };
 	struct process *process = process_first(command, environ);
 	error = start(&setup, process, program, command);

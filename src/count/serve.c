@@ -153,6 +153,7 @@ static void finish(struct server *server, enum request request)
 		end_for_sink(server);
 		valgrind_log_end(server->config, client->process, server->account.totals);
 	}
+	saved_code_close(&server->account.saved_code);
 	bool is_last = end_process(server, ending);
 	// A child keeps its own status, since its parent may act on it.
 	bool tells_of_loss = process_is_first(client->process) && run_has_lost_files();
@@ -203,6 +204,13 @@ static int64_t answer(struct server *server, enum request request)
 		return 0;
 	case REQUEST_CHILD_STARTED:
 		ARRAY_ADD(account->new_children, mailbox->child_started.pid);
+		return 0;
+	case REQUEST_FIND_CODE:
+		return saved_code_find(&account->saved_code, server->client);
+	case REQUEST_BEGIN_SAVING:
+		return saved_code_begin_saving(&account->saved_code, server->client);
+	case REQUEST_END_SAVING:
+		saved_code_end_saving(&account->saved_code, server->client);
 		return 0;
 	case REQUEST_EXEC:
 		return begin_exec(server);

@@ -17,7 +17,7 @@ static bool is_context(const struct session *session, uint32_t context)
 
 static bool is_object(const struct client *client, uint32_t object)
 {
-	return is_row(object, client->images.count);
+	return is_row(object, MAX(client->images.count, client->expected_objects));
 }
 
 static bool is_position(const struct session *session, uint32_t fragment, uint32_t position)

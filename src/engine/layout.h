@@ -27,6 +27,8 @@
 // The first page of the program's file: see engine/linux/own_program.h.
 #define PROGRAM_FILE_PAGE CACHE_END
 
+// The engine itself is linked at 0x554100000000.
+
 #define STACK_TOP 0x555400000000
 #define LARGEST_STACK 0x1000000000
 

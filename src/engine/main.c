@@ -1,5 +1,6 @@
 // The engine's executable. It becomes the user's program: see enum engine_argument.
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/linux/handover.h"
@@ -86,6 +87,7 @@ int main(int argc, char **argv, char **environment)
 
 	loader_load(&invocation, thread);
 	fail_set_rescue(NULL);
+	saved_code_restore();
 	struct code_address entry = code_address_of(thread->pc);
 	frames_open_root(thread, scope_for_root(&entry));
 	signal_frame_reset_vectors();

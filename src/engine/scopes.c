@@ -1,5 +1,6 @@
 #include "engine/scopes.h"
 
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/mode.h"
@@ -16,6 +17,18 @@ static struct map functions;		      // (entry, object) to scope.
 static struct map skipped, payers, selectors; // (call site, its context) to scope.
 static struct map variants;		      // (function and caller, values and level) to scope.
 static uint32_t shared_scope;		      // 0 until the program is large.
+
+SAVED_STATE
+{
+	saved_map(&functions);
+	saved_map(&skipped);
+	saved_map(&payers);
+	saved_map(&selectors);
+	saved_map(&variants);
+	SAVED_VALUE(shared_scope);
+	for (uint32_t i = 0; saved_state_is_restoring() && i < session->count.scopes; i++)
+		threads_add_scope(i);
+}
 
 static const struct plan_range *range_at(const struct code_object *object, uint64_t address)
 {

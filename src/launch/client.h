@@ -18,8 +18,9 @@ struct client {
 	struct process *process;
 	struct shared_session shared;
 	image_list images;
-	bool is_leaving;  // An exec is under way.
-	bool is_followed; // Its new program has a session.
+	uint32_t expected_objects; // See plan_expect_objects().
+	bool is_leaving;	   // An exec is under way.
+	bool is_followed;	   // Its new program has a session.
 
 	bool has_parents_ids; // It is a forked child that is yet to say who it is.
 	int prepared_fork;    // The segment for its latest child, if that may be unused; or -1.

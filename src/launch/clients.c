@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "launch/daemon.h"
+#include "launch/plan.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -67,6 +68,8 @@ static void inherit(struct client *client, const struct client *parent)
 	client->has_parents_ids = client->process->just_forked;
 	for (size_t i = 0; client->process->just_forked && i < parent->images.count; i++)
 		ARRAY_ADD(client->images, parent->images.items[i]);
+	if (client->process->just_forked)
+		plan_expect_objects(client, parent->expected_objects);
 	if (client->service->settings->inherits_instrumentation)
 		client->shared.session->settings.instrument_at_start =
 			parent->shared.session->is_instrumented;

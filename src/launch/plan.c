@@ -42,6 +42,17 @@ static bool add_ranges(const struct client *client, struct image *image, struct 
 	return true;
 }
 
+void plan_expect_objects(struct client *client, uint32_t count)
+{
+	image_list *images = &client->images;
+	size_t mapped = images->count;
+	if (mapped < 2)
+		return;
+	client->expected_objects = MIN(count, MAX_OBJECTS);
+	ARRAY_EXTEND(*images, client->expected_objects, images->items[1]);
+	images->count = mapped;
+}
+
 uint32_t plan_mapping(struct client *client, struct image *image, uint64_t address, uint64_t offset)
 {
 	struct session *session = client->shared.session;
@@ -52,7 +63,12 @@ uint32_t plan_mapping(struct client *client, struct image *image, uint64_t addre
 	if (!images->count)
 		ARRAY_ADD(*images, NULL);
 
-	struct code_object object = { .bias = address - link_address };
+	struct image_layout layout = image_layout(image);
+	struct code_object object = { .bias = address - link_address,
+				      .fingerprint = image_fingerprint(image),
+				      .end = layout.end,
+				      .relro_start = layout.relro_start,
+				      .relro_end = layout.relro_end };
 	if (client->service->object_flags)
 		object.flags = client->service->object_flags(image);
 	for (size_t i = 1; i < images->count; i++) {

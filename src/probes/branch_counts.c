@@ -1,5 +1,6 @@
 #include "probes/branch_counts.h"
 
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/probe.h"
@@ -25,15 +26,28 @@ static struct fragment_study *studies;
 static struct edge_links *next_edges;
 static struct map followed; // (branch, low half of its successor) to a count.
 
+static void make_tables(void)
+{
+	if (studies)
+		return;
+	studies = pages_map(MAX_FRAGMENTS * sizeof(*studies));
+	next_edges = pages_map(MAX_EDGES * sizeof(*next_edges));
+}
+
+SAVED_STATE
+{
+	make_tables();
+	SAVED_ROWS(studies, session->count.fragments);
+	SAVED_ROWS(next_edges, session->count.edges);
+	saved_map(&followed);
+}
+
 void branch_counts_add_edge(uint32_t row)
 {
 	const struct edge *edge = &session->edges[row];
 	if (!mode_inlines() || edge->kind > EDGE_DERIVED)
 		return;
-	if (!studies) {
-		studies = pages_map(MAX_FRAGMENTS * sizeof(*studies));
-		next_edges = pages_map(MAX_EDGES * sizeof(*next_edges));
-	}
+	make_tables();
 	next_edges[row].out = studies[edge->source].first.out;
 	studies[edge->source].first.out = row;
 	if (edge->kind == EDGE_COUNTED && edge->target) {

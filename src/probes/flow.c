@@ -7,6 +7,7 @@
 #include "probes/flow.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/probe.h"
@@ -24,6 +25,11 @@
 
 // The counters that the engine itself adds to, by what they count.
 static struct map counters;
+
+SAVED_STATE
+{
+	saved_map(&counters);
+}
 
 static void add_edge(struct edge edge)
 {

@@ -31,6 +31,13 @@ void *pages_map(size_t size)
 	return start;
 }
 
+void pages_populate(void *start, size_t size)
+{
+	uint64_t first = align_down((uint64_t)start, PAGE_SIZE);
+	if (size > 2 * PAGE_SIZE)
+		SYSCALL(madvise, first, (uint64_t)start + size - first, MADV_POPULATE_WRITE);
+}
+
 void pages_unmap(void *start, size_t size)
 {
 	SYSCALL(munmap, start, size);

@@ -9,9 +9,11 @@
 #include "symbols/unpack.h"
 
 #include <gelf.h>
+#include <lzma.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <time.h>
 
 struct image {
 	char *path, *build_id;
@@ -19,6 +21,8 @@ struct image {
 	bool with_inlined, has_debug_info;
 	struct functions functions;
 	ARRAY_OF(GElf_Phdr) code_segments;
+	struct image_layout layout;
+	uint64_t fingerprint;
 
 	pthread_mutex_t
 		lock; // Guards the rest, but finding a line that has been read needs no lock.
@@ -40,6 +44,38 @@ static void read_functions(struct image *image)
 	functions_read(image->file.elf, image->debug.elf, mini.elf, &image->functions);
 }
 
+static void read_segments(struct image *image)
+{
+	struct image_layout *layout = &image->layout;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(image->file.elf, i, &segment); i++) {
+		uint64_t end = segment.p_vaddr + segment.p_memsz;
+		if (segment.p_type == PT_GNU_RELRO) {
+			layout->relro_start = segment.p_vaddr;
+			layout->relro_end = end;
+		}
+		if (segment.p_type != PT_LOAD)
+			continue;
+		layout->start = MIN(layout->start, segment.p_vaddr);
+		layout->end = MAX(layout->end, end);
+		if (segment.p_flags & PF_X)
+			ARRAY_ADD(image->code_segments, segment);
+	}
+}
+
+static uint64_t find_fingerprint(const struct image *image)
+{
+	// Some file systems keep times only to one or two seconds.
+	struct timespec changed = image->file.status.st_ctim;
+	if (!image->file.path || (!changed.tv_nsec && time(NULL) - changed.tv_sec <= 2))
+		return 0;
+	struct file_version versions[] = { file_version_of(&image->file.status),
+					   file_version_of(&image->debug.status) };
+	const char *build_id = image->build_id ?: "";
+	return lzma_crc64((const uint8_t *)build_id, strlen(build_id),
+			  lzma_crc64((const uint8_t *)versions, sizeof(versions), 0));
+}
+
 static struct image *read_image(struct elf_file file, const char *path)
 {
 	GElf_Ehdr header;
@@ -57,10 +93,10 @@ static struct image *read_image(struct elf_file file, const char *path)
 	image->has_debug_info = sections_have_debug_info(image->info.file->elf);
 	pthread_mutex_init(&image->lock, NULL);
 
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(file.elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			ARRAY_ADD(image->code_segments, segment);
+	image->layout =
+		(struct image_layout){ .start = UINT64_MAX, .is_pic = header.e_type == ET_DYN };
+	read_segments(image);
+	image->fingerprint = find_fingerprint(image);
 	if (header.e_shoff && !elf_nextscn(file.elf, NULL))
 		log_warning(
 			"the section table of %s is damaged or cut off, so its names are missing",
@@ -117,18 +153,12 @@ const char *image_build_id(const struct image *image)
 
 struct image_layout image_layout(const struct image *image)
 {
-	Elf *elf = image->file.elf;
-	GElf_Ehdr header;
-	GElf_Phdr segment;
-	struct image_layout layout = { .start = UINT64_MAX };
-	layout.is_pic = gelf_getehdr(elf, &header) && header.e_type == ET_DYN;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD) {
-			layout.start = MIN(layout.start, segment.p_vaddr);
-			layout.end = MAX(layout.end, segment.p_vaddr + segment.p_memsz);
-		}
-	}
-	return layout;
+	return image->layout;
+}
+
+uint64_t image_fingerprint(const struct image *image)
+{
+	return image->fingerprint;
 }
 
 bool image_is_overwritten(const struct image *image)

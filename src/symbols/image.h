@@ -28,10 +28,15 @@ Elf *image_debug_elf(const struct image *image);
 struct subprograms *image_open_subprograms(struct image *image);
 
 struct image_layout {
-	uint64_t start, end; // Of its segments.
+	uint64_t start, end;		 // Of its segments.
+	uint64_t relro_start, relro_end; // Of the data that becomes read-only; both 0 if none does.
 	bool is_pic;
 };
 struct image_layout image_layout(const struct image *image);
+
+// A hash of the versions of the file and of its debug file. It is 0 if there is no file, or if its
+// next change could go unnoticed.
+uint64_t image_fingerprint(const struct image *image);
 
 // Whether the image was read from this file, as it is now.
 bool image_is_of(const struct image *image, const struct stat *status);

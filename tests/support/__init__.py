@@ -18,6 +18,7 @@ EVERYCALL = str(BUILD / "everycall")
 
 # No test may ask a real server for debug information.
 os.environ.pop("DEBUGINFOD_URLS", None)
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # For saved code.
 
 # Nothing is hot; everything is, at once; code becomes hot bit by bit; and as users have it.
 TIERS = ["--hot-calls=0", "--hot-calls=1", "--hot-calls=4", "--hot-calls=4096"]

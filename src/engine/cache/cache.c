@@ -2,6 +2,7 @@
 
 #include "engine/cache/call_graph.h"
 #include "engine/cache/promotion.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
@@ -80,6 +81,11 @@ static uint8_t *filter_byte(uint64_t address)
 	return &address_filter[address / 8 % sizeof(address_filter)];
 }
 
+static void add_to_filter(uint64_t address)
+{
+	*filter_byte(address) |= 1 << address % 8;
+}
+
 static void map_fixed(uint64_t start, uint64_t end, int protection)
 {
 	long result =
@@ -134,6 +140,29 @@ void cache_start(void)
 	for (int value = -LARGEST_CONSTANT; value <= LARGEST_CONSTANT; value++)
 		constants->numbers[value + LARGEST_CONSTANT].sum = value;
 	start_empty();
+}
+
+SAVED_STATE
+{
+	SAVED_VALUE(constants->trampolines);
+	SAVED_VALUE(emit_cursor);
+	SAVED_VALUE(cold_code);
+	SAVED_VALUE(exit_count);
+	SAVED_VALUE(lookup_count);
+	SAVED_VALUE(notes_size);
+	saved_bytes((void *)CACHE_STUBS, (size_t)exit_count * EXIT_STUB_SIZE);
+	saved_bytes(cold_code, emit_cursor - cold_code);
+	SAVED_ROWS(lookup_table, LOOKUP_SPAN + lookup_count);
+	SAVED_ROWS(call_records, session->count.arcs);
+	SAVED_ROWS(call_targets, session->count.arcs);
+	SAVED_ROWS(translations, session->count.fragments);
+	SAVED_ROWS(exits, exit_count);
+	SAVED_ROWS(notes, notes_size);
+	saved_map(&by_address);
+	saved_map(&by_page);
+	saved_map(&shared_lookups);
+	for (uint32_t i = 1; saved_state_is_restoring() && i < session->count.fragments; i++)
+		add_to_filter(session->fragments[i].address);
 }
 
 // The rest of each table is for what must be recorded before a flush can happen.
@@ -224,7 +253,7 @@ void cache_add(uint32_t fragment, const struct version *version)
 	uint64_t address = session->fragments[fragment].address,
 		 page = align_down(address, PAGE_SIZE);
 	if (version) {
-		*filter_byte(address) |= 1 << address % 8;
+		add_to_filter(address);
 		map_put(&by_address, address, key_of(version), fragment);
 	}
 	translations[fragment].next_on_page = map_get(&by_page, page, 0);
@@ -317,6 +346,12 @@ void cache_invalidate(uint64_t start, uint64_t end)
 	// Another thread could learn of the new code, and then run on into the old.
 	if (has_killed_follower && threads_alive() > 1)
 		world_stop();
+}
+
+void cache_invalidate_unmapped(uint64_t start, uint64_t end)
+{
+	for (uint64_t page = start - PAGE_SIZE; page < end; page += PAGE_SIZE)
+		invalidate_from_page(page, start, end);
 }
 
 struct position *cache_position(uint32_t fragment, uint32_t position)

@@ -142,6 +142,7 @@ struct hot_notes *cache_hot_notes(uint32_t fragment);
 // Unlinks the fragment. A thread that is in it runs on to its next exit.
 void cache_kill(uint32_t fragment);
 void cache_invalidate(uint64_t start, uint64_t end);
+void cache_invalidate_unmapped(uint64_t start, uint64_t end); // Pages where no thread has been.
 
 // Finds the position whose translation holds the address. Needs no lock.
 bool cache_position_of(uint64_t host, uint32_t *fragment, uint32_t *position);

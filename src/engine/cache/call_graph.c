@@ -1,6 +1,7 @@
 #include "engine/cache/call_graph.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/stack/inlined.h"
 #include "engine/x86/calls.h"
@@ -39,6 +40,12 @@ void call_graph_start(void)
 void call_graph_forget(void)
 {
 	pages_clear(nodes, MAX_SCOPES * sizeof(*nodes));
+}
+
+SAVED_STATE
+{
+	SAVED_ROWS(nodes, session->count.scopes);
+	SAVED_ROWS(callers, session->count.arcs);
 }
 
 static uint32_t function_of(uint32_t scope)

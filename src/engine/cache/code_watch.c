@@ -1,6 +1,7 @@
 #include "engine/cache/code_watch.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/thread.h"
@@ -114,7 +115,10 @@ bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
 	    (mapping->reader && mapping->reader != object))
 		return false;
 	mapping->reader = object;
-	return guest_read(value, address, sizeof(*value)) == 0;
+	if (guest_read(value, address, sizeof(*value)) != 0)
+		return false;
+	saved_code_note_constant(address, *value);
+	return true;
 }
 
 static void drop_readers(uint64_t start, uint64_t end)

@@ -1,5 +1,6 @@
 #include "engine/cache/promotion.h"
 
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/probe.h"
@@ -33,6 +34,13 @@ void promotion_forget(void)
 void promotion_note_growth(size_t bytes)
 {
 	hot_size += bytes;
+}
+
+SAVED_STATE
+{
+	saved_map(&refused);
+	saved_map(&targets);
+	SAVED_VALUE(hot_size);
 }
 
 static bool is_eager(void)

@@ -1,6 +1,7 @@
 #include "engine/linux/exec.h"
 
 #include "engine/cache/code_watch.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/handover.h"
@@ -252,6 +253,7 @@ static long replace_image(struct thread *thread, struct prospect prospect,
 		world_stop();
 		SYSCALL(prctl, PR_GET_TID_ADDRESS, &tid_address);
 		process_release_guests(thread);
+		saved_code_offer();
 	} else if (!thread->shares_process) {
 		process_note_unprofiled(thread);
 	}

@@ -9,14 +9,10 @@
 #include "runtime/syscall.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-// One call is much quicker than a fault for each page.
 static void copy_rows(void *to, const void *from, size_t size)
 {
-	uint64_t start = align_down((uint64_t)to, PAGE_SIZE);
-	if (size > 2 * PAGE_SIZE)
-		SYSCALL(madvise, start, (uint64_t)to + size - start, MADV_POPULATE_WRITE);
+	pages_populate(to, size);
 	memcpy(to, from, size);
 }
 

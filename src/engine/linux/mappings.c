@@ -2,6 +2,7 @@
 
 #include "engine/cache/cache.h"
 #include "engine/cache/code_watch.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/memory_limits.h"
@@ -137,6 +138,7 @@ static void add(struct mapping mapping)
 	INVARIANT(mapping.start < mapping.end && (mapping.start | mapping.end) % PAGE_SIZE == 0);
 	mappings_drop_code((struct pages){ mapping.start, mapping.end });
 	mapping_table_add(mapping);
+	saved_code_note_mapping(mapping.start, mapping.end);
 }
 
 static uint32_t request_plan(uint64_t address, uint64_t offset, int fd, uint64_t inode)
@@ -269,6 +271,7 @@ static long protect_in_kernel(long number, struct pages pages, const uint64_t ar
 	if (!(protection & PROT_EXEC) || protection & PROT_WRITE)
 		cache_invalidate(pages.start, pages.end);
 	mapping_table_protect(pages.start, pages.end, protection);
+	saved_code_note_mapping(pages.start, pages.end);
 	return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/linux/process.h"
 
 #include "engine/cache/code_watch.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/fork.h"
@@ -247,6 +248,7 @@ void process_finish(struct thread *thread, int status)
 	}
 	world_stop();
 	process_release_guests(thread);
+	saved_code_offer();
 	session->mailbox.exit.wait_status = status;
 	int64_t answer = collector_request(REQUEST_EXIT);
 	collector_set_absent(true);

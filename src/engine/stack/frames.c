@@ -1,6 +1,7 @@
 #include "engine/stack/frames.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/probe.h"
 #include "engine/scopes.h"
@@ -21,6 +22,11 @@
 #define FRAMES_HIDDEN_FROM_HANDLER 4096
 
 static struct map loose_arcs;
+
+SAVED_STATE
+{
+	saved_map(&loose_arcs);
+}
 
 struct frame *frames_top(const struct thread *thread)
 {

@@ -1,6 +1,7 @@
 #include "engine/stack/inlined.h"
 
 #include "engine/cache/code_watch.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
@@ -25,6 +26,13 @@ void inlined_forget(void)
 {
 	map_clear(&by_site);
 	has_any = false;
+}
+
+SAVED_STATE
+{
+	SAVED_VALUE(has_any);
+	SAVED_ROWS(calls, has_any ? session->count.arcs : 0);
+	saved_map(&by_site);
 }
 
 struct inlined_call *inlined_call(uint32_t arc)

@@ -3,6 +3,7 @@
 #include "engine/x86/builder.h"
 
 #include "engine/cache/promotion.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/mode.h"
@@ -22,6 +23,11 @@
 #define LONGEST_CHAIN 4096
 
 static struct map use_lookup; // Addresses of indirect branches.
+
+SAVED_STATE
+{
+	saved_map(&use_lookup);
+}
 
 bool branch_note_lookup(uint64_t address)
 {

@@ -2,6 +2,7 @@
 #include "engine/x86/calls.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/mode.h"
@@ -21,6 +22,11 @@ enum prologue_shape {
 
 // From the start of a prologue.
 static uint8_t entry_offsets[SHAPE_COUNT][PROLOGUE_ENTRY_COUNT];
+
+SAVED_STATE
+{
+	SAVED_VALUE(entry_offsets);
+}
 
 static enum prologue_shape shape_of(uint32_t context)
 {

@@ -11,10 +11,7 @@
 #define HOST_PLATFORM "x86_64"
 #define HOST_AUDIT_ARCHITECTURE AUDIT_ARCH_X86_64
 
-// For tests: a list such as "fsgsbase,bmi2" of features that the engine must do without.
-#define HOST_LACKS_VARIABLE "EVERYCALL_HOST_LACKS"
-
-// Fails if the processor lacks something that the run needs.
+// Fails if the processor lacks something that the run needs. See HOST_LACKS_VARIABLE.
 void host_start(uint64_t hwcap2, const char *lacking);
 
 uint64_t host_vector_components(void); // XCR0.

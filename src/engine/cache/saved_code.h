@@ -1,0 +1,21 @@
+// Lets a process start with the code that an earlier process of its program has translated.
+//
+// Counters start from zero, so such a process is much like a forked child. It differs in that its
+// files are yet to be mapped. Saved code is therefore *expected* at first: it cannot be reached,
+// and is dropped unless the same file comes to the same address. The collector keeps the saved
+// files (count/saved_code.h). The engine's lock is held, or no thread has started.
+#pragma once
+
+#include <stdint.h>
+
+// After the program is loaded, and before anything is translated.
+void saved_code_restore(void);
+
+// The mapping table has new pages in the range, or a new protection for them.
+void saved_code_note_mapping(uint64_t start, uint64_t end);
+
+// The fragment that is being translated takes the value at the address as constant.
+void saved_code_note_constant(uint64_t address, uint64_t value);
+
+// Saves the code if the collector wants it. All other threads have stopped.
+void saved_code_offer(void);
