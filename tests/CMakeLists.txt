@@ -32,7 +32,7 @@ function(add_script_test name)
   list(FIND long ${name} rank)
   math(EXPR cost "${rank} + 2")
   set_tests_properties(${name} PROPERTIES COST ${cost}
-    ENVIRONMENT "EVERYCALL_BUILD=${CMAKE_BINARY_DIR};DEBUGINFOD_URLS=")
+    ENVIRONMENT "EVERYCALL_BUILD=${CMAKE_BINARY_DIR};DEBUGINFOD_URLS=;XDG_CACHE_HOME=${CMAKE_BINARY_DIR}/cache")
 endfunction()
 
 # count/test_names.py becomes the test count.names.
