@@ -211,6 +211,34 @@ static void add_open_events(const struct session *session, const struct slot *sl
 	events_add(all, slot->hidden_events, 1);
 }
 
+// As derive_inlined_calls(), for the simulated events.
+static void derive_inlined_events(const struct session *session, struct tally *tally)
+{
+	for (uint32_t i = 1; i < session->count.edges; i++) {
+		const struct edge *edge = &session->edges[i];
+		if (edge->kind != EDGE_EVENT_PAIR || edge->source >= session->count.fragments ||
+		    !session->fragments[edge->source].inlined)
+			continue;
+		int64_t *events =
+			tally->arc_events[counter_of_inlined(&session->fragments[edge->source])]
+				.events;
+		events[edge->target] += tally->counters[edge->counter].sum;
+		events[edge->target + 1] += tally->counters[edge->counter].count;
+	}
+	for (const struct fragment *row = session->fragments + 1;
+	     row < session->fragments + session->count.fragments; row++)
+		for (uint32_t i = row->first_position;
+		     row->inlined && i < row->first_position + row->length; i++)
+			tally_add_work(session, i, tally->runs[i],
+				       tally->arc_events[counter_of_inlined(row)].events);
+	for (size_t i = 2ul * session->count.arcs; i-- > 2;) {
+		const struct arc *arc = &session->arcs[i / 2];
+		size_t outer = 2ul * arc->inlined_in + context_is_nested(arc->caller);
+		if (arc->inlined_in)
+			events_add(tally->arc_events[outer].events, tally->arc_events[i].events, 1);
+	}
+}
+
 // Returns whether the events of the instructions add up to those of the threads.
 static bool count_events(const struct slot_set *set, struct tally *tally)
 {
@@ -220,6 +248,7 @@ static bool count_events(const struct slot_set *set, struct tally *tally)
 		set, SLOT_ARC_EVENTS, 2ul * ARC_EVENTS_SCALE * session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_events(session, set->slots[i], tally, unexplained);
+	derive_inlined_events(session, tally);
 	for (uint32_t i = 0; i < session->count.positions; i++)
 		tally_add_work(session, i, -tally->runs[i], unexplained);
 	for (uint32_t i = 1; i < session->count.edges; i++) {

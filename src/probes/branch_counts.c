@@ -5,6 +5,7 @@
 #include "engine/mode.h"
 #include "engine/probe.h"
 #include "engine/x86/builder.h"
+#include "probes/flow.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 
@@ -80,7 +81,9 @@ static void record(uint32_t fragment, uint32_t position, uint64_t successor, int
 
 static int64_t count_of(const struct slot *slot, uint32_t edge)
 {
-	return slot_counters(slot)[session->edges[edge].counter].count;
+	const struct counter *counter =
+		slot_part(slot, flow_counter_offset(session->edges[edge].counter));
+	return counter->count;
 }
 
 // Returns how often the fragment was entered by anything but a counted edge.

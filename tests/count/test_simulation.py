@@ -11,11 +11,17 @@ from collections import Counter
 from count.oracle import model, simulator
 from count.oracle.access_generator import AccessGenerator
 from count.oracle.random_program import RandomProgram, without_handlers
-from support import Scenario, needs, self_costs
+from support import TIERS, Scenario, needs, self_costs
 
 SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 12)))
 BOTH = ["--cache-sim=yes", "--branch-sim=yes"]
 KNOWN_FROM_CODE = ["Ir", "Dr", "Dw", "Bc", "Bi"]
+DEFAULT_GEOMETRIES = [(32768, 8, 64), (32768, 8, 64), (8388608, 16, 64)]
+
+
+def without_branches(costs):
+    return {key: Counter({event: amount for event, amount in cost.items() if event[0] != "B"})
+            for key, cost in costs.items()}
 
 
 def random_geometries(seed):
@@ -39,18 +45,32 @@ class RandomPrograms(RandomProgram):
     def inclusive(self, part):
         return {(caller.name, callee.name): +arc.inclusive for (caller, callee), arc in part.arcs.items()}
 
+    def model_of(self, geometries):
+        data = int(re.search(r"(\w+) d data\n", self.shell("nm prog"))[1], 16)
+        return model.expected_profile(self.directory / "prog", self.single_step(),
+                                      simulator.Machine(geometries, data))
+
     def test_every_event_of_every_instruction_and_arc_equals_the_models(self):
         for seed in SEEDS:
             self.build(seed)
             geometries = random_geometries(seed)
-            data = int(re.search(r"(\w+) d data\n", self.shell("nm prog"))[1], 16)
-            expected = model.expected_profile(self.directory / "prog", self.single_step(),
-                                              simulator.Machine(geometries, data))
+            expected = self.model_of(geometries)
             for cache in "256M", "12K":
                 with self.subTest(seed=seed, cache=cache, geometries=geometries):
                     part = self.run_both(f"--code-cache-size={cache}", *options_for(geometries), *BOTH)
                     self.assertEqual(self.events_by_address(), expected.events)
                     self.assertEqual(self.inclusive(part), expected.inclusive)
+
+    def test_inlined_calls_and_the_default_caches_give_the_models_events_too(self):
+        for seed in SEEDS[:len(SEEDS) // 2]:
+            self.build(seed)
+            geometries = random_geometries(seed) if seed % 2 else DEFAULT_GEOMETRIES
+            expected = self.model_of(geometries)
+            for tier in TIERS[1:3]:
+                with self.subTest(seed=seed, tier=tier, geometries=geometries):
+                    part = self.run_both(tier, *options_for(geometries))
+                    self.assertEqual(self.events_by_address(), without_branches(expected.events))
+                    self.assertEqual(self.inclusive(part), without_branches(expected.inclusive))
 
     def test_each_simulator_gives_the_same_alone(self):
         for seed in SEEDS[:4]:
@@ -63,7 +83,7 @@ class RandomPrograms(RandomProgram):
         for seed in SEEDS:
             with self.subTest(seed=seed):
                 self.build(seed, faults=True)
-                self.run_both(*options_for(random_geometries(seed)), *BOTH)
+                self.run_both(*options_for(random_geometries(seed)), BOTH[1] if seed % 2 else TIERS[1])
 
     def test_timer_signals_change_only_the_misses(self):
         def known(costs):
@@ -73,7 +93,7 @@ class RandomPrograms(RandomProgram):
         ticks = 0
         for seed in SEEDS[:len(SEEDS) // 2]:
             with self.subTest(seed=seed):
-                options = [*options_for(random_geometries(seed)), *BOTH]
+                options = [*options_for(random_geometries(seed)), BOTH[1] if seed % 2 else TIERS[2]]
                 self.build(seed, rounds=300)
                 calm, costs = self.run_both(*options), known(self.events_by_address())
                 self.build(seed, rounds=300, tick=2000)

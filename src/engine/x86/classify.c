@@ -107,8 +107,6 @@ static void note_register(const struct decoded *decoded, ZydisRegister reg, bool
 		out->gprs |= 1 << gpr;
 	if (gpr != NO_GPR && written)
 		out->gprs_written |= 1 << gpr;
-	if (gpr == R11 && written)
-		out->traits |= TRAIT_WRITES_R11;
 
 	ZydisRegisterClass class = ZydisRegisterGetClass(reg);
 	int number = (unsigned char)ZydisRegisterGetId(reg);

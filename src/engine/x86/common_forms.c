@@ -241,7 +241,6 @@ static bool note_operands(const struct form *form, unsigned flags, struct head *
 
 	bool accesses = has_address && !(flags & ADDRESS_ONLY);
 	out->traits |=
-		(written & mask_of(R11) ? TRAIT_WRITES_R11 : 0) |
 		(flags & PUSHES || (out->in_memory && flags & WRITES_FIRST) ? TRAIT_STORES : 0) |
 		(flags & KILLS_FLAGS && !accesses ? TRAIT_KILLS_FLAGS : 0) |
 		(flags & IGNORES_FLAGS && !accesses ? TRAIT_IGNORES_FLAGS : 0);

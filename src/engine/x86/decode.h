@@ -62,7 +62,6 @@ enum instruction_trait {
 	TRAIT_WIDE = 1 << 9,	    // Its operand size is 64 bits.
 	TRAIT_LOCKS = 1 << 10,
 	TRAIT_MASKS_STATE = 1 << 11, // xsave or xrstor, whose components eax and edx choose.
-	TRAIT_WRITES_R11 = 1 << 12,
 };
 
 // How much of the vector registers an instruction sees.

@@ -243,7 +243,7 @@ GLOBAL trampoline_landing_lost
 
 // The last three pushes make a struct string_registers. The direction flag may be set: the
 // simulators use no string instruction.
-.macro ENTER_SIMULATOR
+GLOBAL trampoline_simulate_pattern
 	mov gs:[SLOT_SAVED], rsp
 	mov rsp, gs:[SLOT_THREAD]
 	.irp register, rax, rdx, r8, rdi, rsi, rcx
@@ -251,22 +251,11 @@ GLOBAL trampoline_landing_lost
 	.endr
 	mov gs:[SLOT_CLOCK], r11
 	mov rdi, gs:[SLOT_ADDRESS]
-.endm
-
-GLOBAL trampoline_simulate_pattern
-	ENTER_SIMULATOR
 	mov rsi, rsp
 	pushfq
 	pop rdx
 	call misses_simulate_pattern
-	jmp 1f
-
-GLOBAL trampoline_simulate
-	ENTER_SIMULATOR
-	mov rsi, r9
-	mov rdx, r10
-	call misses_simulate
-1:	mov r10, rax
+	mov r10, rax
 	mov r11, gs:[SLOT_CLOCK]
 	.irp register, rcx, rsi, rdi, r8, rdx, rax
 	pop \register

@@ -28,9 +28,8 @@ extern const char trampoline_translated_start[], trampoline_translated_end[];
 extern const char *const trampoline_returns[][2];
 extern const char trampoline_lookup_miss[], trampoline_landing_lost[];
 extern const char trampoline_lend_vectors[], trampoline_reclaim_vectors[];
-// The first has a record in r9 and an address in r10. Both change the flags.
-extern const char trampoline_simulate[], trampoline_simulate_pattern[];
-extern uint32_t timeline_exit_site; // 0 unless calls are traced.
+extern const char trampoline_simulate_pattern[]; // It changes the flags.
+extern uint32_t timeline_exit_site;		 // 0 unless calls are traced.
 // After C code, which is not stepped through, the signal handler must go on: it skips this fault.
 extern const char trampoline_step_again[];
 #define STEP_AGAIN_SIZE 2

@@ -1,12 +1,13 @@
 #include "probes/simulation/access_order.h"
 
 #include "engine/collector.h"
+#include "probes/simulation/live_flags.h"
 #include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
 
 #include <string.h>
 
-#define NO_LINE UINT64_MAX
+#define KNOWN_SETS 16
 
 // A group of accesses at different addresses takes two tests, so it pays only from three accesses.
 #define SMALLEST_WIDE_GROUP 3
@@ -60,21 +61,31 @@ static struct access static_access(enum access_kind kind, unsigned step, uint64_
 	};
 }
 
-// A fetch from the line of the fetch before it is a hit, and changes nothing.
-static void add_fetch(struct access_order *order, struct access fetch, uint64_t *newest_line)
+// The lines that the fragment has fetched last in their sets; by the low bits of the set.
+struct newest_lines {
+	uint64_t lines[KNOWN_SETS];
+};
+
+// A fetch from the newest line of its set is a hit, and changes nothing.
+static void add_fetch(struct access_order *order, struct access fetch, struct newest_lines *newest)
 {
-	uint64_t first = (uint64_t)fetch.displacement >> instruction_shape.cache.line_shift;
-	uint64_t last = ((uint64_t)fetch.displacement + fetch.use.size - 1) >>
-			instruction_shape.cache.line_shift;
-	fetch.first_line_is_newest = first == *newest_line;
-	if (!fetch.first_line_is_newest || last != first)
+	const struct cache_shape *shape = &instruction_shape.cache;
+	uint64_t first = (uint64_t)fetch.displacement >> shape->line_shift;
+	uint64_t last = first + cache_further_lines(shape, fetch.displacement, fetch.use.size);
+	bool is_needed = session->settings.simulation.line_use;
+	for (uint64_t line = first; line <= last; line++) {
+		uint64_t *known = &newest->lines[line & shape->set_mask % KNOWN_SETS];
+		fetch.first_line_is_newest |= line == first && *known == line;
+		is_needed |= *known != line;
+		*known = line;
+	}
+	if (is_needed)
 		order->accesses[order->count++] = fetch;
-	*newest_line = last;
 }
 
 static void list_accesses(const struct builder *builder, struct access_order *order)
 {
-	uint64_t newest_line = NO_LINE;
+	struct newest_lines newest = { 0 };
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		INVARIANT(order->count + MOST_ACCESSES_OF_STEP <= MOST_ACCESSES);
 		const struct step *step = &builder->steps[i];
@@ -82,7 +93,7 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 		add_fetch(order,
 			  static_access(ACCESS_FETCH, i, builder->start.address + step->offset,
 					step->instruction.length),
-			  &newest_line);
+			  &newest);
 		for (unsigned j = 0; effects->pattern == PATTERN_PLAIN && j < effects->use_count;
 		     j++)
 			order->accesses[order->count++] = access_of_operand(builder, i, j);
@@ -92,32 +103,16 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 			add_fetch(
 				order,
 				static_access(ACCESS_FETCH, i, stub.start, stub.jump - stub.start),
-				&newest_line);
+				&newest);
 		if (stub.instructions) {
 			add_fetch(order,
 				  static_access(ACCESS_FETCH, i, stub.jump, stub.end - stub.jump),
-				  &newest_line);
+				  &newest);
 			order->accesses[order->count++] =
 				static_access(ACCESS_READ, i, stub.table_entry, sizeof(uint64_t));
 		}
 		if (is_call(&step->instruction))
-			newest_line = NO_LINE;
-	}
-}
-
-// Flags count as dead even across an instruction that can fault, so a handler may see them as a
-// test has left them.
-static void find_live_flags(const struct builder *builder, struct access_order *order)
-{
-	unsigned live = FLAGS_ALL;
-	order->flags_live[builder->step_count] = true;
-	for (unsigned i = builder->step_count; i--;) {
-		const struct effects *effects = &builder->effects[i];
-		live &= ~effects->flags_killed;
-		if (effects->reads_flags || !is_straight(&builder->steps[i].instruction) ||
-		    builder->window.checked)
-			live = FLAGS_ALL;
-		order->flags_live[i] = live;
+			newest = (struct newest_lines){ 0 };
 	}
 }
 
@@ -191,9 +186,12 @@ static void form_group(const struct builder *builder, struct access *head, const
 void access_order_make(const struct builder *builder, struct access_order *order)
 {
 	order->count = 0;
-	if (simulation_tests_accesses(&session->settings.simulation))
+	// A private fragment takes over its instruction from one that has made the tests.
+	if (simulation_tests_accesses(&session->settings.simulation) &&
+	    builder->request.form != FRAGMENT_PRIVATE)
 		list_accesses(builder, order);
-	find_live_flags(builder, order);
+	if (simulation_follows_strings(&session->settings.simulation))
+		live_flags_find(builder, order->flags_live);
 	struct access *end = order->accesses + order->count;
 	unsigned earliest = 0;
 	for (struct access *access = order->accesses; access < end; access += access->group_size) {

@@ -11,10 +11,14 @@
 #include "engine/x86/trampolines.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/simulators.h"
+#include "probes/simulation/string_cost.h"
 #include "probes/simulation/work.h"
 #include "runtime/memory.h"
 
-#define LONGEST_MISS_PATH 32
+// The most bytes that a miss path needs to find its address again, and then to go on.
+#define ADDRESS_CODE_SIZE 10
+#define OFFSET_CODE_SIZE 5
+#define MISS_PATH_SIZE (ADDRESS_CODE_SIZE + CALLOUT_SIZE + JUMP_SIZE)
 
 enum {
 	CONDITION_NOT_EQUAL = 5,
@@ -96,12 +100,13 @@ static void pause_miss_path(struct aside path)
 	emit_end_aside(path);
 }
 
-static void end_miss_paths(union miss_record record)
+static void end_miss_paths(struct miss_handler handler)
 {
+	const uint8_t *resume = emit_cursor;
 	for (struct aside *rest = paths; rest < paths + path_count; rest++) {
 		struct aside path = emit_begin_aside(rest->start, rest->limit - rest->start);
-		emit_load_constant(R9, record.bits);
-		exits_emit_jump_to(trampoline_simulate);
+		callout_emit(handler.function, handler.record, false);
+		emit_unaligned_jump(resume);
 		emit_end_aside(path);
 	}
 	path_count = 0;
@@ -115,7 +120,7 @@ static void emit_static_test(const struct access *access)
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
 	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
-	struct aside miss = cache_begin_cold_code(LONGEST_MISS_PATH);
+	struct aside miss = cache_begin_cold_code(MISS_PATH_SIZE);
 	emit_load_constant(R10, start);
 	pause_miss_path(miss);
 	for (uint64_t at = access->first_line_is_newest * line_size;
@@ -144,7 +149,7 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
 	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
-	struct aside miss = cache_begin_cold_code(LONGEST_MISS_PATH);
+	struct aside miss = cache_begin_cold_code(MISS_PATH_SIZE + (offset ? OFFSET_CODE_SIZE : 0));
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));
@@ -171,30 +176,6 @@ static uint32_t offset_in_cache(void)
 	return emit_cursor - (uint8_t *)CACHE_START;
 }
 
-static union miss_record miss_record_for(const struct builder *builder, const struct access *head)
-{
-	union miss_record record = { .resume = offset_in_cache() };
-	INVARIANT(head->use.size && head->use.size < 1 << MISS_RECORD_SIZE_BITS);
-	if (head->group_size == 1) {
-		record.kind = head->kind;
-		record.size = head->use.size;
-		record.number = misses_new_counter(builder->fragment, head->step, head->kind);
-		return record;
-	}
-	uint32_t last = 0;
-	for (unsigned i = 0; i < head->group_size; i++)
-		last = misses_new_site(
-			builder->fragment, head[i].step,
-			(struct access_site){
-				.offset = (int16_t)(head[i].displacement - head->displacement),
-				.size = head[i].use.size,
-				.kind = head[i].kind,
-				.is_last = i + 1 == head->group_size,
-			});
-	record.number = last + 1 - head->group_size;
-	return record;
-}
-
 static void emit_group(const struct builder *builder, const struct access *head)
 {
 	int32_t low = 0, high = 0;
@@ -211,7 +192,7 @@ static void emit_group(const struct builder *builder, const struct access *head)
 		emit_test(head, low, 1);
 		emit_test(head, high - 1, 1);
 	}
-	end_miss_paths(miss_record_for(builder, head));
+	end_miss_paths(misses_new_handler(builder->fragment, head));
 }
 
 // The slow path uses xmm14 too.
@@ -277,7 +258,7 @@ static uint32_t new_pattern_sites(const struct builder *builder)
 			site.string.operation = operation_of(effects);
 			site.string.iteration_cost = effects->cost.throughput;
 		}
-		number = misses_new_site(builder->fragment, builder->index, site);
+		number = sites_add(builder->fragment, builder->index, site);
 	}
 	return number + 1 - effects->use_count;
 }

@@ -25,3 +25,8 @@ static inline unsigned cache_further_lines(const struct cache_shape *shape, uint
 {
 	return ((address & ((1u << shape->line_shift) - 1)) + size - 1) >> shape->line_shift;
 }
+
+static inline uint64_t cache_next_line(const struct cache_shape *shape, uint64_t address)
+{
+	return (address | ((1u << shape->line_shift) - 1)) + 1;
+}

@@ -38,17 +38,16 @@ static void displace(struct first_level *cache, uint32_t first_way, const struct
 	cache->ways[way] = offset_of(cache, &cache->displaced[way]);
 }
 
-// The line is not in its entry, which it now takes. Returns whether it missed.
-static bool bring(struct first_level *cache, const struct cache_shape *shape, uint32_t set,
-		  struct resident *entry, struct resident line)
+bool first_level_bring_slowly(struct first_level *cache, unsigned ways, uint32_t set,
+			      struct resident *entry, struct resident line)
 {
-	uint32_t first = set * shape->ways;
-	unsigned way = shape->ways;
+	uint32_t first = set * ways;
+	unsigned way = ways;
 	if (cache->displaced_count[set])
-		way = find_displaced(cache->displaced + first, shape->ways, line.key);
-	bool misses = way == shape->ways;
+		way = find_displaced(cache->displaced + first, ways, line.key);
+	bool misses = way == ways;
 	if (misses)
-		way = first_level_oldest(cache, cache->ways + first, shape->ways);
+		way = first_level_oldest(cache, cache->ways + first, ways);
 	struct resident *leaving = first_level_resident(cache, cache->ways[first + way]);
 	leaving->key = 0;
 	if (leaving >= cache->displaced)
@@ -59,24 +58,6 @@ static bool bring(struct first_level *cache, const struct cache_shape *shape, ui
 	}
 	*entry = line;
 	cache->ways[first + way] = offset_of(cache, entry);
-	return misses;
-}
-
-bool first_level_access_slowly(struct first_level *cache, const struct first_level_shape *shape,
-			       uint64_t address, unsigned size, uint64_t *clock)
-{
-	bool misses = false;
-	for (unsigned left = 1 + cache_further_lines(&shape->cache, address, size); left;
-	     left--, address += 1u << shape->cache.line_shift) {
-		struct resident *entry = &cache->table[first_level_entry(shape, address)];
-		struct resident line = { first_level_key(shape, address), ++*clock };
-		uint32_t set = address >> shape->cache.line_shift & shape->cache.set_mask;
-		if (entry->key == line.key)
-			entry->time = line.time;
-		else
-			misses |= bring(cache, &shape->cache, set, entry, line);
-	}
-	++*clock;
 	return misses;
 }
 

@@ -36,9 +36,9 @@ void first_level_copy(struct first_level *empty, const struct first_level *from,
 		      const struct first_level_shape *shape);
 void first_level_clear(struct first_level *cache, const struct first_level_shape *shape);
 
-// As first_level_access(), for any access and any state.
-bool first_level_access_slowly(struct first_level *cache, const struct first_level_shape *shape,
-			       uint64_t address, unsigned size, uint64_t *clock);
+// The line is not in its entry, which it now takes. Returns whether it missed.
+bool first_level_bring_slowly(struct first_level *cache, unsigned ways, uint32_t set,
+			      struct resident *entry, struct resident line);
 
 static inline uint32_t first_level_entry(const struct first_level_shape *shape, uint64_t address)
 {
@@ -88,22 +88,38 @@ static inline unsigned first_level_oldest(const struct first_level *cache, const
 	return oldest;
 }
 
-// Returns whether any line of the access missed. The clock ends later than any time so far.
+// Returns whether the line missed.
 static inline __attribute__((always_inline)) bool
-first_level_access(struct first_level *cache, const struct first_level_shape *shape,
-		   uint64_t address, unsigned size, uint64_t *clock)
+first_level_touch(struct first_level *cache, const struct first_level_shape *shape,
+		  uint64_t address, uint64_t time)
 {
 	struct resident *entry = &cache->table[first_level_entry(shape, address)];
+	struct resident line = { first_level_key(shape, address), time };
 	size_t set = address >> shape->cache.line_shift & shape->cache.set_mask;
-	if (entry->key | cache->displaced_count[set] |
-	    cache_further_lines(&shape->cache, address, size))
-		return first_level_access_slowly(cache, shape, address, size, clock);
+	if (entry->key == line.key) {
+		entry->time = time;
+		return false;
+	}
+	if (entry->key | cache->displaced_count[set])
+		return first_level_bring_slowly(cache, shape->cache.ways, set, entry, line);
 
 	uint32_t *ways = cache->ways + set * shape->cache.ways;
 	uint32_t *way = ways + first_level_oldest(cache, ways, shape->cache.ways);
 	first_level_resident(cache, *way)->key = 0;
 	*way = (char *)entry - (char *)cache;
-	*entry = (struct resident){ first_level_key(shape, address), *clock + 1 };
-	*clock += 2;
+	*entry = line;
 	return true;
+}
+
+// Returns whether any line of the access missed. The clock ends later than any time so far.
+static inline __attribute__((always_inline)) bool
+first_level_access(struct first_level *cache, const struct first_level_shape *shape,
+		   uint64_t address, unsigned size, uint64_t *clock)
+{
+	bool misses = false;
+	uint64_t time = *clock + 1;
+	for (uint64_t at = address; at - address < size; at = cache_next_line(&shape->cache, at))
+		misses |= first_level_touch(cache, shape, at, time++);
+	*clock = time;
+	return misses;
 }

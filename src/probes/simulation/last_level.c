@@ -1,34 +1,45 @@
 #include "probes/simulation/last_level.h"
 
+#include "runtime/memory.h"
 #include "runtime/syscall.h"
+
+#include <sys/mman.h>
 
 #define ADDRESS_BITS 47
 #define SPINS_BEFORE_YIELD 1000
 
-size_t last_level_shape(struct last_level *cache, const struct cache_geometry *geometry)
+static struct last_level_shape shape_of(const struct cache_geometry *geometry)
 {
 	struct cache_shape shape = cache_shape_of(geometry);
 	unsigned tag_shift = shape.line_shift + __builtin_ctz(shape.set_mask + 1);
 	bool is_packed = shape.ways % 4 == 0 && ADDRESS_BITS - tag_shift < 32;
-	*cache = (struct last_level){
-		.shape = shape,
+	return (struct last_level_shape){
+		.cache = shape,
 		.tag_shift = is_packed ? tag_shift : 0,
 		.set_size = shape.ways * (is_packed ? sizeof(uint32_t) : sizeof(uint64_t)),
 	};
-	return (shape.set_mask + 1ul) * (cache->set_size + sizeof(*cache->locks));
 }
 
-void last_level_place(struct last_level *cache, void *memory)
+void last_level_start(struct last_level *cache, const struct cache_geometry *geometry)
 {
-	cache->sets = memory;
-	cache->locks = (void *)(cache->sets + (cache->shape.set_mask + 1ul) * cache->set_size);
+	cache->shape = shape_of(geometry);
+	size_t sets = cache->shape.cache.set_mask + 1ul;
+	size_t size =
+		align_up(sets * (cache->shape.set_size + sizeof(*cache->locks)), HUGE_PAGE_SIZE);
+	if (cache->sets) {
+		pages_clear(cache->sets, size);
+		return;
+	}
+	cache->sets = (char *)align_up((uint64_t)pages_map(size + HUGE_PAGE_SIZE), HUGE_PAGE_SIZE);
+	SYSCALL(madvise, cache->sets, size, MADV_HUGEPAGE);
+	cache->locks = (void *)(cache->sets + sets * cache->shape.set_size);
 }
 
 static bool touch_wide(const struct last_level *cache, uint64_t address)
 {
-	uint64_t *lines = last_level_set(cache, address);
-	uint64_t line = address >> cache->shape.line_shift, moving = line;
-	for (unsigned way = 0; way < cache->shape.ways; way++) {
+	uint64_t *lines = last_level_set(cache, &cache->shape, address);
+	uint64_t line = address >> cache->shape.cache.line_shift, moving = line;
+	for (unsigned way = 0; way < cache->shape.cache.ways; way++) {
 		uint64_t found = lines[way];
 		lines[way] = moving;
 		if (found == line)
@@ -49,20 +60,19 @@ static void lock_set(_Atomic bool *lock)
 	}
 }
 
-bool last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
-			      bool is_shared)
+enum reach last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
+				    bool is_shared)
 {
-	const struct cache_shape *shape = &cache->shape;
+	const struct cache_shape *shape = &cache->shape.cache;
 	bool misses = false;
-	for (unsigned left = 1 + cache_further_lines(shape, address, size); left;
-	     left--, address += 1u << shape->line_shift) {
-		_Atomic bool *lock = &cache->locks[address >> shape->line_shift & shape->set_mask];
+	for (uint64_t at = address; at - address < size; at = cache_next_line(shape, at)) {
+		_Atomic bool *lock = &cache->locks[at >> shape->line_shift & shape->set_mask];
 		if (is_shared)
 			lock_set(lock);
-		misses |= cache->tag_shift ? last_level_touch_packed(cache, address)
-					   : touch_wide(cache, address);
+		misses |= cache->shape.tag_shift ? last_level_touch_packed(cache, &cache->shape, at)
+						 : touch_wide(cache, at);
 		if (is_shared)
 			atomic_store_explicit(lock, false, memory_order_release);
 	}
-	return misses;
+	return misses ? REACHES_MEMORY : REACHES_LAST_LEVEL;
 }

@@ -6,26 +6,38 @@
 
 #include "probes/simulation/cache_shape.h"
 
+// How far an access has to go.
+enum reach {
+	REACHES_FIRST_LEVEL,
+	REACHES_LAST_LEVEL,
+	REACHES_MEMORY,
+};
+
+struct last_level_shape {
+	struct cache_shape cache;
+	uint32_t tag_shift; // Of an address; 0 unless the sets are packed.
+	uint32_t set_size;
+};
+
 struct last_level {
-	struct cache_shape shape;
-	unsigned tag_shift; // Of an address; 0 unless the sets are packed.
-	size_t set_size;
+	struct last_level_shape shape;
 	char *sets;
 	_Atomic bool *locks; // One for each set.
 };
 
-// Returns how many bytes of zeroed, aligned memory the cache needs.
-size_t last_level_shape(struct last_level *cache, const struct cache_geometry *geometry);
-void last_level_place(struct last_level *cache, void *memory);
+// Makes the cache, or empties it if it has been made.
+void last_level_start(struct last_level *cache, const struct cache_geometry *geometry);
 
-// As last_level_access(), for any access and any geometry.
-bool last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
-			      bool is_shared);
+// As last_level_access(), for any geometry and any number of threads.
+enum reach last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
+				    bool is_shared);
 
-static inline void *last_level_set(const struct last_level *cache, uint64_t address)
+// The shape is the cache's own, or a constant that equals it.
+static inline void *last_level_set(const struct last_level *cache,
+				   const struct last_level_shape *shape, uint64_t address)
 {
 	return cache->sets +
-	       (address >> cache->shape.line_shift & cache->shape.set_mask) * cache->set_size;
+	       (address >> shape->cache.line_shift & shape->cache.set_mask) * shape->set_size;
 }
 
 // In the engine, xmm14 is the one vector register that is free.
@@ -59,12 +71,15 @@ static inline void shift_tags(uint32_t *first, int count, uint32_t before)
 			 : CLOBBERS_XMM14);
 }
 
-static inline bool last_level_touch_packed(const struct last_level *cache, uint64_t address)
+// Returns whether the line missed.
+static inline __attribute__((always_inline)) bool
+last_level_touch_packed(const struct last_level *cache, const struct last_level_shape *shape,
+			uint64_t address)
 {
-	uint32_t *tags = last_level_set(cache, address);
+	uint32_t *tags = last_level_set(cache, shape, address);
 	// 0 is for an empty way.
-	uint32_t tag = (address >> cache->tag_shift) + 1, moving = tag;
-	for (uint32_t *four = tags; four < tags + cache->shape.ways; four += 4) {
+	uint32_t tag = (address >> shape->tag_shift) + 1, moving = tag;
+	for (uint32_t *four = tags; four < tags + shape->cache.ways; four += 4) {
 		uint64_t found = matching_tags(four, &tag);
 		uint32_t last = four[3];
 		shift_tags(four, __builtin_ctzl(found | 1 << 15) / 4 + 1, moving);
@@ -75,11 +90,14 @@ static inline bool last_level_touch_packed(const struct last_level *cache, uint6
 	return true;
 }
 
-// Returns whether any line of the access missed.
-static inline bool last_level_access(const struct last_level *cache, uint64_t address,
-				     unsigned size, bool is_shared)
+static inline __attribute__((always_inline)) enum reach
+last_level_access(const struct last_level *cache, const struct last_level_shape *shape,
+		  uint64_t address, unsigned size, bool is_shared)
 {
-	if (is_shared || !cache->tag_shift || cache_further_lines(&cache->shape, address, size))
+	if (is_shared || !shape->tag_shift)
 		return last_level_access_slowly(cache, address, size, is_shared);
-	return last_level_touch_packed(cache, address);
+	bool misses = false;
+	for (uint64_t at = address; at - address < size; at = cache_next_line(&shape->cache, at))
+		misses |= last_level_touch_packed(cache, shape, at);
+	return misses ? REACHES_MEMORY : REACHES_LAST_LEVEL;
 }

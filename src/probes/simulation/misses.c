@@ -1,261 +1,139 @@
-// This runs on the engine's stack with no lock, while the thread counts as running.
 #include "probes/simulation/misses.h"
 
 #include "engine/collector.h"
-#include "engine/layout.h"
 #include "engine/thread.h"
 #include "probes/simulation/simulators.h"
 #include "probes/simulation/totals.h"
-#include "runtime/memory.h"
 
 #include <string.h>
 
-// Where fxsave and xsave put things.
-enum {
-	X87_SIZE = 160,
-	MXCSR_OFFSET = 24,
-	XMM_OFFSET = 160,
-	HEADER_OFFSET = 512,
-	UPPER_HALVES_OFFSET = 576,
-	VECTOR_REGISTERS = 16,
+// ---- Any caches, with any options
+
+enum reach misses_find(struct slot *slot, const struct access_site *site, uint64_t address,
+		       unsigned size)
+{
+	struct simulators *simulators = slot_simulators(slot);
+	bool is_fetch = site->kind == ACCESS_FETCH;
+	if (!first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
+				is_fetch ? &instruction_shape : &data_shape, address, size,
+				&slot->clock))
+		return REACHES_FIRST_LEVEL;
+	return last_level_access(&last_level, &last_level.shape, address, size,
+				 threads_share_memory);
+}
+
+void misses_book(struct slot *slot, const struct access_site *site, enum reach reach)
+{
+	enum event misses = access_misses(site->kind);
+	if (reach != REACHES_FIRST_LEVEL)
+		counter_book(slot, site_counter(site, misses), misses, 1, reach >= REACHES_MEMORY);
+}
+
+static void simulate_sites(struct slot *slot, uint32_t first_site, uint64_t address)
+{
+	const struct access_site *site = &access_sites[first_site];
+	do
+		misses_book(slot, site,
+			    misses_find(slot, site, address + site->offset, site->size));
+	while (!site++->is_last);
+}
+
+// ---- The default caches alone, which CI services use. Constant shapes halve the work of a miss.
+
+static const struct first_level_shape default_instructions = {
+	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, INSTRUCTION_KEY_ROTATION
+};
+static const struct first_level_shape default_data = {
+	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, 0
+};
+static const struct last_level_shape default_last_level = {
+	{ .line_shift = 6, .set_mask = 8191, .ways = 16 }, .tag_shift = 19, .set_size = 64
 };
 
-struct access_site *access_sites;
-static uint32_t site_count;
+// A lone access has no site, since reading one would miss the host's caches.
+union lone_access {
+	struct {
+		uint32_t size : 7, kind : 2, counter : 23;
+	};
+	uint32_t bits;
+};
 
-static enum event first_level_misses(enum access_kind kind)
+_Static_assert(MAX_SIMULATION_COUNTERS <= 1 << 23, "a lone access's counter");
+
+static bool has_default_caches_alone(void)
 {
-	return EVENT_FETCH_MISSES + 2 * kind;
+	const struct simulation *simulation = &session->settings.simulation;
+	return !simulation->cycles && !simulation->write_backs && !simulation->prefetches &&
+	       !simulation->line_use &&
+	       !memcmp(&instruction_shape, &default_instructions, sizeof(instruction_shape)) &&
+	       !memcmp(&data_shape, &default_data, sizeof(data_shape)) &&
+	       !memcmp(&last_level.shape, &default_last_level, sizeof(last_level.shape));
 }
 
-uint32_t misses_new_counter(uint32_t fragment, uint32_t position, enum access_kind kind)
+static inline __attribute__((always_inline)) void
+simulate_default(struct slot *slot, struct first_level *cache,
+		 const struct first_level_shape *shape, union lone_access access, uint64_t address)
 {
-	return totals_new_counters(fragment, position, first_level_misses(kind));
+	__builtin_prefetch(last_level_set(&last_level, &default_last_level, address));
+	__builtin_prefetch(&slot_simulation_counters(slot)[access.counter]);
+	if (!first_level_access(cache, shape, address, access.size, &slot->clock))
+		return;
+	enum reach reach = last_level_access(&last_level, &default_last_level, address, access.size,
+					     threads_share_memory);
+	counter_book(slot, access.counter, access_misses(access.kind), 1, reach == REACHES_MEMORY);
 }
 
-uint32_t misses_new_site(uint32_t fragment, uint32_t position, struct access_site site)
+static void simulate_default_fetch(struct slot *slot, uint32_t record, uint64_t address)
 {
-	// Each site takes a counter, so the counters run out before the sites do.
-	access_sites = access_sites ?: pages_map(MAX_SIMULATION_COUNTERS * sizeof(*access_sites));
-	site.counter = misses_new_counter(fragment, position, site.kind);
-	if (site.pattern)
-		totals_new_counters(fragment, position, EVENT_READS);
-	if (site.pattern == PATTERN_STRING)
-		totals_new_counters(fragment, position, EVENT_THROUGHPUT);
-	access_sites[site_count] = site;
-	return site_count++;
+	simulate_default(slot, &slot_simulators(slot)->instructions, &default_instructions,
+			 (union lone_access){ .bits = record }, address);
+}
+
+static void simulate_default_data(struct slot *slot, uint32_t record, uint64_t address)
+{
+	simulate_default(slot, &slot_simulators(slot)->data, &default_data,
+			 (union lone_access){ .bits = record }, address);
+}
+
+static void simulate_default_group(struct slot *slot, uint32_t first_site, uint64_t address)
+{
+	const struct access_site *site = &access_sites[first_site];
+	do
+		simulate_default(slot, &slot_simulators(slot)->data, &default_data,
+				 (union lone_access){ { site->size, site->kind, site->counter } },
+				 address + site->offset);
+	while (!site++->is_last);
+}
+
+struct miss_handler misses_new_handler(uint32_t fragment, const struct access *group)
+{
+	bool is_default = has_default_caches_alone();
+	if (is_default && group->group_size == 1) {
+		union lone_access access = { {
+			group->use.size,
+			group->kind,
+			totals_new_counters(fragment, group->step, access_misses(group->kind)),
+		} };
+		return (struct miss_handler){ group->kind == ACCESS_FETCH ? simulate_default_fetch
+									  : simulate_default_data,
+					      access.bits };
+	}
+	uint32_t last = 0;
+	for (const struct access *access = group; access < group + group->group_size; access++)
+		last = sites_add(
+			fragment, access->step,
+			(struct access_site){
+				.offset = (int16_t)(access->displacement - group->displacement),
+				.size = access->use.size,
+				.kind = access->kind,
+				.is_last = access + 1 == group + group->group_size,
+			});
+	return (struct miss_handler){ is_default ? simulate_default_group : simulate_sites,
+				      last + 1 - group->group_size };
 }
 
 void misses_forget_code(void)
 {
-	site_count = 0;
-}
-
-// Both numbers are stored at once: translated code loads them at once, which would stall after two
-// separate stores.
-static inline void add_miss(struct counter *pair, bool misses_again)
-{
-	static const struct counter amounts[] = { { 1, 0 }, { 1, 1 } };
-	__asm__("vmovdqu %1, %%xmm14; vpaddq %0, %%xmm14, %%xmm14; vmovdqa %%xmm14, %0"
-		: "+m"(*pair)
-		: "m"(amounts[misses_again]));
-}
-
-static inline __attribute__((always_inline)) void simulate_access(struct slot *slot,
-								  enum access_kind kind,
-								  uint32_t number, uint64_t address,
-								  unsigned size)
-{
-	struct simulators *simulators = slot_simulators(slot);
-	struct counter *counter = &slot_simulation_counters(slot)[number];
-	__builtin_prefetch(last_level_set(&last_level, address));
-	__builtin_prefetch(counter);
-	bool is_fetch = kind == ACCESS_FETCH;
-	if (!first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
-				is_fetch ? &instruction_shape : &data_shape, address, size,
-				&slot->clock))
-		return;
-	bool misses_again = last_level_access(&last_level, address, size, threads_share_memory);
-	add_miss(counter, misses_again);
-	add_miss((struct counter *)&slot->events[first_level_misses(kind)], misses_again);
-}
-
-static void simulate(struct slot *slot, const struct access_site *site, uint64_t address,
-		     unsigned size)
-{
-	simulate_access(slot, site->kind, site->counter, address, size);
-}
-
-static void count_accesses(struct slot *slot, const struct access_site *site, uint64_t count)
-{
-	struct counter *counter = &slot_simulation_counters(slot)[site->counter + 1];
-	bool writes = site->kind == ACCESS_WRITE;
-	*(writes ? &counter->count : &counter->sum) += (int64_t)count;
-	slot->events[writes ? EVENT_WRITES : EVENT_READS] += (int64_t)count;
-}
-
-static void simulate_counted(struct slot *slot, const struct access_site *site, uint64_t address,
-			     unsigned size)
-{
-	simulate(slot, site, address, MIN(size, 1u << data_shape.cache.line_shift));
-	count_accesses(slot, site, 1);
-}
-
-// How many elements after this one lie wholly in its line; none if it has two lines.
-static uint64_t elements_left_in_line(uint64_t address, unsigned size, bool backwards)
-{
-	uint64_t line_size = 1ul << data_shape.cache.line_shift, offset = address % line_size;
-	if (offset + size > line_size)
-		return 0;
-	return (backwards ? offset : line_size - offset - size) >> __builtin_ctz(size);
-}
-
-static bool costs_in_bulk(const struct access_site *site)
-{
-	const struct simulation *simulation = &session->settings.simulation;
-	return simulation->bulk_strings && simulation->instruction_costs && simulation->caches &&
-	       site->string.operation != STRING_OTHER;
-}
-
-// The curve of a bulk operation has the cost of the lines that the last level holds.
-static void simulate_in_bulk(struct slot *slot, const struct access_site *site, uint64_t address)
-{
-	if (!first_level_access(&slot_simulators(slot)->data, &data_shape, address, site->size,
-				&slot->clock) ||
-	    !last_level_access(&last_level, address, site->size, threads_share_memory))
-		return;
-	add_miss(&slot_simulation_counters(slot)[site->counter], true);
-	add_miss((struct counter *)&slot->events[first_level_misses(site->kind)], true);
-	count_accesses(slot, site, 1);
-}
-
-// An instruction that a signal interrupts costs in all as much as one that runs through.
-static void add_string_cost(struct slot *slot, const struct access_site *site, uint64_t asked,
-			    uint64_t left)
-{
-	int64_t cost = (int64_t)((asked - left) * site->string.iteration_cost);
-	if (costs_in_bulk(site))
-		cost = (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
-				 string_bulk_cost(site->string.operation, left * site->size));
-	struct counter *counter = &slot_simulation_counters(slot)[site->counter + 2];
-	counter->sum += cost;
-	counter->count += cost;
-	slot->events[EVENT_THROUGHPUT] += cost;
-	slot->events[EVENT_LATENCY] += cost;
-}
-
-// The registers are as the iterations have left them.
-static void simulate_string(struct slot *slot, const struct access_site *first,
-			    const struct string_registers *registers, uint64_t flags)
-{
-	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
-	uint64_t mask = first->string.short_address ? UINT32_MAX : UINT64_MAX;
-	uint64_t count = (operands->count - registers->rcx) & mask;
-	if (session->settings.simulation.instruction_costs)
-		add_string_cost(slot, first, operands->count & mask, registers->rcx & mask);
-	if (!session->settings.simulation.caches)
-		return;
-	bool backwards = flags & FLAG_DIRECTION;
-	int64_t stride = backwards ? -first->size : first->size;
-	const struct access_site *end = first + 1 + !first->is_last;
-	// Two operands can evict each other only from a direct-mapped cache.
-	bool lines_stay = first->is_last || data_shape.cache.ways > 1;
-
-	for (uint64_t left = count, hits; left; left -= MIN(left, 1 + hits)) {
-		hits = lines_stay ? UINT32_MAX : 0;
-		for (const struct access_site *site = first; site < end; site++) {
-			bool is_source = site->string.base == RSI;
-			uint64_t address =
-				((is_source ? registers->rsi : registers->rdi) - left * stride) &
-				mask;
-			address += is_source ? operands->address : 0;
-			if (costs_in_bulk(site))
-				simulate_in_bulk(slot, site, address);
-			else
-				simulate(slot, site, address, site->size);
-			hits = MIN(hits, elements_left_in_line(address, site->size, backwards));
-		}
-	}
-	for (const struct access_site *site = first; site < end && !costs_in_bulk(site); site++)
-		count_accesses(slot, site, count);
-}
-
-static int64_t lane_offset(const struct access_site *site, const struct pattern_operands *operands,
-			   size_t lane)
-{
-	if (site->pattern == PATTERN_MASKED)
-		return (int64_t)(lane * site->size);
-	int64_t wide;
-	int32_t narrow;
-	memcpy(&wide, operands->indexes + lane % 8 * sizeof(wide), sizeof(wide));
-	memcpy(&narrow, operands->indexes + lane * sizeof(narrow), sizeof(narrow));
-	return (int64_t)((uint64_t)(site->lanes.index_size == 8 ? wide : narrow)
-			 << site->lanes.scale);
-}
-
-static void simulate_lanes(struct slot *slot, const struct access_site *site)
-{
-	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
-	for (size_t lane = 0; lane < site->lanes.count; lane++) {
-		bool is_selected = site->pattern == PATTERN_GATHER_EVEX
-					   ? operands->mask[lane / 8] >> lane % 8 & 1
-					   : operands->mask[(lane + 1) * site->size - 1] >> 7;
-		if (is_selected)
-			simulate_counted(slot, site,
-					 operands->address + lane_offset(site, operands, lane),
-					 site->size);
-	}
-}
-
-// One access for the x87 state, and one for each other register, whatever the mask asks for.
-static void simulate_state(struct slot *slot, const struct access_site *site)
-{
-	uint64_t start = slot_simulators(slot)->operands.address;
-	simulate_counted(slot, site, start, X87_SIZE);
-	simulate_counted(slot, site, start + MXCSR_OFFSET, 8);
-	for (uint64_t i = 0; i < VECTOR_REGISTERS; i++)
-		simulate_counted(slot, site, start + XMM_OFFSET + 16 * i, 16);
-	if (site->pattern == PATTERN_SSE_STATE)
-		return;
-	for (uint64_t i = 0; i < VECTOR_REGISTERS; i++)
-		simulate_counted(slot, site, start + UPPER_HALVES_OFFSET + 16 * i, 16);
-	// A restore checks three words of the header.
-	for (uint64_t i = 0; i < (site->kind == ACCESS_READ ? 3 : 1); i++)
-		simulate_counted(slot, site, start + HEADER_OFFSET + 8 * i, 8);
-}
-
-static void simulate_group(struct slot *slot, const struct access_site *site, uint64_t address)
-{
-	do
-		simulate(slot, site, address + site->offset, site->size);
-	while (!site++->is_last);
-}
-
-const uint8_t *misses_simulate(struct slot *slot, uint64_t bits, uint64_t address)
-{
-	union miss_record record = { .bits = bits };
-	const uint8_t *resume = (const uint8_t *)CACHE_START + record.resume;
-	// Code that is cold in the simulation is cold for the host too.
-	for (size_t line = 1; line <= 4; line++)
-		__builtin_prefetch(resume + 64 * line, 0, 2);
-	if (record.size)
-		simulate_access(slot, record.kind, record.number, address, record.size);
-	else
-		simulate_group(slot, &access_sites[record.number], address);
-	return resume;
-}
-
-const uint8_t *misses_simulate_pattern(struct slot *slot, const struct string_registers *registers,
-				       uint64_t flags)
-{
-	const struct access_site *site = &access_sites[slot_simulators(slot)->operands.site];
-	if (site->pattern == PATTERN_STRING)
-		simulate_string(slot, site, registers, flags);
-	else if (site->pattern >= PATTERN_SSE_STATE)
-		simulate_state(slot, site);
-	else
-		simulate_lanes(slot, site);
-	// The code that follows may take the clock for later than any time so far.
-	slot->clock++;
-	return (const uint8_t *)CACHE_START + site->resume;
+	sites_forget_code();
+	callout_forget_code();
 }

@@ -4,32 +4,11 @@
 #include "engine/simulation_probe.h"
 #include "probes/simulation/predictor.h"
 #include "probes/simulation/totals.h"
-#include "runtime/memory.h"
-#include "runtime/syscall.h"
 
 #include <string.h>
-#include <sys/mman.h>
-
-// Translated code compares only 32 bits of an instruction line's key, and these must hold all that
-// the entry's place does not say.
-#define INSTRUCTION_KEY_ROTATION 16
 
 struct first_level_shape instruction_shape, data_shape;
 struct last_level last_level;
-
-static void start_last_level(const struct cache_geometry *geometry)
-{
-	void *memory = last_level.sets;
-	size_t size = align_up(last_level_shape(&last_level, geometry), HUGE_PAGE_SIZE);
-	if (memory) {
-		pages_clear(memory, size);
-	} else {
-		memory = (void *)align_up((uint64_t)pages_map(size + HUGE_PAGE_SIZE),
-					  HUGE_PAGE_SIZE);
-		SYSCALL(madvise, memory, size, MADV_HUGEPAGE);
-	}
-	last_level_place(&last_level, memory);
-}
 
 void probe_start_simulation(void)
 {
@@ -42,7 +21,7 @@ void probe_start_simulation(void)
 	instruction_shape =
 		first_level_shape_of(&simulation->instructions, INSTRUCTION_KEY_ROTATION);
 	data_shape = first_level_shape_of(&simulation->data, 0);
-	start_last_level(&simulation->last_level);
+	last_level_start(&last_level, &simulation->last_level);
 }
 
 void probe_reset_simulators(struct slot *slot)

@@ -5,6 +5,10 @@
 #include "probes/simulation/first_level.h"
 #include "probes/simulation/last_level.h"
 
+// Translated code compares only 32 bits of an instruction line's key, and these must hold all that
+// the entry's place does not say.
+#define INSTRUCTION_KEY_ROTATION 16
+
 #define PREDICTOR_ADDRESS_BITS 7
 #define INDIRECT_TARGETS 512
 
