@@ -139,7 +139,7 @@ unsigned hooks_in(const char *program)
 
 unsigned hooks_in_next(const struct process *next, const char *path)
 {
-	CLEANUP(free_memory) char *link = format_text("/proc/%d/cwd", next->pid);
+	CLEANUP(free_memory) char *link = format_text("/proc/%d/cwd", next->host_pid);
 	CLEANUP(close_fd) int directory = open(link, O_PATH | O_CLOEXEC);
 	// The loader would search its own directories for a name with no slash.
 	CLEANUP(free_memory)

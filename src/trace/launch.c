@@ -139,6 +139,7 @@ static struct error *see_through(const struct trace_job *job, int collector,
 		// The collector stays for as long as it serves a process that was left running.
 		if (!job->status->has_descendants)
 			waitpid(collector, NULL, __WCLONE);
+		trace_output_unlock(output);
 		if (!job->status->has_failed_to_start)
 			trace_output_describe(output);
 	}

@@ -31,6 +31,30 @@ static struct error *open_stream(struct trace_output *output)
 	return NULL;
 }
 
+// A recording holds its file's lock. Only the holder moves a file aside, so none is lost midway.
+static struct error *open_empty(struct trace_output *output, const char *real)
+{
+	CLEANUP(free_memory) char *old = format_text("%s.old", real);
+	for (;; close_fd(&output->fd)) {
+		int writable = open(real, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+		// An older file that is another user's can still be moved.
+		output->fd = writable < 0 && errno == EACCES ? open(real, O_RDONLY | O_CLOEXEC)
+							     : writable;
+		struct stat opened, named;
+		if (output->fd < 0 || fstat(output->fd, &opened) != 0)
+			return error_from_errno("cannot write %s", output->path);
+		if (flock(output->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+			return error_new("%s is still being recorded; name another file with -o",
+					 output->path);
+		if (stat(real, &named) != 0 || named.st_ino != opened.st_ino)
+			continue;
+		if (!opened.st_size && writable >= 0)
+			return NULL;
+		if (rename(real, old) != 0)
+			return error_from_errno("cannot rename %s to %s", real, old);
+	}
+}
+
 struct error *trace_output_open(const char *path, struct trace_output *out)
 {
 	*out = (struct trace_output){ path, -1, -1 };
@@ -43,15 +67,12 @@ struct error *trace_output_open(const char *path, struct trace_output *out)
 		return error;
 	// Replace the file that a link leads to, not the link.
 	CLEANUP(free_memory) char *real = realpath(path, NULL) ?: format_text("%s", path);
-	CLEANUP(free_memory) char *old = format_text("%s.old", real);
-	if (exists && status.st_size > 0 && rename(real, old) != 0)
-		return error_from_errno("cannot rename %s to %s", real, old);
-	out->fd = open(real, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	if (out->fd < 0)
-		return error_from_errno("cannot write %s", path);
-	if (flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-		return error_new("%s is in use by another trace", path);
-	return NULL;
+	return open_empty(out, real);
+}
+
+void trace_output_unlock(const struct trace_output *output)
+{
+	flock(output->fd, LOCK_UN);
 }
 
 struct error *trace_output_deliver(const struct trace_output *output)

@@ -10,8 +10,9 @@ struct trace_output {
 	int stream; // The pipe or device; or -1.
 };
 
-// An older file becomes PATH.old. The new one is locked for as long as it is open.
+// An older file becomes PATH.old. The new one is locked until it is closed or unlocked.
 struct error *trace_output_open(const char *path, struct trace_output *out);
+void trace_output_unlock(const struct trace_output *output);
 struct error *trace_output_deliver(const struct trace_output *output);
 void trace_output_close(struct trace_output *output);
 

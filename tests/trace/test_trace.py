@@ -79,15 +79,19 @@ class Routes(TraceScenario):
 
     def test_the_library_exports_only_its_interface(self):
         own = "begin", "end", "mark", "snapshot", "scope_begin", "scope_end"
+        wrapped = """dlclose dlmopen dlopen execl execle execlp execv execve execveat execvp execvpe fexecve
+            makecontext popen posix_spawn posix_spawnp prctl sigaltstack system"""
         self.assertEqual(self.symbols("-D --defined-only", "libeverycall.so"), {
             "EVERYCALL_1", "__return__@@EVERYCALL_1", *(f"everycall_{name}@@EVERYCALL_1" for name in own),
-            "__fentry__", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose", "makecontext"})
+            "__fentry__", "__cyg_profile_func_enter", "__cyg_profile_func_exit", *wrapped.split()})
 
-    def test_the_hooks_use_no_vector_register_and_no_other_function_of_libc(self):
-        self.assertNotRegex(self.shell(f"objdump -d '{BUILD}/libeverycall.so'"), r"%[xyz]mm")
+    def test_the_hooks_change_no_vector_register_and_use_no_other_function_of_libc(self):
+        stores_of_arguments = r"movq +%xmm[0-7],0x\w+\(%rsp\)"
+        code = re.sub(stores_of_arguments, "", self.shell(f"objdump -d '{BUILD}/libeverycall.so'"))
+        self.assertNotRegex(code, r"%[xyz]mm")
         self.assertEqual(self.symbols("-u", "libeverycall.a"), {
             "_GLOBAL_OFFSET_TABLE_", "__libc_stack_end", "environ", "pthread_atfork", "dlsym",
-            "recorder_forget_unloaded"})
+            "recorder_forget_unloaded", "__errno_location"})
 
 
 class Scenes(TraceScenario):
@@ -181,6 +185,15 @@ class Scenes(TraceScenario):
         report = self.play("stutter", 200, 100, "nap", options=["--min-time=100ms"])
         self.assertEqual(arcs_of(report)["frame", "nap"], 1)
         self.assertLess(sum(calls_of(report).values()), 20)
+
+    def test_a_file_that_is_being_recorded_is_not_replaced(self):
+        self.start_obeying()
+        done = self.trace("true")
+        self.assertEqual(done.returncode, 125)
+        self.assertIn("everycall.trace is still being recorded", done.stderr)
+        self.assertEqual(self.finish(), (0, ""))
+        self.record("true")
+        self.assertIn("obey", calls_of(self.report(file="everycall.trace.old")))
 
     def test_a_window_and_the_hooks_cost(self):
         report = self.play("count", 100000)
