@@ -168,16 +168,11 @@ void arguments_put_value(FILE *out, const struct namer *namer, const struct para
 		return;
 	}
 	fprintf(out, "%s=", label);
+	uint64_t number = reader.type == TYPE_TEXT ? value->length : (uint64_t)value->number;
 	if (value->kind == VALUE_OTHER)
 		fputs("other", out);
-	else if (value->kind == VALUE_UNREADABLE)
-		put_exact(out, namer, parameter,
-			  (struct value){ reader.type == TYPE_REMOVED ? TYPE_REMOVED
-								      : TYPE_UNREADABLE });
 	else
 		put_exact(out, namer, parameter,
-			  argument_reader_value(&reader,
-						reader.type == TYPE_TEXT ? value->length
-									 : (uint64_t)value->number,
+			  argument_reader_value(&reader, value->kind == VALUE_EXACT, number,
 						value->text));
 }

@@ -1,5 +1,7 @@
 #include "symbols/parameter_code.h"
 
+#include "symbols/parameter_abi.h"
+#include "symbols/parameter_globals.h"
 #include "symbols/segments.h"
 
 #include <Zydis/Zydis.h>
@@ -7,6 +9,7 @@
 #include <string.h>
 
 #define MOST_FOLLOWED 400
+#define MOST_PASSING_CALLERS 2
 #define CALL_RELATIVE 0xe8
 #define JUMP_RELATIVE 0xe9
 #define BRANCH_SIZE 5
@@ -214,7 +217,8 @@ static enum use use_of(const struct decoded *decoded, unsigned number)
 struct result_search {
 	struct image *image;
 	Dwarf_Die *unit;
-	unsigned number;	 // The register's.
+	unsigned word, number;	 // Of the register.
+	unsigned depth;		 // How many callers have passed it on.
 	uint64_t return_address; // In the caller that is looked at.
 	bool caller_has_result;
 };
@@ -224,15 +228,27 @@ static int examine_caller(Dwarf_Die *function, void *context)
 	struct result_search *search = context;
 	if (dwarf_haspc(function, search->return_address - 1) != 1)
 		return DWARF_CB_OK;
-	search->caller_has_result = dwarf_hasattr_integrate(function, DW_AT_type);
+	Dwarf_Die type;
+	struct storage result = type_of(function, &type)
+					? abi_take_result(&(struct abi_call){ 0 }, type)
+					: (struct storage){ 0 };
+	for (unsigned i = 0; i < result.count; i++)
+		search->caller_has_result |= result.parts[i].path.word == search->word;
 	return DWARF_CB_ABORT;
 }
 
-// The caller returns with the register untouched.
+static bool is_used(struct result_search search, uint64_t entry, bool otherwise);
+
+// The caller returns with the register untouched. Its own result may have been removed too.
 static bool is_passed_on(struct result_search search)
 {
 	dwarf_getfuncs(search.unit, examine_caller, &search, 0);
-	return search.caller_has_result;
+	const struct piece *caller =
+		functions_find(image_functions(search.image), search.return_address - 1);
+	if (!search.caller_has_result || !caller)
+		return false;
+	return globals_have_function(search.image, caller->function) ||
+	       (search.depth++ < MOST_PASSING_CALLERS && is_used(search, caller->function, true));
 }
 
 // Follows every path from the address, as long as the budget of instructions lasts.
@@ -280,17 +296,23 @@ static bool is_read_in(struct result_search *search, uint64_t start, uint64_t en
 	return false;
 }
 
+static bool is_used(struct result_search search, uint64_t entry, bool otherwise)
+{
+	unsigned calls = 0;
+	Dwarf_Addr base, start, end;
+	search.caller_has_result = false;
+	for (ptrdiff_t offset = 0;
+	     (offset = dwarf_ranges(search.unit, offset, &base, &start, &end)) > 0;)
+		if (start < end && is_read_in(&search, start, end, entry, &calls))
+			return true;
+	return !calls && otherwise;
+}
+
 bool code_uses_result(struct image *image, Dwarf_Die *unit, uint64_t entry, unsigned word,
 		      bool otherwise)
 {
 	// DWARF's first two registers are those of results.
-	struct result_search search = { image, unit,
-					word < WORD_VECTORS ? word - WORD_RESULTS
-							    : FIRST_VECTOR + word - WORD_VECTORS };
-	unsigned calls = 0;
-	Dwarf_Addr base, start, end;
-	for (ptrdiff_t offset = 0; (offset = dwarf_ranges(unit, offset, &base, &start, &end)) > 0;)
-		if (start < end && is_read_in(&search, start, end, entry, &calls))
-			return true;
-	return !calls && otherwise;
+	unsigned number =
+		word < WORD_VECTORS ? word - WORD_RESULTS : FIRST_VECTOR + word - WORD_VECTORS;
+	return is_used((struct result_search){ image, unit, word, number }, entry, otherwise);
 }

@@ -9,7 +9,7 @@
 
 struct global {
 	uint64_t start, size;
-	const char *symbol;
+	const char *symbol; // A function has no name and no size here: its piece has them.
 };
 
 typedef ARRAY_OF(struct global) global_list;
@@ -21,10 +21,14 @@ static void add_table(global_list *list, Elf *elf, unsigned type)
 	Elf_Data *table = elf_getdata(section_of_type(elf, type, &header), NULL);
 	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size &&
-		    symbol.st_shndx != SHN_UNDEF)
+		unsigned kind = GELF_ST_TYPE(symbol.st_info);
+		if (!name || !symbol.st_size || symbol.st_shndx == SHN_UNDEF)
+			continue;
+		if (kind == STT_OBJECT)
 			ARRAY_ADD(*list,
 				  { symbol.st_value, symbol.st_size, format_text("%s", name) });
+		else if (kind == STT_FUNC && GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
+			ARRAY_ADD(*list, { symbol.st_value, .symbol = "" });
 	}
 }
 
@@ -58,11 +62,21 @@ static global_list globals_of(struct image *image)
 	return list;
 }
 
-char *globals_name(struct image *image, uint64_t address)
+static struct global last_up_to(struct image *image, uint64_t address)
 {
 	global_list list = globals_of(image);
 	size_t before = array_count_up_to(list.items, list.count, sizeof(*list.items), address);
-	struct global global = before ? list.items[before - 1] : (struct global){ 0 };
+	return before ? list.items[before - 1] : (struct global){ 0 };
+}
+
+bool globals_have_function(struct image *image, uint64_t entry)
+{
+	return last_up_to(image, entry).start == entry;
+}
+
+char *globals_name(struct image *image, uint64_t address)
+{
+	struct global global = last_up_to(image, address);
 	const struct piece *piece = functions_find(image_functions(image), address);
 	if (piece && piece->name)
 		global = (struct global){ piece->start, piece->size, piece->name };

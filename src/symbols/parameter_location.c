@@ -5,6 +5,7 @@
 #include <string.h>
 
 struct expression {
+	Dwarf_Attribute attribute;
 	Dwarf_Op *operations;
 	size_t count;
 	bool is_at_entry; // Otherwise it holds from the end of the prologue.
@@ -14,18 +15,17 @@ struct expression {
 // counts.
 static struct expression expression_of(Dwarf_Die *entry, unsigned name, uint64_t address)
 {
-	Dwarf_Attribute attribute;
-	struct expression expression = { 0 }, next = { 0 };
+	struct expression next = { 0 };
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t offset = 0;
-	     dwarf_attr(entry, name, &attribute) &&
-	     (offset = dwarf_getlocations(&attribute, offset, &base, &start, &end, &next.operations,
-					  &next.count)) > 0;) {
+	     dwarf_attr(entry, name, &next.attribute) &&
+	     (offset = dwarf_getlocations(&next.attribute, offset, &base, &start, &end,
+					  &next.operations, &next.count)) > 0;) {
 		next.is_at_entry = end != (Dwarf_Addr)-1;
 		if (start == address || (start < address && address < end))
 			return next;
 	}
-	return expression;
+	return (struct expression){ 0 };
 }
 
 static bool is_register(const Dwarf_Op *operation, unsigned *number)
@@ -37,13 +37,27 @@ static bool is_register(const Dwarf_Op *operation, unsigned *number)
 }
 
 // Compilers give distances from the stack and frame pointers as they are after the prologue.
-static struct origin base_register(const struct location_context *context, unsigned number)
+static struct origin stack_register(const struct location_context *context, unsigned number)
 {
-	struct origin origin = origin_at_entry(number);
-	if (number >= DWARF_REGISTERS || (origin.size && origin.path.word != WORD_STACK))
-		return origin;
-	origin = context->prologue.registers[number];
+	struct origin origin = context->prologue.registers[MIN(number, DWARF_REGISTERS - 1)];
 	return origin.path.word == WORD_STACK ? origin : (struct origin){ 0 };
+}
+
+// Unoptimized code may load one argument into the register of another before its location holds.
+static struct origin register_in(const struct location_context *context,
+				 const struct expression *expression, unsigned number)
+{
+	return expression->is_at_entry || number >= DWARF_REGISTERS
+		       ? origin_at_entry(number)
+		       : context->prologue.registers[number];
+}
+
+static struct origin base_register(const struct location_context *context,
+				   const struct expression *expression, unsigned number)
+{
+	struct origin origin = register_in(context, expression, number);
+	return origin.size && origin.path.word != WORD_STACK ? origin
+							     : stack_register(context, number);
 }
 
 static struct origin frame_base(const struct location_context *context)
@@ -54,12 +68,14 @@ static struct origin frame_base(const struct location_context *context)
 		return (struct origin){ sizeof(uint64_t),
 					path_of_word(WORD_STACK, sizeof(uint64_t)) };
 	return base.count == 1 && is_register(base.operations, &number)
-		       ? base_register(context, number)
+		       ? stack_register(context, number)
 		       : (struct origin){ 0 };
 }
 
-static struct origin first_value(const struct location_context *context, const Dwarf_Op *operation)
+static struct origin first_value(const struct location_context *context,
+				 const struct expression *expression)
 {
+	const Dwarf_Op *operation = expression->operations;
 	unsigned atom = operation->atom;
 	struct origin origin = { 0 };
 	if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
@@ -68,7 +84,7 @@ static struct origin first_value(const struct location_context *context, const D
 	if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
 		origin = (struct origin){ sizeof(uint64_t), path_of_word(WORD_ZERO, 0) };
 	else if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31)
-		origin = base_register(context, atom - DW_OP_breg0);
+		origin = base_register(context, expression, atom - DW_OP_breg0);
 	else if (atom == DW_OP_fbreg)
 		origin = frame_base(context);
 	origin.path.addend += operation->number;
@@ -87,7 +103,7 @@ static bool is_stack_argument(const struct location_context *context,
 	struct expression base = expression_of(context->function, DW_AT_frame_base, context->entry);
 	bool is_base_fixed = base.count == 1 && base.operations->atom == DW_OP_call_frame_cfa;
 	return (int64_t)address->addend > 0 &&
-	       (is_base_fixed || base_register(context, STACK_POINTER).path.addend);
+	       (is_base_fixed || stack_register(context, STACK_POINTER).path.addend);
 }
 
 // A local variable starts as what the prologue first stores in it.
@@ -121,23 +137,37 @@ static bool load_pointer(const struct location_context *context, struct value_pa
 	       (!part->is_in_memory || path_load(path, part->size));
 }
 
+static void add_constant(const Dwarf_Block *bytes, uint32_t offset, struct storage *storage)
+{
+	uint64_t number = 0;
+	if (bytes->length > sizeof(number))
+		return;
+	memcpy(&number, bytes->data, bytes->length);
+	storage_add(storage, (struct storage_part){ offset, bytes->length, false,
+						    path_of_word(WORD_ZERO, number) });
+}
+
 // The operations are those of one piece of the object.
 static void add_piece(const struct location_context *context, struct expression piece,
 		      struct storage_part part, struct storage *storage)
 {
 	unsigned number;
+	Dwarf_Block bytes;
+	if (piece.count == 1 && piece.operations->atom == DW_OP_implicit_value) {
+		if (dwarf_getlocation_implicit_value(&piece.attribute, piece.operations, &bytes) ==
+		    0)
+			add_constant(&bytes, part.offset, storage);
+		return;
+	}
 	if (piece.count == 1 && is_register(piece.operations, &number)) {
-		struct origin origin = origin_at_entry(number);
-		if (!origin.size && !piece.is_at_entry && number < DWARF_REGISTERS)
-			origin = context->prologue.registers[number];
+		struct origin origin = register_in(context, &piece, number);
 		if (origin.size)
 			storage_add(storage,
 				    (struct storage_part){ part.offset, MIN(part.size, origin.size),
 							   false, origin.path });
 		return;
 	}
-	struct origin origin =
-		piece.count ? first_value(context, piece.operations) : (struct origin){ 0 };
+	struct origin origin = piece.count ? first_value(context, &piece) : (struct origin){ 0 };
 	bool is_known = origin.size;
 	part.is_in_memory = true;
 	for (const Dwarf_Op *operation = piece.operations + 1;
@@ -163,16 +193,14 @@ static struct storage constant_of(Dwarf_Die *parameter)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
-	Dwarf_Word number = 0;
+	Dwarf_Word number;
 	struct storage storage = { 0 };
 	if (!dwarf_attr(parameter, DW_AT_const_value, &attribute))
 		return storage;
-	if (dwarf_formblock(&attribute, &block) == 0 && block.length <= sizeof(number))
-		memcpy(&number, block.data, block.length);
-	else if (dwarf_formudata(&attribute, &number) != 0)
-		return storage;
-	storage_add(&storage, (struct storage_part){ 0, sizeof(number), false,
-						     path_of_word(WORD_ZERO, number) });
+	if (dwarf_formblock(&attribute, &block) == 0)
+		add_constant(&block, 0, &storage);
+	else if (dwarf_formudata(&attribute, &number) == 0)
+		add_constant(&(Dwarf_Block){ sizeof(number), (uint8_t *)&number }, 0, &storage);
 	return storage;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/parameter_abi.h"
+#include "symbols/parameter_globals.h"
 #include "symbols/parameter_location.h"
 #include "symbols/suffix.h"
 
@@ -152,13 +153,14 @@ static bool contradicts(const struct storage *stated, const struct storage *by_a
 	return false;
 }
 
-// Whether LLVM may have changed how it is called, which it does without renaming it.
+// Whether LLVM may have changed how it is called, which it does without renaming it. With LTO,
+// that includes functions which the source and the debug information call external.
 static bool is_open_to_change(struct function_facts *function)
 {
 	bool is_optimized = dwarf_hasattr(&function->entry, DW_AT_call_all_calls) ||
 			    dwarf_hasattr(&function->entry, DW_AT_GNU_all_call_sites);
 	return !function->is_gcc && is_optimized &&
-	       !dwarf_hasattr_integrate(&function->entry, DW_AT_external);
+	       !globals_have_function(function->image, function->piece->start);
 }
 
 // Without a prototype, a float arrives as a double.
@@ -188,8 +190,7 @@ static void locate_parameters(struct function_facts *function, struct abi_call *
 		// LLVM lets callers pass anything for a parameter that is not used.
 		bool is_located = dwarf_hasattr(parameter, DW_AT_location),
 		     is_passed = function->is_gcc || is_located || !*entry.name;
-		signature->follows_abi &= !contradicts(&entry.storage, &storage) &&
-					  (is_located || !is_open_to_change(function));
+		signature->follows_abi &= !contradicts(&entry.storage, &storage);
 		entry.is_unknown = is_located;
 		if (!call->is_lost && is_promoted(function, &entry.type))
 			storage.count = entry.storage.count = 0;
@@ -209,7 +210,7 @@ static bool may_lose_result(struct function_facts *function, const struct signat
 		return function->is_clone &&
 		       text_matches_any("*.isra*,*.part*", function->piece->name);
 	if (!function->is_rust)
-		return is_open_to_change(function) || !signature->follows_abi;
+		return !signature->follows_abi;
 	// Rust does not say whether it has optimized, but only then are parameters in registers.
 	FOR_EACH_CHILD(child, &function->entry) {
 		Dwarf_Attribute attribute;
@@ -249,7 +250,7 @@ bool signature_read(struct image *image, Dwarf_Die *unit, const struct piece *en
 		return false;
 	symbol_length_without_suffixes(entry->name ?: "?", &function.is_clone);
 	out->follows_abi =
-		!function.is_rust && !function.is_clone &&
+		!function.is_rust && !function.is_clone && !is_open_to_change(&function) &&
 		debug_info_number(&function.entry, DW_AT_calling_convention) <= DW_CC_program;
 
 	struct abi_call call = { .is_clang = !function.is_gcc };

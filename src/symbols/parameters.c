@@ -248,9 +248,12 @@ void argument_reader_free(struct argument_reader *reader)
 	free(reader->name);
 }
 
-struct value argument_reader_value(const struct argument_reader *reader, uint64_t number,
-				   const char *text)
+struct value argument_reader_value(const struct argument_reader *reader, bool is_readable,
+				   uint64_t number, const char *text)
 {
+	if (!is_readable)
+		return (struct value){ reader->type == TYPE_REMOVED ? TYPE_REMOVED
+								    : TYPE_UNREADABLE };
 	if (reader->type == TYPE_TEXT)
 		return (struct value){ TYPE_TEXT, 0, text, MIN(number, VALUE_TEXT_SIZE) };
 	ARRAY_FOR_EACH(enumerator, reader->enumerators)

@@ -46,5 +46,5 @@ struct argument_reader parameters_this_by_position(struct image *image, const st
 void argument_reader_free(struct argument_reader *reader);
 
 // The value borrows the text and the reader's names. A number must have been narrowed.
-struct value argument_reader_value(const struct argument_reader *reader, uint64_t number,
-				   const char *text);
+struct value argument_reader_value(const struct argument_reader *reader, bool is_readable,
+				   uint64_t number, const char *text);

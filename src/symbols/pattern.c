@@ -13,6 +13,15 @@ static char *bare_name(const char *name)
 	return demangle_drop_parameters(unversioned) ?: take(unversioned);
 }
 
+// GCC tags a function that returns an std::string, though its source shows no such thing.
+static const char *drop_abi_tag(char *bare)
+{
+	char *tag = text_ends_with(bare, "]") ? strrchr(bare, '[') : NULL;
+	if (tag && text_after(tag, "[abi:"))
+		*tag = 0;
+	return bare;
+}
+
 bool pattern_matches(const char *pattern, const char *name)
 {
 	if (text_matches(pattern, name))
@@ -21,7 +30,8 @@ bool pattern_matches(const char *pattern, const char *name)
 		return false;
 	CLEANUP(free_memory) char *unversioned = copy_bytes(name, strcspn(name, "@"));
 	CLEANUP(free_memory) char *bare = bare_name(name);
-	return text_matches(pattern, unversioned) || text_matches(pattern, bare);
+	return text_matches(pattern, unversioned) || text_matches(pattern, bare) ||
+	       text_matches(pattern, drop_abi_tag(bare));
 }
 
 static void note_miss(struct pattern *pattern, const char *name)

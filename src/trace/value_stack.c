@@ -81,12 +81,11 @@ static const struct raw_event *add_value(const struct decoding *decoding, size_t
 	for (size_t at = 0; record->time_low & VALUE_IS_PIECE; at += PIECE_SIZE)
 		memcpy(text + at, record++, PIECE_SIZE);
 	uint64_t number = number_of(record);
-	struct value value = { reader->type == TYPE_REMOVED ? TYPE_REMOVED : TYPE_UNREADABLE };
-	if (!(record->time_low & VALUE_IS_UNREADABLE) && reader->recipe.form != FORM_ABSENT)
-		value = argument_reader_value(
-			reader,
-			reader->type == TYPE_TEXT ? number : recipe_narrow(&reader->recipe, number),
-			text);
+	if (reader->recipe.form == FORM_NUMBER)
+		number = recipe_narrow(&reader->recipe, number);
+	bool is_readable =
+		!(record->time_low & VALUE_IS_UNREADABLE) && reader->recipe.form != FORM_ABSENT;
+	struct value value = argument_reader_value(reader, is_readable, number, text);
 	CLEANUP(free_memory) char *global = NULL;
 	if (value.type == TYPE_POINTER)
 		global = modules_name_global(&decoding->sites->modules, decoding->process,
