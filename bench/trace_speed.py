@@ -16,11 +16,29 @@ CALLS = 20_000_000
 TRACE = "bench.trace"
 UFTRACE = ["uftrace", "record", "--no-libcall"]
 
-# Name, program, uftrace's options, and the most that a call may cost against the floor.
-ROUTES: list[tuple[str, str, list[str], float]] = [
-    ("hooks", "./hooked", [], 1.25),
-    ("no rebuild", "./plain", ["-P", "."], 1.5),
-]
+
+class Route(NamedTuple):
+    name: str
+    program: str
+    peer_options: list[str]
+    most: float  # What a call may cost against the floor.
+
+
+class Workload(NamedTuple):
+    title: str
+    prefix: str  # Of its programs' names.
+    options: list[str]
+    counted: tuple[str, int]  # A function, and how often it is called.
+    most_bytes: float
+    routes: list[Route]
+
+
+PEER_ARGUMENTS = ["-A", "pair@arg1,arg2"]
+TINY = Workload("20 million tiny calls", "./", [], ("leaf_c", CALLS // 10), 2,
+                [Route("hooks", "hooked", [], 1.25), Route("no rebuild", "plain", ["-P", "."], 1.5)])
+PAIRS = Workload("with two arguments", "./pairs-", ["--args=pair:first,second"], ("pair", CALLS), 8,
+                 [Route("hooks", "hooked", PEER_ARGUMENTS, 1.5),
+                  Route("no rebuild", "plain", ["-P", ".", *PEER_ARGUMENTS], 1.5)])
 
 
 class Cost(NamedTuple):
@@ -49,24 +67,29 @@ def clean(directory: Path) -> None:
         (directory / f"{TRACE}{suffix}").unlink(missing_ok=True)
 
 
-def tiny_calls(everycall: str, runs: int) -> bool:
+def tiny_calls(everycall: str, workload: Workload, runs: int) -> bool:
     directory = harness.prepare(harness.HERE / "calls")
-    trace = [everycall, "trace", "-q", "-o", TRACE]
+    trace = [everycall, "trace", "-q", "-o", TRACE, *workload.options]
+    untraced = [[workload.prefix + "plain"], [workload.prefix + "floor"]]
+    function, calls = workload.counted
     met = True
-    print(f"{'20 million tiny calls':22} {'added, ns':>9} {'of floor':>9} {'uftrace':>9} {'faster':>7} "
+    print(f"{workload.title:22} {'added, ns':>9} {'of floor':>9} {'uftrace':>9} {'faster':>7} "
           f"{'bytes':>6}")
-    for name, program, peer_options, most in ROUTES:
+    for name, program, peer_options, most in workload.routes:
+        program = workload.prefix + program
         [peer] = best_costs([[*UFTRACE, *peer_options, program]], directory, 2)
-        plain, floor, ours = best_costs([["./plain"], ["./floor"], [*trace, program]], directory, runs)
-        if (leaves := recorded_calls(everycall, directory)["leaf_c"]) != CALLS // 10:
-            sys.exit(f"the trace holds {leaves} calls of leaf_c, not {CALLS // 10}")
+        plain, floor, ours = best_costs([*untraced, [*trace, program]], directory, runs)
+        if (found := recorded_calls(everycall, directory)[function]) != calls:
+            sys.exit(f"the trace holds {found} calls of {function}, not {calls}")
         added = ours.per_call - plain.per_call
         over_floor = added / (floor.per_call - plain.per_call)
         speedup, size = peer.seconds / ours.seconds, bytes_per_call(everycall, directory)
         print(f"{name:22} {added:9.1f} {over_floor:8.2f}x {peer.per_call - plain.per_call:9.1f} "
               f"{speedup:6.1f}x {size:6.2f}", flush=True)
-        met &= over_floor <= most and size <= 2 and (speedup >= 3 or name != "hooks")
+        met &= over_floor <= most and size <= workload.most_bytes
+        met &= speedup >= 3 or name != "hooks" or workload is not TINY
         clean(directory)
+    print()
     return met
 
 
@@ -75,7 +98,7 @@ def real_program(everycall: str, runs: int) -> bool:
     directory = harness.prepare(harness.HERE / "hooked")
     trace = [everycall, "trace", "-q", "-o", TRACE]
     met = True
-    print(f"\n{'Duktape':22} {'M calls/s':>9} {'empty':>9} {'muted':>9} {'traced':>7} {'bytes':>6}")
+    print(f"{'Duktape':22} {'M calls/s':>9} {'empty':>9} {'muted':>9} {'traced':>7} {'bytes':>6}")
     for name, program in ("config --cflags", "./bare"), ("-finstrument-functions", "./inlined"):
         work = [program, "work.js"]
         commands = [["./plain", "work.js"], work, [*trace, "--mute-hot", *work]]
@@ -95,7 +118,8 @@ def main() -> int:
     parser.add_argument("--tool", required=True, type=harness.tool_command, help="starts with everycall")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
-    return int(not all([tiny_calls(args.tool[0], args.runs), real_program(args.tool[0], args.runs)]))
+    met = [tiny_calls(args.tool[0], workload, args.runs) for workload in (TINY, PAIRS)]
+    return int(not all([*met, real_program(args.tool[0], args.runs)]))
 
 
 if __name__ == "__main__":

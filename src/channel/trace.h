@@ -28,6 +28,9 @@
 #define SITE_KEY 0
 #define SITE_FUNCTION 8
 #define SITE_PLAIN_WORDS 26
+#define SITE_HAS_VALUES_BIT 61
+
+#define PREFETCH_DISTANCE 1024 // Ahead in a ring, whose lines the collector's processor had last.
 
 #define RECORD_VALUE_TAG 16
 #define PLAIN_WORD_BITS 4
@@ -126,7 +129,7 @@ enum site_kind {
 // The recorder adds this one if it cannot take the call of the hook out of the code.
 #define SITE_UNPATCHED (1ul << 63)
 // It adds this one if the site has recipes, so that other sites need no test for them.
-#define SITE_HAS_VALUES (1ul << 61)
+#define SITE_HAS_VALUES (1ul << SITE_HAS_VALUES_BIT)
 #define SITE_FLAGS (SITE_MUTED | SITE_UNPATCHED | SITE_HAS_VALUES)
 
 struct site {

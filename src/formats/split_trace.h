@@ -22,10 +22,12 @@ struct error *trace_splits_apply(const struct trace_splits *splits, const char *
 
 // Rows for the table of a command whose options have the splits at `field`.
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): `field` is a member's name.
 #define TRACE_SPLIT_OPTIONS(config, field) \
 	{ "separate-par", OPTION_FIELD(OPTION_PARSED, config, field), .parse = trace_splits_parse, \
 	  .argument = "PATTERN:ARG[:BORDERS|log2]", \
 	  .help = "Traces: split matching functions by an argument that --args recorded; repeatable." }, \
 	{ "separate-par-limit", OPTION_FIELD(OPTION_SIZE, config, field.most_values), .argument = "N", \
 	  .initial = "1000", .help = "Tell so many values of an argument apart." }
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

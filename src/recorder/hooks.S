@@ -4,7 +4,6 @@
 // it again, so a handler's own events never mix with it. Storing the ring's `next` commits it.
 #include "recorder/state.h"
 
-#define PREFETCH_DISTANCE 1024
 
 // clang-format off
 
@@ -93,9 +92,8 @@
 	jmp	\done
 .endm
 
-// Appends the tag in ecx with the value in rsi; a text or a value has r9d in place of a time. Changes
-// rax, rdx, rdi and r8, and on the slow way rcx and rsi too.
-.macro APPEND name, is_untimed=0
+// Gives the thread's ring in r8 and its next event in rdi. Changes rax and rdx.
+.macro BEGIN_SEQUENCE name
 .L\name\()_retry:
 	mov	recorder_thread@gottpoff(%rip), %rax
 	mov	recorder_process(%rip), %edx
@@ -107,9 +105,15 @@
 	mov	%rax, (%rdx)
 .L\name\()_start:
 	mov	RING_NEXT(%r8), %rdi
+.endm
+
+// Appends the tag in ecx with the value in rsi; a text or a value has r9d in place of a time. Changes
+// rax, rdx, rdi and r8, and on the slow way rcx and rsi too.
+.macro APPEND name, is_untimed=0
+	BEGIN_SEQUENCE \name
 	cmp	RING_LIMIT(%r8), %rdi
 	jae	.L\name\()_slow
-	prefetchw PREFETCH_DISTANCE(%rdi)	// The collector's processor had the line last.
+	prefetchw PREFETCH_DISTANCE(%rdi)
 	mov	%rsi, (%rdi)
 .if \is_untimed
 	mov	%r9d, EVENT_TIME_LOW(%rdi)
@@ -124,8 +128,8 @@
 .L\name\()_done:
 .endm
 
-// The rest of APPEND, which lies after the function's return.
-.macro APPEND_SLOWLY name
+// The rest of a sequence, which lies after the function's return. Its slow way follows.
+.macro RESTART_SEQUENCE name
 	.pushsection .data.rel.ro
 	.p2align 5
 .L\name\()_sequence:				// struct rseq_cs
@@ -138,6 +142,10 @@
 .L\name\()_restart:
 	jmp	.L\name\()_retry
 .L\name\()_slow:
+.endm
+
+.macro APPEND_SLOWLY name
+	RESTART_SEQUENCE \name
 	mov	%ecx, %edi
 	mov	%r9d, %edx
 	CALL_C	recorder_append_slowly
@@ -192,24 +200,33 @@ append_values:
 	SAVE	%r9, %r10, %rcx
 	movzwl	SITE_PLAIN_WORDS(%rax), %r10d
 	test	%r10d, %r10d
-	jz	3f
-	mov	%ecx, %r9d
-1:	mov	%r10d, %eax
-	and	$(1 << PLAIN_WORD_BITS) - 1, %eax
+	jz	.Lvalues_slow
+	BEGIN_SEQUENCE values
+	lea	(MOST_PLAIN_WORDS - 1) * EVENT_SIZE(%rdi), %rax
+	cmp	RING_LIMIT(%r8), %rax
+	jae	.Lvalues_slow
+	prefetchw PREFETCH_DISTANCE(%rdi)
+	mov	%r10d, %r9d
 	lea	saved_words - 1(%rip), %rdx
+1:	mov	%r9d, %eax
+	and	$(1 << PLAIN_WORD_BITS) - 1, %eax
 	movzbl	(%rdx,%rax), %eax
-	mov	(%rsp,%rax), %rsi
-	mov	$RECORD_VALUE_TAG, %ecx
-	APPEND	value, 1
-	shr	$PLAIN_WORD_BITS, %r10d
+	mov	(%rsp,%rax), %rax
+	mov	%rax, (%rdi)
+	mov	%ecx, EVENT_TIME_LOW(%rdi)
+	movl	$RECORD_VALUE_TAG, EVENT_TAG(%rdi)
+	add	$EVENT_SIZE, %rdi
+	shr	$PLAIN_WORD_BITS, %r9d
 	jnz	1b
+	mov	%rdi, RING_NEXT(%r8)
+.Lvalues_done:
 	.cfi_remember_state
-2:	RESTORE	%rcx, %r10, %r9
+	RESTORE	%rcx, %r10, %r9
 	ret
 	.cfi_restore_state
-	APPEND_SLOWLY value
 
-3:	mov	%rsp, %rdx
+	RESTART_SEQUENCE values
+	mov	%rsp, %rdx
 	sub	$8 * CALL_WORDS, %rsp		// A struct call_registers.
 	.cfi_adjust_cfa_offset 8 * CALL_WORDS
 	.set	word, WORD_ARGUMENTS
@@ -228,7 +245,7 @@ append_values:
 	CALL_C	recorder_record_values
 	add	$8 * CALL_WORDS, %rsp
 	.cfi_adjust_cfa_offset -8 * CALL_WORDS
-	jmp	2b
+	jmp	.Lvalues_done
 END append_values
 
 // These run before the prologue and after the epilogue, with arguments or results in registers.

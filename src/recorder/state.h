@@ -9,8 +9,6 @@
 // A slot for each four bytes of code, so that neighbours share cache lines.
 #define SITE_TABLE_BYTES (1 << 24)
 
-#define SITE_HAS_VALUES_BIT 61
-
 #define THREAD_TICKET 0
 #define THREAD_RSEQ 8
 #define THREAD_RING 16
@@ -109,8 +107,7 @@ _Static_assert(offsetof(struct recorder_thread, ticket) == THREAD_TICKET &&
 		       offsetof(struct recorder_thread, ring) == THREAD_RING &&
 		       SITE_ENTER == SITE_ENTER_KIND && SITE_EXIT == SITE_EXIT_KIND &&
 		       SITE_HOOK_ENTER == SITE_HOOK_ENTER_KIND &&
-		       SITE_HOOK_EXIT == SITE_HOOK_EXIT_KIND &&
-		       SITE_HAS_VALUES == 1ul << SITE_HAS_VALUES_BIT,
+		       SITE_HOOK_EXIT == SITE_HOOK_EXIT_KIND,
 	       "hooks.S relies on these");
 
 #endif

@@ -42,6 +42,21 @@ void bytes_add_part(struct bytes *bytes, unsigned kind, struct bytes *part)
 	part->count = 0;
 }
 
+void bytes_add_fields(struct bytes *bytes, unsigned kind, const void *tail, size_t tail_size,
+		      const uint64_t *numbers, size_t count)
+{
+	size_t size = tail_size;
+	for (size_t i = 0; i < count; i++)
+		size += (63 - __builtin_clzl(numbers[i] | 1)) / 7 + 1;
+	bytes_reserve(bytes, 2 * MOST_NUMBER_SIZE + size);
+	uint8_t *end = put_number(put_number(bytes->items + bytes->count, kind), size);
+	for (size_t i = 0; i < count; i++)
+		end = put_number(end, numbers[i]);
+	if (tail_size)
+		memcpy(end, tail, tail_size);
+	bytes->count = end + tail_size - bytes->items;
+}
+
 uint64_t read_below(struct byte_reader *reader, uint64_t limit)
 {
 	uint64_t number = read_number(reader);

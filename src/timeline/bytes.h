@@ -41,6 +41,15 @@ void bytes_add_number(struct bytes *bytes, uint64_t number);
 			bytes_add_number(bytes, numbers_[i_]);     \
 	} while (0)
 
+// Adds a part of the numbers and then the tail, with no copy in between: a trace may have one for
+// each call.
+void bytes_add_fields(struct bytes *bytes, unsigned kind, const void *tail, size_t tail_size,
+		      const uint64_t *numbers, size_t count);
+
+#define BYTES_ADD_FIELDS(bytes, kind, tail, tail_size, ...)                               \
+	bytes_add_fields(bytes, kind, tail, tail_size, (const uint64_t[]){ __VA_ARGS__ }, \
+			 COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+
 // After a failure, it stays at its end and gives zeros, so a caller need only check once.
 struct byte_reader {
 	const uint8_t *at, *end;

@@ -2,6 +2,8 @@
 
 #include "timeline/values.h"
 
+#include <string.h>
+
 void state_apply(struct track_state *state, const struct trace_event *event)
 {
 	state->time = event->time;
@@ -19,19 +21,17 @@ void state_apply(struct track_state *state, const struct trace_event *event)
 
 void event_encode(const struct trace_event *event, struct bytes *out)
 {
-	CLEANUP(bytes_free) struct bytes part = { 0 };
 	uint64_t age = event->time - event->start;
 	if (event->kind == TRACE_ENTER)
-		BYTES_ADD_NUMBERS(&part, event->function, event->flags, age, age - event->duration);
+		BYTES_ADD_FIELDS(out, event->kind, event->arguments, values_size(event->arguments),
+				 event->function, event->flags, age, age - event->duration);
 	else if (event->kind == TRACE_EXIT)
-		BYTES_ADD_NUMBERS(&part, event->flags);
+		BYTES_ADD_FIELDS(out, event->kind, event->results, values_size(event->results),
+				 event->flags);
 	else if (event->kind == TRACE_MARK)
-		bytes_add_text(&part, event->text);
+		bytes_add_fields(out, event->kind, event->text, strlen(event->text) + 1, NULL, 0);
 	else
-		BYTES_ADD_NUMBERS(&part, event->pause, event->duration);
-	const uint8_t *values = event->kind == TRACE_ENTER ? event->arguments : event->results;
-	bytes_add(&part, values, values_size(values));
-	bytes_add_part(out, event->kind, &part);
+		BYTES_ADD_FIELDS(out, event->kind, NULL, 0, event->pause, event->duration);
 }
 
 // The event's time is the state's. A kind that is not known gives false, but is no failure.

@@ -189,7 +189,8 @@ void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, str
 		add_pause(&summing, &event);
 	while (cursor_next(cursor, window.to, &event)) {
 		add_event(&summing, &event);
-		if (summing.levels.count > 1 && summing.booked == cursor->state.time)
+		if (summing.levels.count > 1 && summing.booked == cursor->state.time &&
+		    !event.arguments)
 			add_ordinary_events(&summing);
 	}
 	book(&summing, MIN(window.to, cursor->header.end));

@@ -13,14 +13,8 @@ static bool is_zigzagged(uint64_t type)
 
 void values_add(struct bytes *values, uint32_t name, const struct value *value)
 {
-	uint8_t numbers[2 * MOST_NUMBER_SIZE];
-	size_t size =
-		put_number(put_number(numbers, name),
-			   is_zigzagged(value->type) ? zigzag(value->number) : value->number) -
-		numbers;
-	BYTES_ADD_NUMBERS(values, value->type, size + value->length);
-	bytes_add(values, numbers, size);
-	bytes_add(values, value->text, value->length);
+	BYTES_ADD_FIELDS(values, value->type, value->text, value->length, name,
+			 is_zigzagged(value->type) ? zigzag(value->number) : value->number);
 }
 
 void values_finish(struct bytes *values, struct bytes *out)

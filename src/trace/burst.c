@@ -153,11 +153,21 @@ take_events(struct lane *lane, const struct trace_clock clock, struct address_ra
 	return event;
 }
 
+// Setting out costs more than one event does, so a run of calls with values does not.
+static bool may_take_first(const struct lane *lane, uint32_t tag)
+{
+	const struct sites *sites = &lane->context->sites;
+	if (tag < FIRST_SITE || tag >= sites->meanings.count)
+		return false;
+	return sites->meanings.items[tag].action < ACTION_EXIT || !lane->frames.count ||
+	       lane->frames.items[lane->frames.count - 1].is_ordinary;
+}
+
 const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,
 				   struct address_range around, uint64_t until,
 				   const struct raw_event *event, const struct raw_event *end)
 {
-	if (!lane->frames.items || event == end || event->tag < FIRST_SITE)
+	if (!lane->frames.items || event == end || !may_take_first(lane, event->tag))
 		return event;
 	// The builder makes room for all of them, and a quiet track should keep small buffers.
 	end = event + MIN((size_t)(end - event), LEAST_BURST + lane->builder.times.capacity / 16);

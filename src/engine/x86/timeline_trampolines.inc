@@ -112,7 +112,8 @@ record_values:
 	lea rdx, [rdi + (MOST_PLAIN_WORDS - 1) * EVENT_SIZE]
 	cmp rdx, [rsi + RING_LIMIT]
 	jae 3f
-1:	mov edx, r8d
+1:	prefetchw [rdi + PREFETCH_DISTANCE]
+	mov edx, r8d
 	and edx, (1 << PLAIN_WORD_BITS) - 1
 	mov rdx, [rsp + 8 * rdx - 8]
 	mov [rdi], rdx
