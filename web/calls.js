@@ -39,7 +39,10 @@ export function argumentLine() {
     const text = call && (await api.argumentsOf(call)).arguments;
     if (key === shownKey) element.textContent = element.title = text ?? "";
   }
-  return { element, update: () => update().catch((error) => element.replaceChildren(failure(error))) };
+  return {
+    element,
+    update: () => update().catch((error) => element.replaceChildren(failure(error))),
+  };
 }
 
 /**

@@ -77,8 +77,7 @@ export function growth(before, after) {
  */
 export const weight = (cost) => cost.inclusive + (cost.old?.inclusive ?? 0);
 
-const BUCKET =
-  /(?<!:):(?:-?\d\w*<=?)?[\p{L}_$](?:[\p{L}\d_$#.[\]]|->)*(?:=|[<>]=?-?\d).*/su;
+const BUCKET = /(?<!:):(?:-?\d\w*<=?)?[\p{L}_$](?:[\p{L}\d_$#.[\]]|->)*(?:=|[<>]=?-?\d).*/su;
 const OPERATOR = /\boperator ?(?:<=>|<<=?|>>=?|->\*?|[<>]=?|\(\)|(?: ?\w+)?\[\])/g;
 const INNERMOST_BRACKETS = /<[^<>]*>|\([^()]*\)|\{[^{}]*\}|\[[^[\]]*\]/g;
 

@@ -15,8 +15,8 @@ TOP = TESTS.parent
 PAGES = [TOP / "README.md", TOP / "CONTRIBUTING.md", *sorted(TOP.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 
-# Blocks with these are only read: they are synopses, need a remote or the checkout, or trace a job.
-BLOCK_NOT_RUN = re.compile(r"\[OPTIONS\]|\bPID\b|^git |\bcd tests|/proc/\$!", re.M)
+# Blocks with these are only read: they are synopses, need a remote, the checkout or a server, or trace a job.
+BLOCK_NOT_RUN = re.compile(r"\[OPTIONS\]|\bPID\b|^git |\bcd tests|/proc/\$!|redis-server", re.M)
 # These build the project, wait for a person, or need hardware that records branches.
 COMMAND_NOT_RUN = re.compile(r"^(sudo|make|export|kcachegrind|ssh|gdb|man|everycall view) |record -b|brstack")
 

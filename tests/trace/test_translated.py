@@ -32,7 +32,8 @@ class Translated(Scenario):
             if case.name not in NEEDS_HOOKS:
                 plain = re.sub(r"\$\(everycall config .*?\)", "", text)
                 (self.directory / "cases" / case.name).write_text(plain)
-        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "built", "--tool",
+        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "built",
+                             "--tool",
                              f"'{TESTS}/trace/trace_tool.py' --translate", "cases", timeout=500,
                              env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
         self.assertRegex(done.stdout, r"[1-9]\d* passed, 0 failed")
@@ -75,9 +76,11 @@ class Translated(Scenario):
             "static void *worker(void *none) { for (int i = 0; i < 7; i++) step(); return none; }\n"
             "int run(void) { pthread_t t; return pthread_create(&t, 0, worker, 0) || pthread_join(t, 0); }\n")
         (self.directory / "main.c").write_text("int run(void); int main(void) { return run(); }")
-        symbols = self.shell("gcc -O1 -shared -fPIC library.c -o library.so; nm library.so; strip library.so; "
+        symbols = self.shell("gcc -O1 -shared -fPIC library.c -o library.so; nm library.so; "
+                             "strip library.so; "
                              "gcc main.c ./library.so -o prog")
-        worker, step = ("0x" + re.search(rf"(\w+) t {name}$", symbols, re.M)[1] for name in ("worker", "step"))
+        worker, step = ("0x" + re.search(rf"(\w+) t {name}$", symbols, re.M)[1]
+                        for name in ("worker", "step"))
         self.trace("./prog")
         self.assertEqual(self.calls[worker, step], 7)
         self.assertRegex(self.functions[step]["object"], "library.so$")

@@ -51,7 +51,8 @@ class UnusualPrograms(TraceScenario):
         self.assertRegex((self.directory / "seen").read_text(), r"^A=1\nLD_PRELOAD=libm.so.6:.*libeverycall")
 
     def build_plugin(self, flags=""):
-        self.build(WORK + f"void entry(void) {{ {FIVE_CALLS} }}", f"-shared -fPIC {HOOKS} {flags}", "plugin.so")
+        self.build(WORK + f"void entry(void) {{ {FIVE_CALLS} }}", f"-shared -fPIC {HOOKS} {flags}",
+                   "plugin.so")
         self.build(LOADER, f"{HOOKS} -Wl,-rpath,'$ORIGIN'")
 
     def test_a_plugin_that_binds_deeply_is_recorded(self):
@@ -101,7 +102,8 @@ class UnusualPrograms(TraceScenario):
                 self.assertEqual(calls_of(self.record("./prog"))["work"], 10)
 
     def test_strict_seccomp_ends_the_recording_and_not_the_program(self):
-        self.build(PRCTL + f"int main(void) {{ work(); prctl(PR_SET_SECCOMP, 1); {FIVE_CALLS} syscall(60, 0); }}",
+        self.build(PRCTL + "int main(void) { work(); prctl(PR_SET_SECCOMP, 1); "
+                   f"{FIVE_CALLS} syscall(60, 0); }}",
                    HOOKS)
         if self.run_here("./prog").returncode:
             self.skipTest("needs strict seccomp")
@@ -113,7 +115,8 @@ class UnusualPrograms(TraceScenario):
                 (hooked, "context"), (hooked, "signal"):
             with self.subTest(way=way, hooks=program == hooked):
                 report = self.record(program, way)
-                self.assertEqual((arcs_of(report).get(("scheduler", "work")), calls_of(report)["aside"]), (5, 5))
+                self.assertEqual((arcs_of(report).get(("scheduler", "work")), calls_of(report)["aside"]),
+                                 (5, 5))
 
     def test_hooks_are_looked_for_in_the_libraries_of_the_childs_environment(self):
         self.shell("mkdir lib")
@@ -126,7 +129,8 @@ class UnusualPrograms(TraceScenario):
     @needs("gdb")
     def test_a_debugger_can_stop_its_child(self):
         self.build("int main(void) { return 0; }", "-g")
-        done = self.trace("-q", "--only=main", "gdb", "-nx", "-q", "-batch", "-ex", "break main", "-ex", "run",
+        done = self.trace("-q", "--only=main", "gdb", "-nx", "-q", "-batch", "-ex", "break main", "-ex",
+                          "run",
                           "-ex", "continue", "./prog")
         self.assertIn("Breakpoint 1, main", done.stdout)
 
