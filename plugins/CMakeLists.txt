@@ -27,20 +27,32 @@ add_library(plugin-choices STATIC EXCLUDE_FROM_ALL
   ../src/symbols/demangle.c ../src/symbols/pattern.c)
 target_link_libraries(plugin-choices iberty)
 
+function(compile_against target)
+  # Optimising the compilers' headers, and describing them for a debugger, would only take time.
+  target_compile_options(${target} PRIVATE -fno-rtti -O0 -g0)
+  target_include_directories(${target} SYSTEM PRIVATE ${ARGN})
+endfunction()
+
 function(add_plugin name source)
   add_library(${name} MODULE ${source})
-  # Optimising the compilers' headers, and describing them for a debugger, would only take time.
-  target_compile_options(${name} PRIVATE -fno-rtti -O0 -g0)
+  compile_against(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
   target_link_libraries(${name} plugin-choices ${CMAKE_DL_LIBS})
-  target_include_directories(${name} SYSTEM PRIVATE ${ARGN})
   install(TARGETS ${name} DESTINATION lib/everycall)
 endfunction()
 
 execute_process(COMMAND ${EVERYCALL_PLUGIN_GCC} -print-file-name=plugin
   OUTPUT_VARIABLE gcc_folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(EXISTS ${gcc_folder}/include/gcc-plugin.h)
-  add_plugin(instrument_attribute gcc/plugin.cpp ${gcc_folder}/include)
+  add_library(plugin-gcc OBJECT gcc/plugin.cpp)
+  compile_against(plugin-gcc ${gcc_folder}/include)
+  # Another GCC may lack some of the functions that the plugin calls. With weak references it can still
+  # load the plugin, which then says that it does not fit.
+  add_custom_command(OUTPUT weakened.o DEPENDS plugin-gcc $<TARGET_OBJECTS:plugin-gcc> VERBATIM
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=!*choices* --weaken-symbol=*
+            $<TARGET_OBJECTS:plugin-gcc> weakened.o)
+  add_plugin(instrument_attribute weakened.o)
 endif()
 
 # One pass for each LLVM that has headers.

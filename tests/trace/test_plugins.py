@@ -1,6 +1,7 @@
 """The compiler plugins. A program's own hooks say which functions the compiler gave hooks to."""
 
 import bisect
+import ctypes
 import os
 import re
 import shutil
@@ -175,6 +176,10 @@ class GccFentry(Routes, PluginScenario):
 
 class GccPlain(Options, GccFentry):
     plain_hooks = True
+
+    def test_a_gcc_that_lacks_its_functions_can_still_load_it(self):
+        """GCC binds every symbol when it loads a plugin, and so does ctypes."""
+        self.assertTrue(ctypes.CDLL(BUILD / "instrument_attribute.so").plugin_init)
 
     @needs("gcc-11")
     def test_another_gcc_is_refused(self):
