@@ -56,9 +56,10 @@ def run_as_codspeed(side: Side, directory: Path, interpreter: Path, arguments: l
                             "setarch", "x86_64", "--addr-no-randomize", "valgrind", *CODSPEED_OPTIONS, *own,
                             f"--callgrind-out-file={folder}/%p.out", f"--log-file={folder}/valgrind.%p.log",
                             str(interpreter), *arguments], directory)
-        finally:
+        except SystemExit:
             for log in Path(folder).glob("*.log"):
                 sys.stderr.write(log.read_text())
+            raise
         return Measurement(run.seconds, read_benchmarks(Path(folder)))
 
 

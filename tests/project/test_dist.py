@@ -64,7 +64,7 @@ class Configuration(Scenario):
         self.assertEqual(re.findall(r"Debian: (\S+)\)", done.stderr), ["libzstd-dev", "libjansson-dev"])
 
 
-@needs("git")
+@needs("git", "curl")
 class Gate(Scenario):
     def setUp(self):
         super().setUp()
@@ -91,13 +91,14 @@ class Gate(Scenario):
     def test_growth_fails_the_benchmark_that_has_it(self):
         self.commit(110)
         suite = "# Two loops\r\nlong ./loop 10000\r\n\r\nempty   ./loop 0 | cat\r\n"
-        done = self.gate(suite, GATE_ARCHIVE=str(archive()), PATH="/usr/bin:/bin")
+        done = self.gate(suite, GATE_ARCHIVE=archive().as_uri(), PATH="/usr/bin:/bin")
         self.assertEqual(done.returncode, 1, done.stderr)
         self.assertRegex(done.stderr, r"the benchmark long grew \(\+9\.")
         self.assertNotRegex(done.stderr, "empty grew")
         self.assertIn("long", done.stdout)
         self.assertEqual((self.directory / "step.md").read_text(), done.stdout)
-        self.assertEqual(self.gate(suite, GATE_DIFF_OPTIONS="--fail-above=2 --limit=l*:Ir:20").returncode, 0)
+        self.assertEqual(self.gate(suite, GATE_ARCHIVE=str(archive()), PATH="/usr/bin:/bin",
+                                   GATE_DIFF_OPTIONS="--fail-above=2 --limit=l*:Ir:20").returncode, 0)
 
     def test_a_benchmark_that_fails_is_new_on_the_base_and_a_failure_on_the_head(self):
         self.commit(100, also="touch added")
