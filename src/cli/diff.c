@@ -2,6 +2,7 @@
 
 #include "cli/profile_options.h"
 #include "formats/directory.h"
+#include "profile/changed_callers.h"
 #include "report/difference.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ struct diff_options {
 	struct profile_options input;
 	struct table_options table;
 	struct gate gate;
+	const char *callers;
 };
 
 // The pattern may have colons of its own, as a C++ name has.
@@ -41,6 +43,8 @@ static const struct option_spec diff_options[] = {
 	  .help = "A change of less than N never fails." },
 	{ "fail-on-missing", FIELD(FLAG, gate.fails_on_missing),
 	  .help = "Exit with 1 if a benchmark or a named part is gone." },
+	{ "callers", FIELD(TEXT, callers), .argument = "PATTERN",
+	  .help = "Show under which callers these functions changed; needs stacks." },
 	TABLE_OPTIONS(struct diff_options),
 	PROFILE_OPTIONS(struct diff_options),
 	{ 0 },
@@ -112,7 +116,7 @@ static struct error *judge_and_print(const struct diff_options *options,
 	struct style style = table_options_style(&options->table);
 	difference_print(&(struct difference_report){
 		comparison, &style, table_options_top(&options->table, USUAL_ROWS),
-		gate_is_set(&options->gate) ? &verdict : NULL });
+		gate_is_set(&options->gate) ? &verdict : NULL, options->callers });
 	*passes = !verdict.failures.count;
 	return finish_standard_output();
 }
@@ -132,6 +136,9 @@ static struct error *compare_files(const struct diff_options *options, bool *pas
 	struct comparison *comparison =
 		comparison_new((const struct graph *[]){ old_graph, new_graph }, events,
 			       options->table.ranking, is_suite(options));
+	if (options->callers && !changed_callers_are_known(comparison))
+		return error_new("--callers needs rows of functions, and stacks on both sides; "
+				 "record with count --stacks");
 	return judge_and_print(options, comparison, passes);
 }
 
@@ -151,11 +158,14 @@ static struct error *run(struct diff_options *options, bool *passes)
 	if (options->table.format == OUTPUT_BENCHER)
 		return error_new(
 			"Bencher's format is for one suite: everycall report --format=bencher");
+	if (options->callers && options->table.format == OUTPUT_CSV)
+		return error_new("--callers is for text, markdown and json");
 	if (options->gate.floor && !gate_is_set(&options->gate))
 		return error_new("--ignore-below goes with --fail-above or --limit");
 	const struct filter *filter = &options->input.filter;
 	options->gate.is_filtered = filter->focus.count || filter->parts.count ||
 				    filter->threads.count || options->input.window.is_given;
+	table_options_adapt_filter(&options->table, &options->input);
 	return compare_files(options, passes);
 }
 

@@ -21,7 +21,7 @@ struct export_options {
 	struct profile_options input;
 	const char *format, *output;
 	uint64_t min_time, most_calls;
-	bool with_source;
+	bool with_source, omits_inlined;
 };
 
 // A format has one of the writers.
@@ -63,6 +63,7 @@ static const struct option_spec export_options[] = {
 	{ "max-calls", FIELD(SIZE, most_calls), .argument = "N", .initial = "1000000",
 	  .help = "Timelines: keep the N longest calls; 0 for all." },
 	{ "with-source", FIELD(FLAG, with_source), .help = "html: include source text and instructions." },
+	{ "no-inlined", FIELD(FLAG, omits_inlined), .help = "pprof, folded, svg: no frames for inlined functions." },
 	PROFILE_OPTIONS(struct export_options),
 	{ 0 },
 };
@@ -101,8 +102,8 @@ static struct error *write_tree(const struct export_format *format, FILE *out,
 {
 	CLEANUP(graph_free) struct graph *graph = graph_new(profile, BY_FUNCTION);
 	CLEANUP(tree_free) struct tree *tree = tree_new(graph, event);
-	if (tree->is_estimated)
-		log_note(ESTIMATE_NOTE);
+	if (tree_note(tree))
+		log_note("%s", tree_note(tree));
 	return format->write_tree(out, tree, event);
 }
 
@@ -138,8 +139,8 @@ static struct error *load_page(const struct profile_options *input, struct docum
 	size_t event;
 	struct error *error = load_profile(input->files.items, input->files.count, &wanted, &page->profile)
 		?: filter_apply(page->profile, filter) ?: load_choose_event(page->profile, input->event, &event);
-	bool is_changed = !page->timeline || filter->threads.count || filter->focus.count ||
-			  filter->hide.count || filter->hidden_objects.count;
+	bool is_changed =
+		!page->timeline || filter->threads.count || filter_changes_functions(filter);
 	if (!error && page->profile->is_trace && is_changed) {
 		log_note("the page has no timeline, which needs one trace and no filter but "
 			 "--window");
@@ -180,8 +181,9 @@ static struct error *export_timelines(const struct export_options *options,
 				      const struct export_format *format)
 {
 	const struct profile_options *input = &options->input;
-	if (input->filter.parts.count || input->subtract_hooks)
-		return error_new("--part and --subtract-hooks are for sums, and %s is a timeline",
+	if (input->filter.parts.count || input->filter.libraries || input->subtract_hooks)
+		return error_new("--part, --libraries and --subtract-hooks are for sums, and %s is "
+				 "a timeline",
 				 format->name);
 	CLEANUP(free_memory) char *purpose = format_text("--format=%s", format->name);
 	CLEANUP(path_list_free) path_list files = { 0 };
@@ -241,7 +243,7 @@ static struct error *choose_format(const struct export_options *options,
 	return error_new("%s is no format; --format takes " FORMAT_NAMES, options->format);
 }
 
-static struct error *run(const struct export_options *options)
+static struct error *run(struct export_options *options)
 {
 	if (options->input.help) {
 		print_help();
@@ -259,6 +261,10 @@ static struct error *run(const struct export_options *options)
 		return error_new("--min-time is for timelines, not for %s", format->name);
 	if (options->with_source && !format->write_page)
 		return error_new("--with-source is for html, not for %s", format->name);
+	if (options->omits_inlined && !format->write_tree)
+		return error_new("--no-inlined is for pprof, folded and svg, not for %s",
+				 format->name);
+	options->input.filter.shows_inlined = format->write_tree && !options->omits_inlined;
 	if ((error = check_output(options->output, format)))
 		return error;
 	if (is_timeline)

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "profile/owner.h"
 #include "report/gate.h"
 
 #include <math.h>
@@ -55,6 +56,14 @@ struct error *parse_grouping(const char *name, const char *value, void *field)
 struct error *parse_ranking(const char *name, const char *value, void *field)
 {
 	return parse_choice(name, value, "self, inclusive, calls, max, p99", field);
+}
+
+struct error *parse_libraries(const char *name, const char *value, void *field)
+{
+	unsigned choice;
+	struct error *error = parse_choice(name, value, "show, hide", &choice);
+	*(enum libraries *)field = LIBRARIES_SHOWN + choice;
+	return error;
 }
 
 struct error *parse_top(const char *name, const char *value, void *field)
@@ -123,6 +132,14 @@ struct detail table_options_detail(const struct table_options *table)
 	enum grouping by = table->grouping;
 	return (struct detail){ .lines = by == BY_INLINED || by == BY_LINE || by == BY_FILE,
 				.parts = by >= BY_THREAD };
+}
+
+void table_options_adapt_filter(const struct table_options *table, struct profile_options *input)
+{
+	input->filter.shows_inlined = table->grouping == BY_INLINED;
+	if (input->filter.libraries == LIBRARIES_AS_USUAL && table->grouping <= BY_FILE &&
+	    input->event && event_is_of_heap(input->event))
+		input->filter.libraries = LIBRARIES_HIDDEN_UNASKED;
 }
 
 struct style table_options_style(const struct table_options *table)

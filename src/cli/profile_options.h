@@ -30,6 +30,7 @@ struct table_options {
 };
 
 option_parser parse_window, parse_output_format, parse_grouping, parse_ranking, parse_top;
+option_parser parse_libraries;
 option_parser parse_percent; // Into a uint64_t, in millionths of a percent.
 
 // Rows for the table of a command whose options have these as the fields `input` and `table`.
@@ -43,6 +44,8 @@ option_parser parse_percent; // Into a uint64_t, in millionths of a percent.
 	  .help = "Charge matching functions to their callers; repeatable." }, \
 	{ "hide-object", OPTION_FIELD(OPTION_LIST, config, input.filter.hidden_objects), \
 	  .argument = "PATTERN", .help = "The same for whole objects, such as 'libc.so*'." }, \
+	{ "libraries", OPTION_FIELD(OPTION_PARSED, config, input.filter.libraries), .parse = parse_libraries, \
+	  .argument = "show|hide", .help = "The same for standard libraries. Tables of heap events hide them." }, \
 	{ "part", OPTION_FIELD(OPTION_LIST, config, input.filter.parts), .argument = "N|TEXT", \
 	  .help = "Only the dumps with this number or label; repeatable." }, \
 	{ "thread", OPTION_FIELD(OPTION_LIST, config, input.filter.threads), .argument = "N|NAME", \
@@ -88,6 +91,8 @@ struct error *profile_options_load(const struct profile_options *input, struct d
 struct window profile_options_window(const struct profile_options *input);
 
 struct detail table_options_detail(const struct table_options *table);
+// Settles what the user has left open in the filter, for a plain table of rows.
+void table_options_adapt_filter(const struct table_options *table, struct profile_options *input);
 struct style table_options_style(const struct table_options *table);
 size_t table_options_top(const struct table_options *table, size_t usual_for_people);
 

@@ -18,7 +18,7 @@
 struct report_options {
 	struct profile_options input;
 	struct table_options table;
-	bool tree, inverts, by_instruction, shows_startup;
+	bool tree, inverts, omits_inlined, by_instruction, shows_startup;
 	size_t depth; // 0 if it is not given.
 	uint64_t threshold;
 	const char *callers, *annotate, *slowest;
@@ -45,6 +45,7 @@ static const struct option_spec report_options[] = {
 	{ "invert", FIELD(FLAG, inverts), .help = "With --tree: functions first, and their callers under them." },
 	{ "depth", FIELD(PARSED, depth), .parse = parse_top, .argument = "N",
 	  .help = "With --tree: only so many levels; 0 for all." },
+	{ "no-inlined", FIELD(FLAG, omits_inlined), .help = "With --tree: no frames for inlined functions." },
 	{ "threshold", FIELD(PARSED, threshold), .parse = parse_percent, .argument = "PERCENT",
 	  .help = "Leave cheaper calls out of the tree. Otherwise 0.5, or 0 in CSV and JSON." },
 	{ "callers", FIELD(TEXT, callers), .argument = "PATTERN",
@@ -88,7 +89,8 @@ static struct error *check(const struct report_options *options)
 	if (views > 1)
 		return error_new(
 			"choose one of --tree, --callers, --annotate, --slowest and --muted");
-	if (views && options->table.grouping != BY_FUNCTION &&
+	bool may_be_by_inlined = options->callers || options->annotate;
+	if (views && options->table.grouping > (may_be_by_inlined ? BY_INLINED : BY_FUNCTION) &&
 	    options->table.format != OUTPUT_BENCHER)
 		return error_new("--by is for the plain table, not for --tree, --callers, "
 				 "--annotate, --slowest or --muted");
@@ -100,8 +102,10 @@ static struct error *check(const struct report_options *options)
 		return error_new("--asm goes with --annotate=PATTERN");
 	if (options->threshold != NOT_GIVEN && !options->tree)
 		return error_new("--threshold goes with --tree");
-	if ((options->inverts || options->depth) && !options->tree)
-		return error_new("--%s goes with --tree", options->inverts ? "invert" : "depth");
+	if ((options->inverts || options->depth || options->omits_inlined) && !options->tree)
+		return error_new("--%s goes with --tree", options->inverts ? "invert"
+							  : options->depth ? "depth"
+									   : "no-inlined");
 	return NULL;
 }
 
@@ -124,7 +128,12 @@ static struct error *check_detail(const struct report_options *options,
 	if (options->by_instruction && profile->costs.count && !has_addresses)
 		return error_new(
 			"the profile has no cost by instruction; make one with --dump-instr=yes");
-	if (options->table.grouping == BY_INLINED && !has_inlined)
+	if (options->table.grouping != BY_INLINED || profile->has_copies)
+		return NULL;
+	if (options->callers || options->annotate)
+		return error_new("the profile has no chains of inlined functions; make one with "
+				 "everycall count --read-inline-info=yes");
+	if (!has_inlined)
 		log_warning("the profile marks no inlined function; make one with "
 			    "--read-inline-info=yes");
 	return NULL;
@@ -185,9 +194,14 @@ static struct error *report_files(const struct report_options *options)
 	struct detail detail = table_options_detail(&options->table);
 	detail.lines |= options->annotate != NULL;
 	detail.addresses = options->by_instruction;
+	struct profile_options input = options->input;
+	input.filter.shows_inlined =
+		options->tree ? !options->omits_inlined : options->table.grouping == BY_INLINED;
+	if (!options->tree && !options->callers && !options->annotate)
+		table_options_adapt_filter(&options->table, &input);
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
-	struct error *error = profile_options_load(&options->input, detail, &profile)
+	struct error *error = profile_options_load(&input, detail, &profile)
 		?: load_choose_event(profile, options->input.event, &event) ?: check_detail(options, profile);
 	if (error)
 		return error;
@@ -202,8 +216,7 @@ static struct error *report_timeline(const struct report_options *options)
 	const char *view = options->slowest ? "--slowest" : "--muted";
 	if (input->files.count > 1)
 		return error_new("%s takes one trace", view);
-	if (filter->focus.count || filter->hide.count || filter->hidden_objects.count ||
-	    filter->parts.count || input->subtract_hooks)
+	if (filter_changes_functions(filter) || filter->parts.count || input->subtract_hooks)
 		return error_new(
 			"%s takes no filter but --window and --thread, and no --subtract-hooks",
 			view);

@@ -78,8 +78,25 @@ static struct error *check_sums(const struct callgrind_reader *reader, const cha
 	return NULL;
 }
 
+static void note_sum_of_peaks(const struct callgrind_reader *reader)
+{
+	struct reading *reading = reader->reading;
+	const struct part *part = &reader->header.part, *last = &reading->peak;
+	size_t column = find_column(reader, "PeakBytes", strlen("PeakBytes"));
+	if (column == reader->header.column_count || !reader->sums.found[column])
+		return;
+	bool is_other_thread = part->run == last->run && part->pid == last->pid &&
+			       part->number == last->number && part->thread != last->thread;
+	if (reading->has_peak && !is_other_thread)
+		profile_note(reader->profile, "PeakBytes is the sum of several processes' peaks, "
+					      "which need not have come at one time.");
+	reading->has_peak = true;
+	reading->peak = *part;
+}
+
 static void forget_part(struct callgrind_reader *reader)
 {
+	note_sum_of_peaks(reader);
 	callgrind_end_extensions(reader);
 	reader->stage = BEFORE_PART;
 	reader->sums = (struct part_sums){ 0 };
@@ -239,6 +256,8 @@ static void read_description(struct callgrind_reader *reader, const char *line)
 		header->part.trigger = profile_name(reader->profile, value);
 	else if (text_after(line, "Ending:"))
 		header->part.ending = profile_name(reader->profile, value);
+	else if (text_after(line, "Note:") && reader->has_extensions)
+		profile_note(reader->profile, value);
 	else if (text_after(line, "Run:"))
 		header->part.run = profile_name(reader->profile, value);
 	else if (text_after(line, "Process:"))

@@ -22,8 +22,11 @@ static bool put_node(void *context, uint32_t node, size_t depth)
 	writer->line.count = depth ? writer->ends.items[depth - 1] : 0;
 	if (depth)
 		ARRAY_ADD(writer->line, ';');
+	const struct row *row = &tree->graph->rows.items[tree->nodes.items[node].row];
+	CLEANUP(free_memory) char *printable = text_printable(row->name);
+	// The tools that draw this format know an inlined frame by that ending.
 	CLEANUP(free_memory)
-	char *name = text_printable(tree->graph->rows.items[tree->nodes.items[node].row].name);
+	char *name = format_text("%s%s", printable, row->is_inlined ? "_[i]" : "");
 	// The format has no way to quote its separator.
 	for (const char *c = name; *c; c++)
 		ARRAY_ADD(writer->line, *c == ';' ? ':' : *c);

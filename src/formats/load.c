@@ -182,6 +182,7 @@ struct error *load_profile(const char *const *paths, size_t count,
 		return error_new("all of the files are empty");
 	if (!profile->parts.count)
 		ARRAY_ADD(profile->parts, { 0 });
+	profile->has_lines = options->detail.lines;
 	profile_normalize(profile);
 	runs_share_benchmarks(profile);
 	runs_add_notes(profile);

@@ -24,6 +24,9 @@ struct reading {
 
 	// The stacks beside costs are of use only if all cost has them.
 	bool has_met_stacks, skips_stacks;
+
+	bool has_peak;
+	struct part peak; // The latest part with a peak of the heap.
 };
 
 struct error *callgrind_read(struct reading *reading); // Cachegrind's files too.

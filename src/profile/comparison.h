@@ -52,5 +52,10 @@ static inline __int128 difference(const uint64_t values[SIDES])
 	return (__int128)values[NEW] - values[OLD];
 }
 
+static inline uint64_t size_of_change(const uint64_t values[SIDES])
+{
+	return MAX(values[OLD], values[NEW]) - MIN(values[OLD], values[NEW]);
+}
+
 // What the ranking looks at.
 const uint64_t *change_values(const struct change *change, enum ranking ranking);

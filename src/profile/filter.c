@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "profile/folding.h"
+#include "profile/inlined.h"
 #include "profile/name_match.h"
+#include "profile/owner.h"
 #include "profile/parts.h"
 #include "profile/stacks.h"
 
@@ -91,32 +93,112 @@ static struct error *choose_parts(struct profile *profile, const text_list *list
 	return NULL;
 }
 
-static void choose_object(const struct folding *folding, const char *pattern, bool *is_chosen)
+// What patterns choose. Both have flags by number.
+struct choice {
+	bool *functions, *inlinings;
+	bool has_inlining;
+};
+
+static void choice_free(struct choice *choice)
 {
-	struct pattern tried = { pattern };
-	for (size_t row = 0; row < folding->functions.count; row++) {
-		const char *path = folding->functions.items[row].object;
-		is_chosen[row] |=
+	free(choice->functions);
+	free(choice->inlinings);
+}
+
+struct chooser {
+	const struct profile *profile;
+	bool warns;
+	struct folding folding;
+	bool *rows;
+	ARRAY_OF(uint32_t) inlined_names; // Each once.
+	bool *names;
+};
+
+static void choose_by_name(struct chooser *self, const char *option, const char *pattern)
+{
+	struct pattern tried = { pattern, .has_matched = !self->warns };
+	for (size_t row = 0; row < self->folding.functions.count; row++) {
+		const struct folded_function *function = &self->folding.functions.items[row];
+		self->rows[row] |= name_try(&tried, function->name, function->object);
+	}
+	ARRAY_FOR_EACH(name, self->inlined_names)
+		self->names[*name] |= name_try(&tried, profile_text(self->profile, *name), NULL);
+	pattern_finish(&tried, option);
+}
+
+static void choose_by_object(struct chooser *self, const char *pattern)
+{
+	struct pattern tried = { pattern, .has_matched = !self->warns };
+	for (size_t row = 0; row < self->folding.functions.count; row++) {
+		const char *path = self->folding.functions.items[row].object;
+		self->rows[row] |=
 			name_try(&tried, strchr(pattern, '/') ? path : text_base_name(path), NULL);
 	}
 	CLEANUP(free_memory) char *given = format_text("--hide-object=%s", tried.text);
 	pattern_finish_as(&tried, given, "object");
 }
 
-// Returns a flag for each of the profile's functions.
-static bool *choose_functions(const struct profile *profile, const char *option,
-			      const text_list *patterns, const text_list *objects)
+static struct chooser chooser_new(const struct profile *profile, bool warns)
 {
-	CLEANUP(folding_free) struct folding folding = folding_new(profile);
-	CLEANUP(free_memory) bool *rows = allocate(folding.functions.count, sizeof(*rows));
-	ARRAY_FOR_EACH(pattern, *patterns)
-		folding_choose(&folding, option, *pattern, rows);
-	ARRAY_FOR_EACH(pattern, *objects)
-		choose_object(&folding, *pattern, rows);
-	bool *is_chosen = allocate(profile->functions.count, sizeof(*is_chosen));
+	struct chooser self = { profile, warns, folding_new(profile) };
+	self.rows = allocate(self.folding.functions.count, sizeof(*self.rows));
+	self.names = allocate(profile->names.all.count, sizeof(*self.names));
+	CLEANUP(free_memory) bool *is_listed = allocate(profile->names.all.count, sizeof(bool));
+	ARRAY_FOR_EACH(inlining, profile->inlinings) {
+		if (!is_listed[inlining->name])
+			ARRAY_ADD(self.inlined_names, inlining->name);
+		is_listed[inlining->name] = true;
+	}
+	return self;
+}
+
+static void chooser_free(struct chooser *self)
+{
+	folding_free(&self->folding);
+	free(self->rows);
+	free(self->names);
+	free(self->inlined_names.items);
+}
+
+static struct choice choose(const struct profile *profile, const struct filter *filter, bool hides,
+			    bool warns)
+{
+	CLEANUP(chooser_free) struct chooser self = chooser_new(profile, warns);
+	ARRAY_FOR_EACH(pattern, *(hides ? &filter->hide : &filter->focus))
+		choose_by_name(&self, hides ? "--hide" : "--focus", *pattern);
+	if (hides)
+		ARRAY_FOR_EACH(pattern, filter->hidden_objects)
+			choose_by_object(&self, *pattern);
+	struct choice choice = { allocate(profile->functions.count, sizeof(bool)),
+				 allocate(profile->inlinings.count + 1, sizeof(bool)) };
 	for (size_t i = 0; i < profile->functions.count; i++)
-		is_chosen[i] = folding.row_of[i] != NO_ROW && rows[folding.row_of[i]];
-	return is_chosen;
+		choice.functions[i] =
+			self.folding.row_of[i] != NO_ROW && self.rows[self.folding.row_of[i]];
+	for (size_t i = 0; i < profile->inlinings.count; i++)
+		choice.has_inlining |= choice.inlinings[i + 1] =
+			self.names[profile->inlinings.items[i].name];
+	return choice;
+}
+
+static void apply_focus(struct profile *profile, const struct filter *filter)
+{
+	CLEANUP(choice_free) struct choice choice = choose(profile, filter, false, true);
+	if (choice.has_inlining) {
+		inlined_expand(profile);
+		choice_free(&choice);
+		choice = choose(profile, filter, false, false);
+	}
+	filter_focus(profile, choice.functions);
+	if (!filter->shows_inlined)
+		inlined_collapse(profile);
+}
+
+static void apply_hiding(struct profile *profile, const struct filter *filter, bool warns)
+{
+	CLEANUP(choice_free) struct choice choice = choose(profile, filter, true, warns);
+	if (choice.has_inlining && !profile->has_copies)
+		inlined_hide(profile, choice.inlinings);
+	filter_hide(profile, choice.functions);
 }
 
 struct error *filter_apply(struct profile *profile, const struct filter *filter)
@@ -125,19 +207,24 @@ struct error *filter_apply(struct profile *profile, const struct filter *filter)
 				      ?: choose_parts(profile, &filter->threads, true);
 	if (error)
 		return error;
-	// Chosen first, so that what lies outside the focus draws no warning.
-	CLEANUP(free_memory)
-	bool *is_hidden = filter->hide.count || filter->hidden_objects.count
-				  ? choose_functions(profile, "--hide", &filter->hide,
-						     &filter->hidden_objects)
-				  : NULL;
+	bool hides = filter->hide.count || filter->hidden_objects.count;
 	if (filter->focus.count) {
-		CLEANUP(free_memory)
-		bool *is_chosen =
-			choose_functions(profile, "--focus", &filter->focus, &(text_list){ 0 });
-		filter_focus(profile, is_chosen);
+		// What lies outside the focus is to draw no warning.
+		if (hides) {
+			struct choice for_warnings = choose(profile, filter, true, true);
+			choice_free(&for_warnings);
+		}
+		apply_focus(profile, filter);
 	}
-	if (is_hidden)
-		filter_hide(profile, is_hidden);
+	if (filter->shows_inlined)
+		inlined_expand(profile);
+	if (hides)
+		apply_hiding(profile, filter, !filter->focus.count);
+	if (filter->libraries >= LIBRARIES_HIDDEN)
+		owner_hide_libraries(profile);
+	if (filter->libraries == LIBRARIES_HIDDEN_UNASKED)
+		profile_note(profile,
+			     "The standard libraries' functions are charged to their callers; "
+			     "--libraries=show keeps them.");
 	return NULL;
 }

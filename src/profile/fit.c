@@ -8,7 +8,7 @@
 // A function's own cost, or its calls to another.
 struct account {
 	uint32_t function, callee, part;
-	uint32_t places; // Those with a line or an address.
+	uint32_t places;
 };
 
 // A row of amounts has the number of calls after the events.
@@ -62,7 +62,7 @@ static void add_place(struct fitter *self, const struct place *place, uint32_t c
 		      uint32_t amounts, uint64_t calls)
 {
 	uint32_t account = find_account(self, place->function, callee, place->part);
-	self->accounts.items[account].places += place->location.line || place->location.address;
+	self->accounts.items[account].places++;
 	add_to_row(self, self->by_place.items + account * self->width,
 		   profile_amounts(self->profile, amounts), calls);
 }
@@ -132,7 +132,9 @@ void fit_to_stacks(struct profile *profile)
 		   settle(&self, &call->from, call->callee, call->amounts, &call->count));
 	add_unsettled(&self);
 	profile_normalize(profile);
-	if (self.is_estimate)
+	profile->has_estimated_copies |=
+		self.is_estimate && profile->inlinings.count && !profile->has_copies;
+	if (self.is_estimate && profile->has_lines)
 		profile_note(profile, "Each function's cost under the filter is exact, but its "
 				      "division among the function's lines is estimated.");
 	row_index_free(&self.index);

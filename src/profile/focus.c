@@ -111,8 +111,9 @@ static void focus_calls(struct profile *profile, const bool *is_chosen)
 		CLEANUP(free_memory) long double *inside = spread(&flow, is_chosen, event, true);
 		CLEANUP(free_memory) long double *leading = spread(&flow, is_chosen, event, false);
 		if (scale_event(profile, &(struct shares){ inside, leading }, event))
-			profile_note(profile, "The costs of functions that are also called outside "
-					      "the focus are estimated.");
+			profile_note(profile,
+				     "The costs of functions that are also called outside "
+				     "the focus are estimated. count --stacks makes them exact.");
 		if (event == 0)
 			ARRAY_KEEP(jump, profile->jumps, inside[jump->from.function] >= 1);
 	}

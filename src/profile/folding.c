@@ -10,7 +10,7 @@ struct member {
 	uint32_t function, object, name; // The name is a number in the folding's names.
 	const char *file;
 	uint64_t cost;
-	bool is_used, is_called, is_in_unit, is_anchor;
+	bool is_used, is_called, is_in_unit, is_anchor, is_inlined;
 };
 
 static struct member *survey(const struct profile *profile)
@@ -47,7 +47,7 @@ static bool is_anchor(const struct member *member, const char *name)
 static int member_order(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
-	return ORDER(a->name, b->name)		       ?: ORDER(a->object, b->object)
+	return ORDER(a->name, b->name)		       ?: ORDER(a->object, b->object) ?: ORDER(a->is_inlined, b->is_inlined)
 	       ?: ORDER(b->is_anchor, a->is_anchor)
 	       ?: ORDER(b->is_in_unit, a->is_in_unit)
 	       ?: ORDER(b->cost, a->cost) ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
@@ -73,6 +73,9 @@ static size_t name_members(const struct profile *profile, struct member *members
 		member.object = function->object;
 		member.name = names_add_bytes(&folding->names, name, length);
 		member.file = profile_text(profile, function->file);
+		member.is_inlined = function->inlining;
+		// Debug information may not name the file of an inlined function.
+		member.is_called &= !member.is_inlined || function->file;
 		member.is_in_unit = !member.is_called && is_translation_unit(member.file);
 		member.is_anchor = is_anchor(&member, names_text(&folding->names, member.name));
 		members[used++] = member;
@@ -93,19 +96,21 @@ struct folding folding_new(const struct profile *profile)
 	CLEANUP(names_free) struct names rows = { 0 };
 	const struct member *leader = members;
 	for (const struct member *member = members; member < members + count; member++) {
-		if (member->name != leader->name || member->object != leader->object)
+		if (member->name != leader->name || member->object != leader->object ||
+		    member->is_inlined != leader->is_inlined)
 			leader = member;
 		struct function key = { member->object,
 					profile->functions.items[member->function].file,
-					member->name };
+					member->name, member->is_inlined };
 		uint32_t row;
 		if (!member->is_anchor && !names_find_bytes(&rows, &key, sizeof(key), &row))
 			key.file = profile->functions.items[leader->function].file;
 		row = folding.row_of[member->function] = names_add_bytes(&rows, &key, sizeof(key));
 		if (row == folding.functions.count)
-			ARRAY_ADD(folding.functions, { names_text(&folding.names, key.name),
-						       profile_text(profile, key.object),
-						       profile_text(profile, key.file) });
+			ARRAY_ADD(folding.functions,
+				  { names_text(&folding.names, key.name),
+				    profile_text(profile, key.object),
+				    profile_text(profile, key.file), member->is_inlined });
 	}
 	return folding;
 }

@@ -1,7 +1,8 @@
 // Which of a profile's functions are one function to a reader.
 //
 // Recursion levels and caller contexts are folded together, and so are the pieces that Cachegrind
-// files under each inlined header. Namesakes in other objects or source files stay apart.
+// files under each inlined header. Namesakes in other objects or source files stay apart, and so
+// does a function from its inlined copies.
 #pragma once
 
 #include "profile/profile.h"
@@ -10,6 +11,7 @@
 
 struct folded_function {
 	const char *name, *object, *file;
+	bool is_inlined;
 };
 
 // It borrows from the profile.

@@ -88,6 +88,8 @@ static void count_calls(struct graph *graph)
 struct graph *graph_new(const struct profile *profile, enum grouping grouping)
 {
 	struct graph *graph = allocate(1, sizeof(*graph));
+	if (grouping == BY_INLINED && profile->has_copies)
+		grouping = BY_FUNCTION;
 	*graph = (struct graph){ profile, grouping, folding_new(profile) };
 	graph->is_from_stacks = prefers_stacks(profile, grouping);
 	CLEANUP(free_memory) uint32_t *row_of_call = make_rows(graph);
@@ -123,7 +125,7 @@ void graph_free(struct graph **graph)
 
 int row_order(const struct row *a, const struct row *b)
 {
-	return strcmp(a->name, b->name) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: strcmp(a->function ?: "", b->function ?: "");
+	return strcmp(a->name, b->name) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: strcmp(a->function ?: "", b->function ?: "") ?: ORDER(a->is_inlined, b->is_inlined);
 }
 
 struct ranker {

@@ -8,7 +8,8 @@
 
 enum grouping {
 	BY_FUNCTION,
-	BY_INLINED, // The innermost inlined function, or else the function.
+	BY_INLINED, // The innermost inlined function, or else the function. With copies,
+		    // BY_FUNCTION.
 	BY_LINE,
 	BY_FILE,
 	BY_OBJECT,
@@ -20,6 +21,8 @@ enum grouping {
 	BY_BENCHMARK,
 };
 
+#define INLINED_MARK "[inlined]"
+
 // Names hold whatever bytes the profile had; unknown ones are UNKNOWN_NAME.
 struct row {
 	const char *name, *object, *file;
@@ -27,6 +30,7 @@ struct row {
 	uint32_t line;
 	uint64_t calls;
 	uint64_t *self, *inclusive; // One for each event.
+	bool is_inlined;
 	bool is_bound;		    // In a cycle, the inclusive cost may be known only from above.
 	struct histogram durations; // Empty but for the functions of a trace.
 };

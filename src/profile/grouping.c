@@ -32,8 +32,8 @@ struct grouper grouper_new(struct graph *graph)
 	memset(grouper.row_of_part, 0xff, part_count * sizeof(uint32_t));
 	if (graph->grouping == BY_FUNCTION)
 		ARRAY_FOR_EACH(function, graph->folding.functions)
-			ARRAY_ADD(graph->rows,
-				  { function->name, function->object, function->file });
+			ARRAY_ADD(graph->rows, { function->name, function->object, function->file,
+						 .is_inlined = function->is_inlined });
 	return grouper;
 }
 

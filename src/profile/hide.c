@@ -178,8 +178,9 @@ static void dissolve(struct hider *self, struct pool *pool)
 	}
 	pay_out(self, pool, (struct place){ self->stand_in, pool->part }, whole, whole);
 	if (pool->entries.count > 1 && pool->exits.count && !profile->stacks.count)
-		profile_note(profile, "Calls that pass through hidden functions are divided among "
-				      "their callers by estimate.");
+		profile_note(profile,
+			     "Calls that pass through hidden functions are divided among "
+			     "their callers by estimate. count --stacks makes them exact.");
 	free(pool->entries.items);
 	free(pool->exits.items);
 }

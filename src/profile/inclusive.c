@@ -110,7 +110,8 @@ static void use_levels(struct graph *graph, const struct flow *flow)
 	CLEANUP(free_memory) uint64_t *least = sum_unrepeated(flow, false);
 	for (uint32_t node = 0; node < graph->rows.count; node++) {
 		struct row *row = &graph->rows.items[node];
-		if (!row->is_bound)
+		// An inlined copy has no levels of its own.
+		if (!row->is_bound || row->is_inlined)
 			continue;
 		const uint64_t *exact = flow_row(flow, outermost, node);
 		row->is_bound = false;

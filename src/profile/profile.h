@@ -23,9 +23,9 @@ struct event_name {
 	uint32_t name, long_name;
 };
 
-// All three are numbers in the profile's names.
 struct function {
-	uint32_t object, file, name;
+	uint32_t object, file, name; // Numbers in the profile's names.
+	uint32_t inlining, host;     // Of an inlined copy, or else 0: see inlined.h.
 };
 
 // What one thread, or all threads, of one process did between two dumps. What is unknown is 0.
@@ -127,6 +127,8 @@ struct profile {
 
 	ARRAY_OF(struct inlining) inlinings;
 	struct row_index inlining_index;
+	bool has_copies;
+	bool has_estimated_copies; // A function's own cost was divided alike in all its stacks.
 
 	ARRAY_OF(struct stack) stacks;
 	struct row_index stack_index; // By each stack's parent, function, part and inlining.
@@ -138,6 +140,7 @@ struct profile {
 	bool is_trace;
 	uint64_t lost_events;
 
+	bool has_lines;		  // Whether they were read.
 	bool names_have_contexts; // As in Callgrind: f'2'main is f.
 	time_t written;		  // When the oldest of its files was; 0 if unknown.
 

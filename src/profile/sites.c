@@ -7,7 +7,7 @@ static int site_order(const void *left, const void *right)
 	       ?: ORDER(a->location.file, b->location.file)
 	       ?: ORDER(a->location.line, b->location.line)
 	       ?: ORDER(a->callee + 1, b->callee + 1)
-	       ?: ORDER(a->location.inlined, b->location.inlined);
+	       ?: ORDER(a->inlined_callee, b->inlined_callee) ?: ORDER(a->location.inlined, b->location.inlined);
 }
 
 static site_list gather(const struct graph *graph, uint32_t row, size_t event)
@@ -31,6 +31,24 @@ static site_list gather(const struct graph *graph, uint32_t row, size_t event)
 	return sites;
 }
 
+// Each inlining that holds a site is a call that costs as much.
+static void add_inlined_calls(const struct profile *profile, site_list *sites)
+{
+	for (size_t i = 0, count = sites->count; i < count; i++) {
+		struct site held = sites->items[i];
+		for (uint32_t at = held.location.inlining; at && held.cost;) {
+			const struct inlining *inlining = profile_inlining_at(profile, at);
+			struct site call = { { 0, inlining->call_file, inlining->call_line },
+					     INLINED_CALLEE,
+					     0,
+					     held.cost,
+					     inlining->name };
+			location_set_inlining(&call.location, profile, at = inlining->outer);
+			ARRAY_ADD(*sites, call);
+		}
+	}
+}
+
 // The arcs know better which recursive calls were nested in others.
 static void limit_to_arcs(const struct graph *graph, uint32_t row, size_t event, site_list *sites)
 {
@@ -39,7 +57,9 @@ static void limit_to_arcs(const struct graph *graph, uint32_t row, size_t event,
 		if (arc->caller == row)
 			limits[arc->callee] = arc->inclusive[event];
 	ARRAY_FOR_EACH(site, *sites)
-		if (site->callee != NO_ROW)
+		if (site->callee == INLINED_CALLEE)
+			site->cost = MIN(site->cost, graph->rows.items[row].inclusive[event]);
+		else if (site->callee != NO_ROW)
 			site->cost = MIN(site->cost, limits[site->callee]);
 }
 
@@ -48,6 +68,8 @@ site_list sites_of(const struct graph *graph, uint32_t row, size_t event, bool b
 	site_list sites = gather(graph, row, event);
 	ARRAY_FOR_EACH(site, sites)
 		site->location.address = by_address ? site->location.address : 0;
+	if (!by_address && !graph->profile->has_copies)
+		add_inlined_calls(graph->profile, &sites);
 	ARRAY_SORT(sites, site_order);
 
 	size_t kept = 0;
@@ -63,4 +85,16 @@ site_list sites_of(const struct graph *graph, uint32_t row, size_t event, bool b
 	sites.count = kept;
 	limit_to_arcs(graph, row, event, &sites);
 	return sites;
+}
+
+const char *site_callee_name(const struct graph *graph, const struct site *site)
+{
+	return site->callee == INLINED_CALLEE ? profile_text(graph->profile, site->inlined_callee)
+					      : graph->rows.items[site->callee].name;
+}
+
+bool site_calls_inlined(const struct graph *graph, const struct site *site)
+{
+	return site->callee == INLINED_CALLEE ||
+	       (site->callee != NO_ROW && graph->rows.items[site->callee].is_inlined);
 }

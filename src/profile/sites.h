@@ -3,16 +3,24 @@
 
 #include "profile/graph.h"
 
-// The function's own cost at a location, or its calls from there to one function.
+#define INLINED_CALLEE (NO_ROW - 1)
+
+// The function's own cost at a location, or its calls from there to one function. The cost of an
+// inlined callee is in other sites too.
 struct site {
 	struct location location; // Its names are the profile's.
-	uint32_t callee;	  // A row, or NO_ROW.
+	uint32_t callee;	  // A row, INLINED_CALLEE or NO_ROW.
 	uint64_t count;		  // Of calls.
 	uint64_t cost;		  // As for an arc, calls nested in others add nothing.
+	uint32_t inlined_callee;  // Its name.
 };
 
 typedef ARRAY_OF(struct site) site_list;
 
 // Sorted by address, or else with no addresses and by file and line; a location's own costs come
-// before its calls. The graph is by function. The caller frees the items.
+// before its calls. Only the latter has inlined callees. The graph is by function. The caller frees
+// the items.
 site_list sites_of(const struct graph *graph, uint32_t row, size_t event, bool by_address);
+
+const char *site_callee_name(const struct graph *graph, const struct site *site);
+bool site_calls_inlined(const struct graph *graph, const struct site *site);

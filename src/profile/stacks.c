@@ -123,13 +123,31 @@ void stacks_drop(struct profile *profile)
 	row_index_free(&profile->stack_index);
 }
 
+struct stack *stacks_take(struct profile *profile)
+{
+	profile->stacks.count = profile->stacks.capacity = 0;
+	row_index_free(&profile->stack_index);
+	return take(profile->stacks.items);
+}
+
+void stacks_add(struct profile *profile, uint32_t stack, const struct stack *old)
+{
+	amounts_add(&profile->stacks.items[stack].calls, &old->calls, 1);
+	amounts_add(stacks_amounts(profile, stack), profile_amounts(profile, old->amounts),
+		    profile->events.count);
+}
+
+void stacks_move_heap_shares(struct profile *profile, const uint32_t *heirs)
+{
+	ARRAY_FOR_EACH(share, profile->heap_shares)
+		if (share->stack != NO_STACK)
+			share->stack = heirs[share->stack];
+}
+
 void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_t stand_in)
 {
 	size_t count = profile->stacks.count, events = profile->events.count;
-	CLEANUP(free_memory) struct stack *old = take(profile->stacks.items);
-	profile->stacks.count = profile->stacks.capacity = 0;
-	row_index_free(&profile->stack_index);
-
+	CLEANUP(free_memory) struct stack *old = stacks_take(profile);
 	CLEANUP(free_memory) uint32_t *heirs = allocate(count, sizeof(*heirs));
 	for (size_t i = 0; i < count; i++) {
 		heirs[i] = NO_STACK;
@@ -153,7 +171,5 @@ void stacks_prune(struct profile *profile, const enum stack_fate *fates, uint32_
 		amounts_add(stacks_amounts(profile, heir), profile_amounts(profile, old[i].amounts),
 			    events);
 	}
-	ARRAY_FOR_EACH(share, profile->heap_shares)
-		if (share->stack != NO_STACK)
-			share->stack = heirs[share->stack];
+	stacks_move_heap_shares(profile, heirs);
 }

@@ -21,6 +21,7 @@ uint32_t stacks_elision(struct profile *profile);
 
 static inline uint64_t *stacks_amounts(const struct profile *profile, uint32_t stack)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the stack has been pushed.
 	return profile_amounts(profile, profile->stacks.items[stack].amounts);
 }
 
@@ -37,6 +38,11 @@ bool *stacks_find_repeats(const struct profile *profile, const uint32_t *keys, s
 void stacks_flatten(struct profile *profile);
 
 void stacks_drop(struct profile *profile);
+
+// For building the stacks anew. The caller frees the old ones, whose amounts stay.
+struct stack *stacks_take(struct profile *profile);
+void stacks_add(struct profile *profile, uint32_t stack, const struct stack *old);
+void stacks_move_heap_shares(struct profile *profile, const uint32_t *heirs);
 
 enum stack_fate {
 	STACK_KEPT,

@@ -100,6 +100,19 @@ struct tree *tree_new(const struct graph *graph, size_t event)
 	return tree;
 }
 
+const char *tree_note(const struct tree *tree)
+{
+	if (tree->is_estimated)
+		return "Stacks are estimated: the profile has the cost of each call, but not of "
+		       "each path. count --stacks records them.";
+	const struct profile *profile = tree->graph->profile;
+	return profile->has_copies && profile->has_estimated_copies
+		       ? "A function's own cost is divided among its inlined functions alike in "
+			 "all "
+			 "its stacks."
+		       : NULL;
+}
+
 void tree_free(struct tree **tree)
 {
 	struct tree *self = take(*tree);

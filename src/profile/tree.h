@@ -9,9 +9,6 @@
 
 #define TREE_ROOT 0
 
-#define ESTIMATE_NOTE \
-	"Stacks are estimated: the profile has the cost of each call, but not of each path."
-
 // A node's parent has a lower index.
 struct tree_node {
 	uint32_t parent, row; // The root has NO_ROW.
@@ -33,6 +30,9 @@ struct tree {
 // The event orders children, and decides which paths an estimate keeps apart.
 struct tree *tree_new(const struct graph *graph, size_t event);
 void tree_free(struct tree **tree); // For CLEANUP; accepts NULL.
+
+// A sentence on what in the tree is estimated; or NULL.
+const char *tree_note(const struct tree *tree);
 
 // One amount for each event.
 static inline uint64_t *tree_self(const struct tree *tree, uint32_t node)

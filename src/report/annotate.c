@@ -17,11 +17,11 @@ static void add_csv_site(const struct report *report, uint32_t row, const struct
 	table_text(table, graph->rows.items[row].name);
 	table_text(table, profile_text(graph->profile, location->file));
 	table_text(table, location->inlined ? profile_text(graph->profile, location->inlined) : "");
-	table_text(table, site->callee == NO_ROW ? "" : graph->rows.items[site->callee].name);
-	table_amount(table, location->line, false);
+	table_text(table, site->callee == NO_ROW ? "" : site_callee_name(graph, site));
+	table_amount(table, location->line, UNIT_COUNT);
 	table_cell(table, "0x%" PRIx64, location->address);
-	table_amount(table, site->count, false);
-	table_amount(table, site->cost, false);
+	table_amount(table, site->count, UNIT_COUNT);
+	table_amount(table, site->cost, UNIT_COUNT);
 }
 
 static void print_csv(const struct report *report, const row_list *rows, bool by_address)
@@ -50,9 +50,11 @@ static void put_json_site(const struct report *report, const struct site *site)
 	if (location->inlined)
 		document_text(out, "inlined", profile_text(graph->profile, location->inlined));
 	if (site->callee != NO_ROW) {
-		document_text(out, "callee", graph->rows.items[site->callee].name);
+		document_text(out, "callee", site_callee_name(graph, site));
 		document_number(out, "calls", site->count);
 	}
+	if (site_calls_inlined(graph, site))
+		fputs(", \"callee_is_inlined\": true", out);
 	document_number(out, "cost", site->cost);
 }
 

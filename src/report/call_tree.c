@@ -84,6 +84,8 @@ static void print_json(const struct lister *lister)
 			line->depth);
 		document_text(out, "name", report->graph->rows.items[node->row].name);
 		document_number(out, "function_id", ids[node->row]);
+		if (report->graph->rows.items[node->row].is_inlined)
+			fputs(", \"inlined\": true", out);
 		document_number(out, "calls", node->calls);
 		document_amounts(report, "self", tree_self(lister->tree, line->node));
 		document_amounts(report, "inclusive", tree_inclusive(lister->tree, line->node));
@@ -100,14 +102,19 @@ static void print_csv(const struct lister *lister)
 	table_column(&table, "name", COLUMN_TEXT, 0);
 	for (size_t i = 0; i < COUNT_OF(titles); i++)
 		table_column(&table, titles[i], COLUMN_NUMBER, 0);
+	const struct graph *graph = lister->report->graph;
+	if (graph->profile->has_copies)
+		table_column(&table, "inlined", COLUMN_NUMBER, 0);
 	ARRAY_FOR_EACH(line, lister->lines) {
 		const struct tree_node *node = &lister->tree->nodes.items[line->node];
-		table_text(&table, lister->report->graph->rows.items[node->row].name);
-		table_amount(&table, line->depth, false);
-		table_amount(&table, node->calls, false);
+		table_text(&table, graph->rows.items[node->row].name);
+		table_amount(&table, line->depth, UNIT_COUNT);
+		table_amount(&table, node->calls, UNIT_COUNT);
 		table_amount(&table, tree_self(lister->tree, line->node)[lister->report->event],
-			     false);
-		table_amount(&table, cost_of(lister, line), false);
+			     UNIT_COUNT);
+		table_amount(&table, cost_of(lister, line), UNIT_COUNT);
+		if (graph->profile->has_copies)
+			table_amount(&table, graph->rows.items[node->row].is_inlined, UNIT_COUNT);
 	}
 	table_print(&table);
 }
@@ -136,17 +143,19 @@ static void print_table(const struct lister *lister)
 		     COLUMN_FUNCTION, 0);
 	ARRAY_FOR_EACH(line, lister->lines) {
 		const struct tree_node *node = &lister->tree->nodes.items[line->node];
+		const struct row *row = &graph->rows.items[node->row];
 		report_add_cost(report, &table, cost_of(lister, line));
 		table_bar(&table, cost_of(lister, line), graph->totals[report->event]);
 		if (!is_inverted)
 			report_add_cost(report, &table,
 					tree_self(lister->tree, line->node)[report->event]);
-		if (graph->has_calls)
-			table_amount(&table, node->calls, false);
+		if (graph->has_calls && is_inverted && line->depth)
+			table_amount(&table, node->calls, UNIT_COUNT);
+		else if (graph->has_calls)
+			report_add_calls(&table, row, node->calls);
 		if (is_deep)
-			table_amount(&table, line->depth, false)->tint = TINT_FAINT;
-		table_text(&table, graph->rows.items[node->row].name)->indent =
-			INDENT * line->depth;
+			table_amount(&table, line->depth, UNIT_COUNT)->tint = TINT_FAINT;
+		report_add_name(&table, row)->indent = INDENT * line->depth;
 	}
 	table_print(&table);
 }
@@ -155,14 +164,15 @@ static void print_for_people(const struct lister *lister, double least_share)
 {
 	const struct style *style = lister->report->style;
 	print_table(lister);
-	if (least_share > 0 || lister->tree->is_estimated)
+	const char *note = tree_note(lister->tree);
+	if (least_share > 0 || note)
 		style_blank_line(style);
 	if (least_share > 0)
 		style_paragraph(style,
 				"Calls under %g%% of the total are left out; see --threshold.",
 				100 * least_share);
-	if (lister->tree->is_estimated)
-		style_paragraph(style, ESTIMATE_NOTE);
+	if (note)
+		style_paragraph(style, "%s", note);
 }
 
 static struct error *make_tree(const struct report *report, const struct tree_request *request,
@@ -199,8 +209,8 @@ struct error *report_tree(const struct report *report, const struct tree_request
 			print_csv(&lister);
 		else
 			print_for_people(&lister, request->least_share);
-		if (report->style->format == OUTPUT_CSV && tree->is_estimated)
-			log_note(ESTIMATE_NOTE);
+		if (report->style->format == OUTPUT_CSV && tree_note(tree))
+			log_note("%s", tree_note(tree));
 		report_end(report);
 	}
 	free(lister.lines.items);

@@ -59,8 +59,8 @@ static void print_side(const struct report *report, uint32_t row, bool of_caller
 		table_bar(&table, arc->inclusive[report->event],
 			  graph->rows.items[row].inclusive[report->event]);
 		if (graph->has_calls)
-			table_amount(&table, arc->count, false);
-		table_text(&table, other->name);
+			report_add_calls(&table, &graph->rows.items[arc->callee], arc->count);
+		report_add_name(&table, other);
 		table_text(&table, arc->caller == arc->callee
 					   ? "(recursion)"
 					   : short_origin(other->object, other->file))
@@ -111,8 +111,8 @@ static void print_csv(const struct report *report, const bool *is_chosen)
 	ARRAY_FOR_EACH(arc, arcs) {
 		table_text(&table, graph->rows.items[arc->caller].name);
 		table_text(&table, graph->rows.items[arc->callee].name);
-		table_amount(&table, arc->count, false);
-		table_amount(&table, arc->inclusive[report->event], false);
+		table_amount(&table, arc->count, UNIT_COUNT);
+		table_amount(&table, arc->inclusive[report->event], UNIT_COUNT);
 	}
 	free(arcs.items);
 	table_print(&table);

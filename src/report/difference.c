@@ -10,15 +10,15 @@
 #define MOST_LISTED_NOTES 10
 #define LONGEST_SENTENCE 300
 
-static bool is_time(const struct difference_report *report)
+enum unit difference_unit(const struct difference_report *report)
 {
-	return event_is_time(report->comparison->graphs[NEW]->profile,
-			     report->comparison->events[NEW]);
+	return event_unit(report->comparison->graphs[NEW]->profile,
+			  report->comparison->events[NEW]);
 }
 
-static void add_change(struct table *table, __int128 change, bool as_time)
+void difference_add_change(struct table *table, __int128 change, enum unit unit)
 {
-	struct cell *cell = table_change(table, change, as_time);
+	struct cell *cell = table_change(table, change, unit);
 	if (change)
 		cell->tint = change > 0 ? TINT_RED : TINT_GREEN;
 }
@@ -35,15 +35,10 @@ static void add_growth(struct table *table, const uint64_t values[SIDES], const 
 void difference_add_totals(const struct difference_report *report, const struct change_set *set,
 			   struct table *table)
 {
-	add_change(table, difference(set->totals), is_time(report));
+	difference_add_change(table, difference(set->totals), difference_unit(report));
 	add_growth(table, set->totals, set->is_in);
-	table_amount(table, set->totals[OLD], is_time(report));
-	table_amount(table, set->totals[NEW], is_time(report));
-}
-
-static uint64_t size_of(const uint64_t values[SIDES])
-{
-	return MAX(values[OLD], values[NEW]) - MIN(values[OLD], values[NEW]);
+	table_amount(table, set->totals[OLD], difference_unit(report));
+	table_amount(table, set->totals[NEW], difference_unit(report));
 }
 
 static void add_columns(const struct comparison *comparison, enum ranking ranking, bool splits,
@@ -71,18 +66,22 @@ static void add_columns(const struct comparison *comparison, enum ranking rankin
 		     grouping == BY_LINE ? 0 : 7);
 }
 
+void difference_add_calls(struct table *table, const uint64_t calls[SIDES])
+{
+	char old[GROUPED_SIZE], new[GROUPED_SIZE];
+	if (difference(calls))
+		table_cell(table, "%s %s %s", text_grouped(calls[OLD], old),
+			   table->style->has_unicode ? "→" : "->", text_grouped(calls[NEW], new));
+	else
+		table_amount(table, calls[NEW], UNIT_COUNT);
+}
+
 static void add_split(const struct difference_report *report, const struct change *change,
 		      struct table *table)
 {
-	char old[GROUPED_SIZE], new[GROUPED_SIZE];
-	table_change(table, change->from_calls, is_time(report));
-	table_change(table, change->from_cost_per_call, is_time(report));
-	if (difference(change->calls))
-		table_cell(table, "%s %s %s", text_grouped(change->calls[OLD], old),
-			   report->style->has_unicode ? "→" : "->",
-			   text_grouped(change->calls[NEW], new));
-	else
-		table_amount(table, change->calls[NEW], false);
+	table_change(table, change->from_calls, difference_unit(report));
+	table_change(table, change->from_cost_per_call, difference_unit(report));
+	difference_add_calls(table, change->calls);
 }
 
 static const char *origin_of(const struct comparison *comparison, const struct match *match)
@@ -103,19 +102,19 @@ void difference_print_changes(const struct difference_report *report, const stru
 				       : comparison->ranking;
 	bool splits = ranking == RANK_SELF && comparison->graphs[OLD]->has_calls &&
 		      comparison->graphs[NEW]->has_calls;
-	bool as_time = ranking != RANK_CALLS && is_time(report);
+	enum unit unit = ranking == RANK_CALLS ? UNIT_COUNT : difference_unit(report);
 	struct table table = { report->style };
 	add_columns(comparison, ranking, splits, &table);
 	for (size_t i = 0; i < MIN(set->changes.count, most); i++) {
 		const struct change *change = &set->changes.items[i];
 		const struct match *match = change->match;
 		const uint64_t *values = change_values(change, ranking);
-		add_change(&table, difference(values), as_time);
-		table_bar(&table, size_of(values),
-			  size_of(change_values(set->changes.items, ranking)));
+		difference_add_change(&table, difference(values), unit);
+		table_bar(&table, size_of_change(values),
+			  size_of_change(change_values(set->changes.items, ranking)));
 		add_growth(&table, values, match->is_in);
-		table_amount(&table, values[OLD], as_time);
-		table_amount(&table, values[NEW], as_time);
+		table_amount(&table, values[OLD], unit);
+		table_amount(&table, values[NEW], unit);
 		if (splits)
 			add_split(report, change, &table);
 		table_text(&table, match->function ?: match->name);
@@ -130,12 +129,13 @@ static void print_headline(const struct difference_report *report)
 	const uint64_t *totals = comparison->whole.totals;
 	char old[AMOUNT_SIZE], new[AMOUNT_SIZE], growth[GROWTH_SIZE];
 	style_heading(report->style, "%s: %s %s %s (%s)",
-		      is_time(report) ? "Time"
-				      : profile_event_name(comparison->graphs[NEW]->profile,
-							   comparison->events[NEW]),
-		      amount_format(totals[OLD], is_time(report), old),
+		      difference_unit(report) == UNIT_TIME
+			      ? "Time"
+			      : profile_event_name(comparison->graphs[NEW]->profile,
+						   comparison->events[NEW]),
+		      amount_format(totals[OLD], difference_unit(report), old),
 		      report->style->has_unicode ? "→" : "->",
-		      amount_format(totals[NEW], is_time(report), new),
+		      amount_format(totals[NEW], difference_unit(report), new),
 		      growth_format(totals, growth));
 }
 
@@ -189,6 +189,7 @@ static void print_tables(const struct difference_report *report)
 	if (report->comparison->is_suite)
 		difference_print_parts(report);
 	print_whole(report);
+	difference_print_callers(report);
 	if (!report->comparison->is_suite)
 		difference_print_parts(report);
 }

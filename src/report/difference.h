@@ -9,6 +9,8 @@ struct difference_report {
 	const struct style *style;
 	size_t top;		       // SIZE_MAX for all.
 	const struct verdict *verdict; // NULL if there is no gate.
+	const char *callers; // A pattern for the functions to explain; NULL for those that changed
+			     // most.
 };
 
 // Also logs why the gate fails, if it does.
@@ -26,9 +28,17 @@ static inline unsigned difference_failures(const struct difference_report *repor
 void difference_print_changes(const struct difference_report *report, const struct change_set *set,
 			      size_t most);
 
+enum unit difference_unit(const struct difference_report *report);
+void difference_add_change(struct table *table, __int128 change, enum unit unit);
+void difference_add_calls(struct table *table, const uint64_t calls[SIDES]);
+
 // Adds the cells with the change of a set's total, its percentage, and the old and the new total.
 void difference_add_totals(const struct difference_report *report, const struct change_set *set,
 			   struct table *table);
+
+// Both do nothing unless both sides have stacks. The second writes a member of the JSON.
+void difference_print_callers(const struct difference_report *report);
+void difference_put_callers(const struct difference_report *report);
 
 void difference_print_parts(const struct difference_report *report);
 void difference_print_json(const struct difference_report *report);

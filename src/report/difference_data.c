@@ -94,6 +94,7 @@ void difference_print_json(const struct difference_report *report)
 		fputc('}', out);
 	}
 	fputc(']', out);
+	difference_put_callers(report);
 	if (report->verdict)
 		put_verdict(out, report->verdict);
 	document_notes_after(out, &comparison->notes, profiles, SIDES);
@@ -122,8 +123,8 @@ static void print_benchmarks_as_csv(const struct difference_report *report)
 	ARRAY_FOR_EACH(benchmark, report->comparison->parts) {
 		table_text(&table, benchmark->label);
 		table_text(&table, status_of_set(benchmark));
-		table_amount(&table, benchmark->totals[OLD], false);
-		table_amount(&table, benchmark->totals[NEW], false);
+		table_amount(&table, benchmark->totals[OLD], UNIT_COUNT);
+		table_amount(&table, benchmark->totals[NEW], UNIT_COUNT);
 		table_text(&table, reason_of_failure(report, benchmark));
 	}
 	table_print(&table);
@@ -165,7 +166,7 @@ static void print_rows_as_csv(const struct difference_report *report)
 					    change->from_calls,	    change->from_cost_per_call,
 					    change->inclusive[OLD], change->inclusive[NEW] };
 		for (size_t column = 0; column < COUNT_OF(values); column++)
-			table_change(&table, values[column], false);
+			table_change(&table, values[column], UNIT_COUNT);
 	}
 	if (report->verdict)
 		add_failed_runs(report->verdict, &table);

@@ -65,6 +65,8 @@ static void put_row(const struct report *report, const struct row *row, uint32_t
 	document_number(out, "calls", row->calls);
 	document_amounts(report, "self", row->self);
 	document_amounts(report, "inclusive", row->inclusive);
+	if (row->is_inlined)
+		fputs(", \"inlined\": true", out);
 	if (row->is_bound)
 		fputs(", \"inclusive_is_bound\": true", out);
 	if (report->graph->profile->is_trace && report->graph->grouping == BY_FUNCTION) {

@@ -60,9 +60,9 @@ static void add_call(struct listing *listing, const struct site *site)
 	CLEANUP(free_memory)
 	char *text = format_text(
 		"-> %s (%.1f%%)%s: %s",
-		amount_format(site->cost, event_is_time(graph->profile, report->event), cost),
-		percent_of(site->cost, graph->totals[report->event]), calls ?: "",
-		graph->rows.items[site->callee].name);
+		amount_format(site->cost, event_unit(graph->profile, report->event), cost),
+		percent_of(site->cost, graph->totals[report->event]), site_calls_inlined(graph, site) ? " inlined" : calls ?: "",
+		site_callee_name(graph, site));
 	add_remark(listing, "", text)->indent = TAB_WIDTH;
 }
 

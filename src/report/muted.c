@@ -77,10 +77,9 @@ static void add_row(struct table *table, const struct trace_function *function,
 		fputc('}', out);
 		return;
 	}
-	bool is_for_people = style_is_for_people(table->style);
-	table_amount(table, function->muted, is_for_people);
-	table_amount(table, calls, false);
-	table_amount(table, median, is_for_people);
+	table_amount(table, function->muted, UNIT_TIME);
+	table_amount(table, calls, UNIT_COUNT);
+	table_amount(table, median, UNIT_TIME);
 	table_text(table, function->name);
 	table_text(table, function->file);
 }

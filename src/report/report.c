@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "profile/function_name.h"
+#include "profile/owner.h"
 #include "profile/runs.h"
 #include "profile/short_name.h"
 #include "timeline/to_profile.h"
@@ -12,9 +13,11 @@
 // A start-up frame whose own cost is above this share of the total is shown all the same.
 #define NOTABLE_SHARE 50
 
-bool event_is_time(const struct profile *profile, size_t event)
+enum unit event_unit(const struct profile *profile, size_t event)
 {
-	return timeline_is_time(profile, event);
+	if (timeline_is_time(profile, event))
+		return UNIT_TIME;
+	return event_is_in_bytes(profile_event_name(profile, event)) ? UNIT_BYTES : UNIT_COUNT;
 }
 
 const char *short_origin(const char *object, const char *file)
@@ -54,8 +57,23 @@ bool *report_find_startup(const struct report *report)
 
 void report_add_cost(const struct report *report, struct table *table, uint64_t amount)
 {
-	table_amount(table, amount, event_is_time(report->graph->profile, report->event));
+	table_amount(table, amount, event_unit(report->graph->profile, report->event));
 	table_percent(table, amount, report->graph->totals[report->event]);
+}
+
+void report_add_calls(struct table *table, const struct row *row, uint64_t calls)
+{
+	if (row->is_inlined)
+		table_text(table, "");
+	else
+		table_amount(table, calls, UNIT_COUNT);
+}
+
+struct cell *report_add_name(struct table *table, const struct row *row)
+{
+	struct cell *cell = table_text(table, row->name);
+	cell->mark = row->is_inlined ? INLINED_MARK : NULL;
+	return cell;
 }
 
 static void print_subject(const struct style *style, const struct profile *profile)
@@ -89,7 +107,7 @@ void report_begin(const struct report *report)
 			i == 0	 ? "Total: "
 			: i == 1 ? ". Other events: "
 				 : ", ",
-			amount_format(report->graph->totals[event], event_is_time(profile, event),
+			amount_format(report->graph->totals[event], event_unit(profile, event),
 				      amount),
 			is_plain_time && i == 0 ? "" : " ",
 			!is_plain_time ? name
@@ -128,20 +146,19 @@ void report_introduce(const struct report *report, uint32_t index)
 {
 	const struct graph *graph = report->graph;
 	const struct row *row = &graph->rows.items[index];
-	bool is_time = event_is_time(graph->profile, report->event);
+	enum unit unit = event_unit(graph->profile, report->event);
 	uint64_t self = row->self[report->event], inclusive = row->inclusive[report->event];
 	char self_text[AMOUNT_SIZE], inclusive_text[AMOUNT_SIZE], calls[GROUPED_SIZE];
 	CLEANUP(free_memory) char *whole = text_printable(row->name);
 	CLEANUP(free_memory) char *name = short_name(whole, report->style->width);
 	const char *origin = short_origin(row->object, row->file);
-	style_heading(report->style, "%s", name);
-	style_paragraph(report->style, "Self %s (%.1f%%), inclusive %s%s (%.1f%%)%s%s%s%s",
-			amount_format(self, is_time, self_text),
-			percent_of(self, graph->totals[report->event]),
-			row->is_bound ? "at most " : "",
-			amount_format(inclusive, is_time, inclusive_text),
-			percent_of(inclusive, graph->totals[report->event]),
-			graph->has_calls ? ", calls " : "",
-			graph->has_calls ? text_grouped(row->calls, calls) : "",
-			*origin ? ", in " : "", origin);
+	style_heading(report->style, "%s%s", name, row->is_inlined ? " " INLINED_MARK : "");
+	bool has_calls = graph->has_calls && !row->is_inlined;
+	style_paragraph(
+		report->style, "Self %s (%.1f%%), inclusive %s%s (%.1f%%)%s%s%s%s",
+		amount_format(self, unit, self_text),
+		percent_of(self, graph->totals[report->event]), row->is_bound ? "at most " : "",
+		amount_format(inclusive, unit, inclusive_text),
+		percent_of(inclusive, graph->totals[report->event]), has_calls ? ", calls " : "",
+		has_calls ? text_grouped(row->calls, calls) : "", *origin ? ", in " : "", origin);
 }

@@ -58,7 +58,13 @@ void report_introduce(const struct report *report, uint32_t row);
 void print_note(const struct style *style, const char *prefix, const char *text);
 void print_notes(const struct style *style, const char *prefix, const struct profile *profile);
 
-bool event_is_time(const struct profile *profile, size_t event);
+// Adds a cell with calls of the row, which is empty for an inlined function.
+void report_add_calls(struct table *table, const struct row *row, uint64_t calls);
+
+// Adds a cell with the row's name, and marks an inlined function.
+struct cell *report_add_name(struct table *table, const struct row *row);
+
+enum unit event_unit(const struct profile *profile, size_t event);
 
 // The base name of the object, or of the file if that is all that is known.
 const char *short_origin(const char *object, const char *file);

@@ -1,7 +1,10 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "profile/stacks.h"
 #include "report/document.h"
+
+#include <string.h>
 
 static const struct {
 	const char *title, *key;
@@ -19,13 +22,43 @@ static size_t statistic_count(const struct graph *graph)
 									  : 0;
 }
 
+// The events that Cycles is the sum of.
+static const struct {
+	const char *event, *title;
+} cycle_shares[] = { { "Executing", "Exec" },
+		     { "Waiting", "Memory" },
+		     { "Mispredicting", "Mispred" } };
+
+static size_t cycle_share_count(const struct report *report)
+{
+	const struct profile *profile = report->graph->profile;
+	for (size_t i = 0; i < COUNT_OF(cycle_shares); i++)
+		if (profile_find_event(profile, cycle_shares[i].event) == NO_EVENT)
+			return 0;
+	return report->event == profile_find_event(profile, "Cycles") ? COUNT_OF(cycle_shares) : 0;
+}
+
+static void add_cycle_shares(const struct report *report, const struct row *row,
+			     struct table *table)
+{
+	const uint64_t *amounts = report->ranking == RANK_INCLUSIVE ? row->inclusive : row->self;
+	for (size_t i = 0; i < cycle_share_count(report); i++) {
+		size_t event = profile_find_event(report->graph->profile, cycle_shares[i].event);
+		if (amounts[report->event])
+			table_cell(table, "%.0f%%",
+				   percent_of(amounts[event], amounts[report->event]));
+		else
+			table_text(table, "");
+	}
+}
+
 static void add_durations(const struct graph *graph, const struct row *row, struct table *table)
 {
 	for (size_t i = 0; i < statistic_count(graph); i++) {
 		if (row->durations.count)
 			table_amount(table,
 				     histogram_percentile(&row->durations, statistics[i].percent),
-				     true);
+				     UNIT_TIME);
 		else
 			table_text(table, "");
 	}
@@ -50,6 +83,8 @@ static void add_csv_columns(const struct graph *graph, struct table *table)
 	}
 	for (size_t i = 0; i < statistic_count(graph); i++)
 		table_column(table, statistics[i].key, COLUMN_NUMBER, 0);
+	if (profile->has_copies)
+		table_column(table, "inlined", COLUMN_NUMBER, 0);
 }
 
 static void print_csv(const struct report *report, const row_list *rows)
@@ -63,15 +98,17 @@ static void print_csv(const struct report *report, const row_list *rows)
 		table_text(&table, row->object);
 		table_text(&table, row->file);
 		if (row->function) {
-			table_amount(&table, row->line, false);
+			table_amount(&table, row->line, UNIT_COUNT);
 			table_text(&table, row->function);
 		}
-		table_amount(&table, row->calls, false);
+		table_amount(&table, row->calls, UNIT_COUNT);
 		for (size_t event = 0; event < graph->profile->events.count; event++) {
-			table_amount(&table, row->self[event], false);
-			table_amount(&table, row->inclusive[event], false);
+			table_amount(&table, row->self[event], UNIT_COUNT);
+			table_amount(&table, row->inclusive[event], UNIT_COUNT);
 		}
 		add_durations(graph, row, &table);
+		if (graph->profile->has_copies)
+			table_amount(&table, row->is_inlined, UNIT_COUNT);
 	}
 	table_print(&table);
 }
@@ -113,6 +150,8 @@ static void add_columns(const struct report *report, struct table *table)
 	table_column(table, "Self", COLUMN_NUMBER, is_by_inclusive ? 5 : 0);
 	table_column(table, "Self%", COLUMN_NUMBER, is_by_inclusive ? 1 : 0);
 	table_column(table, "", COLUMN_BAR, 1);
+	for (size_t i = 0; i < cycle_share_count(report); i++)
+		table_column(table, cycle_shares[i].title, COLUMN_NUMBER, 0);
 	if (shows_inclusive(report)) {
 		table_column(table, "Inclusive", COLUMN_NUMBER, is_by_inclusive ? 0 : 5);
 		table_column(table, "Incl%", COLUMN_NUMBER, is_by_inclusive ? 0 : 3);
@@ -138,7 +177,8 @@ static const char *origin_among(const struct graph *graph, const row_list *rows,
 	const size_t within_sight = 100;
 	for (size_t i = 0; i < MIN(rows->count, within_sight); i++) {
 		const struct row *other = &graph->rows.items[rows->items[i]];
-		if (other != row && other->name == row->name && other->object == row->object)
+		if (other != row && other->name == row->name && other->object == row->object &&
+		    other->is_inlined == row->is_inlined)
 			return text_base_name(row->file);
 	}
 	return short_origin(row->object, row->file);
@@ -151,8 +191,9 @@ static void add_numbers(const struct report *report, const struct row *row, stru
 	uint64_t total = graph->totals[report->event];
 	report_add_cost(report, table, self);
 	table_bar(table, report->ranking == RANK_INCLUSIVE ? inclusive : self, total);
+	add_cycle_shares(report, row, table);
 	if (shows_inclusive(report)) {
-		table_amount(table, inclusive, event_is_time(graph->profile, report->event));
+		table_amount(table, inclusive, event_unit(graph->profile, report->event));
 		table_cell(table, "%s%.1f%%",
 			   !row->is_bound		? ""
 			   : report->style->has_unicode ? "≤"
@@ -160,7 +201,7 @@ static void add_numbers(const struct report *report, const struct row *row, stru
 			   percent_of(inclusive, total));
 	}
 	if (graph->has_calls)
-		table_amount(table, row->calls, false);
+		report_add_calls(table, row, row->calls);
 	add_durations(graph, row, table);
 }
 
@@ -174,10 +215,13 @@ static void print_table(const struct report *report, const row_list *rows)
 	ARRAY_FOR_EACH(index, *rows) {
 		const struct row *row = &graph->rows.items[*index];
 		add_numbers(report, row, &table);
-		table_text(&table, row->function ? text_base_name(row->name) : row->name);
-		if (row->function)
+		if (row->function) {
+			table_text(&table, text_base_name(row->name));
 			table_text(&table, row->function);
-		else if (graph->grouping < BY_LINE)
+		} else {
+			report_add_name(&table, row);
+		}
+		if (graph->grouping < BY_LINE)
 			table_text(&table, origin_among(graph, rows, row))->tint = TINT_FAINT;
 		has_bounds |= row->is_bound && shows_inclusive(report);
 		shown += row->self[report->event];
@@ -191,17 +235,34 @@ static void print_table(const struct report *report, const row_list *rows)
 				"%zu more rows have %.1f%% of the cost; --top=N shows more.",
 				graph->rows.count - rows->count, percent_of(total - shown, total));
 	}
+	if (cycle_share_count(report))
+		style_paragraph(
+			report->style,
+			"Exec, Memory and Mispred divide a row's %s cycles: executing, waiting "
+			"for memory, and mispredicted branches.",
+			report->ranking == RANK_INCLUSIVE ? "inclusive" : "own");
 	if (has_bounds)
 		style_paragraph(report->style,
 				"A marked inclusive cost is an upper bound: calls may lead "
-				"back to the row, and the profile does not say which do.");
+				"back to the row, and the profile does not say which do.%s",
+				graph->grouping == BY_FUNCTION && !graph->profile->stacks.count
+					? " count --stacks makes it exact."
+					: "");
+}
+
+// Folded stacks have it, but the calls, from which the rows then come, do not.
+static bool is_empty_elision(const struct graph *graph, uint32_t row)
+{
+	const struct row *found = &graph->rows.items[row];
+	return graph->profile->has_folded_stacks && strcmp(found->name, ELISION_NAME) == 0 &&
+	       amounts_are_zero(found->inclusive, graph->profile->events.count);
 }
 
 void report_rows(const struct report *report)
 {
 	CLEANUP(free_memory) bool *is_shown = report_find_startup(report);
 	for (size_t i = 0; i < report->graph->rows.count; i++)
-		is_shown[i] = !is_shown[i];
+		is_shown[i] = !is_shown[i] && !is_empty_elision(report->graph, i);
 	row_list rows = report_rank(report, is_shown, report->top);
 	if (report->style->format == OUTPUT_JSON) {
 		free(document_begin(report, &rows, NULL));

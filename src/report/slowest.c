@@ -3,9 +3,9 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "profile/name_match.h"
 #include "report/causes.h"
 #include "report/document.h"
-#include "symbols/pattern.h"
 #include "timeline/to_profile.h"
 #include "timeline/values.h"
 
@@ -69,7 +69,7 @@ static struct error *find_calls(struct survey *survey)
 	CLEANUP(free_memory)
 	bool *is_wanted = allocate(catalog->functions.count, sizeof(*is_wanted));
 	for (size_t i = ELIDED_CALLERS + 1; i < catalog->functions.count; i++)
-		is_wanted[i] = pattern_try(&pattern, catalog->functions.items[i].name);
+		is_wanted[i] = name_try(&pattern, catalog->functions.items[i].name, NULL);
 	pattern_finish(&pattern, "--slowest");
 	struct error *error = NULL;
 	for (uint32_t track = 0; track < catalog->tracks.count && !error; track++)
@@ -181,7 +181,7 @@ static void add_csv_row(struct survey *survey, const struct finding *finding)
 			       finding->median.function ? finding->median.duration : call->duration,
 			       finding->track->pid, finding->track->tid };
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
-		table_amount(table, numbers[i], false);
+		table_amount(table, numbers[i], UNIT_COUNT);
 	table_text(table,
 		   finding->causes.function ? function_name(survey, finding->causes.function) : "");
 	table_text(table, finding->causes.function ? finding->causes.state : "");
@@ -256,12 +256,12 @@ static void print_for_people(const struct survey *survey, const struct finding *
 	table_column(&table, "Calls", COLUMN_NUMBER, 4);
 	table_column(&table, "Inside the call", COLUMN_FUNCTION, 0);
 	ARRAY_FOR_EACH(line, finding->causes.lines) {
-		table_change(&table, line->time - line->usual_time, true);
-		table_amount(&table, line->time, true);
-		line->is_function ? table_amount(&table, line->calls, false)
+		table_change(&table, line->time - line->usual_time, UNIT_TIME);
+		table_amount(&table, line->time, UNIT_TIME);
+		line->is_function ? table_amount(&table, line->calls, UNIT_COUNT)
 				  : table_text(&table, "");
-		table_amount(&table, line->usual_time, true);
-		line->is_function ? table_amount(&table, line->usual_calls, false)
+		table_amount(&table, line->usual_time, UNIT_TIME);
+		line->is_function ? table_amount(&table, line->usual_calls, UNIT_COUNT)
 				  : table_text(&table, "");
 		table_text(&table, line->name)->indent = INDENT * line->depth;
 	}

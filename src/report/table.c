@@ -1,5 +1,6 @@
 #include "report/table.h"
 
+#include "base/byte_size.h"
 #include "base/duration.h"
 #include "base/text.h"
 #include "profile/distinct_names.h"
@@ -39,31 +40,34 @@ struct cell *table_cell(struct table *table, const char *format, ...)
 	return table_text(table, text);
 }
 
-const char *amount_format(uint64_t amount, bool is_time, char buffer[AMOUNT_SIZE])
+const char *amount_format(uint64_t amount, enum unit unit, char buffer[AMOUNT_SIZE])
 {
-	return is_time ? duration_format(amount, buffer) : text_grouped(amount, buffer);
+	if (unit == UNIT_BYTES)
+		return byte_size_format(amount, buffer);
+	return unit == UNIT_TIME ? duration_format(amount, buffer) : text_grouped(amount, buffer);
 }
 
-static struct cell *add_number(struct table *table, const char *sign, uint64_t amount, bool is_time)
+static struct cell *add_number(struct table *table, const char *sign, uint64_t amount,
+			       enum unit unit)
 {
 	char digits[AMOUNT_SIZE], text[AMOUNT_SIZE + 1];
 	if (style_is_for_people(table->style))
-		snprintf(text, sizeof(text), "%s%s", sign, amount_format(amount, is_time, digits));
+		snprintf(text, sizeof(text), "%s%s", sign, amount_format(amount, unit, digits));
 	else
 		snprintf(text, sizeof(text), "%s%" PRIu64, *sign == '-' ? sign : "", amount);
 	return table_text(table, text);
 }
 
-struct cell *table_amount(struct table *table, uint64_t amount, bool is_time)
+struct cell *table_amount(struct table *table, uint64_t amount, enum unit unit)
 {
-	return add_number(table, "", amount, is_time);
+	return add_number(table, "", amount, unit);
 }
 
-struct cell *table_change(struct table *table, __int128 change, bool is_time)
+struct cell *table_change(struct table *table, __int128 change, enum unit unit)
 {
 	unsigned __int128 size = change < 0 ? -change : change;
 	const char *sign = change < 0 ? "-" : "+";
-	return add_number(table, change ? sign : "", MIN(size, UINT64_MAX), is_time);
+	return add_number(table, change ? sign : "", MIN(size, UINT64_MAX), unit);
 }
 
 struct cell *table_percent(struct table *table, uint64_t part, uint64_t whole)
@@ -88,6 +92,11 @@ static bool is_flexible(const struct column *column)
 	return column->kind > COLUMN_LABEL;
 }
 
+static size_t width_of_mark(const struct cell *cell)
+{
+	return cell->mark ? 1 + strlen(cell->mark) : 0;
+}
+
 static void measure(struct table *table)
 {
 	ARRAY_FOR_EACH(column, table->columns)
@@ -95,7 +104,7 @@ static void measure(struct table *table)
 	for (size_t i = 0; i < table->cells.count; i++) {
 		struct column *column = &table->columns.items[i % table->columns.count];
 		const struct cell *cell = &table->cells.items[i];
-		size_t width = cell->indent + columns_of(cell->text);
+		size_t width = cell->indent + columns_of(cell->text) + width_of_mark(cell);
 		if (column->kind == COLUMN_LABEL && table->style->width != SIZE_MAX)
 			width = MIN(width, WIDEST_LABEL);
 		column->width = MAX(column->width, width);
@@ -162,6 +171,7 @@ static void shorten_column(struct table *table, size_t index)
 	for (size_t row = 0; row < rows; row++) {
 		const struct cell *cell = &table->cells.items[row * table->columns.count + index];
 		size_t room = column->width - MIN(cell->indent, column->deepest_indent);
+		room -= MIN(room / 2, width_of_mark(cell));
 		names[row] = (struct shortened){ cell->text,
 						 shorten(column->kind, cell->text, room), room };
 		is_any_cut |= strcmp(cell->text, names[row].text) != 0;
@@ -171,7 +181,8 @@ static void shorten_column(struct table *table, size_t index)
 	for (size_t row = 0; row < rows; row++) {
 		struct cell *cell = &table->cells.items[row * table->columns.count + index];
 		free(cell->text);
-		cell->text = names[row].text;
+		CLEANUP(free_memory) char *name = names[row].text;
+		cell->text = format_text("%s%s%s", name, cell->mark ? " " : "", cell->mark ?: "");
 	}
 }
 

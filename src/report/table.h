@@ -15,6 +15,12 @@ enum column_kind {
 	COLUMN_TEXT,
 };
 
+enum unit {
+	UNIT_COUNT,
+	UNIT_TIME, // Nanoseconds.
+	UNIT_BYTES,
+};
+
 struct column {
 	char *title;
 	enum column_kind kind;
@@ -28,6 +34,7 @@ struct cell {
 	char *text;
 	unsigned indent;
 	enum tint tint;
+	const char *mark; // Follows the text for people, however that is shortened; or NULL.
 };
 
 // Only the style need be set.
@@ -43,14 +50,14 @@ void table_column(struct table *table, const char *title, enum column_kind kind,
 struct cell *table_cell(struct table *table, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 struct cell *table_text(struct table *table, const char *text);
-struct cell *table_amount(struct table *table, uint64_t amount, bool is_time);
-struct cell *table_change(struct table *table, __int128 change, bool is_time); // With its sign.
+struct cell *table_amount(struct table *table, uint64_t amount, enum unit unit);
+struct cell *table_change(struct table *table, __int128 change, enum unit unit); // With its sign.
 struct cell *table_percent(struct table *table, uint64_t part, uint64_t whole);
 struct cell *table_bar(struct table *table, uint64_t part, uint64_t whole);
 
 // Prints the table, and frees it.
 void table_print(struct table *table);
 
-// For people: "1,234", or with `is_time` "1.23 us".
+// For people: "1,234", "1.23 us" or "1.21 KiB".
 #define AMOUNT_SIZE 32
-const char *amount_format(uint64_t amount, bool is_time, char buffer[AMOUNT_SIZE]);
+const char *amount_format(uint64_t amount, enum unit unit, char buffer[AMOUNT_SIZE]);

@@ -6,6 +6,11 @@ list(REMOVE_ITEM page ${web}/types.js)
 add_custom_command(OUTPUT page.c DEPENDS ${page} embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=page.c "-DFILES=${page}" -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
 
+# The other file of web/ that is built in: the script of the SVG flame graph.
+set(script ${web}/svg/flame-graph.js)
+set_source_files_properties(../formats/flame_graph.c TARGET_DIRECTORY everycall-tool PROPERTIES
+  OBJECT_DEPENDS ${script} COMPILE_DEFINITIONS FLAME_GRAPH_SCRIPT="${script}")
+
 add_library(everycall-viewer STATIC page.c assets.c calls.c functions.c html.c overview.c
   selection.c source.c trees.c values.c viewer.c)
 target_link_libraries(everycall-viewer everycall-tool)

@@ -8,8 +8,12 @@
 #include "formats/flame_graph.h"
 #include "formats/load.h"
 #include "formats/pprof.h"
-#include "profile/comparison.h"
+#include "profile/changed_callers.h"
 #include "profile/filter.h"
+#include "profile/inlined.h"
+#include "profile/invert.h"
+#include "profile/owner.h"
+#include "profile/sites.h"
 
 static void require(bool condition)
 {
@@ -40,6 +44,12 @@ static void check_views(const struct profile *profile, enum grouping grouping, F
 		return;
 	CLEANUP(tree_free) struct tree *tree = tree_new(graph, 0);
 	require(tree_inclusive(tree, TREE_ROOT)[0] == total);
+	CLEANUP(tree_free) struct tree *inverted = NULL;
+	error_free(tree_invert(tree, 0, 0, 4, &inverted));
+	if (graph->rows.count)
+		free(sites_of(graph, 0, 0, false).items);
+	if (changed_callers_are_known(same))
+		free(changed_callers_find(same, same->matching.matches.items).items);
 	error_free(flame_graph_write(nowhere, tree, 0));
 	error_free(pprof_write(nowhere, tree, 0));
 }
@@ -55,6 +65,18 @@ static void check_filters(struct profile *profile, size_t seed)
 	require(profile_total(focused, 0) <= total);
 	filter_hide(profile, flags);
 	require(profile_total(profile, 0) == total);
+}
+
+static void check_inlined(const struct profile *profile, size_t seed, FILE *nowhere)
+{
+	CLEANUP(free_profile) struct profile *expanded = profile_copy(profile);
+	inlined_expand(expanded);
+	check_views(expanded, BY_FUNCTION, nowhere);
+	CLEANUP(free_profile) struct profile *collapsed = profile_copy(expanded);
+	inlined_collapse(collapsed);
+	owner_hide_libraries(collapsed);
+	require(profile_total(collapsed, 0) == profile_total(profile, 0));
+	check_filters(expanded, seed);
 }
 
 static void check_reader(struct error *(*read)(struct reading *), const uint8_t *bytes, size_t size)
@@ -76,6 +98,8 @@ static void check_reader(struct error *(*read)(struct reading *), const uint8_t 
 	profile_normalize(profile);
 	check_views(profile, BY_FUNCTION, nowhere);
 	check_views(profile, BY_INLINED + size % BY_BENCHMARK, nowhere);
+	if (profile->inlinings.count)
+		check_inlined(profile, size, nowhere);
 	check_filters(profile, size);
 	callgrind_export(nowhere, profile);
 }

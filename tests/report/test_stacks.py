@@ -1,6 +1,8 @@
 """A Callgrind file that holds true stacks gives exact trees and filters, and stays a Callgrind file."""
 
+import shutil
 from collections import Counter
+from itertools import groupby
 
 from report.scenario import Reports, Run, calls_of, column, paths
 
@@ -41,6 +43,62 @@ def own_costs(run, keeps=lambda stack: True, hidden=()):
         if keeps(stack):
             sums[tuple(name for name in stack if name not in hidden)] += cost
     return sums
+
+
+class RecordedStacks(Reports):
+    def test_callgrinds_own_reader_and_the_rows_do_not_notice_them(self):
+        rows = []
+        for options in [], ["--stacks"]:
+            self.profile("--repeatable", *options, "sh", "-c", "f() { [ $1 = 0 ] || f $(($1 - 1)); }; f 9")
+            rows.append(self.json("out")["functions"])
+        self.assertEqual(*rows)
+        if shutil.which("callgrind_annotate"):
+            self.assertEqual(self.run_here("callgrind_annotate", "--auto=no", "out").stderr, "")
+
+
+class ChangedCallers(Reports):
+    def callers(self, *options):
+        return {
+            function["name"]: [(caller["depth"], caller["name"], caller["old"], caller["new"])
+                               for caller in function["callers"]]
+            for function in self.json(*options, "old", "new", command="diff")["under_callers"]
+        }
+
+    def test_diff_climbs_to_the_caller_that_tells_and_no_further(self):
+        for name, cost in ("old", 100), ("new", 400):
+            self.write(name, f"main;run;reads;send;copy 100\nmain;run;writes;send;copy;copy {cost}\n")
+        expected = {"copy": [(0, "send", 200, 500), (1, "writes", 100, 400)]}
+        self.assertEqual(self.callers(), expected)
+        self.assertEqual(self.callers("--sort=inclusive", "--callers=copy"), expected)
+        self.assertRegex(self.output("diff", "old", "new"),
+                         r"under which callers\n.* copy\n.* send\n.* writes\n")
+
+    def test_cost_that_has_only_moved_is_shown_on_request(self):
+        self.write("old", "main;a;f 7\nmain;b;f 2\n")
+        self.write("new", "main;a;f 1\nmain;b;f 8\n")
+        self.assertEqual(self.callers(), {})
+        self.assertEqual(sorted(self.callers("--callers=f")["f"]), [(0, "a", 7, 1), (0, "b", 2, 8)])
+
+    def test_every_listed_figure_is_that_of_its_stacks(self):
+        for seed in range(10):
+            runs = {"old": Run(seed), "new": Run(seed + 1)}
+            for name, run in runs.items():
+                self.write(name, run.callgrind(stacks=True))
+            listed = self.callers("--callers=f*")
+            self.assertTrue(any(listed.values()))
+            for function, callers in listed.items():
+                path = [function]
+                for depth, name, *costs in callers:
+                    path[depth + 1:] = [name]
+                    self.assertEqual(costs, [
+                        sum(cost for stack, cost in run.calls
+                            if [name for name, _ in groupby(stack[::-1])][:len(path)] == path)
+                        for run in runs.values()
+                    ])
+
+    def test_without_stacks_the_request_is_refused(self):
+        self.write("old", Run(1).callgrind())
+        self.assertIn("count --stacks", self.refusal("diff", "--callers=f0", "old", "old"))
 
 
 class StoredStacks(Reports):
@@ -101,7 +159,13 @@ class StoredStacks(Reports):
         tree = self.json("--tree", self.write("out", FOLDED))
         self.assertEqual(column(tree, "inclusive"), {"main": 31, "middle": 30, "leaf": 20})
         self.assertEqual(paths(tree)["main", "(more callers)", "leaf"], 20)
+        self.assertEqual(len(self.json("out")["functions"]), 3)
         self.assertIn("--stacks-limit", self.output("report", "out"))
+
+    def test_every_estimate_names_the_option_that_makes_it_exact(self):
+        self.write("out", Run(5).callgrind(levels=False))
+        for option in "--tree", "--focus=f1", "--hide=f1", "--sort=inclusive":
+            self.assertRegex(self.output("report", option, "out"), r"count\s--stacks")
 
     def test_a_damaged_line_is_refused_by_its_number(self):
         for line, cause in (("# 3 3 2 20", "no stack of depth 2"), ("# 2 5 2 20", "defines the number 5"),

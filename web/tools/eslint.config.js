@@ -19,5 +19,5 @@ export default [
       ],
     },
   },
-  { ignores: ["web/*.js"], languageOptions: { globals: globals.node } },
+  { ignores: ["web/*.js", "web/svg/*.js"], languageOptions: { globals: globals.node } },
 ];
