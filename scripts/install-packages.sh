@@ -17,12 +17,13 @@ packages_of() {
 		gcc-11 libclang-rt-14-dev clang-19 llvm-19 llvm-19-dev lld-19 bolt-19 babeltrace2 lttng-tools \
 		liblttng-ust-dev zstd:zstd php-cli:php php-xdebug linux-perf:perf chromium:chromium nodejs:node \
 		npm:npm ca-certificates git:git pkgconf:pkg-config procps:pgrep sqlite3:sqlite3 \
-		groff-base:groff zsh:zsh fish:fish debuginfod:debuginfod dwz:dwz xz-utils:xz strace:strace curl:curl ;;
+		groff-base:groff zsh:zsh fish:fish debuginfod:debuginfod dwz:dwz xz-utils:xz strace:strace curl:curl \
+		libjemalloc-dev libmimalloc-dev libgoogle-perftools-dev ;;
 	lint) echo libcmocka-dev python3:python3 clang-format-14 clang-tidy-14 shellcheck:shellcheck \
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
 	bench) echo python3 git:git procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
 		perl:perl nodejs:node npm:npm chromium:chromium luajit:luajit golang-go:go \
-		default-jdk-headless:javac uftrace:uftrace duktape-dev \
+		default-jdk-headless:javac uftrace:uftrace heaptrack:heaptrack duktape-dev \
 		clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
 	soak) echo redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite \
 		postgresql bubblewrap:bwrap ;;

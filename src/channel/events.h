@@ -37,6 +37,14 @@ enum event {
 	EVENT_SYSCALLS,
 	EVENT_SYSTEM_TIME,
 	EVENT_SYSTEM_CPU_TIME,
+
+	// Those of --heap.
+	FIRST_HEAP_EVENT,
+	EVENT_ALLOCATIONS = FIRST_HEAP_EVENT,
+	EVENT_ALLOCATED_BYTES,
+	EVENT_TEMPORARIES,
+	EVENT_PEAK_BYTES,
+	EVENT_LEAKED_BYTES,
 	EVENT_COUNT
 };
 
@@ -76,6 +84,11 @@ static inline const char *event_name(enum event event)
 		[EVENT_SYSCALLS] = "sysCount",
 		[EVENT_SYSTEM_TIME] = "sysTime",
 		[EVENT_SYSTEM_CPU_TIME] = "sysCpuTime",
+		[EVENT_ALLOCATIONS] = "Allocs",
+		[EVENT_ALLOCATED_BYTES] = "AllocBytes",
+		[EVENT_TEMPORARIES] = "TempAllocs",
+		[EVENT_PEAK_BYTES] = "PeakBytes",
+		[EVENT_LEAKED_BYTES] = "LeakBytes",
 	};
 	return names[event];
 }

@@ -26,11 +26,32 @@ enum rule_trigger {
 	TRIGGER_DUMP_AFTER = 8,
 };
 
+#define ALLOCATOR_ARGUMENTS 5
+
+// What an allocator's arguments are, by their positions from 1. It has none where that is 0.
+struct allocator {
+	uint8_t size, count;   // It gives a block of their product.
+	uint8_t block;	       // That it frees or resizes.
+	uint8_t result;	       // Where it stores the new block's address; it then returns 0.
+	uint32_t gives_string; // The block is as long as the text in it.
+};
+
+static inline bool allocator_gives_block(struct allocator allocator)
+{
+	return allocator.size || allocator.gives_string;
+}
+
+static inline bool allocator_is_any(struct allocator allocator)
+{
+	return allocator_gives_block(allocator) || allocator.block;
+}
+
 // Rule 0 is for every function that no option names.
 struct rule {
 	uint16_t triggers;
 	uint16_t callers, levels; // How many its name tells apart.
 	uint16_t parameter_count;
+	struct allocator allocator; // For --heap.
 	struct parameter parameters[MOST_PARAMETERS];
 };
 

@@ -231,6 +231,7 @@ struct session_settings {
 	uint64_t blocks_per_dump; // Or 0.
 	uint64_t most_stacks;	  // Call stacks that are not folded; 0 if none is recorded.
 	bool stacks_have_sites;	  // Calls from different sites make different stacks.
+	bool counts_heap;
 	struct simulation simulation;
 	struct rule default_rule;
 	bool reuses_code;

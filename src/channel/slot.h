@@ -18,6 +18,7 @@
 #define SLOT_SAVED 0xd8
 #define SLOT_ADDRESS 0xf0
 #define SLOT_RING 0xf8
+#define SLOT_AWAITED_RETURN 0x138
 #define SLOT_RESERVED 0x140
 #define SLOT_CLOCK 0x158
 #define SLOT_GUEST_FS 0x160
@@ -46,6 +47,11 @@
 // No address has these bits in a frame's key, so a return never matches such a frame.
 #define FRAME_NO_RETURN_BIT 47 // The low 32 bits say how many calls the frame stands for.
 #define FRAME_UNUSUAL_BIT 46   // With the former: a root or an abandoned call, not a tail call.
+
+// Marks of --heap in a key, where a nested frame has the lowest bits of its stack pointer. The
+// return from a marked frame takes the slow routine.
+#define FRAME_ALLOCATES (1ul << 48) // An allocator has been called, and its result is awaited.
+#define FRAME_HAS_PATH (1ul << 49)  // See probes/heap/paths.h.
 
 #ifndef __ASSEMBLER__
 #include <stdatomic.h>
@@ -113,7 +119,8 @@ struct slot {
 	uint64_t blocks_left;		   // Until the next periodic dump.
 	uint64_t points_left, pauses_left; // Until the serial scheduler is next polled.
 	uint32_t thread_number;		   // From 1, in order of creation; 0 once it has ended.
-	uint32_t discarded; // The thread is a vfork child, which is not part of the profile.
+	uint32_t discarded;	 // The thread is a vfork child, which is not part of the profile.
+	uint64_t awaited_return; // The stack pointer of an allocator's open call; or 0.
 
 	// The rest is used only while something is simulated.
 	_Alignas(64) uint64_t reserved[3]; // The program's values of the reserved registers.
@@ -132,6 +139,7 @@ _Static_assert(offsetof(struct slot, borrowed) == SLOT_BORROWED, "assembly offse
 _Static_assert(offsetof(struct slot, saved) == SLOT_SAVED, "assembly offset");
 _Static_assert(offsetof(struct slot, address) == SLOT_ADDRESS, "assembly offset");
 _Static_assert(offsetof(struct slot, ring) == SLOT_RING, "assembly offset");
+_Static_assert(offsetof(struct slot, awaited_return) == SLOT_AWAITED_RETURN, "assembly offset");
 _Static_assert(offsetof(struct slot, reserved) == SLOT_RESERVED, "assembly offset");
 _Static_assert(offsetof(struct slot, parked_flags) == SLOT_PARKED_FLAGS, "assembly offset");
 _Static_assert(offsetof(struct slot, events) == SLOT_EVENTS, "assembly offset");

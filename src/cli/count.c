@@ -115,6 +115,10 @@ static const struct option_spec count_options[] = {
 	  .help = "Also record the cost and the calls of every call stack." },
 	{ "stacks-limit", FIELD(SIZE, stacks_limit), .argument = "N", .initial = "1000000",
 	  .help = "The most stacks; later ones lose their middle." },
+	{ "heap", SETTING(SWITCH, counts_heap), .initial = "no",
+	  .help = "Count allocations, the peak and leaks; implies --stacks." },
+	{ "heap-allocator", PARSED(parse_heap_allocator, "PATTERN:PARAMETER,..."),
+	  .help = "The program's own, such as pool_get:_,size; repeatable." },
 	{ "separate-callers", FIELD(SIZE, config.callers), .argument = "N", .initial = "0",
 	  .help = "Split functions by N callers." },
 	{ "separate-callers*", PARSED(parse_separate_for_function, "PATTERN"),
@@ -293,6 +297,7 @@ static struct error *run(struct count_options *options, char **words, int *statu
 				 MOST_LEVELS);
 	if (options->stacks_limit < 1 || options->stacks_limit > MOST_CALL_STACKS)
 		return error_new("--stacks-limit takes a number from 1 to %d", MOST_CALL_STACKS);
+	options->wants_stacks |= options->config.settings.counts_heap;
 	options->config.settings.most_stacks = options->wants_stacks ? options->stacks_limit : 0;
 	if (!*words)
 		return error_new(

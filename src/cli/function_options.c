@@ -1,6 +1,7 @@
 #include "cli/function_options.h"
 
 #include "base/text.h"
+#include "count/allocators.h"
 #include "count/config.h"
 
 #include <ctype.h>
@@ -79,4 +80,20 @@ struct error *parse_separate_par(const char *name, const char *value, void *conf
 	else
 		add_choice(config, name, value, strlen(choice.split.pattern), choice);
 	return error;
+}
+
+struct error *parse_heap_allocator(const char *name, const char *value, void *config)
+{
+	struct function_choice choice = { CHOICE_ALLOCATOR };
+	const char *colon = argument_end_of_pattern(value);
+	if (!colon || colon == value)
+		return error_new("--%s=%s: write the function and what its parameters are, as in "
+				 "pool_get:_,size or pool_put:_,block",
+				 name, value);
+	struct error *error = allocator_parse(name, colon + 1, &choice.allocator);
+	if (error)
+		return error;
+	((struct count_config *)config)->settings.counts_heap = true;
+	add_choice(config, name, value, colon - value, choice);
+	return NULL;
 }

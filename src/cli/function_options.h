@@ -4,4 +4,4 @@
 #include "base/options.h"
 
 option_parser parse_fn_skip, parse_toggle_collect, parse_dump_before, parse_dump_after,
-	parse_zero_before, parse_separate_for_function, parse_separate_par;
+	parse_zero_before, parse_separate_for_function, parse_separate_par, parse_heap_allocator;

@@ -6,11 +6,10 @@
 #include <string.h>
 
 // These choose only where the counts go, or in what detail.
-#define NOT_RECORDED                                                                               \
-	"callgrind-out-file,dump-line,dump-instr,compress-*,read-inline-info,collect-jumps,"       \
-	"stacks*,combine-dumps,separate-threads,code-cache-size,reuse-code,enable-debuginfod,log-" \
-	"*,quiet,"                                                                                 \
-	"help"
+#define NOT_RECORDED                                                                         \
+	"callgrind-out-file,dump-line,dump-instr,compress-*,read-inline-info,collect-jumps," \
+	"stacks*,heap,combine-dumps,separate-threads,code-cache-size,reuse-code,"            \
+	"enable-debuginfod,log-*,quiet,help"
 
 static void add_plain(word_list *words, const struct option_spec *option, const void *field,
 		      const void *initial)

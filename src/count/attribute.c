@@ -193,6 +193,25 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 	}
 }
 
+uint64_t *attribute_call(struct attributor *self, const struct arc *arc, bool is_nested,
+			 uint64_t count)
+{
+	if (!arc->caller || scope_is_hidden(&self->session->scopes[arc->callee]))
+		return NULL;
+	bool is_callback = context_selects_payer(self->session->scopes, arc->caller);
+	const struct payer *caller =
+		payer_of(self, is_callback ? context_of(arc->site, false) : arc->caller);
+	const struct payer *callee = payer_of(self, context_of(arc->callee, is_nested));
+	struct call call = {
+		.from = { caller->function,
+			  .location = locate_for(self, caller, arc->site_object, arc->site) },
+		.callee = callee->function,
+		.target = callee->location,
+		.count = count,
+	};
+	return profile_add_call(self->profile, call);
+}
+
 // `index` is that of the arc's counter.
 static void add_call(struct attributor *self, uint32_t index, int64_t count,
 		     const uint64_t amounts[MOST_AMOUNTS])
@@ -201,20 +220,9 @@ static void add_call(struct attributor *self, uint32_t index, int64_t count,
 	if (!arc->caller)
 		return;
 	shares_add_arc(&self->shares, self->session, arc, amounts);
-	if (scope_is_hidden(&self->session->scopes[arc->callee]))
-		return;
-	bool is_callback = context_selects_payer(self->session->scopes, arc->caller);
-	const struct payer *caller =
-		payer_of(self, is_callback ? context_of(arc->site, false) : arc->caller);
-	const struct payer *callee = payer_of(self, context_of(arc->callee, index % 2));
-	struct call call = {
-		.from = { caller->function,
-			  .location = locate_for(self, caller, arc->site_object, arc->site) },
-		.callee = callee->function,
-		.target = callee->location,
-		.count = MAX(count, 0),
-	};
-	amounts_add(profile_add_call(self->profile, call), amounts, self->profile->events.count);
+	uint64_t *sums = attribute_call(self, arc, index % 2, MAX(count, 0));
+	if (sums)
+		amounts_add(sums, amounts, self->profile->events.count);
 }
 
 static void add_arc(struct attributor *self, const struct tally *tally, uint32_t index)

@@ -19,3 +19,8 @@ void attribute_tally(struct attributor *self, const struct tally *tally); // Onl
 uint32_t attribute_function(struct attributor *self, uint32_t context);
 struct place attribute_place(struct attributor *self, uint32_t context, uint32_t object,
 			     uint64_t address);
+
+// Adds so many calls along the arc, and returns their amounts to fill in; or NULL if they are not
+// shown.
+uint64_t *attribute_call(struct attributor *self, const struct arc *arc, bool is_nested,
+			 uint64_t count);

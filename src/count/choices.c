@@ -52,6 +52,9 @@ bool choices_apply(const struct count_config *config, struct image *image,
 		case CHOICE_LEVELS:
 			rule->levels = choice->number;
 			break;
+		case CHOICE_ALLOCATOR:
+			rule->allocator = choice->allocator;
+			break;
 		case CHOICE_PARAMETER:
 			arguments_add_split(choice->option, &choice->split, image, entry, name,
 					    rule);

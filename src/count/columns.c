@@ -34,7 +34,7 @@ struct profile *columns_new_profile(const struct session_settings *settings)
 	struct profile *profile = profile_new();
 	profile_event(profile, "Ir", NULL);
 	add_simulated(profile, &settings->simulation);
-	for (enum event event = SIMULATED_EVENTS; event < EVENT_COUNT; event++)
+	for (enum event event = SIMULATED_EVENTS; event < FIRST_HEAP_EVENT; event++)
 		if (settings->rare_events.is_wanted[event])
 			profile_event(profile, event_name(event),
 				      description_of(event, settings->time_unit));
@@ -42,6 +42,9 @@ struct profile *columns_new_profile(const struct session_settings *settings)
 		profile_event(profile, event_name(EVENT_THROUGHPUT), NULL);
 		profile_event(profile, event_name(EVENT_LATENCY), NULL);
 	}
+	for (enum event event = FIRST_HEAP_EVENT; settings->counts_heap && event < EVENT_COUNT;
+	     event++)
+		profile_event(profile, event_name(event), NULL);
 	return profile;
 }
 

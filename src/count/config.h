@@ -12,7 +12,8 @@ enum choice_kind {
 	CHOICE_TRIGGER,
 	CHOICE_CALLERS,
 	CHOICE_LEVELS,
-	CHOICE_PARAMETER
+	CHOICE_PARAMETER,
+	CHOICE_ALLOCATOR,
 };
 
 // One option that names functions.
@@ -22,6 +23,7 @@ struct function_choice {
 	char *pattern;
 	uint16_t number;    // An enum rule_trigger, or how many callers or levels.
 	struct split split; // Of CHOICE_PARAMETER.
+	struct allocator allocator;
 };
 
 // Whose files and messages a run has.

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "count/attribute.h"
 #include "count/columns.h"
+#include "count/heap_history.h"
+#include "count/heap_tally.h"
 #include "count/sink.h"
 #include "count/stack_balance.h"
 #include "count/stack_tally.h"
@@ -52,8 +54,38 @@ struct namer counts_namer(const struct account *account)
 			       account->config->demangle };
 }
 
-static bool add_stacks(struct account *account, const struct slot_set *set,
-		       struct attributor *attributor)
+static uint64_t instructions_since_start(struct account *account, bool killed)
+{
+	CLEANUP(free_slot_set) struct slot_set set = { .killed = killed };
+	uint64_t total = gather_slots(account, ALL_SLOTS, &set) ? tally_running_total(&set) : 0;
+	for (size_t i = 0; i < set.count; i++)
+		total += set.slots[i]->cleared;
+	return total;
+}
+
+static bool add_heap(struct account *account, uint32_t slot, enum counts_moment moment,
+		     struct stack_tally *stacks)
+{
+	const struct client *client = account->client;
+	const struct heap_table *table =
+		heap_table_of(shared_session_slot(&client->shared, 0), &account->config->settings);
+	if (!spoil_on(account, validate_heap(client, table, stacks->row_count)))
+		return false;
+	uint32_t cursor = 0, first_slot;
+	bool has_rest = moment >= COUNTS_AT_END &&
+			counts_next_slot(account, &cursor, &first_slot) && slot == first_slot;
+	heap_tally_add_to_profile(table, (struct heap_choice){ slot, has_rest, &client->shared },
+				  stacks);
+	if (!has_rest)
+		return true;
+	heap_history_add_to_profile(
+		table, instructions_since_start(account, moment == COUNTS_AFTER_KILL), stacks);
+	heap_tally_warn(table, client);
+	return true;
+}
+
+static bool add_stacks(struct account *account, const struct slot_set *set, uint32_t slot,
+		       enum counts_moment moment, struct attributor *attributor)
 {
 	const struct session_settings *settings = &account->config->settings;
 	if (!spoil_on(account, validate_call_stacks(account->client, set, settings)))
@@ -62,13 +94,16 @@ static bool add_stacks(struct account *account, const struct slot_set *set,
 	CLEANUP(stack_tally_free)
 	struct stack_tally tally = stack_tally_count(set, first_slot, settings, attributor);
 	stack_tally_add_to_profile(&tally);
-	return true;
+	// The heap's counts outlast a flush.
+	return !settings->counts_heap || moment == COUNTS_AT_FLUSH ||
+	       add_heap(account, slot, moment, &tally);
 }
 
-static bool add_counts(struct account *account, uint32_t slot, bool killed, struct profile *profile)
+static bool add_counts(struct account *account, uint32_t slot, enum counts_moment moment,
+		       struct profile *profile)
 {
 	const struct callgrind_style *style = &account->config->style;
-	CLEANUP(free_slot_set) struct slot_set set = { .killed = killed };
+	CLEANUP(free_slot_set) struct slot_set set = { .killed = moment == COUNTS_AFTER_KILL };
 	CLEANUP(tally_free) struct tally tally = { 0 };
 	if (!gather_slots(account, slot, &set) || !spoil_on(account, tally_count(&set, &tally)))
 		return false;
@@ -80,7 +115,7 @@ static bool add_counts(struct account *account, uint32_t slot, bool killed, stru
 		attributor_new(&namer, style->addresses, style->lines, profile);
 	attribute_tally(attributor, &tally);
 	return !account->config->settings.most_stacks || !set.count ||
-	       add_stacks(account, &set, attributor);
+	       add_stacks(account, &set, slot, moment, attributor);
 }
 
 bool counts_give_to_sink(struct account *account, bool killed, int sign)
@@ -131,7 +166,7 @@ bool counts_absorb(struct account *account)
 	for (uint32_t cursor = 0, slot; counts_next_slot(account, &cursor, &slot);) {
 		struct profile **profile = absorbed_by(account, slot);
 		*profile = *profile ?: columns_new_profile(&account->config->settings);
-		add_counts(account, slot, false, *profile);
+		add_counts(account, slot, COUNTS_AT_FLUSH, *profile);
 	}
 	return !account->is_spoiled;
 }
@@ -171,17 +206,17 @@ static void check_stacks(struct account *account, struct profile *profile, bool 
 	account->has_warned_of_stacks |= profile->has_folded_stacks;
 }
 
-struct profile *counts_profile(struct account *account, uint32_t slot, bool killed)
+struct profile *counts_profile(struct account *account, uint32_t slot, enum counts_moment moment)
 {
 	const struct session_settings *settings = &account->config->settings;
 	const struct profile *absorbed = *absorbed_by(account, slot);
 	CLEANUP(free_profile)
 	struct profile *profile = absorbed ? profile_copy(absorbed) : columns_new_profile(settings);
-	if (!add_counts(account, slot, killed, profile))
+	if (!add_counts(account, slot, moment, profile))
 		return NULL;
 	warn_of_value_limit(account);
 	if (settings->most_stacks)
-		check_stacks(account, profile, killed);
+		check_stacks(account, profile, moment == COUNTS_AFTER_KILL);
 	columns_round_times(profile, settings);
 	if (settings->most_stacks)
 		stack_balance(profile);

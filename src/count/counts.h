@@ -7,11 +7,19 @@
 #include "count/account.h"
 #include "count/scope_name.h"
 
+// When the counters are read.
+enum counts_moment {
+	COUNTS_AT_FLUSH,
+	COUNTS_AT_DUMP,
+	COUNTS_AT_END, // Of the program, by an exit or an exec.
+	COUNTS_AFTER_KILL,
+};
+
 // Steps a cursor, from 0, through the slots that have a profile each, or gives ALL_SLOTS once.
 bool counts_next_slot(const struct account *account, uint32_t *cursor, uint32_t *slot);
 
 // Returns a new profile of all that the slot has counted since it was last zeroed; or NULL.
-struct profile *counts_profile(struct account *account, uint32_t slot, bool killed);
+struct profile *counts_profile(struct account *account, uint32_t slot, enum counts_moment moment);
 
 // Keeps the counts, which the engine is about to clear with its code cache.
 bool counts_absorb(struct account *account);

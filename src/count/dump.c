@@ -66,8 +66,16 @@ static unsigned thread_number_of(const struct account *account, uint32_t slot)
 
 static void write_slot(struct account *account, const struct part_request *request, uint32_t slot)
 {
-	CLEANUP(free_profile) struct profile *profile = counts_profile(account, slot, false);
+	CLEANUP(free_profile)
+	struct profile *profile = counts_profile(account, slot, COUNTS_AT_DUMP);
 	write_part(account, request, profile, thread_number_of(account, slot));
+}
+
+static enum counts_moment moment_of(const struct part_request *request)
+{
+	if (request->killed)
+		return COUNTS_AFTER_KILL;
+	return request->ending || request->is_provisional ? COUNTS_AT_END : COUNTS_AT_DUMP;
 }
 
 // By CodSpeed's rule a thread with no costs is left out, but every dump leaves at least one part.
@@ -79,7 +87,7 @@ static void write_all_threads(struct account *account, const struct part_request
 	unsigned idle_thread = 0;
 	for (uint32_t cursor = 0, slot; counts_next_slot(account, &cursor, &slot);) {
 		CLEANUP(free_profile)
-		struct profile *profile = counts_profile(account, slot, request->killed);
+		struct profile *profile = counts_profile(account, slot, moment_of(request));
 		if (!profile || !skips_idle || profile_total(profile, INSTRUCTIONS)) {
 			write_part(account, request, profile, thread_number_of(account, slot));
 			has_written = true;
@@ -112,7 +120,7 @@ void dump_ending_thread(struct account *account, uint32_t slot)
 		return;
 	if (account->config->settings.dumps_all_threads) {
 		CLEANUP(free_profile)
-		struct profile *profile = counts_profile(account, slot, false);
+		struct profile *profile = counts_profile(account, slot, COUNTS_AT_DUMP);
 		if (profile && profile_total(profile, INSTRUCTIONS))
 			ARRAY_ADD(account->ended_threads,
 				  { thread_number_of(account, slot), take(profile) });

@@ -1,5 +1,6 @@
 #include "count/plan.h"
 
+#include "count/allocators.h"
 #include "count/choices.h"
 #include "launch/plan.h"
 
@@ -10,12 +11,18 @@ void plan_apply_options(const struct count_config *config, struct session *sessi
 		range->flags |= config->skip_plt ? RANGE_PLT : 0;
 		return;
 	}
-	if (!config->choices.count)
+	if (!config->choices.count && !config->settings.counts_heap)
 		return;
 	const struct piece *entry = functions_find(image_functions(image), piece->function);
 	if (!entry || !entry->name)
 		return;
+	struct allocator allocator = { 0 };
+	if (config->settings.counts_heap)
+		allocator = allocator_of_symbol(entry->name, image);
+	if (!config->choices.count && !allocator_is_any(allocator))
+		return;
 	struct rule rule = config->settings.default_rule;
+	rule.allocator = allocator;
 	bool is_skipped = choices_apply(config, image, entry, &rule);
 	range->rule = plan_rule(session, &rule);
 	if (rule.triggers || rule.parameter_count)

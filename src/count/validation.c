@@ -1,7 +1,5 @@
 #include "count/validation.h"
 
-#include "channel/call_stacks.h"
-
 #include "channel/shared_code.h"
 
 // Row 0 of a table may be named even while the table is empty.
@@ -160,7 +158,8 @@ struct error *validate_slot(const struct client *client, uint32_t index)
 	const struct session *session = client->shared.session;
 	const struct slot *slot = shared_session_slot(&client->shared, index);
 	const struct slot_group *group = &client->shared.groups[slot_group_of(index)].layout;
-	bool is_valid = group->slot_offset == settings_slot_offset(&session->settings) &&
+	bool is_valid = group->slot_offset ==
+				settings_group_offset(&session->settings, slot_group_of(index)) &&
 			slot_depth(slot) <= (group->slot_size - group->slot_offset - SLOT_FRAMES) /
 						    FRAME_SIZE &&
 			slot->open_roots <= MAX_OPEN_ROOTS &&
@@ -187,7 +186,8 @@ struct error *validate_call_stacks(const struct client *client, const struct slo
 {
 	struct call_stack_layout layout = call_stack_layout_of(settings);
 	for (unsigned i = 0; i < client->shared.group_count; i++)
-		if (client->shared.groups[i].layout.slot_offset != settings_slot_offset(settings))
+		if (client->shared.groups[i].layout.slot_offset !=
+		    settings_group_offset(settings, i))
 			return overwritten(client, "settings");
 	const struct slot *first_slot = shared_session_slot(&client->shared, 0);
 	uint32_t count = call_stack_count(&layout, first_slot);
@@ -196,4 +196,20 @@ struct error *validate_call_stacks(const struct client *client, const struct slo
 		for (size_t depth = 0; depth < slot_depth(set->slots[i]); depth++)
 			is_valid &= frame_call_stack(&slot_frames(set->slots[i])[depth]) < count;
 	return is_valid ? NULL : overwritten(client, "tree of call stacks");
+}
+
+struct error *validate_heap(const struct client *client, const struct heap_table *table,
+			    uint32_t call_stacks)
+{
+	const struct session *session = client->shared.session;
+	for (uint32_t i = 0; i < heap_path_count(table); i++) {
+		const struct heap_path *path = &table->paths[i];
+		if (!is_row(path->parent, i) || !is_context(session, path->caller) ||
+		    !is_context(session, path->callee) || !is_object(client, path->site_object) ||
+		    !is_row(path->call_stack, call_stacks) ||
+		    (context_selects_payer(session->scopes, path->caller) &&
+		     !is_row(path->site, session->count.scopes)))
+			return overwritten(client, "table of allocations");
+	}
+	return NULL;
 }

@@ -2,6 +2,7 @@
 // indexes there before the collector follows them.
 #pragma once
 
+#include "channel/heap.h"
 #include "count/tally.h"
 #include "launch/client.h"
 
@@ -13,3 +14,7 @@ struct error *validate_slot(const struct client *client, uint32_t index);
 // After the other two, for a set that is not empty. The settings are the collector's own.
 struct error *validate_call_stacks(const struct client *client, const struct slot_set *set,
 				   const struct session_settings *settings);
+
+// After the call stacks, of which there are so many.
+struct error *validate_heap(const struct client *client, const struct heap_table *table,
+			    uint32_t call_stacks);

@@ -3,6 +3,7 @@
 #include "engine/cache/code_watch.h"
 #include "engine/callbacks.h"
 #include "engine/collector.h"
+#include "engine/heap_probe.h"
 #include "engine/mode.h"
 #include "engine/simulation_probe.h"
 #include "engine/stack/frames.h"
@@ -97,6 +98,7 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 	session->mailbox.dump =
 		(struct dump_arguments){ cause, alone ? thread->slot_index : ALL_SLOTS, scope };
 	collector_request(REQUEST_DUMP);
+	probe_clear_heap_counts(alone ? thread->slot_index : ALL_SLOTS);
 	for (uint32_t i = 0; i < session->slot_count; i++)
 		if (!alone || threads[i] == thread)
 			thread_clear_counts(threads[i]);

@@ -3,6 +3,7 @@
 #include "engine/cache/saved_code.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/heap_probe.h"
 #include "engine/linux/handover.h"
 #include "engine/linux/loader.h"
 #include "engine/linux/new_interfaces.h"
@@ -83,6 +84,7 @@ int main(int argc, char **argv, char **environment)
 	collection_start();
 	probe_start_call_stacks();
 	decode_start();
+	probe_start_heap(thread);
 	probe_start_timeline(invocation.arguments);
 
 	loader_load(&invocation, thread);

@@ -3,6 +3,7 @@
 #include "engine/cache/cache.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/heap_probe.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/slot_memory.h"
 #include "engine/probe.h"
@@ -175,11 +176,13 @@ static void retire(struct thread *thread)
 	thread_leave(thread);
 	frames_close_from(thread, 0);
 	collection_end_thread(thread);
+	probe_heap_thread_ends(thread);
 	--*count;
 	if (session->settings.separate_threads && thread->shares_process && thread->tid) {
 		session->mailbox.thread_end.slot = thread->slot_index;
 		collector_request(REQUEST_THREAD_END);
 		probe_clear_slot(thread->slot);
+		probe_clear_heap_counts(thread->slot_index);
 	}
 	thread->slot->thread_number = 0;
 }
@@ -225,6 +228,7 @@ static void copy_registers(struct slot *to, const struct slot *from)
 {
 	host_copy_registers(to, from);
 	to->ring = from->ring;
+	to->awaited_return = from->awaited_return;
 	to->blocks_left = from->blocks_left;
 	to->points_left = from->points_left;
 	to->pauses_left = from->pauses_left;
@@ -326,5 +330,6 @@ void threads_after_fork(struct thread *thread, const struct slot_memory *child)
 	thread->guard = thread->other_guard = NULL;
 	learn_ids(thread);
 	frames_reopen(thread, slot_frames(slot), slot->saved[0]);
+	probe_start_heap(thread);
 	frames_place_guard(thread);
 }

@@ -67,6 +67,7 @@ struct thread {
 	uint64_t stack_low, stack_high;
 
 	struct repeatable_state repeatable;
+	struct heap_thread *heap; // For --heap, once the slot has called an allocator.
 
 	bool toggled; // It is in a region, where collection is not as it was at the start.
 	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.

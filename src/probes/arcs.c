@@ -83,5 +83,6 @@ void probe_frame_reopened(struct slot *slot, struct frame *frame)
 	totals_add_pending(slot, arc->fragment, arc->position, -calls);
 	if (arc->fragment)
 		flow_count_departures(slot, arc->fragment, arc->position, -calls);
+	frame->key &= ~FRAME_HAS_PATH; // It may have other frames under it now.
 	start_frame(slot, frame, false);
 }

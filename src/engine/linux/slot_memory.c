@@ -1,6 +1,6 @@
 #include "engine/linux/slot_memory.h"
 
-#include "channel/call_stacks.h"
+#include "channel/heap.h"
 #include "engine/collector.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -70,9 +70,10 @@ static bool add_group(struct slot_memory *memory)
 	unsigned group = memory->group_count;
 	if (group == MAX_SLOT_GROUPS)
 		return refuse(memory, "the process has a million threads");
-	uint64_t slot_size = slot_offset() + SLOT_FRAMES + frame_space_for(group);
+	uint32_t offset = settings_group_offset(&session->settings, group);
+	uint64_t slot_size = offset + SLOT_FRAMES + frame_space_for(group);
 	uint64_t size = memory->sizes[group] = slot_size * slot_group_length(group);
-	memory->owner->groups[group] = (struct slot_group){ -1, slot_offset(), slot_size };
+	memory->owner->groups[group] = (struct slot_group){ -1, offset, slot_size };
 	memory->problem = "the address space is used up (see `ulimit -v` and `ulimit -d`)";
 	memory->starts[group] =
 		memory->is_private ? pages_try_map(size) : share_group(memory, size);
@@ -86,7 +87,8 @@ struct slot *slot_memory_get(struct slot_memory *memory, uint32_t index, uint64_
 	while (memory->group_count <= group)
 		if (!add_group(memory))
 			return NULL;
-	*size = memory->sizes[group] / slot_group_length(group) - slot_offset();
+	*size = memory->sizes[group] / slot_group_length(group) -
+		settings_group_offset(&session->settings, group);
 	return slot_in_group(&memory->owner->groups[group], memory->starts[group], index);
 }
 

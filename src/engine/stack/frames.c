@@ -136,8 +136,8 @@ static struct frame *next_frame(struct thread *thread)
 
 static void set_key(struct frame *frame, uint64_t key)
 {
-	frame->key =
-		(key & ((1ul << 48) - 1)) | (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
+	frame->key = (key & (((1ul << 48) - 1) | FRAME_ALLOCATES)) |
+		     (frame_counter(frame) % 2 ? frame->stack << 48 : 0);
 }
 
 struct frame frames_make(uint32_t arc, bool nested, uint64_t stack)

@@ -38,6 +38,9 @@ void probe_emit_return(void); // The `ret` after that. Keeps xmm14.
 void probe_emit_entry(uint32_t context);
 void probe_emit_exit(uint32_t context);
 
+// For --heap: the fragment starts at the entry of an allocator, if the rule says that it is one.
+void probe_emit_allocator(uint16_t rule);
+
 // For simulation. The builder has its steps and their effects. A derived edge leads here from the
 // source, if that is not 0.
 void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position);

@@ -147,6 +147,9 @@ GLOBAL trampoline_translated_start
 	lahf
 	seto al
 	mov gs:[SLOT_SAVED + 16], rax
+	cmp rsp, gs:[SLOT_AWAITED_RETURN]
+	je \name\()_from_allocator
+\name\()_unawaited:
 	mov rcx, \top
 	movabs rdx, 1 << FRAME_NO_RETURN_BIT | 1
 	.rept MOST_TAIL_CALLS
@@ -216,6 +219,13 @@ GLOBAL trampoline_translated_start
 	mov \top, [rsp]
 	RESTORE_FLAGS_AND_REGISTERS
 	jmp trampoline_lookup_miss
+\name\()_from_allocator:
+	mov rcx, rsp
+	mov rsp, gs:[SLOT_THREAD]
+	push rcx
+	call leave_allocator
+	pop rsp
+	jmp \name\()_unawaited
 	.pushsection .data.rel.ro
 	.quad \name, \name\()_popping
 	.popsection
@@ -309,6 +319,7 @@ GLOBAL trampoline_reclaim_vectors
 	ret
 
 #include "engine/x86/call_stack_trampolines.inc"
+#include "engine/x86/heap_trampolines.inc"
 
 GLOBAL trampoline_translated_end
 

@@ -322,6 +322,8 @@ static uint32_t translate_fragment(struct builder *builder, struct translate_req
 		emit_align(16);
 	translations[fragment].code = emit_cursor;
 	cache_add(fragment, request.form == FRAGMENT_PRIVATE ? NULL : &request.version);
+	if (builder->start.is_entry && list.count)
+		probe_emit_allocator(builder->start.rule);
 	translate_steps(builder, &list, dead_flags);
 	rewrite_reclaim_vectors(builder);
 	INVARIANT(emit_cursor <= (uint8_t *)CACHE_END);

@@ -1,0 +1,2 @@
+#!/bin/sh
+g++ -g -O2 -pthread allocations.cpp -o allocations
