@@ -17,6 +17,8 @@ step "Speed, against native and Callgrind" count_speed.py --peer 'valgrind -q --
 step "Runtimes that generate code or switch stacks" count_speed.py --workloads "$here/runtimes" \
 	--runs 3 --max-worst 5
 step "Speed with --stacks" count_speed.py --tool "$tool --stacks" --max-geomean 2.5 --max-worst 5
+step "Speed with --heap" count_speed.py --tool "$tool --heap" --max-geomean 3
+step "Allocations, against heaptrack" heap.py
 step "Options, against native" options.py
 step "What CI services add to cache simulation" simulation.py
 step "CodSpeed's clients, against Valgrind" clients.py --only pytest,tinybench --runs 2 --min-speedup 4

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "count/columns.h"
 #include "formats/event_table.h"
+#include "formats/heap_summary.h"
 #include "formats/summary.h"
 
 #include <pthread.h>
@@ -31,6 +32,7 @@ static atomic_int lost_files;
 // The rest is kept only for the summary.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct ranking ranking;
+static struct heap_summary heap;
 static struct profile *totals; // Has one cost.
 static struct names command_names, memberships, paths;
 static ARRAY_OF(struct command) commands;
@@ -94,6 +96,8 @@ void run_add_file(const struct process *process, const char *path, const struct 
 		return;
 	pthread_mutex_lock(&lock);
 	ranking_add(&ranking, profile, sign);
+	if (config->settings.counts_heap)
+		heap_summary_add(&heap, profile, sign);
 	uint64_t *amounts = profile_amounts(totals, totals->costs.items[0].amounts);
 	for (size_t event = 0; event < totals->events.count; event++)
 		amounts[event] += sign * profile_total(profile, event);
@@ -196,6 +200,10 @@ void run_summarize(const struct process *first, const char *ending, bool childre
 		log_note("%s %s", process_program(first), ending);
 		ranking_write(stderr, &ranking, terminal.ws_col ?: UNLIMITED_WIDTH);
 		event_table_write(stderr, "  ", totals);
+		if (config->settings.counts_heap) {
+			log_note("the heap, by the function that allocated:");
+			heap_summary_write(stderr, &heap, terminal.ws_col ?: UNLIMITED_WIDTH);
+		}
 		write_commands();
 		note_unprofiled_children();
 		if (children_live)

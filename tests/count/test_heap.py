@@ -94,6 +94,12 @@ class Allocators(Heap):
             with self.subTest(flags):
                 self.check_cpp(flags)
 
+    def test_the_summary_charges_the_standard_library_to_its_caller(self):
+        self.shell(f"g++ -O2 '{TESTS.parent}/examples/visits.cpp' -o prog")
+        summary = self.count("--heap", "-o", "out", "./prog").stderr
+        # For each of 20,000 lines: two long fields, three sizes of the vector, and the result.
+        self.assertRegex(summary, r"in all\n +120,000 .* page_of\(std::string\)  \[prog\]\n")
+
     def test_preloaded_allocators(self):
         for name in "libjemalloc.so", "libtcmalloc_minimal.so", "libmimalloc.so":
             with self.subTest(name):
@@ -193,6 +199,12 @@ class Circumstances(Heap):
         [part] = self.run_parts("--heap-allocator=pool_get:_,count,size", "--heap-allocator=pool_put:_,block",
                                 "own_allocator")
         self.assertEqual(totals(part), [2, 13, 1, 10, 3])
+
+    def test_the_summary_adds_up_the_processes_by_the_function_that_allocated(self):
+        summary = self.count("--heap", "-o", "out", "./prog", "fork_between_phases").stderr
+        self.assertRegex(summary, r"Allocs +AllocBytes +TempAllocs +PeakBytes +LeakBytes\n"
+                                  r" +5 +3.35 KiB +0 +3.35 KiB +3.35 KiB  in all, with the sum of 2 peaks\n"
+                                  r" +5 +3.35 KiB +0 +3.35 KiB +3.35 KiB  take  \[prog\]\n")
 
     def test_memory_follows_the_live_blocks(self):
         few, many = (int(self.count("-q", "-o", "out", "--heap", "./prog", scenario).stdout)

@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Time --heap beside heaptrack on a program that mostly allocates, and measure how its memory grows."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+import harness
+from overheads import own_peak_mib
+
+PEER = ["heaptrack", "--output", "heaptrack.out"]
+ROUNDS = 30
+LEAST_SPEEDUP = 2
+MOST_GROWTH = 1.05
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tool", required=True, type=harness.tool_command)
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    tool = [*args.tool, "--heap"]
+    directory = harness.prepare(harness.HERE / "allocations")
+
+    speedups = []
+    for threads in 1, 2:
+        command = ["./allocations", str(ROUNDS), str(threads)]
+        native, ours, peer = harness.best_times(
+            [command, [*tool, "-o", "heap.out", *command], PEER + command], directory, args.runs)
+        speedups.append(peer / ours)
+        print(f"threads={threads}: {ours / native:.2f} times native, and {speedups[-1]:.2f} times as fast as "
+              f"heaptrack ({peer / native:.2f} times native)", flush=True)
+
+    few, many = (own_peak_mib(tool, ["./allocations", str(rounds), "1"], directory)
+                 for rounds in (ROUNDS // 3, ROUNDS // 3 * 10))
+    print(f"peak memory for ten times the allocations: {many:.1f} MiB, {many / few:.2f} of {few:.1f} MiB")
+    return int(min(speedups) < LEAST_SPEEDUP or many / few > MOST_GROWTH)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
