@@ -62,6 +62,8 @@ struct scope {
 	uint32_t values;   // Its last argument value; or 0.
 	uint16_t level;	   // From 1; 0 if the context's two levels are enough.
 	uint16_t rule;
+
+	uint32_t perf_map_size; // Of generated code: how long the perf map was at its first call.
 };
 
 // Its costs and its calls are those of its payer.

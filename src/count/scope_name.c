@@ -1,6 +1,7 @@
 #include "count/scope_name.h"
 
 #include "count/arguments.h"
+#include "launch/daemon.h"
 #include "symbols/demangle.h"
 
 #include <inttypes.h>
@@ -36,23 +37,22 @@ bool namer_is_stub(const struct namer *namer, const struct scope *scope)
 	return !scope_is_hidden(scope) && piece && piece->kind == PIECE_STUB;
 }
 
-static const struct perf_symbol *generated_symbol(struct namer *namer, uint64_t address)
+static char *generated_name(struct namer *namer, const struct scope *scope)
 {
 	if (!namer->has_perf_map) {
-		CLEANUP(free_memory) char *path = format_text("/tmp/perf-%d.map", namer->pid);
-		perf_map_read(path, &namer->perf_map);
+		namer->perf_map = (struct perf_map){ namer->pid, namer->pid, daemon_start_time() };
+		perf_map_update(&namer->perf_map);
 		namer->has_perf_map = true;
 	}
-	return perf_map_find(&namer->perf_map, address);
+	return perf_map_name(&namer->perf_map, scope->address, scope->perf_map_size);
 }
 
 char *namer_function(struct namer *namer, const struct scope *scope)
 {
-	const struct perf_symbol *symbol =
-		scope->object ? NULL : generated_symbol(namer, scope->address);
+	char *generated = scope->object ? NULL : generated_name(namer, scope);
+	if (generated)
+		return generated;
 	const struct piece *piece = piece_of(namer, scope);
-	if (symbol)
-		return format_text("%s", symbol->name);
 	if (piece && piece->kind == PIECE_STUB)
 		return format_text("0x%016" PRIx64 " [PLT]", scope->address);
 	if (piece && piece->name)

@@ -8,7 +8,7 @@
 struct namer {
 	const struct session *session;
 	struct image *const *images; // For each of the session's objects.
-	int pid;		     // For the names of generated code.
+	int pid;
 	bool demangle;
 
 	bool has_perf_map;

@@ -1,22 +1,28 @@
 #include "engine/scopes.h"
 
+#include "engine/cache/cache.h"
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/mode.h"
 #include "engine/thread.h"
 #include "runtime/map.h"
+#include "runtime/memory.h"
 
 #define RECENT_RANGES 16384
 #define BYTES_PER_RECENT_RANGE 256
 // With the usual code cache, sharing starts after 65,536 instructions have been translated.
 #define CACHE_BYTES_PER_UNSHARED_POSITION 4096
+// Bytes. No generated function is so long, nor is HotSpot's interpreter.
+#define LONGEST_GENERATED (1ul << 20)
 #define FOLDED (RANGE_PLT | RANGE_SKIPPED)
 
 static struct map functions;		      // (entry, object) to scope.
 static struct map skipped, payers, selectors; // (call site, its context) to scope.
 static struct map variants;		      // (function and caller, values and level) to scope.
 static uint32_t shared_scope;		      // 0 until the program is large.
+static struct map generated_pages;	      // Those on which a generated function starts.
+static uint32_t perf_map_size;
 
 SAVED_STATE
 {
@@ -25,6 +31,7 @@ SAVED_STATE
 	saved_map(&payers);
 	saved_map(&selectors);
 	saved_map(&variants);
+	saved_map(&generated_pages);
 	SAVED_VALUE(shared_scope);
 	for (uint32_t i = 0; saved_state_is_restoring() && i < session->count.scopes; i++)
 		threads_add_scope(i);
@@ -106,8 +113,25 @@ uint32_t scope_for_root(const struct code_address *code)
 	bool known = code->function && !(code->flags & RANGE_PLT);
 	struct scope scope = { .address = known ? code->function : code->address,
 			       .object = code->object,
-			       .rule = code->rule };
+			       .rule = code->rule,
+			       .perf_map_size = code->object ? 0 : perf_map_size };
+	if (!code->object)
+		map_put(&generated_pages, align_down(code->address, PAGE_SIZE), 0, true);
 	return intern(&functions, code->object, scope);
+}
+
+void scopes_note_generated(uint64_t start, uint64_t size, uint64_t map_size)
+{
+	perf_map_size = MIN(map_size, UINT32_MAX);
+	uint64_t end = start + MIN(size, LONGEST_GENERATED);
+	for (uint64_t address = start; address < end; address++) {
+		if (!map_get(&generated_pages, align_down(address, PAGE_SIZE), 0)) {
+			address = MIN(address | (PAGE_SIZE - 1), end - 1);
+		} else if (map_get(&functions, address, 0)) {
+			map_remove(&functions, address, 0);
+			cache_invalidate(address, address + 1);
+		}
+	}
 }
 
 static uint32_t intern_variant(uint32_t function, uint32_t caller, uint32_t values, unsigned level)
@@ -239,4 +263,17 @@ bool jump_is_call(uint32_t context, const struct code_address *site,
 	bool loops =
 		!skipping && scope->address == target->address && scope->object == target->object;
 	return target->is_entry && !loops;
+}
+
+bool generated_code_is_near(uint64_t a, uint64_t b)
+{
+	return a - b + LONGEST_GENERATED <= 2 * LONGEST_GENERATED;
+}
+
+bool indirect_jump_is_call(uint32_t context, const struct code_address *site,
+			   const struct code_address *target)
+{
+	if (!site->object && !target->object)
+		return !generated_code_is_near(site->address, target->address);
+	return jump_is_call(context, site, target);
 }

@@ -44,3 +44,12 @@ uint32_t scope_for_root(const struct code_address *code);
 // Whether a jump is a tail call.
 bool jump_is_call(uint32_t context, const struct code_address *site,
 		  const struct code_address *target);
+
+// The same for an indirect jump, which is also a call if it goes far within generated code. That is
+// how Java's interpreter enters a compiled method.
+bool indirect_jump_is_call(uint32_t context, const struct code_address *site,
+			   const struct code_address *target);
+bool generated_code_is_near(uint64_t a, uint64_t b);
+
+// The perf map has grown to this size, by a line that names the range: what runs there is new.
+void scopes_note_generated(uint64_t start, uint64_t size, uint64_t perf_map_size);

@@ -1,6 +1,7 @@
 #include "formats/summary.h"
 
 #include "base/text.h"
+#include "profile/runtime_hint.h"
 
 #include <string.h>
 
@@ -88,6 +89,11 @@ void ranking_write(FILE *out, const struct ranking *ranking, size_t width)
 		    text_after(names_text(&ranking->names, rows[i].name), "0x"))
 			stripped = text_base_name(object);
 	}
+	const char *hint = count ? runtime_hint(names_text(&ranking->names, rows->name),
+						names_text(&ranking->names, rows->object))
+				 : NULL;
+	if (hint)
+		fprintf(out, "  %s\n", hint);
 	if (stripped)
 		fprintf(out,
 			"  %s is stripped; install its debug symbols to get names for these "

@@ -11,6 +11,8 @@
 
 #define LINGER_MICROSECONDS 50000
 
+static struct timespec start_time;
+
 pid_t daemon_fork(void)
 {
 	return (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
@@ -39,6 +41,7 @@ static void keep_only(int log_fd, int output_fd)
 
 void daemon_detach(const char *name, int log_fd, int output_fd)
 {
+	clock_gettime(CLOCK_REALTIME_COARSE, &start_time);
 	// The terminal's signals are for the program, whose results must still be written.
 	setsid();
 	signal(SIGPIPE, SIG_IGN);
@@ -55,6 +58,11 @@ void daemon_detach(const char *name, int log_fd, int output_fd)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+}
+
+struct timespec daemon_start_time(void)
+{
+	return start_time;
 }
 
 void daemon_hold_life(_Atomic uint32_t *word)

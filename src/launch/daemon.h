@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 #define DAEMON_OUTPUT_FD 3
 
@@ -13,6 +14,9 @@ pid_t daemon_fork(void);
 // Leaves the terminal and its signals to the program. Keeps only two descriptors, either of which
 // may be -1: the log as standard error, and the output as DAEMON_OUTPUT_FD.
 void daemon_detach(const char *name, int log_fd, int output_fd);
+
+// When daemon_detach() was called, by the clock that file times come from.
+struct timespec daemon_start_time(void);
 
 // Has the kernel set FUTEX_OWNER_DIED in that shared word when the calling thread ends, however it
 // ends. A thread can hold one such word.

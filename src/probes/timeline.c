@@ -35,7 +35,7 @@ struct traced_function {
 
 static struct trace_channel *channel;
 static struct traced_function *functions; // By scope.
-static uint32_t modules[MAX_OBJECTS];
+static uint32_t modules[MAX_OBJECTS];	  // The first is that of generated code.
 static uint32_t process;
 static char command[COMMAND_SIZE];
 
@@ -99,6 +99,7 @@ void probe_thread_started(struct thread *thread, uint32_t fork)
 	if (!channel)
 		return;
 	process = fork ? producer_new_process(channel) : process;
+	modules[0] = fork ? 0 : modules[0]; // A child has a perf map of its own.
 	struct ring_owner owner = {
 		.process = thread->shares_process ? process : producer_new_process(channel),
 		.fork = fork,
@@ -139,9 +140,9 @@ void probe_engine_busy(const struct thread *thread, bool is_busy)
 
 static uint32_t add_site(const struct scope *scope, enum site_kind kind)
 {
-	uint32_t site = producer_add_site(
-		channel,
-		&(struct site){ scope->address, .module = modules[scope->object], .kind = kind });
+	uint32_t site =
+		producer_add_site(channel, &(struct site){ scope->address, scope->perf_map_size,
+							   modules[scope->object], .kind = kind });
 	if (!site)
 		fail("the trace has no room for another function");
 	return site;
@@ -164,11 +165,24 @@ static void add_value_sites(const struct scope *scope, struct recorded_sites *si
 		sites->results = values_of(exit);
 }
 
+// Generated code is recorded if a perf map may name it, or a pattern may choose it.
+static bool may_be_recorded(const struct scope *scope)
+{
+	if (scope->object) {
+		struct code_address code = code_address_of(scope->address);
+		return code.is_entry && !(code.flags & RANGE_UNTRACED) && modules[scope->object];
+	}
+	if (!scope->perf_map_size && !channel->chooses_functions)
+		return false;
+	if (!modules[0])
+		modules[0] =
+			producer_add_module(channel, (struct module){ .process = process }, "");
+	return modules[0];
+}
+
 static enum verdict decide(const struct scope *scope, struct recorded_sites *sites)
 {
-	struct code_address code = code_address_of(scope->address);
-	if (scope->kind != SCOPE_FUNCTION || !code.is_entry || code.flags & RANGE_UNTRACED ||
-	    !modules[scope->object])
+	if (scope->kind != SCOPE_FUNCTION || !may_be_recorded(scope))
 		return LEFT_OUT;
 	sites->call = add_site(scope, SITE_ENTER);
 	if (!producer_site_is_wanted(channel, sites->call))

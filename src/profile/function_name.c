@@ -3,6 +3,7 @@
 #include "base/argument.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbols/perf_map.h"
 #include "symbols/suffix.h"
 
 #include <ctype.h>
@@ -142,9 +143,10 @@ char *function_name_plain(const char *name)
 {
 	const char *buckets = function_name_buckets(name);
 	CLEANUP(free_memory) char *function = copy_bytes(name, buckets - name);
+	const char *tier = perf_map_tier_sign(function);
 	char *kept = function + (*function != 0);
 	for (const char *c = kept; *c;) {
-		size_t skipped = strchr(". :[@", *c) ? addition_length(c) : 0;
+		size_t skipped = strchr(". :[@", *c) ? addition_length(c) : c == tier;
 		if (!skipped)
 			*kept++ = *c;
 		c += MAX(skipped, 1);

@@ -8,7 +8,8 @@
 // *is_nested says whether it names an activation that runs inside another of the same function.
 size_t function_name_base(const char *name, bool *is_nested);
 
-// A copy without what differs from build to build: clone suffixes, hashes and symbol versions.
+// A copy without what differs from build to build: clone suffixes, hashes, symbol versions and
+// the tiers of JavaScript functions.
 char *function_name_plain(const char *name);
 
 // Where the values of a function that is split by argument begin, or else the name's end.

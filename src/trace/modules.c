@@ -88,6 +88,18 @@ static void add_to_process(struct modules *modules, uint32_t number, uint32_t pr
 	modules->newest.items[process] = number;
 }
 
+// A module with no extent stands for a process's generated code, and its sites' `function` is the
+// size of the perf map.
+static void open_module(struct modules *modules, uint32_t number, const struct module *mapping)
+{
+	if (!mapping->end) {
+		generated_add_process(&modules->generated, number, mapping->pid);
+		return;
+	}
+	modules->loaded.items[number] = load(modules, mapping);
+	add_to_process(modules, number, mapping->process);
+}
+
 void modules_open_new(struct modules *modules)
 {
 	uint32_t count = MIN(modules->channel->module_count, MOST_MODULES);
@@ -96,8 +108,7 @@ void modules_open_new(struct modules *modules)
 	for (uint32_t number = MAX(modules->first_unopened, 1); number < count; number++) {
 		struct module *mapping = channel_module(modules->channel, number);
 		if (mapping->state == MODULE_ADDED) {
-			modules->loaded.items[number] = load(modules, mapping);
-			add_to_process(modules, number, mapping->process);
+			open_module(modules, number, mapping);
 			mapping->state = MODULE_OPENED;
 			futex_wake_all(&mapping->state);
 		}
@@ -146,6 +157,7 @@ char *modules_name_global(const struct modules *modules, uint32_t process, uint3
 
 void modules_find_sources(const struct modules *modules)
 {
+	generated_rename(&modules->generated, modules->catalog);
 	ARRAY_FOR_EACH(function, modules->catalog->functions) {
 		struct image *image = function->module == NO_MODULE
 					      ? NULL

@@ -3,6 +3,7 @@
 
 #include "channel/trace.h"
 #include "timeline/catalog.h"
+#include "trace/generated.h"
 #include "trace/hooked_code.h"
 
 struct modules {
@@ -11,6 +12,7 @@ struct modules {
 	ARRAY_OF(struct hooked_code) files;    // For each of the catalog's modules.
 	ARRAY_OF(struct loaded_module) loaded; // For each of the channel's.
 	uint32_t first_unopened;
+	struct generated_code generated;
 	ARRAY_OF(uint32_t) newest; // For each process, the last module that it has mapped.
 };
 
@@ -34,7 +36,7 @@ uint32_t modules_process_of(const struct modules *modules, uint32_t number);
 char *modules_name_global(const struct modules *modules, uint32_t process, uint32_t ancestor,
 			  uint64_t address);
 
-// Gives each of the catalog's functions its file and line.
+// Gives each of the catalog's functions its file and line, and generated ones their late names.
 void modules_find_sources(const struct modules *modules);
 
 // Whether the program has functions of its own that have no hooks.

@@ -208,6 +208,25 @@ static enum site_action action_of(const struct site *site, const struct piece *p
 	}
 }
 
+// Those of one name are one function. One with no name yet is recorded only if --only chooses it.
+static uint32_t generated_function(struct sites *sites, uint32_t map, struct code_place code,
+				   uint64_t map_size)
+{
+	struct generated_code *generated = &sites->modules.generated;
+	CLEANUP(free_memory) char *name = generated_name(generated, map, code.address, map_size);
+	CLEANUP(free_memory) char *address = format_text("0x%016lx", code.address);
+	CLEANUP(free_memory)
+	char *key = name ? format_text("generated %s", name)
+			 : format_text("nameless %u %s %lu", map, address, map_size);
+	size_t known = sites->rules.count;
+	uint32_t function = function_of_key(sites, key, name ?: address, code);
+	if (!name && function == known) {
+		sites->rules.items[function].is_recorded &= sites->config->only.count > 0;
+		ARRAY_ADD(generated->nameless, { function, map, map_size });
+	}
+	return function;
+}
+
 static struct site_meaning resolve(struct sites *sites, const struct site *site)
 {
 	uint64_t address = site->key & ~SITE_FLAGS;
@@ -215,6 +234,11 @@ static struct site_meaning resolve(struct sites *sites, const struct site *site)
 		return (struct site_meaning){ site->kind == SITE_EXIT ? ACTION_EXIT
 								      : ACTION_IGNORE };
 	struct code_place code = modules_locate(&sites->modules, site->module, address);
+	uint32_t map;
+	if (generated_find_map(&sites->modules.generated, site->module, &map))
+		return (struct site_meaning){
+			action_of(site, NULL), generated_function(sites, map, code, site->function)
+		};
 	if ((site->kind == SITE_ENTER || site->kind == SITE_HOOK_ENTER) && code.piece)
 		sites->modules.files.items[code.module].entry_hook = code.address;
 	if (site->kind == SITE_HOOK_ENTER)

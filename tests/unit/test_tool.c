@@ -62,23 +62,28 @@ static void cpp_and_both_rust_schemes_are_demangled(void **state)
 	assert_null(demangle_drop_parameters("(below main)"));
 }
 
-static void a_later_perf_map_line_wins(void **state)
+static void code_is_named_by_the_perf_map_as_it_was_then(void **state)
 {
 	static const char text[] =
-		"1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n3000 8 last";
-	char path[] = "/tmp/everycall-perf-map-XXXXXX";
-	int fd = mkstemp(path);
-	assert_int_equal(write(fd, text, strlen(text)), strlen(text));
-	close(fd);
-	struct perf_map map;
-	perf_map_read(path, &map);
+		"1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n"
+		"4000 8 JS:~f a.js\n4008 8 JS:*f a.js\n4010 8 JS:~g a.js\n3000 8 last";
+	CLEANUP(perf_map_free) struct perf_map map = { getpid() };
+	CLEANUP(free_memory) char *path = format_text("/tmp/perf-%d.map", map.pid);
+	FILE *file = fopen(path, "w");
+	fputs(text, file);
+	fclose(file);
+	perf_map_update(&map);
 	unlink(path);
 
-	assert_string_equal(perf_map_find(&map, 0x1044)->name, "new one");
-	assert_string_equal(perf_map_find(&map, 0x1050)->name, "old");
-	assert_string_equal(perf_map_find(&map, 0x3007)->name, "last");
-	assert_null(perf_map_find(&map, 0x2000));
-	perf_map_free(&map);
+	assert_text(perf_map_name(&map, 0x1044, sizeof(text)), "new one");
+	assert_text(perf_map_name(&map, 0x1044, strlen("1000 100 old\r\n")), "old");
+	assert_text(perf_map_name(&map, 0x1044, 0), "old");
+	assert_text(perf_map_name(&map, 0x1050, sizeof(text)), "old");
+	assert_text(perf_map_name(&map, 0x3007, 0), "last");
+	assert_null(perf_map_name(&map, 0x2000, sizeof(text)));
+	assert_text(perf_map_name(&map, 0x4000, 0), "JS:f a.js");
+	assert_text(perf_map_name(&map, 0x4008, 0), "JS:f a.js");
+	assert_text(perf_map_name(&map, 0x4010, 0), "JS:~g a.js");
 }
 
 static void alike_costs_are_merged_and_written_in_order(void **state)
@@ -121,7 +126,7 @@ int main(void)
 		cmocka_unit_test(numbers_and_control_characters_are_spelled_out),
 		cmocka_unit_test(equal_names_get_equal_numbers),
 		cmocka_unit_test(cpp_and_both_rust_schemes_are_demangled),
-		cmocka_unit_test(a_later_perf_map_line_wins),
+		cmocka_unit_test(code_is_named_by_the_perf_map_as_it_was_then),
 		cmocka_unit_test(alike_costs_are_merged_and_written_in_order),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@
 #include "engine/linux/mappings.h"
 #include "engine/linux/memory_locks.h"
 #include "engine/linux/new_interfaces.h"
+#include "engine/linux/perf_map.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
 #include "engine/linux/seccomp.h"
@@ -66,6 +67,7 @@ static long perform_other(struct thread *thread, long number, const uint64_t arg
 	    proc_self_syscall(number, arguments, &result))
 		return result;
 	result = repeatable_syscall(thread, number, arguments, signals_pass_on);
+	perf_map_after_syscall(number, arguments, result);
 	return proc_self_after_syscall(number, arguments, result);
 }
 

@@ -1,0 +1,37 @@
+// Two generated functions follow each other at one address: `first`, of 10 instructions, is called
+// 100 times, and then `second`, of 20, 10 times. Prints the path of its perf map.
+//
+// With "rewrite" the page stays writable. "stale" and "foreign" spoil the map's age and owner.
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void generate(int map, char *code, int instructions, const char *name, int calls)
+{
+	memset(code, 0x90, instructions - 1);
+	code[instructions - 1] = 0xc3;
+	dprintf(map, "0x%lx ", (long)code);
+	dprintf(map, "%x %s\n", instructions, name);
+	while (calls--)
+		((void (*)(void))code)();
+}
+
+int main(int argc, char **argv)
+{
+	const char *way = argc > 1 ? argv[1] : "";
+	char path[64], *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sprintf(path, "/tmp/perf-%d.map", getpid());
+	puts(path);
+	int map = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+	for (int i = 0; !strcmp(way, "rewrite") && i < 20; i++)
+		generate(map, code + 64, 1, "other", 1);
+	generate(map, code, 10, "first", 100);
+	generate(map, code, 20, "second", 10);
+	if (!strcmp(way, "stale"))
+		return futimens(map, (struct timespec[2]){ { 1 }, { 1 } });
+	return strcmp(way, "foreign") ? 0 : fchown(map, 12345, -1);
+}
