@@ -58,7 +58,8 @@ static void arrive_at_exit(struct thread *thread, const struct exit *exit)
 		return;
 	}
 	exits_undo_registers(exit, &thread->cpu, thread->slot);
-	if (exit->kind == EXIT_HASHED_JUMP || exit->kind == EXIT_RETURN)
+	if (exit->kind == EXIT_HASHED_JUMP || exit->kind == EXIT_SWITCH ||
+	    exit->kind == EXIT_RETURN)
 		probe_undo_edge(thread->slot, exit->fragment, exit->position + 1, exit->counter);
 	stand_at(thread, exit->fragment, exit->position);
 	if (exit->kind != EXIT_CONTINUE && exit->kind != EXIT_STALE)

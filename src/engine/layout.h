@@ -47,4 +47,6 @@
 // number for its own restarts, and never returns it.
 #define SYSCALL_RESTART (-512)
 
+// Offsets in struct cpu.
+#define CPU_STACK 32
 #define CPU_FLAGS 128

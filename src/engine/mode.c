@@ -7,11 +7,6 @@ struct mode mode;
 
 _Static_assert(offsetof(struct mode, hot_mask) == MODE_HOT_MASK, "assembly offset");
 
-bool mode_keeps_stacks(void)
-{
-	return session->settings.most_stacks;
-}
-
 // The second tier has none of the probes that must see every branch.
 static void choose_tiers(void)
 {

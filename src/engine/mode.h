@@ -9,6 +9,8 @@
 #define MODE_HOT_MASK 8 // An offset, for assembly.
 
 #ifndef __ASSEMBLER__
+#include "engine/collector.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -42,7 +44,10 @@ static inline bool mode_inlines(void)
 }
 
 // Every call then has a frame, and the probes must see each change of the top frame.
-bool mode_keeps_stacks(void);
+static inline bool mode_keeps_stacks(void)
+{
+	return session->settings.most_stacks;
+}
 
 static inline bool mode_traces(void)
 {

@@ -28,10 +28,11 @@ void probe_thread_left(struct slot *slot, uint32_t fragment, uint32_t position);
 // After the second, if that was at the end of the fragment, once all open calls have frames.
 void probe_fragment_ended(struct slot *slot, uint32_t fragment);
 
-// The engine opens a frame, closes one with no return to its landing, or undoes that closing.
-void probe_frame_opened(struct slot *slot, struct frame *frame);
-void probe_frame_closed(struct slot *slot, const struct frame *frame);
-void probe_frame_reopened(struct slot *slot, struct frame *frame);
+void probe_frame_opened(struct slot *slot, struct frame *frame); // By the engine.
+// The engine closes frames with no return to their landings, or undoes that. These move the slot's
+// top to under the given frame, and to it.
+void probe_frames_closed(struct slot *slot, const struct frame *lowest);
+void probe_frames_reopened(struct slot *slot, const struct frame *highest);
 
 // The first needs no lock. The position is that of the system call, which the thread has left.
 void probe_syscall_begins(struct thread *thread);

@@ -155,6 +155,7 @@ struct thread *thread_create(bool shares_process, uint32_t process, const char *
 	thread->caught_count = 0;
 	thread->stack_loaded = thread->has_waiting_mask = thread->stepping = false;
 	thread->syscall_start = 0;
+	thread->coroutine = NULL;
 	thread->lent_end = 0;
 	thread->probed_address = thread->slot->ring = 0;
 	probe_reset_simulators(thread->slot);

@@ -50,7 +50,8 @@ struct thread {
 	struct frame *guard;	   // A page of the shadow stack that must not be written.
 	struct frame *other_guard; // That of the slot which is not in use.
 	size_t compacted_depth;
-	uint64_t slot_size; // From the slot's address up.
+	struct parked_stack *coroutine; // Its stack, if the parking keeps a place for that.
+	uint64_t slot_size;		// From the slot's address up.
 	uint32_t slot_index;
 	int pid, tid;
 	int64_t total_at_start;

@@ -4,8 +4,10 @@
 #include "engine/collector.h"
 #include "engine/linux/signals.h"
 #include "engine/probe.h"
+#include "engine/stack/coroutine.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
+#include "engine/stack/shortcut.h"
 #include "runtime/lock.h"
 #include "runtime/memory.h"
 
@@ -20,10 +22,15 @@ struct lock *world_mutex(void)
 	return &lock;
 }
 
-void world_lock(void)
+bool world_try_lock(void)
 {
 	uint32_t state = LOCK_FREE;
-	if (atomic_compare_exchange_strong(&lock.state, &state, LOCK_HELD))
+	return atomic_compare_exchange_strong(&lock.state, &state, LOCK_HELD);
+}
+
+void world_lock(void)
+{
+	if (world_try_lock())
 		return;
 	contenders++;
 	lock_acquire(&lock);
@@ -107,6 +114,8 @@ void world_flush(void)
 		probe_clear_slot(threads[i]->counted_slot);
 	probe_forget_code();
 	frames_forget_arcs();
+	coroutine_forget_arcs();
+	shortcut_forget();
 	cache_empty();
 
 	for (uint32_t i = 0; i < slots; i++) {

@@ -7,6 +7,7 @@
 #include "engine/thread.h"
 
 void world_lock(void);
+bool world_try_lock(void); // The only way for a running thread.
 void world_unlock(void);
 struct lock *world_mutex(void); // For the ends of threads and processes.
 bool world_is_wanted(void);	// Whether any thread waits for the lock.

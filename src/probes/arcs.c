@@ -2,6 +2,7 @@
 //
 // A frame notes the running total, and its closing adds the growth and one call to the arc. Calls
 // that are still open are in no counter: the collector finds them on the shadow stack.
+#include "engine/cache/cache.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/probe.h"
@@ -39,50 +40,80 @@ void probe_emit_frame_closed(struct operand frame)
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);	 // vmovdqa gs:[arcs+rcx], xmm14
 }
 
-static void start_frame(struct slot *slot, struct frame *frame, bool is_new_call)
+// Whether other probes keep totals for each frame.
+static bool has_followers(void)
+{
+	return simulation_is_wanted(&session->settings.simulation) || mode_keeps_stacks();
+}
+
+static void start_frame(struct slot *slot, struct frame *frame)
 {
 	frame->start = mode_traces() ? timeline_mark(session->arcs[frame_arc(frame)].callee)
 				     : slot->total.sum;
-	totals_frame_opened(slot, frame);
-	call_stacks_frame_opened(slot, frame, is_new_call);
 }
 
 void probe_frame_opened(struct slot *slot, struct frame *frame)
 {
-	start_frame(slot, frame, true);
-}
-
-void probe_frame_closed(struct slot *slot, const struct frame *frame)
-{
-	const struct arc *arc = &session->arcs[frame_arc(frame)];
-	int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
-	call_stacks_frame_closed(slot, frame);
-	totals_frame_closed(slot, frame);
-	if (!arc->caller) {
-		// A signal handler is in nobody's inclusive cost.
-		slot->total.sum -= cost;
-		slot->hidden += cost;
-		return;
+	start_frame(slot, frame);
+	if (has_followers()) {
+		totals_frame_opened(slot, frame);
+		call_stacks_frame_opened(slot, frame, true);
 	}
-	struct counter *counter = &slot_arc_counters(slot)[frame_counter(frame)];
-	counter->sum += cost * calls;
-	counter->count += calls;
-	slot->total.sum += arc->pending * calls;
-	totals_add_pending(slot, arc->fragment, arc->position, calls);
-	if (arc->fragment)
-		flow_count_departures(slot, arc->fragment, arc->position, calls);
 }
 
-void probe_frame_reopened(struct slot *slot, struct frame *frame)
+// The frame's calls leave the fragment that made them; or come back to it, if they are negative.
+static inline void depart(struct slot *slot, const struct frame *frame, const struct arc *arc,
+			  int64_t calls)
 {
-	const struct arc *arc = &session->arcs[frame_arc(frame)];
-	int64_t calls = frame_calls(frame);
-	if (arc->caller)
-		slot_arc_counters(slot)[frame_counter(frame)].count -= calls;
-	slot->total.sum -= arc->pending * calls;
-	totals_add_pending(slot, arc->fragment, arc->position, -calls);
-	if (arc->fragment)
-		flow_count_departures(slot, arc->fragment, arc->position, -calls);
-	frame->key &= ~FRAME_HAS_PATH; // It may have other frames under it now.
-	start_frame(slot, frame, false);
+	slot_arc_counters(slot)[frame_counter(frame)].count += calls;
+	if (!arc->fragment)
+		return;
+	int32_t *offset = &cache_call_record(frame_arc(frame))->departures_offset;
+	if (!*offset) {
+		struct edge edge = { .source = arc->fragment, .position = arc->position };
+		*offset = (int32_t)((char *)flow_counter(slot, edge) - (char *)slot);
+	}
+	((struct counter *)((char *)slot + *offset))->count += calls;
+	slot->total.sum += arc->pending * calls;
+}
+
+void probe_frames_closed(struct slot *slot, const struct frame *lowest)
+{
+	bool is_followed = has_followers();
+	for (const struct frame *frame = (struct frame *)slot->top; frame >= lowest; frame--) {
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
+		slot->top = (uint64_t)(frame - 1);
+		if (is_followed) {
+			call_stacks_frame_closed(slot, frame);
+			totals_frame_closed(slot, frame);
+			totals_add_pending(slot, arc->fragment, arc->position, calls);
+		}
+		if (arc->caller) {
+			slot_arc_counters(slot)[frame_counter(frame)].sum += cost * calls;
+			depart(slot, frame, arc, calls);
+		} else { // A signal handler is in nobody's inclusive cost.
+			slot->total.sum -= cost;
+			slot->hidden += cost;
+		}
+	}
+}
+
+void probe_frames_reopened(struct slot *slot, const struct frame *highest)
+{
+	bool is_followed = has_followers();
+	for (struct frame *frame = (struct frame *)slot->top + 1; frame <= highest; frame++) {
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		int64_t calls = frame_calls(frame);
+		if (arc->caller)
+			depart(slot, frame, arc, -calls);
+		start_frame(slot, frame);
+		if (is_followed) {
+			frame->key &= ~FRAME_HAS_PATH; // It may have other frames under it now.
+			totals_add_pending(slot, arc->fragment, arc->position, -calls);
+			totals_frame_opened(slot, frame);
+			call_stacks_frame_opened(slot, frame, false);
+		}
+		slot->top = (uint64_t)frame;
+	}
 }

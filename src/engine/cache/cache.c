@@ -7,6 +7,7 @@
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/stack/inlined.h"
+#include "engine/stack/shortcut.h"
 #include "engine/world.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/exits.h"
@@ -42,6 +43,12 @@ struct thunk {
 	uint32_t next;
 };
 
+// It has the index of its arc.
+struct call_link {
+	uint64_t target;
+	uint32_t next; // Among those that return to one fragment.
+};
+
 struct constants {
 	const char *trampolines[32];
 	struct counter nested;
@@ -65,7 +72,7 @@ uint32_t cache_epoch;
 static uint8_t *cold_code; // It grows down towards the stubs.
 static uint32_t exit_count, lookup_count;
 static uint64_t steps_since_empty;
-static uint64_t *call_targets; // For each arc.
+static struct call_link *call_links;
 static char *notes;
 static uint32_t notes_size;
 static struct map by_address; // (address, version) to fragment.
@@ -130,7 +137,7 @@ void cache_start(void)
 	exits = pages_map(MAX_EXITS * sizeof(*exits));
 	prefer_huge_pages((uint64_t)exits + HUGE_PAGE_SIZE, (uint64_t)(exits + MAX_EXITS));
 
-	call_targets = pages_map(MAX_ARCS * sizeof(*call_targets));
+	call_links = pages_map(MAX_ARCS * sizeof(*call_links));
 	notes = pages_map(NOTES_SIZE);
 	guards_start();
 	call_graph_start();
@@ -154,7 +161,7 @@ SAVED_STATE
 	saved_bytes(cold_code, emit_cursor - cold_code);
 	SAVED_ROWS(lookup_table, LOOKUP_SPAN + lookup_count);
 	SAVED_ROWS(call_records, session->count.arcs);
-	SAVED_ROWS(call_targets, session->count.arcs);
+	SAVED_ROWS(call_links, session->count.arcs);
 	SAVED_ROWS(translations, session->count.fragments);
 	SAVED_ROWS(exits, exit_count);
 	SAVED_ROWS(notes, notes_size);
@@ -289,7 +296,7 @@ static void unlink_fragment(struct translation *translation)
 		thunk_disable(thunk->code);
 		note = thunk->next;
 	}
-	for (uint32_t arc = translation->first_arc; arc; arc = call_records[arc].next)
+	for (uint32_t arc = translation->first_arc; arc; arc = call_links[arc].next)
 		call_records[arc].landing = trampoline_landing_lost;
 }
 
@@ -315,6 +322,7 @@ static bool invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
 		if (address < end && address + translation->size > start) {
 			has_killed_follower |= translation->follows && !translation->dead;
 			cache_kill(*link);
+			shortcut_forget();
 			// Another function may take the address.
 			if (session->fragments[*link].inlined)
 				inlined_retire(session->fragments[*link].inlined);
@@ -436,26 +444,21 @@ void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 	patch_branch(cache_patch_point(exit), code);
 }
 
-struct call_record *cache_call_record(uint32_t arc)
-{
-	return &call_records[arc];
-}
-
 void cache_set_call_target(uint32_t arc, uint64_t address)
 {
-	call_targets[arc] = address;
+	call_links[arc].target = address;
 }
 
 uint64_t cache_call_target(uint32_t arc)
 {
-	return call_targets[arc];
+	return call_links[arc].target;
 }
 
 void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment)
 {
 	if (translations[fragment].dead)
 		return;
-	call_records[arc].next = translations[fragment].first_arc;
+	call_links[arc].next = translations[fragment].first_arc;
 	translations[fragment].first_arc = arc;
 	__atomic_store_n(&call_records[arc].landing, landing, __ATOMIC_RELEASE);
 }

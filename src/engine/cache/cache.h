@@ -3,6 +3,7 @@
 #pragma once
 
 #include "channel/tables.h"
+#include "engine/layout.h"
 #include "engine/x86/emit.h"
 
 #include <stddef.h>
@@ -93,7 +94,7 @@ struct exit {
 	uint32_t next; // Among those linked to one fragment.
 	union {
 		uint32_t arc;	  // EXIT_CALL.
-		uint32_t counter; // EXIT_HASHED_JUMP and EXIT_RETURN, which count before they miss.
+		uint32_t counter; // EXIT_HASHED_JUMP, EXIT_SWITCH and EXIT_RETURN count first.
 	};
 	union {
 		uint32_t linked; // A direct exit: the fragment that it was last linked to.
@@ -112,8 +113,9 @@ struct call_record {
 	uint64_t return_address;
 	uint64_t arc_offset;
 	const void *landing;
-	uint32_t idle_offset; // Of the callee's flag in the slot.
-	uint32_t next;	      // Among those that return to one fragment.
+	uint32_t idle_offset;	   // Of the callee's flag in the slot.
+	int32_t departures_offset; // Of the counter for calls that do not return; 0 until one has
+				   // not.
 };
 
 extern struct translation *translations;
@@ -160,7 +162,12 @@ void cache_link(uint32_t exit, const void *code, uint32_t fragment);
 uint32_t cache_new_arc(struct arc arc);
 uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee); // One that returns past the exit.
 void cache_set_callee(uint32_t arc, uint32_t scope);
-struct call_record *cache_call_record(uint32_t arc);
+
+static inline struct call_record *cache_call_record(uint32_t arc)
+{
+	return (struct call_record *)CALL_RECORDS + arc;
+}
+
 // Where the calls of an arc that has been linked go.
 void cache_set_call_target(uint32_t arc, uint64_t address);
 uint64_t cache_call_target(uint32_t arc);

@@ -9,7 +9,7 @@
 #include "runtime/map.h"
 
 // These bound the growth of the code.
-#define LEAST_WEIGHT_INLINED (FULL_WEIGHT * 25 / 100)
+#define LEAST_WEIGHT_INLINED (FULL_WEIGHT / 4)
 #define MOST_OPEN_CALLS 8
 #define MOST_RECURSIVE_CALLS 3
 #define MOST_DISPATCHED_CALLS 2
@@ -18,7 +18,11 @@
 // A frame costs next to nothing beside a call of so many instructions.
 #define LONGEST_CALL 2000
 
-#define MOST_FAILURES 4
+// A function is inlined no more once its call has cost so many expansions. One that the inlined
+// code itself causes will come back, and counts for many.
+#define MOST_EXPANSIONS 256
+#define EXPANSIONS_OF_FAILURE 64
+
 #define LEAST_SAMPLES 8
 
 static struct map refused; // The scopes of functions whose inlined calls kept failing.
@@ -114,8 +118,9 @@ void promotion_note_return(const struct slot *slot, uint32_t counter)
 	const struct arc *arc = &session->arcs[counter / 2];
 	struct counter calls = slot_arc_counters(slot)[counter];
 	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + hot_size / GROWTH_STEP);
-	if (!mode_inlines() || is_eager() || calls.count < needed ||
-	    (mode_counts() && calls.sum / LONGEST_CALL > calls.count))
+	// The costs of nested calls overlap, and so say nothing about their length.
+	bool is_long = mode_counts() && counter % 2 == 0 && calls.sum / LONGEST_CALL > calls.count;
+	if (!mode_inlines() || is_eager() || calls.count < needed || is_long)
 		return;
 	struct code_address target = code_address_of(cache_call_target(counter / 2));
 	if (promote(arc->fragment, arc->position - 1, arc->callee, &target))
@@ -129,14 +134,25 @@ bool promotion_at_once(uint32_t index, uint32_t callee, const struct code_addres
 	       promote(exit->fragment, exit->position, callee, target);
 }
 
-void promotion_note_failure(uint32_t fragment)
+static void add_expansions(uint32_t arc, unsigned count)
 {
-	uint32_t arc = session->fragments[fragment].inlined;
 	struct inlined_call *call = inlined_call(arc);
-	if (!arc || call->is_retired || ++call->failures < MOST_FAILURES)
+	if (call->is_retired || (call->expansions += count) < MOST_EXPANSIONS)
 		return;
 	map_put(&refused, call->entry, code_address_of(call->entry).object, 1);
 	inlined_retire(arc);
+}
+
+void promotion_note_failure(uint32_t fragment)
+{
+	if (session->fragments[fragment].inlined)
+		add_expansions(session->fragments[fragment].inlined, EXPANSIONS_OF_FAILURE);
+}
+
+void promotion_note_obstacle(uint32_t arc)
+{
+	for (; arc; arc = inlined_call(arc)->caller.inlined)
+		add_expansions(arc, 1);
 }
 
 uint64_t promotion_target_of(uint64_t site)

@@ -32,6 +32,8 @@ bool promotion_allows_inlining(const struct version *caller, uint64_t site, uint
 
 // The fragment's inlined call must be expanded for the thread to go on.
 void promotion_note_failure(uint32_t fragment);
+// The inlined call, and those around it, have stood in the way of a shortcut.
+void promotion_note_obstacle(uint32_t arc);
 
 // The one function that an indirect branch has called, MANY_TARGETS, or 0 if it has called none.
 uint64_t promotion_target_of(uint64_t site);

@@ -28,26 +28,6 @@ SAVED_STATE
 	saved_map(&loose_arcs);
 }
 
-struct frame *frames_top(const struct thread *thread)
-{
-	return (struct frame *)thread->slot->top;
-}
-
-const struct arc *frame_row(const struct frame *frame)
-{
-	return &session->arcs[frame_arc(frame)];
-}
-
-uint32_t frame_context(const struct frame *frame)
-{
-	return context_of(frame_row(frame)->callee, frame_counter(frame) % 2);
-}
-
-bool frame_holds_stack(const struct frame *frame)
-{
-	return !(frame->key & NO_RETURN) || !frame_row(frame)->caller;
-}
-
 static uint8_t *idle_flag(const struct thread *thread, uint32_t scope)
 {
 	return (uint8_t *)thread->slot + SLOT_IDLE + session->scopes[scope].function;
@@ -58,16 +38,15 @@ uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 	return context_of(scope, !*idle_flag(thread, scope) && scope_has_levels(scope));
 }
 
-void frames_mark_idle(const struct thread *thread, uint32_t scope)
+void frames_set_idle(const struct thread *thread, uint32_t scope, bool is_idle)
 {
-	*idle_flag(thread, scope) = true;
+	*idle_flag(thread, scope) = is_idle;
 }
 
 static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
 {
-	uint32_t context = frame_context(frame);
-	if (!context_is_nested(context))
-		*idle_flag(thread, context_scope(context)) = idle;
+	if (frame_counter(frame) % 2 == 0)
+		((uint8_t *)thread->slot)[cache_call_record(frame_arc(frame))->idle_offset] = idle;
 }
 
 static void set_idle_under_root(const struct thread *thread, const struct frame *root, bool idle)
@@ -117,12 +96,17 @@ void frames_place_guard(struct thread *thread)
 	move_guard(thread, slot_depth(thread->slot));
 }
 
+static void pass_guard(struct thread *thread, size_t depth)
+{
+	move_guard(thread, depth);
+	thread->slot->attention |= ATTENTION_FRAMES;
+}
+
 bool frames_pass_guard(struct thread *thread, uint64_t address)
 {
 	if (address - (uint64_t)thread->guard >= PAGE_SIZE)
 		return false;
-	frames_place_guard(thread);
-	thread->slot->attention |= ATTENTION_FRAMES;
+	pass_guard(thread, slot_depth(thread->slot));
 	return true;
 }
 
@@ -174,27 +158,27 @@ void frames_open_root(struct thread *thread, uint32_t scope)
 void frames_close_from(struct thread *thread, size_t index)
 {
 	INVARIANT(index <= slot_depth(thread->slot));
-	const struct frame *lowest = slot_frames(thread->slot) + index;
+	const struct frame *bottom = slot_frames(thread->slot), *lowest = bottom + index;
 	for (const struct frame *frame = frames_top(thread); frame >= lowest; frame--) {
-		thread->slot->top = (uint64_t)(frame - 1);
-		probe_frame_closed(thread->slot, frame);
 		set_idle(thread, frame, true);
-		if (!frame_row(frame)->caller)
+		if (frame->key & NO_RETURN && frame > bottom && !frame_row(frame)->caller)
 			set_idle_under_root(thread, frame, false);
 	}
+	probe_frames_closed(thread->slot, lowest);
 }
 
 void frames_reopen(struct thread *thread, const struct frame *frames, size_t count)
 {
-	for (size_t i = 0; i < count; i++) {
-		struct frame *frame = next_frame(thread);
-		*frame = frames[i];
-		if (!frame_row(frame)->caller)
+	struct frame *bottom = slot_frames(thread->slot), *frame = frames_top(thread) + 1;
+	if (thread->guard && frame + count > thread->guard)
+		pass_guard(thread, frame + count - bottom);
+	for (; count--; frame++) {
+		*frame = *frames++;
+		if (frame->key & NO_RETURN && frame > bottom && !frame_row(frame)->caller)
 			set_idle_under_root(thread, frame, true);
 		set_idle(thread, frame, false);
-		probe_frame_reopened(thread->slot, frame);
-		thread->slot->top = (uint64_t)frame;
 	}
+	probe_frames_reopened(thread->slot, frame - 1);
 }
 
 static void set_arc(struct frame *frame, uint32_t arc)

@@ -5,19 +5,49 @@
 #pragma once
 
 #include "channel/tables.h"
+#include "engine/collector.h"
 #include "engine/thread.h"
 
-struct frame *frames_top(const struct thread *thread);
-const struct arc *frame_row(const struct frame *frame);
-uint32_t frame_context(const struct frame *frame);
+static inline struct frame *frames_top(const struct thread *thread)
+{
+	return (struct frame *)thread->slot->top;
+}
+
+static inline const struct arc *frame_row(const struct frame *frame)
+{
+	return &session->arcs[frame_arc(frame)];
+}
+
+static inline uint32_t frame_context(const struct frame *frame)
+{
+	return context_of(frame_row(frame)->callee, frame_counter(frame) % 2);
+}
 
 // True for roots and for calls that can still return: these mark a place on the program's stack.
-bool frame_holds_stack(const struct frame *frame);
+static inline bool frame_holds_stack(const struct frame *frame)
+{
+	return !(frame->key >> FRAME_NO_RETURN_BIT & 1) || !frame_row(frame)->caller;
+}
+
+// The newest of those.
+static inline const struct frame *frames_innermost(const struct thread *thread)
+{
+	const struct frame *frame = frames_top(thread);
+	while (!frame_holds_stack(frame))
+		frame--;
+	return frame;
+}
+
+// True for roots, and for calls that were made after the stack pointer was loaded.
+static inline bool frame_begins_stack(const struct frame *frame)
+{
+	return frame_row(frame)->switches_stack || !frame_row(frame)->caller;
+}
 
 // The context that a call to the scope would have now.
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope);
 
-void frames_mark_idle(const struct thread *thread, uint32_t scope);
+void frames_set_idle(const struct thread *thread, uint32_t scope, bool is_idle);
 
 // An arc of no fragment and no inlined call. Equal ones are shared.
 uint32_t frames_loose_arc(struct arc arc);

@@ -16,7 +16,7 @@ struct inlined_call {
 	struct version caller;	 // Before the call.
 	uint32_t context;
 	uint32_t first_site; // The fragments that make the call.
-	uint16_t failures;
+	uint16_t expansions; // See promotion.c.
 	bool is_tail_call, is_retired;
 };
 

@@ -2,6 +2,7 @@
 
 #include "engine/collector.h"
 #include "engine/probe.h"
+#include "engine/stack/coroutine.h"
 #include "engine/stack/inlined.h"
 
 void thread_leave(struct thread *thread)
@@ -18,6 +19,7 @@ void thread_leave(struct thread *thread)
 			cache_position(fragment, position)->flags & POSITION_STACK_LOADED;
 		slot->fragment = 0;
 	}
+	coroutine_dig_up(thread);
 	inlined_expand(thread, fragment, position);
 	if (fragment && position == session->fragments[fragment].length)
 		probe_fragment_ended(slot, fragment);

@@ -15,11 +15,6 @@ static struct map by_stack; // The place of a return address, to an id.
 static uintptr_t *table;
 static uint32_t table_size, table_used = 1, first_free;
 
-static size_t size_of(size_t depth)
-{
-	return sizeof(struct parked_stack) + depth * sizeof(struct frame);
-}
-
 static uint32_t take_id(void)
 {
 	uint32_t id = first_free;
@@ -39,13 +34,28 @@ static uint32_t take_id(void)
 	return table_used++;
 }
 
-static void drop_key(struct parked_stack *parked)
+void parking_end_burial(struct parked_stack *parked)
 {
-	if (--parked->keys)
-		return;
+	struct burial *burial = &parked->burial;
+	if (burial->depth)
+		block_free(burial->outermost, burial->depth * sizeof(*burial->outermost));
+	*burial = (struct burial){ 0 };
+}
+
+static void forget(struct parked_stack *parked)
+{
 	table[parked->id] = (uintptr_t)first_free << 1 | 1;
 	first_free = parked->id;
-	block_free(parked, size_of(parked->depth));
+	parking_end_burial(parked);
+	block_free(parked->frames, parked->capacity * sizeof(struct frame));
+	block_free(parked, sizeof(*parked));
+}
+
+static void take_key_from(struct parked_stack *parked)
+{
+	parked->has_lost_key = true;
+	if (!--parked->keys && !parked->is_running)
+		forget(parked);
 }
 
 // Visits the frames at which the stack may be resumed: the top ones, and those under a call that
@@ -54,14 +64,13 @@ static void for_resumable(struct parked_stack *parked,
 			  void (*visit)(struct parked_stack *parked, uint64_t stack))
 {
 	unsigned wanted = FRAMES_INDEXED;
-	for (size_t i = parked->depth; i--;) {
+	for (size_t i = parked->depth; i-- && (wanted || i >= parked->burial.depth);) {
 		const struct frame *frame = &parked->frames[i];
-		const struct arc *row = frame_row(frame);
 		if (wanted && frame_holds_stack(frame)) {
 			visit(parked, frame->stack);
 			wanted--;
 		}
-		if (row->switches_stack || !row->caller)
+		if (frame_begins_stack(frame))
 			wanted = FRAMES_INDEXED;
 	}
 }
@@ -72,7 +81,7 @@ static void claim(struct parked_stack *parked, uint64_t stack)
 	if (earlier == parked->id)
 		return;
 	if (earlier)
-		drop_key((struct parked_stack *)table[earlier]);
+		take_key_from((struct parked_stack *)table[earlier]);
 	map_put(&by_stack, stack, 0, parked->id);
 	parked->keys++;
 }
@@ -83,13 +92,65 @@ static void disclaim(struct parked_stack *parked, uint64_t stack)
 		map_remove(&by_stack, stack, 0);
 }
 
+static void make_room(struct parked_stack *parked, size_t kept, size_t depth)
+{
+	if (depth <= parked->capacity)
+		return;
+	size_t capacity = MAX(depth, 2 * parked->capacity);
+	struct frame *frames = block_allocate(capacity * sizeof(*frames));
+	if (parked->frames) {
+		memcpy(frames, parked->frames, kept * sizeof(*frames));
+		block_free(parked->frames, parked->capacity * sizeof(*frames));
+	}
+	parked->frames = frames;
+	parked->capacity = capacity;
+}
+
+static bool have_same_keys(const struct frame *a, const struct frame *b, size_t count)
+{
+	for (; count--; a++, b++)
+		if (a->stack != b->stack || frame_holds_stack(a) != frame_holds_stack(b) ||
+		    (a->arc != b->arc && frame_begins_stack(a) != frame_begins_stack(b)))
+			return false;
+	return true;
+}
+
+void parking_put_back(struct parked_stack *parked, size_t kept, const struct frame *frames,
+		      size_t count)
+{
+	bool keeps_keys = !parked->has_lost_key && parked->depth == kept + count &&
+			  have_same_keys(parked->frames + kept, frames, count);
+	if (!keeps_keys) {
+		for_resumable(parked, disclaim);
+		make_room(parked, kept, kept + count);
+	}
+	for (size_t i = 0; i < count; i++)
+		parked->frames[kept + i] = frames[i];
+	parked->depth = kept + count;
+	parked->is_running = parked->has_lost_key = false;
+	if (!keeps_keys) {
+		parked->keys = 0;
+		for_resumable(parked, claim);
+	}
+}
+
 void parking_add(const struct frame *frames, size_t depth)
 {
-	struct parked_stack *parked = block_allocate(size_of(depth));
-	*parked = (struct parked_stack){ .id = take_id(), .depth = depth };
+	struct parked_stack *parked = block_allocate(sizeof(*parked));
+	*parked = (struct parked_stack){ .id = take_id() };
 	table[parked->id] = (uintptr_t)parked;
-	memcpy(parked->frames, frames, depth * sizeof(*frames));
-	for_resumable(parked, claim);
+	parking_put_back(parked, 0, frames, depth);
+}
+
+void parking_add_other_stack(struct frame *frames, size_t count)
+{
+	for (size_t i = 1; i + 1 < count; i++) {
+		if (frame_row(&frames[i])->switches_stack) {
+			frames_make_root(&frames[i]);
+			parking_add(frames + i, count - i);
+			return;
+		}
+	}
 }
 
 struct parked_stack *parking_find(uint64_t stack, size_t *index)
@@ -98,7 +159,7 @@ struct parked_stack *parking_find(uint64_t stack, size_t *index)
 	if (!id)
 		return NULL;
 	struct parked_stack *parked = (struct parked_stack *)table[id];
-	for (*index = parked->depth; (*index)--;)
+	for (*index = parked->is_running ? 0 : parked->depth; (*index)--;)
 		if (parked->frames[*index].stack == stack &&
 		    frame_holds_stack(&parked->frames[*index]))
 			return parked;
@@ -108,15 +169,16 @@ struct parked_stack *parking_find(uint64_t stack, size_t *index)
 void parking_remove(struct parked_stack *parked)
 {
 	for_resumable(parked, disclaim);
-	parked->keys = 1;
-	drop_key(parked);
+	forget(parked);
 }
 
 void parking_renew_arcs(const struct arc *old_arcs)
 {
 	for (uint32_t id = 1; id < table_used; id++) {
 		struct parked_stack *parked = (struct parked_stack *)table[id];
-		if (!(table[id] & 1))
-			frames_renew_arcs(parked->frames, parked->depth, old_arcs);
+		if (table[id] & 1)
+			continue;
+		parking_end_burial(parked);
+		frames_renew_arcs(parked->frames, parked->depth, old_arcs);
 	}
 }

@@ -4,18 +4,43 @@
 #include "channel/slot.h"
 #include "channel/tables.h"
 
+#define FRAMES_UP_TO_LID 2 // The root stays under it.
+
+// The lowest frames of a stack, which one frame stands for while it runs: see coroutine.h.
+struct burial {
+	size_t depth; // 0 if there are none.
+	struct frame frames[FRAMES_UP_TO_LID];
+	uint32_t *outermost; // The scopes of those frames that keep their function busy.
+	size_t outermost_count;
+};
+
 struct parked_stack {
 	uint32_t id;
 	uint32_t keys; // How many addresses lead to it. With none left, it is forgotten.
-	size_t depth;
-	struct frame frames[];
+	bool has_lost_key;
+	bool is_running; // It keeps its keys, since it will mostly be parked at the same place
+			 // again.
+	struct frame *frames;
+	size_t depth, capacity;
+
+	struct burial burial;
+	size_t lasting; // So many frames have stayed open through its latest turns,
+	uint32_t turns; // and these were so many.
 };
 
 // Keeps a copy of closed frames, the first of which is a root.
 void parking_add(const struct frame *frames, size_t depth);
 
+// A jump has left these frames. If some of them lie on another stack, it may be resumed later.
+void parking_add_other_stack(struct frame *frames, size_t count);
+
+// Parks a running stack again. It keeps its lowest frames, and gets the given ones above them.
+void parking_put_back(struct parked_stack *parked, size_t kept, const struct frame *frames,
+		      size_t count);
+
 // The stack with a return address at this place, near its top, and that frame's index.
 struct parked_stack *parking_find(uint64_t stack, size_t *index);
 void parking_remove(struct parked_stack *parked);
 
+void parking_end_burial(struct parked_stack *parked);
 void parking_renew_arcs(const struct arc *old_arcs);

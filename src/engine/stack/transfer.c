@@ -5,8 +5,10 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/stack/coroutine.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
+#include "engine/stack/shortcut.h"
 #include "engine/timeline_probe.h"
 
 #define NOT_FOUND SIZE_MAX
@@ -31,15 +33,6 @@ static enum scope_kind kind_of(const struct frame *frame)
 	return session->scopes[frame_row(frame)->callee].kind;
 }
 
-// The newest frame that marks a place on the program's stack.
-static const struct frame *innermost(const struct thread *thread)
-{
-	const struct frame *frame = frames_top(thread);
-	while (!frame_holds_stack(frame))
-		frame--;
-	return frame;
-}
-
 uint32_t transfer_tail_callee(const struct thread *thread, const struct code_address *site,
 			      const struct code_address *target)
 {
@@ -58,11 +51,12 @@ bool transfer_needs_engine(const struct thread *thread)
 	uint64_t stack = cpu_stack(&thread->cpu);
 	if (kind_of(top) == SCOPE_RESOLVER)
 		return true;
-	return stack > top->stack && frame_row(innermost(thread))->caller &&
-	       stack > innermost(thread)->stack;
+	return stack > top->stack && frame_row(frames_innermost(thread))->caller &&
+	       stack > frames_innermost(thread)->stack;
 }
 
-static void jump_within_stack(const struct transfer *transfer)
+// Returns the arc of the tail call that the jump makes, or 0.
+static uint32_t jump_within_stack(const struct transfer *transfer)
 {
 	struct thread *thread = transfer->thread;
 	const struct frame *top = frames_top(thread);
@@ -76,38 +70,25 @@ static void jump_within_stack(const struct transfer *transfer)
 	}
 	uint32_t context = frame_context(top);
 	if (!jump_is_call(context, &site, &transfer->target))
-		return;
-	frames_open(thread,
-		    frames_loose_arc((struct arc){
-			    .site = site.address,
-			    .caller = context,
-			    .callee = transfer_tail_callee(thread, &site, &transfer->target),
-			    .site_object = site.object }));
+		return 0;
+	uint32_t arc = frames_loose_arc(
+		(struct arc){ .site = site.address,
+			      .caller = context,
+			      .callee = transfer_tail_callee(thread, &site, &transfer->target),
+			      .site_object = site.object });
+	frames_open(thread, arc);
+	return arc;
 }
 
 // Closes the frames from the index up. Those that lie on another stack may be resumed later.
-static void leave_frames(const struct transfer *transfer, size_t index)
+static void leave_frames(struct thread *thread, size_t index)
 {
-	struct frame *frames = transfer->frames;
-	size_t depth = slot_depth(transfer->thread->slot);
-	frames_close_from(transfer->thread, index);
-	probe_frames_left(transfer->thread, frames + index, depth - index);
-	collection_note_left(transfer->thread, frames + index, depth - index);
-	for (size_t i = index + 1; i + 1 < depth; i++) {
-		const struct arc *row = frame_row(&frames[i]);
-		if (row->switches_stack) {
-			frames_make_root(&frames[i]);
-			parking_add(frames + i, depth - i);
-			return;
-		}
-	}
-}
-
-static void park_all(const struct transfer *transfer)
-{
-	size_t depth = slot_depth(transfer->thread->slot);
-	frames_close_from(transfer->thread, 0);
-	parking_add(transfer->frames, depth);
+	struct frame *frames = slot_frames(thread->slot) + index;
+	size_t count = slot_depth(thread->slot) - index;
+	frames_close_from(thread, index);
+	probe_frames_left(thread, frames, count);
+	collection_note_left(thread, frames, count);
+	parking_add_other_stack(frames, count);
 }
 
 // Whether going to the target can mean that the frame's call has ended.
@@ -135,11 +116,9 @@ static size_t find_by_stack(const struct transfer *transfer)
 
 static void resume(const struct transfer *transfer, struct parked_stack *parked)
 {
-	// Parking may push another stack out, which must not be this one.
-	parked->keys++;
-	park_all(transfer);
-	frames_reopen(transfer->thread, parked->frames, parked->depth);
-	parking_remove(parked);
+	parking_end_burial(parked);
+	coroutine_switch(transfer->thread, parked, parked->depth);
+	coroutine_dig_up(transfer->thread);
 }
 
 static size_t find_parked(const struct transfer *transfer)
@@ -245,12 +224,17 @@ static void begin_stack(const struct transfer *transfer)
 // Ends the call of a frame that is not a root.
 static void end_call(struct transfer *transfer, size_t index)
 {
-	const struct arc *row = frame_row(&transfer->frames[index]);
-	leave_frames(transfer, index);
-	if (row->return_address != transfer->target.address) {
-		transfer->site = code_address_of(row->site);
-		jump_within_stack(transfer);
-	}
+	struct frame frame = transfer->frames[index];
+	const struct arc *row = frame_row(&frame);
+	leave_frames(transfer->thread, index);
+	if (row->return_address == transfer->target.address)
+		return;
+	const struct frame *caller = frames_top(transfer->thread);
+	bool can_repeat = kind_of(caller) == SCOPE_FUNCTION && frame_context(caller) == row->caller;
+	transfer->site = code_address_of(row->site);
+	struct shortcut shortcut = { jump_within_stack(transfer), may_end(transfer, &frame) };
+	if (can_repeat)
+		shortcut_add(frame_arc(&frame), transfer->target.address, shortcut);
 }
 
 // Returns whether the transfer stayed in the top frame.
@@ -267,12 +251,12 @@ static bool follow(struct transfer *transfer)
 		if (frame_row(&transfer->frames[index])->caller)
 			end_call(transfer, index);
 		else
-			leave_frames(transfer, index); // A jump out of a signal handler.
+			leave_frames(transfer->thread, index); // A jump out of a signal handler.
 		return false;
 	}
 	if (resume_inside_top_frame(transfer))
 		return false;
-	if (stays_in_frame(transfer, innermost(transfer->thread))) {
+	if (stays_in_frame(transfer, frames_innermost(transfer->thread))) {
 		jump_within_stack(transfer);
 		// If this was a switch within the switching function after all, its return will
 		// tell.
@@ -280,15 +264,28 @@ static bool follow(struct transfer *transfer)
 			transfer->stack_loaded && transfer->target.function;
 		return true;
 	}
-	park_all(transfer);
+	coroutine_park(transfer->thread);
 	begin_stack(transfer);
 	return false;
 }
 
+// Searches walk over tail calls, which must not pile up.
+static bool needs_compacting(const struct thread *thread)
+{
+	return slot_depth(thread->slot) > 2 * thread->compacted_depth + FRAMES_WORTH_COMPACTING;
+}
+
+bool transfer_is_ordinary(const struct thread *thread, bool is_return)
+{
+	const struct frame *own = frames_innermost(thread);
+	uint64_t stack = cpu_stack(&thread->cpu);
+	return frame_row(own)->caller && !needs_compacting(thread) &&
+	       (is_return || (frames_top(thread)->stack != stack && own->stack != stack));
+}
+
 static struct transfer begin(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
 {
-	// Searches walk over tail calls, which must not pile up.
-	if (slot_depth(thread->slot) > 2 * thread->compacted_depth + FRAMES_WORTH_COMPACTING)
+	if (needs_compacting(thread))
 		frames_compact(thread);
 	struct transfer transfer = {
 		.thread = thread,
@@ -308,7 +305,7 @@ bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
 {
 	struct transfer transfer = begin(thread, site, target, 0);
 	if (frames_top(thread)->stack != transfer.stack &&
-	    innermost(thread)->stack != transfer.stack)
+	    frames_innermost(thread)->stack != transfer.stack)
 		return follow(&transfer);
 	jump_within_stack(&transfer);
 	return true;
@@ -317,7 +314,7 @@ bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
 void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped)
 {
 	struct transfer transfer = begin(thread, site, target, popped);
-	const struct frame *own = innermost(thread);
+	const struct frame *own = frames_innermost(thread);
 	size_t index = own - transfer.frames;
 	bool is_root = !frame_row(own)->caller;
 	// A root's return leads to a caller that was never seen, which is the root from now on.
@@ -368,6 +365,6 @@ bool transfer_leave_handler(struct thread *thread, uint64_t stack)
 			return false;
 		resume(&transfer, parked);
 	}
-	leave_frames(&transfer, index);
+	leave_frames(thread, index);
 	return true;
 }

@@ -11,6 +11,10 @@
 bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target);
 void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint64_t popped);
 
+// Whether the transfer that the thread is about to make depends only on which frame has its return
+// address just under the new stack pointer, if any has.
+bool transfer_is_ordinary(const struct thread *thread, bool is_return);
+
 // A signal handler has pushed a return address and moved the thread to a function.
 void transfer_injected_call(struct thread *thread, uint64_t return_address, uint64_t target);
 

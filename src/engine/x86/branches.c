@@ -8,8 +8,10 @@
 #include "engine/layout.h"
 #include "engine/mode.h"
 #include "engine/x86/calls.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -211,6 +213,19 @@ void branch_emit_lookup(uint32_t exit, unsigned extension)
 	branch_emit_scratch_lookup(exit, extension);
 }
 
+static uint32_t new_counted_exit(const struct builder *builder, enum exit_kind kind)
+{
+	uint32_t exit = branch_new_exit(builder, kind, 0);
+	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
+	return exit;
+}
+
+static void emit_switch(const struct builder *builder)
+{
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), new_counted_exit(builder, EXIT_SWITCH));
+	exits_emit_jump_to(trampoline_lookup_miss);
+}
+
 // Enters the engine only if the stack pointer has left the top frame.
 static void emit_switch_test(const struct builder *builder)
 {
@@ -225,8 +240,7 @@ static void emit_switch_test(const struct builder *builder)
 	emit_u32(OWN_STACK_BELOW);
 	uint8_t *is_own = emit_short_jump(JB_SHORT);
 	emit_restore_flags();
-	emit_unspill(0, RCX);
-	branch_to_engine(builder, EXIT_SWITCH);
+	emit_switch(builder);
 	emit_short_target(is_own);
 	emit_restore_flags();
 }
@@ -234,14 +248,12 @@ static void emit_switch_test(const struct builder *builder)
 static void emit_indirect_jump(const struct builder *builder)
 {
 	if (builder->version.stack_loaded && !map_get(&use_lookup, builder->address, 0)) {
-		branch_to_engine(builder, EXIT_SWITCH);
+		emit_switch(builder);
 		return;
 	}
 	if (builder->version.stack_loaded)
 		emit_switch_test(builder);
-	uint32_t exit = branch_new_exit(builder, EXIT_HASHED_JUMP, 0);
-	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
-	branch_emit_scratch_lookup(exit, FF_JMP);
+	branch_emit_scratch_lookup(new_counted_exit(builder, EXIT_HASHED_JUMP), FF_JMP);
 }
 
 static void emit_indirect_call(const struct builder *builder)

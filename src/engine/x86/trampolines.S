@@ -11,6 +11,8 @@
 	.section .note.GNU-stack, "", @progbits
 	.text
 
+#define FLAGS_UNFIT_FOR_C 0x40400 // Alignment check and direction.
+
 .macro GLOBAL name
 	.globl \name
 	.hidden \name
@@ -62,9 +64,9 @@ GLOBAL trampoline_enter_total_parked
 1:	mov r11, gs:[SLOT_RESERVED + 16]
 	EACH_REGISTER SAVE
 	mov rax, gs:[SLOT_RESUME]
-	mov [rsp + 32], rax
+	mov [rsp + CPU_STACK], rax
 	mov rax, [rsp + CPU_FLAGS]
-	test eax, 0x40400		// Alignment check and direction: C code needs them clear.
+	test eax, FLAGS_UNFIT_FOR_C
 	jz dispatch
 	push 0
 	popfq
@@ -87,7 +89,7 @@ GLOBAL trampoline_leave_start
 	mov r11, gs:[SLOT_CLOCK]
 1:	push qword ptr [rsp + CPU_FLAGS]
 	popfq
-	mov rsp, [rsp + 32]
+	mov rsp, [rsp + CPU_STACK]
 	jmp gs:[SLOT_RESUME]
 GLOBAL trampoline_leave_end
 
@@ -240,10 +242,7 @@ GLOBAL trampoline_returns			// By the mode's measure.
 	RETURN_SLOWLY return_simulating, r9, counts=1, simulates=1
 	RETURN_SLOWLY return_tracing, r11, traces=1
 
-GLOBAL trampoline_lookup_miss
-	mov rcx, gs:[SLOT_SPILL]
-	mov dword ptr gs:[SLOT_EXIT], EXIT_MISS
-	jmp trampoline_enter
+#include "engine/x86/miss_trampoline.inc"
 
 // Reached by a return, so rcx is the program's already.
 GLOBAL trampoline_landing_lost
