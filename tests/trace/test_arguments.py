@@ -155,7 +155,7 @@ class Reading(ArgumentScenario):
         self.assertEqual(row_of(split, 'handle:key="giant"')["duration"]["min"],
                          row_of(self.whole, "handle")["duration"]["max"])
         self.assertEqual(split["totals"], self.whole["totals"])
-        self.assertEqual(self.report("--separate-par=handle:key", "--slowest=handle*")["slowest"][0]["name"],
+        self.assertEqual(self.report("--separate-par=handle:key", "--slowest=handle")["slowest"][0]["name"],
                          'handle:key="giant"')
 
     def test_a_split_takes_borders_a_result_and_a_limit(self):
