@@ -9,7 +9,8 @@ import { fileURLToPath } from "node:url";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 execFileSync(here("../web/tools/install.sh"), { stdio: "inherit" });
-const { LAPTOP, launchBrowser, settled, startServer } = await import("../tests/view/browser/driver.js");
+const { LAPTOP, launchBrowser, settled, startServer } =
+  await import("../tests/view/browser/driver.js");
 
 const RUNS = 3;
 const MOST_RATIO = 2;

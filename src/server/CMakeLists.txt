@@ -12,7 +12,7 @@ set_source_files_properties(../formats/flame_graph.c TARGET_DIRECTORY everycall-
   OBJECT_DEPENDS ${script} COMPILE_DEFINITIONS FLAME_GRAPH_SCRIPT="${script}")
 
 add_library(everycall-viewer STATIC page.c assets.c calls.c functions.c html.c overview.c
-  selection.c source.c trees.c values.c viewer.c)
+  search.c selection.c source.c trees.c values.c viewer.c)
 target_link_libraries(everycall-viewer everycall-tool)
 target_link_libraries(everycall everycall-viewer)
 

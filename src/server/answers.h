@@ -30,13 +30,27 @@ struct question {
 // The answer's fields are added to `out`.
 typedef struct error *answerer(const struct question *question, json_t *out);
 
-answerer answer_about, answer_summary;			// overview.c
-answerer answer_functions, answer_function;		// functions.c
-answerer answer_tree;					// trees.c
-answerer answer_source;					// source.c
+answerer answer_about, answer_summary;	    // overview.c
+answerer answer_functions, answer_function; // functions.c
+answerer answer_tree;			    // trees.c
+answerer answer_source;			    // source.c
+
+// These need a timeline.
 answerer answer_outline, answer_call, answer_arguments; // calls.c
+answerer answer_matches, answer_next_match;		// search.c
+
+static inline const struct timeline *timeline_of(const struct question *question)
+{
+	return question->viewer->documents[NEW].timeline; // Or NULL.
+}
 
 // More of calls.c, for the answers about a trace.
 json_t *describe_trace(const struct question *question);
 struct error *describe_durations(const struct question *question, struct selection *selection,
 				 json_t *out);
+struct timed_call call_in_question(const struct question *question); // It has no function.
+void add_call(const struct question *question, const struct timed_call *call, json_t *out);
+
+// More of search.c.
+bool search_finds(const struct question *question, uint32_t id);
+struct error *add_found_stretches(const struct question *question, json_t *out); // To an outline.

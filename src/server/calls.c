@@ -7,16 +7,24 @@
 
 #define MOST_MARK_TEXTS 40
 
-static const struct timeline *timeline_of(const struct question *question)
-{
-	return question->viewer->documents[NEW].timeline;
-}
-
 static json_t *call_value(const struct timed_call *call)
 {
 	return json_pack("{sI sI sI sI sI}", "track", wide(call->track), "depth", wide(call->depth),
 			 "start", wide(call->start), "end", wide(call->end), "duration",
 			 wide(call->duration));
+}
+
+void add_call(const struct question *question, const struct timed_call *call, json_t *out)
+{
+	json_object_set_new(out, "call", call_value(call));
+	json_object_set_new(out, "id",
+			    id_value(question, question->viewer->trace_ids[call->function]));
+}
+
+struct timed_call call_in_question(const struct question *question)
+{
+	return (struct timed_call){ question->track, .depth = question->depth,
+				    .start = question->shown.from, .end = question->shown.to };
 }
 
 // Adds nothing for a call that has no values.
@@ -46,32 +54,41 @@ static json_t *track_value(struct viewer *viewer, const struct trace_track *trac
 			 wide(track->depth), "end", wide(track->root.offset ? track->root.end : 0));
 }
 
+// An export holds only a window of the trace.
+static json_t *snapshots_value(const struct question *question, struct window held)
+{
+	json_t *snapshots = json_array();
+	ARRAY_FOR_EACH(snapshot, timeline_catalog(timeline_of(question))->snapshots) {
+		const struct timed_call *call = &snapshot->call;
+		if (snapshot->time < held.from ||
+		    (call->duration ? call->start : snapshot->time) > held.to)
+			continue;
+		json_t *value = json_pack("{sI so}", "time", wide(snapshot->time), "reason",
+					  text_value(snapshot->reason));
+		if (call->duration)
+			add_call(question, call, value);
+		json_array_append_new(snapshots, value);
+	}
+	return snapshots;
+}
+
 json_t *describe_trace(const struct question *question)
 {
 	const struct catalog *catalog = timeline_catalog(timeline_of(question));
-	json_t *tracks = json_array(), *snapshots = json_array();
-	struct window saved = question->viewer->documents[NEW].window;
-	uint64_t end = MIN(timeline_end(timeline_of(question)), saved.to), start = end;
+	uint64_t length = timeline_end(timeline_of(question));
+	ARRAY_FOR_EACH(snapshot, catalog->snapshots)
+		length = MAX(length, snapshot->time);
+	struct window held = question->viewer->documents[NEW].window;
+	uint64_t end = MIN(length, held.to), start = end;
+	json_t *tracks = json_array();
 	ARRAY_FOR_EACH(track, catalog->tracks) {
 		json_array_append_new(tracks, track_value(question->viewer, track));
 		if (track->root.offset)
-			start = MIN(start, MAX(track->root.start, saved.from));
+			start = MIN(start, MAX(track->root.start, held.from));
 	}
-	ARRAY_FOR_EACH(snapshot, catalog->snapshots) {
-		json_t *value = json_pack("{sI so}", "time", wide(snapshot->time), "reason",
-					  text_value(snapshot->reason));
-		const struct timed_call *call = &snapshot->call;
-		if (call->duration)
-			json_object_update_new(
-				value,
-				json_pack("{so so}", "call", call_value(call), "id",
-					  id_value(question,
-						   question->viewer->trace_ids[call->function])));
-		json_array_append_new(snapshots, value);
-	}
-	return json_pack("{sI sI sb so so}", "start", wide(start), "end", wide(end), "hasArguments",
-			 catalog->argument_names.count != 0, "tracks", tracks, "snapshots",
-			 snapshots);
+	return json_pack("{sI sI sI sb so so}", "start", wide(start), "end", wide(end), "length",
+			 wide(length), "hasArguments", catalog->argument_names.count != 0, "tracks",
+			 tracks, "snapshots", snapshots_value(question, held));
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -131,16 +148,11 @@ struct error *describe_durations(const struct question *question, struct selecti
 	return error;
 }
 
-static struct error *needs_timeline(const struct question *question)
-{
-	return timeline_of(question) ? NULL : error_new("only a trace has single calls");
-}
-
 struct error *answer_call(const struct question *question, json_t *out)
 {
-	struct error *error = needs_timeline(question);
-	if (error || question->bucket >= HISTOGRAM_BUCKETS)
-		return error;
+	if (question->bucket >= HISTOGRAM_BUCKETS)
+		return NULL;
+	struct error *error = NULL;
 	const struct catalog *catalog = timeline_catalog(timeline_of(question));
 	struct timed_call call = { 0 };
 	for (uint32_t function = 0; function < catalog->functions.count; function++) {
@@ -160,13 +172,9 @@ struct error *answer_call(const struct question *question, json_t *out)
 
 struct error *answer_arguments(const struct question *question, json_t *out)
 {
-	struct error *error = needs_timeline(question);
-	if (error)
-		return error;
 	if (question->track >= timeline_catalog(timeline_of(question))->tracks.count)
 		return error_new("there is no such track");
-	struct timed_call call = { question->track, .depth = question->depth,
-				   .start = question->shown.from, .end = question->shown.to };
+	struct timed_call call = call_in_question(question);
 	return add_arguments(question, &call, out);
 }
 
@@ -213,17 +221,46 @@ static struct error *add_marks(const struct question *question, const span_row *
 	return NULL;
 }
 
+// A flight recording's track begins inside calls that are older. What they did before is not saved.
+static void add_first_gap(struct outline *outline, uint64_t track_start)
+{
+	if (outline->rows.count <= FIRST_CALL_ROW || !outline->rows.items[FIRST_CALL_ROW].count)
+		return;
+	uint64_t start = outline->rows.items[FIRST_CALL_ROW].items[0].start;
+	if (start >= track_start)
+		return;
+	span_row *gaps = &outline->rows.items[FIRST_PAUSE_ROW + PAUSE_UNSAVED];
+	ARRAY_ADD(*gaps, { start,
+			   track_start,
+			   1,
+			   track_start - start,
+			   { start, track_start, track_start - start } });
+}
+
+static struct error *draw_track(const struct question *question, struct outline *out)
+{
+	const struct catalog *catalog = timeline_catalog(timeline_of(question));
+	uint64_t start = catalog->tracks.items[question->track].root.start;
+	struct window shown = question->shown;
+	if (!catalog->run.flight_size || shown.from >= start)
+		return timeline_outline(timeline_of(question), question->track, shown,
+					question->columns, out);
+	shown.to = MAX(shown.to, start);
+	struct error *error = timeline_outline(timeline_of(question), question->track, shown,
+					       question->columns, out);
+	add_first_gap(out, start);
+	return error;
+}
+
 struct error *answer_outline(const struct question *question, json_t *out)
 {
-	struct error *error = needs_timeline(question);
-	if (error)
-		return error;
 	if (question->track >= timeline_catalog(timeline_of(question))->tracks.count ||
 	    question->shown.from > question->shown.to || !question->columns)
 		return error_new("there is no such stretch of the trace");
 	CLEANUP(outline_free) struct outline outline = { 0 };
-	error = timeline_outline(timeline_of(question), question->track, question->shown,
-				 question->columns, &outline);
+	struct error *error = draw_track(question, &outline);
+	if (!error && *question->search)
+		error = add_found_stretches(question, out);
 	json_t *calls = json_array(), *pauses = json_array(), *marks = json_array();
 	json_object_update_new(
 		out, json_pack("{so so so}", "calls", calls, "pauses", pauses, "marks", marks));

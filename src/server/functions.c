@@ -3,7 +3,6 @@
 #include "base/argument.h"
 #include "base/text.h"
 #include "profile/function_name.h"
-#include "profile/name_match.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,6 +15,10 @@ static const struct {
 static json_t *row_value(const struct question *question, const struct entry *entry)
 {
 	json_t *value = entry_value(question, entry);
+	if (entry->has_shares)
+		json_object_update_new(
+			value, json_pack("{sI sI}", "fromCalls", (json_int_t)entry->from_calls,
+					 "fromCostPerCall", (json_int_t)entry->from_cost_per_call));
 	if (entry->row && entry->row->is_bound)
 		json_object_set_new(value, "isBound", json_true());
 	if (!entry->row || !entry->row->durations.count)
@@ -55,21 +58,13 @@ static uint64_t column_number(const struct entry *entry, const char *column)
 		return distance_between(old->inclusive, new->inclusive);
 	if (strcmp(column, "calls") == 0)
 		return distance_between(old->calls, new->calls);
+	if (strcmp(column, "fromCalls") == 0)
+		return llabs(entry->from_calls);
+	if (strcmp(column, "fromCostPerCall") == 0)
+		return llabs(entry->from_cost_per_call);
 	if (strcmp(column, "old") == 0)
 		return old->self;
 	return strcmp(column, "new") == 0 ? new->self : distance_between(old->self, new->self);
-}
-
-// `pattern` is in lower case.
-static bool is_found(const char *pattern, struct folded_function function)
-{
-	CLEANUP(free_memory) char *printable = text_printable(function.name);
-	CLEANUP(free_memory) char *name = text_lowered(printable);
-	if (name_matches(pattern, name))
-		return true;
-	CLEANUP(free_memory) char *by_offset = name_by_offset(function.name, function.object);
-	CLEANUP(free_memory) char *label = text_lowered(by_offset ?: "");
-	return text_matches(pattern, label);
 }
 
 static char *sorted_text(const char *column, struct folded_function function)
@@ -83,12 +78,10 @@ static char *sorted_text(const char *column, struct folded_function function)
 static ranked_list rank_functions(const struct question *question,
 				  const struct selection *selection)
 {
-	CLEANUP(free_memory) char *search = text_lowered(question->search);
-	CLEANUP(free_memory) char *pattern = format_text("*%s*", search);
 	ranked_list list = { 0 };
 	ARRAY_FOR_EACH(entry, selection->entries) {
 		struct folded_function function = viewer_function(question->viewer, entry->id);
-		if (!*search || is_found(pattern, function))
+		if (!*question->search || search_finds(question, entry->id))
 			ARRAY_ADD(list, { entry, sorted_text(question->sort, function),
 					  column_number(entry, question->sort) });
 	}

@@ -113,7 +113,8 @@ struct error *answer_summary(const struct question *question, json_t *out)
 		ARRAY_FOR_EACH(entry, selection->entries)
 			total[side].calls =
 				saturated_sum(total[side].calls, entry->amounts[side].calls);
-		is_estimated |= selected->graph->profile->calls.count > 0;
+		const struct profile *profile = selected->graph->profile;
+		is_estimated |= profile->calls.count && !profile->stacks.count;
 	}
 	json_object_update_new(
 		out, json_pack("{so sI sb so so}", "total", amounts_value(question, total),

@@ -12,13 +12,19 @@
 static const struct route {
 	const char *topic;
 	answerer *answer;
-	bool needs_function;
+	bool needs_function, needs_timeline;
 } routes[] = {
-	{ "about", answer_about },	   { "summary", answer_summary },
-	{ "functions", answer_functions }, { "function", answer_function, true },
-	{ "tree", answer_tree },	   { "source", answer_source, true },
-	{ "outline", answer_outline },	   { "call", answer_call, true },
-	{ "arguments", answer_arguments },
+	{ "about", answer_about },
+	{ "summary", answer_summary },
+	{ "functions", answer_functions },
+	{ "function", answer_function, .needs_function = true },
+	{ "tree", answer_tree },
+	{ "source", answer_source, .needs_function = true },
+	{ "outline", answer_outline, .needs_timeline = true },
+	{ "call", answer_call, .needs_function = true, .needs_timeline = true },
+	{ "arguments", answer_arguments, .needs_timeline = true },
+	{ "matches", answer_matches, .needs_timeline = true },
+	{ "next-match", answer_next_match, .needs_timeline = true },
 };
 
 struct parameters {
@@ -114,6 +120,8 @@ struct error *route_request(struct viewer *viewer, const char *topic, parameter_
 		return parameters.error;
 	if (route->needs_function && question.id >= viewer->identities.all.count)
 		return error_new("there is no such function");
+	if (route->needs_timeline && !timeline_of(&question))
+		return error_new("only a trace has single calls");
 
 	json_auto_t *answer = json_pack("{sO}", "names", question.names);
 	struct error *error = route->answer(&question, answer);

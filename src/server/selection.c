@@ -115,7 +115,11 @@ static uint32_t id_of_match(struct viewer *viewer, const struct match *match)
 static void list_change(struct viewer *viewer, struct selection *selection,
 			const struct change *change)
 {
-	struct entry entry = { id_of_match(viewer, change->match) };
+	const struct selected_side *sides = selection->sides;
+	struct entry entry = { id_of_match(viewer, change->match),
+			       .has_shares =
+				       sides[OLD].graph->has_calls && sides[NEW].graph->has_calls,
+			       (int64_t)change->from_calls, (int64_t)change->from_cost_per_call };
 	FOR_EACH_SIDE(side, viewer)
 		entry.amounts[side] = (struct amounts){ change->self[side], change->inclusive[side],
 							change->calls[side] };

@@ -22,6 +22,9 @@ struct entry {
 	uint32_t id;
 	struct amounts amounts[SIDES];
 	const struct row *row; // One of its rows in the new graph; or NULL.
+
+	bool has_shares; // Of the change in own cost, as in a struct change.
+	int64_t from_calls, from_cost_per_call;
 };
 
 typedef ARRAY_OF(struct entry) entry_list;

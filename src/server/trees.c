@@ -5,6 +5,7 @@
 #define MOST_CHILDREN 1000
 #define MOST_LEVELS 500
 #define MOST_NODES 50000
+#define MOST_FOUND 20
 
 struct tree_place {
 	uint32_t id;
@@ -26,6 +27,7 @@ struct tree_answer {
 	const struct selection *selection;
 	json_t *nodes;
 	uint64_t least_weight;
+	bool *leads_to_found[SIDES]; // For each node, under a search; or NULL.
 };
 
 static void add_place(const struct tree_answer *answer, enum side side, uint32_t node,
@@ -47,7 +49,8 @@ static void add_next_places(const struct tree_answer *answer, struct tree_place 
 			add_place(answer, from.side, tree->children[i], tree->children[i], places);
 	} else if (from.node == TREE_ROOT) {
 		for (uint32_t origin = TREE_ROOT + 1; origin < tree->nodes.count; origin++)
-			if (tree_self(tree, origin)[selected->event])
+			if (tree_self(tree, origin)[selected->event] ||
+			    tree->nodes.items[origin].calls)
 				add_place(answer, from.side, origin, origin, places);
 	} else if (node->parent != TREE_ROOT) {
 		add_place(answer, from.side, node->parent, from.origin, places);
@@ -104,8 +107,21 @@ static branch_list find_children(const struct tree_answer *answer, const struct 
 			end++;
 		ARRAY_ADD(children, make_branch(answer, places->items + first, end - first));
 	}
+	// Bottom-up, a function with no cost of its own is only a caller.
+	if (answer->question->is_upward && parent->entry.id == NO_ID)
+		ARRAY_KEEP(child, children, weight_of(child));
 	ARRAY_SORT(children, heaviest_first);
 	return children;
+}
+
+static bool leads_to_found(const struct tree_answer *answer, const struct branch *branch)
+{
+	for (const struct tree_place *place = branch->places;
+	     place < branch->places + branch->place_count; place++)
+		if (answer->leads_to_found[place->side] &&
+		    answer->leads_to_found[place->side][place->node])
+			return true;
+	return false;
 }
 
 // Above the end of the path, only the way there is wanted.
@@ -117,6 +133,8 @@ static bool is_wanted(const struct tree_answer *answer, const struct branch *chi
 		return child->entry.id == question->path.items[depth - 1];
 	size_t level = depth - question->path.count;
 	if (level == 1 && rank < MOST_CHILDREN)
+		return true;
+	if (level <= MOST_LEVELS && leads_to_found(answer, child))
 		return true;
 	return question->least_share && weight_of(child) >= answer->least_weight &&
 	       level <= MOST_LEVELS && json_array_size(answer->nodes) < MOST_NODES;
@@ -142,6 +160,38 @@ static void add_branch(struct tree_answer *answer, const struct branch *branch, 
 	free(places.items);
 }
 
+struct found_node {
+	uint64_t cost;
+	uint32_t node;
+};
+
+static int costliest_first(const void *first, const void *second)
+{
+	const struct found_node *a = first, *b = second;
+	return ORDER(b->cost, a->cost) ?: ORDER(a->node, b->node);
+}
+
+// Flags the costliest nodes that the search finds, however cheap they are, and their ancestors.
+static bool *find_ways(const struct question *question, const struct selected_side *side)
+{
+	const struct tree *tree = side->tree;
+	CLEANUP(free_memory) bool *is_found = allocate(side->graph->rows.count, sizeof(bool));
+	for (size_t row = 0; row < side->graph->rows.count; row++)
+		is_found[row] = search_finds(question, side->id_of_row[row]);
+	ARRAY_OF(struct found_node) found = { 0 };
+	for (uint32_t node = TREE_ROOT + 1; node < tree->nodes.count; node++)
+		if (is_found[tree->nodes.items[node].row])
+			ARRAY_ADD(found, { tree_inclusive(tree, node)[side->event], node });
+	ARRAY_SORT(found, costliest_first);
+	bool *is_on_way = allocate(tree->nodes.count, sizeof(bool));
+	for (size_t i = 0; i < MIN(found.count, MOST_FOUND); i++)
+		for (uint32_t node = found.items[i].node; node != TREE_ROOT;
+		     node = tree->nodes.items[node].parent)
+			is_on_way[node] = true;
+	free(found.items);
+	return is_on_way;
+}
+
 struct error *answer_tree(const struct question *question, json_t *out)
 {
 	struct selection *selection;
@@ -150,13 +200,17 @@ struct error *answer_tree(const struct question *question, json_t *out)
 		return error;
 	struct tree_place roots[SIDES];
 	size_t count = 0;
+	struct tree_answer answer = { question, selection, json_array() };
 	FOR_EACH_SIDE(side, question->viewer) {
 		selection_tree(selection, side);
+		if (*question->search && !question->is_upward)
+			answer.leads_to_found[side] = find_ways(question, &selection->sides[side]);
 		roots[count++] = (struct tree_place){ NO_ID, side, TREE_ROOT, TREE_ROOT };
 	}
-	struct tree_answer answer = { question, selection, json_array() };
 	struct branch root = make_branch(&answer, roots, count);
 	add_branch(&answer, &root, -1, 0);
 	json_object_set_new(out, "nodes", answer.nodes);
+	free(answer.leads_to_found[OLD]);
+	free(answer.leads_to_found[NEW]);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 #include "server/values.h"
 
 #include "base/text.h"
+#include "profile/function_name.h"
 #include "profile/name_match.h"
 #include "profile/short_name.h"
 
@@ -38,6 +39,8 @@ json_t *id_value(const struct question *question, uint32_t id)
 		json_t *identity = json_pack("{so ss so so}", "name", text_value(function.name),
 					     "label", label, "object", text_value(function.object),
 					     "file", text_value(function.file));
+		if (function_name_is_startup(function.name))
+			json_object_set_new(identity, "isStartup", json_true());
 		json_object_set_new(question->names, key, identity);
 	}
 	return json_integer(id);

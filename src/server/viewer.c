@@ -120,4 +120,6 @@ void viewer_close(struct viewer *viewer)
 	names_free(&viewer->threads[NEW]);
 	names_free(&viewer->identities);
 	free(viewer->trace_ids);
+	free(viewer->last_search);
+	free(viewer->is_sought);
 }

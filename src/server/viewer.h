@@ -30,6 +30,9 @@ struct viewer {
 	struct names identities; // For each id: its name, object and file, with a zero after each.
 	uint32_t *trace_ids;	 // For each function of the new file's timeline.
 	ARRAY_OF(struct selection *) recent; // See selection.h.
+
+	char *last_search; // On the timeline; or NULL.
+	bool *is_sought;   // By that, for each function of the timeline.
 };
 
 // It borrows the documents. `old` may be NULL.

@@ -57,7 +57,8 @@ static struct error *visit(struct search *search, const struct stretch *stretch)
 	if (search->on_node)
 		error = search->on_node(search, stretch, &node, &is_done);
 	for (uint32_t i = 0; i < node.child_count && !error && !is_done; i++)
-		error = visit(search, &node.children[i]);
+		error = visit(search,
+			      &node.children[search->is_backward ? node.child_count - 1 - i : i]);
 	return error;
 }
 

@@ -38,13 +38,14 @@ struct search {
 	struct error *(*on_node)(struct search *search, const struct stretch *stretch,
 				 const struct index_node *node, bool *is_done);
 	struct error *(*on_chunk)(struct search *search, struct chunk_cursor *cursor);
+	bool is_backward; // The latest stretch is visited first.
 
 	struct bytes content; // For the callbacks too.
 	struct chunk_cursor cursor;
 	uint64_t reads;
 };
 
-// Visits in the order of time.
+// The stretches are in the order in which they are to be visited.
 struct error *search_run(struct search *search, const struct stretch *stretches, size_t count);
 struct error *search_track(struct search *search);
 

@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "timeline/chunk_builder.h"
 #include "timeline/explain.h"
+#include "timeline/matches.h"
 #include "timeline/writer.h"
 
 #include <string.h>
@@ -331,6 +332,78 @@ static void an_outline_covers_every_call_and_hides_no_slow_one(void **state)
 	}
 }
 
+static int by_end(const void *left, const void *right)
+{
+	const struct timed_call *a = left, *b = right;
+	return ORDER(a->end, b->end)
+		?: ORDER(a->track, b->track) ?: ORDER(a->start, b->start) ?: ORDER(a->depth, b->depth);
+}
+
+static struct timed_call step(const struct timeline *timeline, const bool *is_sought,
+			      struct timed_call from, bool is_backward)
+{
+	struct timed_call nearest = { 0 };
+	for (uint32_t track = 0; track < TRACKS; track++)
+		succeed(matches_find_next(timeline, track, is_sought, &from, is_backward,
+					  &nearest));
+	return nearest;
+}
+
+static void matches_are_counted_and_stepped_through_both_ways(void **state)
+{
+	CLEANUP(free_sample) struct sample sample = write_sample(5, 20000, 30, false);
+	CLEANUP(close_timeline) struct timeline *timeline = open_sample(&sample);
+	bool is_sought[FUNCTIONS + 1] = { [20 ... 40] = true };
+	call_list calls = { 0 };
+	uint64_t count = 0;
+	for (uint32_t track = 0; track < TRACKS; track++) {
+		succeed(matches_count(timeline, track, is_sought, &count));
+		ARRAY_FOR_EACH(event, sample.events[track])
+			if (event->kind == TRACE_EXIT && is_sought[event->function] &&
+			    !(event->flags & CALL_UNTIMED))
+				ARRAY_ADD(calls, call_of_exit(event, track));
+	}
+	assert_true(count == calls.count && count > 20);
+	ARRAY_SORT(calls, by_end);
+	for (size_t i = 0; i + 1 < count; i++) {
+		struct timed_call next = step(timeline, is_sought, calls.items[i], false),
+				  previous = step(timeline, is_sought, calls.items[i + 1], true);
+		assert_true(!by_end(&next, &calls.items[i + 1]) &&
+			    !by_end(&previous, &calls.items[i]));
+	}
+	assert_false(step(timeline, is_sought, calls.items[0], true).function);
+	free(calls.items);
+}
+
+static void just_the_columns_with_a_match_are_marked(void **state)
+{
+	enum {
+		COLUMNS = 50
+	};
+	uint64_t seed = 6;
+	CLEANUP(free_sample) struct sample sample = write_sample(seed, 20000, 20, false);
+	CLEANUP(close_timeline) struct timeline *timeline = open_sample(&sample);
+	for (int round = 0; round < 100; round++) {
+		bool is_sought[FUNCTIONS + 1] = { 0 }, expected[COLUMNS] = { 0 },
+					   found[COLUMNS] = { 0 };
+		is_sought[1 + random_below(&seed, round % 2 ? 3 : FUNCTIONS)] = true;
+		struct window window = random_window(&seed, &sample.events[0]);
+		uint64_t length = window.to - window.from + 1;
+		ARRAY_FOR_EACH(event, sample.events[0]) {
+			if (event->kind != TRACE_EXIT || !is_sought[event->function] ||
+			    event->time < window.from || event->start > window.to)
+				continue;
+			uint64_t first = (MAX(event->start, window.from) - window.from) * COLUMNS /
+					 length,
+				 last = (MIN(event->time, window.to) - window.from) * COLUMNS /
+					length;
+			memset(expected + first, true, last - first + 1);
+		}
+		succeed(matches_mark(timeline, 0, is_sought, window, COLUMNS, found));
+		assert_memory_equal(found, expected, COLUMNS);
+	}
+}
+
 static int longest_first(const void *left, const void *right)
 {
 	return ORDER(*(const uint64_t *)right, *(const uint64_t *)left);
@@ -472,6 +545,8 @@ int main(void)
 		cmocka_unit_test(a_windows_sum_is_that_of_its_events),
 		cmocka_unit_test(a_walk_keeps_the_long_calls_of_its_window),
 		cmocka_unit_test(an_outline_covers_every_call_and_hides_no_slow_one),
+		cmocka_unit_test(matches_are_counted_and_stepped_through_both_ways),
+		cmocka_unit_test(just_the_columns_with_a_match_are_marked),
 		cmocka_unit_test(the_slowest_and_the_median_call_are_found),
 		cmocka_unit_test(a_file_cut_at_any_byte_keeps_its_whole_chunks_and_says_so),
 		cmocka_unit_test(no_changed_byte_goes_unnoticed),

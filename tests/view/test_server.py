@@ -12,7 +12,7 @@ from urllib.parse import urlencode, urlsplit
 from support import EVERYCALL, TESTS, Scenario
 
 FOLDED = "main;parse;read 30\nmain;parse 5\nmain;write;read 10\nmain 1\n"
-TOPICS = "about summary functions function tree source outline call".split()
+TOPICS = "about summary functions function tree source outline call arguments matches next-match".split()
 
 
 class Server(Scenario):
@@ -130,7 +130,7 @@ class Server(Scenario):
             for _ in range(200):
                 query = {"id": chance.randrange(20), "columns": 50, "end": 10**9}
                 for key in chance.sample("id part thread from to first count track start end "
-                                         "columns bucket".split(), 2):
+                                         "columns bucket depth reverse".split(), 2):
                     query[key] = chance.choice(numbers)
                 for key in chance.sample(sorted(words), 2):
                     query[key] = chance.choice(words[key].split())
