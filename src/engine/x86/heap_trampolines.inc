@@ -15,7 +15,7 @@
 	.endr
 .endm
 
-// The struct allocator is in rcx, and the program's rcx is spilled. Keeps all else.
+// The allocator's rule is in rcx, and the program's rcx is spilled. Keeps all else.
 GLOBAL trampoline_enter_allocator
 	push rax
 	lahf

@@ -1,5 +1,8 @@
 // The address space is dealt out to shards in runs, so that threads with an arena each seldom share
-// a shard. A shard is a hash table with linear probing, and has its own lock.
+// a shard. A shard is a hash table with its own lock.
+//
+// Blocks of one page are mostly used together, so they get neighbouring buckets. Open addressing
+// would turn those into long clusters; chains do not mind.
 #include "probes/heap/blocks.h"
 
 #include "engine/thread.h"
@@ -10,19 +13,26 @@
 #include <sys/mman.h>
 
 #define SHARD_BITS 8
-#define RUN_BITS 18
-#define SMALLEST_SHARD (PAGE_SIZE / sizeof(struct block))
-
-// Blocks that are close in memory are mostly used together, and so get neighbouring entries.
-#define NEIGHBOURHOOD_BITS 7
-#define ALIGNMENT_BITS 4
+#define RUN_SIZE (256ul << 10)
+#define BYTES_PER_BUCKET 32
+#define BUCKETS_PER_ENTRY 2
+#define FEWEST_ENTRIES 512
 
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15
 
+struct entry {
+	uint64_t address, size;
+	uint32_t path : 31, is_threads_last : 1;
+	uint32_t next; // In its chain, or among the free ones.
+};
+
+// Entry 0 is unused, and ends a chain.
 struct shard {
 	_Alignas(64) struct lock lock;
-	struct block *entries;
-	size_t capacity, count; // The first is a power of two.
+	uint32_t first_free;
+	size_t capacity, last_used; // In entries. The first is a power of two.
+	struct entry *entries;
+	uint32_t *buckets; // After the entries, in the same mapping.
 };
 
 static struct shard shards[1 << SHARD_BITS];
@@ -32,85 +42,100 @@ void blocks_start(void)
 	memset(shards, 0, sizeof(shards));
 }
 
-static struct shard *lock_shard(uint64_t address)
+static inline uint32_t *bucket_of(const struct shard *shard, uint64_t address)
 {
-	struct shard *shard = &shards[(address >> RUN_BITS) * GOLDEN_RATIO >> (64 - SHARD_BITS)];
+	uint64_t hash = address / PAGE_SIZE * GOLDEN_RATIO >> 32;
+	return &shard->buckets[(hash + address / BYTES_PER_BUCKET) &
+			       (BUCKETS_PER_ENTRY * shard->capacity - 1)];
+}
+
+// The link to the address's entry, or the empty one at the end of its chain.
+static inline uint32_t *link_to(const struct shard *shard, uint64_t address)
+{
+	uint32_t *link = bucket_of(shard, address);
+	while (*link && shard->entries[*link].address != address)
+		link = &shard->entries[*link].next;
+	return link;
+}
+
+static size_t size_for(size_t capacity)
+{
+	return capacity * (sizeof(struct entry) + BUCKETS_PER_ENTRY * sizeof(uint32_t));
+}
+
+// No entry is free.
+static __attribute__((noinline)) void grow(struct shard *shard)
+{
+	struct shard old = *shard;
+	shard->capacity = MAX(2 * old.capacity, FEWEST_ENTRIES);
+	shard->entries = pages_map(size_for(shard->capacity));
+	shard->buckets = (uint32_t *)(shard->entries + shard->capacity);
+	SYSCALL(madvise, shard->entries, size_for(shard->capacity), MADV_DONTFORK);
+	if (!old.capacity)
+		return;
+	SYSCALL(madvise, shard->entries, size_for(shard->capacity), MADV_POPULATE_WRITE);
+	for (uint32_t i = 1; i <= old.last_used; i++) {
+		uint32_t *bucket = bucket_of(shard, old.entries[i].address);
+		shard->entries[i] = old.entries[i];
+		shard->entries[i].next = *bucket;
+		*bucket = i;
+	}
+	pages_unmap(old.entries, size_for(old.capacity));
+}
+
+// The shard has room for another entry.
+static inline struct shard *lock_shard(uint64_t address)
+{
+	struct shard *shard = &shards[address / RUN_SIZE * GOLDEN_RATIO >> (64 - SHARD_BITS)];
 	if (threads_share_memory)
 		lock_acquire(&shard->lock);
+	if (!shard->first_free && shard->last_used + 1 >= shard->capacity)
+		grow(shard);
 	return shard;
 }
 
-static void unlock_shard(struct shard *shard)
+static inline void unlock_shard(struct shard *shard)
 {
 	if (threads_share_memory)
 		lock_release(&shard->lock);
 }
 
-static size_t home_of(const struct shard *shard, uint64_t address)
+static inline struct block block_of(const struct entry *entry)
 {
-	uint64_t hash = (address >> NEIGHBOURHOOD_BITS) * GOLDEN_RATIO;
-	hash = (hash ^ hash >> 32) * GOLDEN_RATIO >> 24;
-	return (hash + (address >> ALIGNMENT_BITS)) & (shard->capacity - 1);
+	return (struct block){ entry->size, entry->path, entry->is_threads_last };
 }
 
-// The address's entry, or the empty one where it belongs.
-static struct block *entry_for(const struct shard *shard, uint64_t address)
+struct block blocks_put(uint64_t address, struct block block)
 {
-	size_t index = home_of(shard, address);
-	while (shard->entries[index].address && shard->entries[index].address != address)
-		index = (index + 1) & (shard->capacity - 1);
-	return &shard->entries[index];
-}
-
-static __attribute__((noinline)) void grow(struct shard *shard)
-{
-	struct block *old = shard->entries, *old_end = old + shard->capacity;
-	shard->capacity = MAX(2 * shard->capacity, SMALLEST_SHARD);
-	size_t size = shard->capacity * sizeof(*old);
-	shard->entries = pages_map(size);
-	SYSCALL(madvise, shard->entries, size, MADV_DONTFORK);
-	SYSCALL(madvise, shard->entries, size, MADV_POPULATE_WRITE);
-	for (const struct block *block = old; block < old_end; block++)
-		if (block->address)
-			*entry_for(shard, block->address) = *block;
-	if (old)
-		pages_unmap(old, size / 2);
-}
-
-struct block blocks_put(struct block block)
-{
-	struct shard *shard = lock_shard(block.address);
-	if (2 * shard->count >= shard->capacity)
-		grow(shard);
-	struct block *entry = entry_for(shard, block.address), earlier = *entry;
-	*entry = block;
-	shard->count += !earlier.address;
+	struct shard *shard = lock_shard(address);
+	uint32_t *link = link_to(shard, address), next = 0;
+	struct block earlier = { 0 };
+	if (*link) {
+		earlier = block_of(&shard->entries[*link]);
+		next = shard->entries[*link].next;
+	} else if (shard->first_free) {
+		*link = shard->first_free;
+		shard->first_free = shard->entries[*link].next;
+	} else {
+		*link = ++shard->last_used;
+	}
+	shard->entries[*link] =
+		(struct entry){ address, block.size, block.path, block.is_threads_last, next };
 	unlock_shard(shard);
 	return earlier;
-}
-
-// Moves up the later entries that a search would no longer reach.
-static void remove_entry(struct shard *shard, size_t hole)
-{
-	size_t mask = shard->capacity - 1;
-	struct block *entries = shard->entries;
-	for (size_t i = (hole + 1) & mask; entries[i].address; i = (i + 1) & mask) {
-		if (((i - home_of(shard, entries[i].address)) & mask) >= ((i - hole) & mask)) {
-			entries[hole] = entries[i];
-			hole = i;
-		}
-	}
-	entries[hole] = (struct block){ 0 };
-	shard->count--;
 }
 
 struct block blocks_take(uint64_t address)
 {
 	struct shard *shard = lock_shard(address);
-	struct block *entry = shard->count ? entry_for(shard, address) : NULL;
-	struct block found = entry ? *entry : (struct block){ 0 };
-	if (found.address)
-		remove_entry(shard, entry - shard->entries);
+	uint32_t *link = link_to(shard, address), index = *link;
+	struct entry *entry = &shard->entries[index];
+	struct block found = block_of(entry);
+	if (index) {
+		*link = entry->next;
+		entry->next = shard->first_free;
+		shard->first_free = index;
+	}
 	unlock_shard(shard);
 	return found;
 }
@@ -118,8 +143,8 @@ struct block blocks_take(uint64_t address)
 void blocks_mark_last(uint64_t address, uint32_t path)
 {
 	struct shard *shard = lock_shard(address);
-	struct block *entry = shard->count ? entry_for(shard, address) : NULL;
-	if (entry && entry->address && entry->path == path)
-		entry->is_threads_last = true;
+	uint32_t index = *link_to(shard, address);
+	if (index && shard->entries[index].path == path)
+		shard->entries[index].is_threads_last = true;
 	unlock_shard(shard);
 }

@@ -17,15 +17,15 @@
 #include "runtime/lock.h"
 #include "runtime/memory.h"
 
-#include <string.h>
-
 // An allocator's call that has yet to return.
 struct open_call {
-	struct allocator allocator;
+	uint32_t gives_string;
 	uint32_t path; // HEAP_PATH_NONE if the call is not collected.
-	uint64_t size, result_address;
+	uint64_t size;
+	uint64_t result_address; // 0 if the block is the function's value.
 	// The block that it resizes. That is out of the table already, since another thread may get
 	// its address before the call returns.
+	uint64_t old_address;
 	struct block old;
 };
 
@@ -76,7 +76,8 @@ static struct heap_size change_size(int64_t bytes)
 	return before;
 }
 
-static void change_live(struct heap_path *path, int64_t bytes, bool is_temporary, uint64_t time)
+static inline void change_live(struct heap_path *path, int64_t bytes, bool is_temporary,
+			       uint64_t time)
 {
 	// Only a thread that frees another's block can make the path's own thread wait.
 	if (threads_share_memory)
@@ -92,31 +93,30 @@ static void change_live(struct heap_path *path, int64_t bytes, bool is_temporary
 		lock_release((struct lock *)&path->lock);
 }
 
-static void book_free(struct block block)
+static inline void book_free(uint64_t address, struct block block)
 {
-	if (!block.address)
+	if (!block.path)
 		return;
 	struct heap_path *path = &heap_table->paths[block.path];
 	const struct heap_thread *owner = threads[path->slot]->heap;
-	bool is_temporary =
-		block.is_threads_last || (owner && owner->newest_address == block.address);
+	bool is_temporary = block.is_threads_last || (owner && owner->newest_address == address);
 	change_live(path, -(int64_t)block.size, is_temporary, 0);
 }
 
 static void book_allocation(struct heap_thread *own, uint64_t address)
 {
 	const struct open_call *call = &own->call;
-	struct block block = { address, call->size, call->path };
+	struct block block = { call->size, call->path };
 	atomic_store_explicit(&own->newest_address, 0, memory_order_relaxed);
 	if (!call->path)
 		return;
 	// A block that is still in the table was freed in some way that the probe does not see.
-	book_free(blocks_put(block));
+	book_free(address, blocks_put(address, block));
 	struct heap_path *path = &heap_table->paths[call->path];
 	path->allocations++;
 	path->bytes += block.size;
 	change_live(path, (int64_t)block.size, false, own->time);
-	atomic_store_explicit(&own->newest_address, block.address, memory_order_relaxed);
+	atomic_store_explicit(&own->newest_address, address, memory_order_relaxed);
 	own->newest_path = call->path;
 }
 
@@ -161,9 +161,9 @@ static void end_call(struct thread *thread, uint64_t address)
 	const struct open_call *call = &thread->heap->call;
 	thread->slot->awaited_return = 0;
 	if (address || !call->size) // Resizing to nothing frees a block.
-		book_free(call->old);
-	else if (call->old.address)
-		book_free(blocks_put(call->old));
+		book_free(call->old_address, call->old);
+	else if (call->old.path)
+		book_free(call->old_address, blocks_put(call->old_address, call->old));
 	if (address)
 		book_allocation(thread->heap, address);
 }
@@ -175,16 +175,18 @@ static bool is_in_allocator(struct thread *thread)
 	return thread->slot->awaited_return;
 }
 
-static uint64_t size_asked(struct allocator allocator, const uint64_t *arguments)
+static uint64_t size_asked(const struct allocator *allocator, const uint64_t *arguments)
 {
-	uint64_t size = allocator.size ? arguments[allocator.size - 1] : 0;
-	if (allocator.count && __builtin_mul_overflow(size, arguments[allocator.count - 1], &size))
+	uint64_t size = allocator->size ? arguments[allocator->size - 1] : 0;
+	if (allocator->count &&
+	    __builtin_mul_overflow(size, arguments[allocator->count - 1], &size))
 		return UINT64_MAX;
 	return size;
 }
 
-void heap_enter(struct thread *thread, struct allocator allocator, const uint64_t *arguments)
+void heap_enter(struct thread *thread, uint16_t rule, const uint64_t *arguments)
 {
+	const struct allocator *allocator = &session->rules[rule].allocator;
 	struct slot *slot = thread->slot;
 	struct heap_thread *own = thread->heap;
 	if (!own)
@@ -193,18 +195,19 @@ void heap_enter(struct thread *thread, struct allocator allocator, const uint64_
 	if (is_collected)
 		own->time = samples_advance(&own->clock, slot);
 
-	bool only_frees = !allocator_gives_block(allocator) || is_in_allocator(thread);
-	uint64_t address = allocator.block ? arguments[allocator.block - 1] : 0;
+	bool only_frees = !allocator_gives_block(*allocator) || is_in_allocator(thread);
+	uint64_t address = allocator->block ? arguments[allocator->block - 1] : 0;
 	struct block old = address ? blocks_take(address) : (struct block){ 0 };
 	if (only_frees) {
-		book_free(old);
+		book_free(address, old);
 		return;
 	}
 	own->call = (struct open_call){
-		.allocator = allocator,
+		.gives_string = allocator->gives_string,
 		.path = is_collected ? paths_find(&own->finder, slot, thread->slot_index) : 0,
 		.size = size_asked(allocator, arguments),
-		.result_address = allocator.result ? arguments[allocator.result - 1] : 0,
+		.result_address = allocator->result ? arguments[allocator->result - 1] : 0,
+		.old_address = address,
 		.old = old,
 	};
 	((struct frame *)slot->top)->key |= FRAME_ALLOCATES;
@@ -228,23 +231,20 @@ void heap_return(struct thread *thread, uint64_t result)
 	uint64_t address = frame ? result : 0;
 	if (frame)
 		frame->key &= ~FRAME_ALLOCATES;
-	if (frame && call->allocator.result &&
+	if (frame && call->result_address &&
 	    ((int)result || guest_read(&address, call->result_address, sizeof(address))))
 		address = 0;
-	if (address && call->allocator.gives_string)
+	if (address && call->gives_string)
 		call->size = size_of_string(address);
 	end_call(thread, address);
 }
 
 void probe_emit_allocator(uint16_t rule)
 {
-	struct allocator allocator = session->rules[rule].allocator;
-	if (!allocator_is_any(allocator))
+	if (!allocator_is_any(session->rules[rule].allocator))
 		return;
-	uint64_t bits = 0;
-	memcpy(&bits, &allocator, sizeof(allocator));
 	emit_spill(0, RCX);
-	emit_load_constant(RCX, bits);
+	emit_load_constant(RCX, rule);
 	rewrite_call_trampoline(trampoline_enter_allocator);
 	emit_unspill(0, RCX);
 }
