@@ -16,6 +16,7 @@
 #include "probes/branch_counts.h"
 #include "probes/call_stacks.h"
 #include "probes/simulation/misses.h"
+#include "probes/simulation/patterns.h"
 #include "probes/simulation/totals.h"
 #include "runtime/map.h"
 #include "runtime/syscall.h"
@@ -210,7 +211,7 @@ void probe_repeat_interrupted(struct slot *slot, const struct cpu *cpu)
 	slot->total.sum -= left;
 	struct string_registers registers = { cpu->gpr[RCX], cpu->gpr[RSI], cpu->gpr[RDI] };
 	if (mode_simulates() && simulation_follows_strings(&session->settings.simulation))
-		misses_simulate_pattern(slot, &registers, cpu->flags);
+		patterns_simulate(slot, &registers, cpu->flags);
 }
 
 // Gives the pages back, since most threads touch few of them.

@@ -89,12 +89,23 @@ static struct use use_of(const struct builder *builder)
 	return (struct use){ instruction->gprs & 1 << R11, instruction->gprs_written & 1 << R11 };
 }
 
+// A clock that came back from memory would hold up every later test.
+static bool keeps_clock_in_r10(const struct builder *builder)
+{
+	struct use use = use_of(builder);
+	return is_straight(&builder->step->instruction) && !((use.read | use.written) >> R10 & 1);
+}
+
 void reserved_lend(struct builder *builder)
 {
 	struct use use = use_of(builder);
 	if (mode_simulates() && (use.read | use.written) >> R11 & 1) {
 		emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
 		builder->position->parks_clock = true;
+		if (keeps_clock_in_r10(builder)) {
+			emit_op(MOV_LOAD, R10, in_register(R11));
+			builder->lent_gprs &= ~(1 << R10);
+		}
 	}
 	for (unsigned absent = use.read & ~builder->lent_gprs; absent; absent &= absent - 1)
 		emit_op(MOV_LOAD, __builtin_ctz(absent), cell_of(__builtin_ctz(absent)));
@@ -106,7 +117,8 @@ void reserved_reclaim(struct builder *builder)
 	for (unsigned written = use_of(builder).written; written; written &= written - 1)
 		emit_op(MOV_STORE, __builtin_ctz(written), cell_of(__builtin_ctz(written)));
 	if (builder->position->parks_clock) {
-		emit_op(MOV_LOAD, R11, in_slot(SLOT_CLOCK));
+		emit_op(MOV_LOAD, R11,
+			keeps_clock_in_r10(builder) ? in_register(R10) : in_slot(SLOT_CLOCK));
 		builder->lent_gprs &= ~(1 << R11);
 	}
 	if (!is_straight(&builder->step->instruction))

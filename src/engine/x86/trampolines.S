@@ -263,7 +263,7 @@ GLOBAL trampoline_simulate_pattern
 	mov rsi, rsp
 	pushfq
 	pop rdx
-	call misses_simulate_pattern
+	call patterns_simulate
 	mov r10, rax
 	mov r11, gs:[SLOT_CLOCK]
 	.irp register, rcx, rsi, rdi, r8, rdx, rax

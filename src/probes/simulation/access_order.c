@@ -49,8 +49,7 @@ struct access access_of_operand(const struct builder *builder, unsigned index, u
 	return access;
 }
 
-static struct access static_access(enum access_kind kind, unsigned step, uint64_t address,
-				   unsigned size)
+struct access access_at(enum access_kind kind, unsigned step, uint64_t address, unsigned size)
 {
 	return (struct access){
 		.use = { .size = size, .base = NO_GPR, .index = NO_GPR, .extra = NO_GPR },
@@ -91,8 +90,8 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 		const struct step *step = &builder->steps[i];
 		const struct effects *effects = &builder->effects[i];
 		add_fetch(order,
-			  static_access(ACCESS_FETCH, i, builder->start.address + step->offset,
-					step->instruction.length),
+			  access_at(ACCESS_FETCH, i, builder->start.address + step->offset,
+				    step->instruction.length),
 			  &newest);
 		for (unsigned j = 0; effects->pattern == PATTERN_PLAIN && j < effects->use_count;
 		     j++)
@@ -100,16 +99,15 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 
 		struct plt_stub stub = branch_folded_plt_stub(builder, step);
 		if (stub.instructions > 1)
-			add_fetch(
-				order,
-				static_access(ACCESS_FETCH, i, stub.start, stub.jump - stub.start),
-				&newest);
+			add_fetch(order,
+				  access_at(ACCESS_FETCH, i, stub.start, stub.jump - stub.start),
+				  &newest);
 		if (stub.instructions) {
 			add_fetch(order,
-				  static_access(ACCESS_FETCH, i, stub.jump, stub.end - stub.jump),
+				  access_at(ACCESS_FETCH, i, stub.jump, stub.end - stub.jump),
 				  &newest);
 			order->accesses[order->count++] =
-				static_access(ACCESS_READ, i, stub.table_entry, sizeof(uint64_t));
+				access_at(ACCESS_READ, i, stub.table_entry, sizeof(uint64_t));
 		}
 		if (is_call(&step->instruction))
 			newest = (struct newest_lines){ 0 };
@@ -149,14 +147,32 @@ static void seek_dead_flags(const struct builder *builder, const struct access_o
 	*access = raised;
 }
 
-static bool may_share_test(const struct access *a, const struct access *b)
+static bool use_same_registers(const struct access *a, const struct access *b)
 {
 	const struct memory_use *first = &a->use, *second = &b->use;
-	return a->kind != ACCESS_FETCH && b->kind != ACCESS_FETCH && !access_is_static(a) &&
-	       first->base == second->base && first->index == second->index &&
+	return first->base == second->base && first->index == second->index &&
 	       first->scale == second->scale && first->segment == second->segment &&
 	       first->extra == NO_GPR && second->extra == NO_GPR && !first->short_address &&
 	       !second->short_address;
+}
+
+bool accesses_have_same_base(const struct builder *builder, const struct access *first,
+			     const struct access *second)
+{
+	unsigned registers = 1u << first->use.base | 1u << first->use.index;
+	for (unsigned i = first->test_step; i < second->test_step; i++) {
+		const struct effects *effects = &builder->effects[i];
+		bool moves_stack = effects->stack_change || effects->stack_change_by_immediate;
+		if ((effects->gprs_written | moves_stack << RSP) & registers || first->use.segment)
+			return false;
+	}
+	return use_same_registers(first, second);
+}
+
+static bool may_share_test(const struct access *a, const struct access *b)
+{
+	return a->kind != ACCESS_FETCH && b->kind != ACCESS_FETCH && !access_is_static(a) &&
+	       use_same_registers(a, b);
 }
 
 // A group spans at most two lines. These are in different sets, so the order of their use does not
@@ -185,7 +201,7 @@ static void form_group(const struct builder *builder, struct access *head, const
 
 void access_order_make(const struct builder *builder, struct access_order *order)
 {
-	order->count = 0;
+	order->first = order->count = 0;
 	// A private fragment takes over its instruction from one that has made the tests.
 	if (simulation_tests_accesses(&session->settings.simulation) &&
 	    builder->request.form != FRAGMENT_PRIVATE)

@@ -30,7 +30,7 @@ struct access {
 
 struct access_order {
 	struct access accesses[MOST_ACCESSES];
-	unsigned count;
+	unsigned first, count;		 // Those before the first need no test.
 	bool flags_live[MOST_STEPS + 1]; // Before each step, and at the end.
 };
 
@@ -40,8 +40,14 @@ static inline bool access_is_static(const struct access *access)
 	return use->base == NO_GPR && use->index == NO_GPR && use->extra == NO_GPR && !use->segment;
 }
 
+struct access access_at(enum access_kind kind, unsigned step, uint64_t address, unsigned size);
+
 // One of the step's operands, at its own step.
 struct access access_of_operand(const struct builder *builder, unsigned step, unsigned operand);
+
+// Whether their addresses differ just as their displacements do. The second is tested no earlier.
+bool accesses_have_same_base(const struct builder *builder, const struct access *first,
+			     const struct access *second);
 
 // Leaves out the operands of instructions that have a pattern of accesses.
 void access_order_make(const struct builder *builder, struct access_order *order);

@@ -9,6 +9,7 @@
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
+#include "probes/simulation/first_fetch.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/simulators.h"
 #include "probes/simulation/string_cost.h"
@@ -29,16 +30,30 @@ static struct access_order order;
 static unsigned next_access;
 static uint32_t pattern_site;
 
-// For data and for instructions: whether a line may have the clock's present value for its time.
-static bool has_used_time[2];
+// What the clock's present value has been stored for, in the data cache and in the other.
+static struct time_use {
+	enum {
+		TIME_UNUSED,
+		TIME_USED_NEARBY, // Only for these bytes, at this access's registers.
+		TIME_USED,
+	} state;
+	const struct access *access;
+	int64_t low, high;
+} time_uses[2];
+
+static void forget_time_uses(void)
+{
+	time_uses[0].state = time_uses[1].state = TIME_USED;
+}
 
 void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position)
 {
 	work_note_fragment(builder, source ? *session_work_at(session, source, position)
 					   : (struct work){ 0 });
-	next_access = 0;
 	access_order_make(builder, &order);
-	has_used_time[0] = has_used_time[1] = true;
+	first_fetch_omit(builder, &order);
+	next_access = order.first;
+	forget_time_uses();
 }
 
 static void emit_add_extra(const struct memory_use *use)
@@ -76,13 +91,25 @@ static void emit_address(const struct memory_use *use, int64_t displacement)
 	emit_add_segment(use->segment);
 }
 
-static void emit_use_time(bool is_fetch, struct operand entry)
+// Two lines may have the same time if they cannot be in one set.
+static void emit_use_time(const struct builder *builder, const struct access *access, int64_t at,
+			  struct operand entry)
 {
-	if (has_used_time[is_fetch]) {
-		emit_op(INC_0, 0, in_register(R11)); // inc r11
-		has_used_time[!is_fetch] = false;
+	bool is_fetch = access->kind == ACCESS_FETCH;
+	const struct cache_shape *shape = is_fetch ? &instruction_shape.cache : &data_shape.cache;
+	struct time_use *use = &time_uses[is_fetch];
+	int64_t low = MIN(use->low, at), high = MAX(use->high, at);
+	if (use->state == TIME_USED_NEARBY &&
+	    accesses_have_same_base(builder, use->access, access) &&
+	    high - low < (int64_t)shape->set_mask << shape->line_shift) {
+		*use = (struct time_use){ TIME_USED_NEARBY, access, low, high };
+	} else {
+		if (use->state != TIME_UNUSED) {
+			emit_op(INC_0, 0, in_register(R11)); // inc r11
+			time_uses[!is_fetch].state = TIME_UNUSED;
+		}
+		*use = (struct time_use){ TIME_USED_NEARBY, access, at, at };
 	}
-	has_used_time[is_fetch] = true;
 	entry.displacement += offsetof(struct resident, time);
 	emit_op(MOV_STORE, R11, entry); // mov gs:[entry+time], r11
 }
@@ -112,7 +139,7 @@ static void end_miss_paths(struct miss_handler handler)
 	path_count = 0;
 }
 
-static void emit_static_test(const struct access *access)
+static void emit_static_test(const struct builder *builder, const struct access *access)
 {
 	bool is_fetch = access->kind == ACCESS_FETCH;
 	const struct first_level_shape *shape = is_fetch ? &instruction_shape : &data_shape;
@@ -129,21 +156,22 @@ static void emit_static_test(const struct access *access)
 		struct operand entry =
 			in_slot(table + (int32_t)(first_level_entry(shape, start + at) *
 						  sizeof(struct resident)));
-		if (is_fetch && (uint32_t)key) {
-			emit_op(0x81, 7, entry); // cmp dword gs:[entry], key
+		if (is_fetch ? (uint32_t)key : key <= INT32_MAX) {
+			emit_op(is_fetch ? 0x81 : OP_W | 0x81, 7, entry); // cmp gs:[entry], key
 			emit_u32(key);
 		} else {
 			emit_load_constant(R10, key);
 			emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
 		}
 		emit_unaligned_branch(CONDITION_NOT_EQUAL, miss.start);
-		emit_use_time(is_fetch, entry);
+		emit_use_time(builder, access, (int64_t)(start + at), entry);
 	}
 }
 
 // Tests that the bytes lie in one line, and that it is resident. They are `offset` from the
 // group's.
-static void emit_test(const struct access *access, int32_t offset, unsigned size)
+static void emit_test(const struct builder *builder, const struct access *access, int32_t offset,
+		      unsigned size)
 {
 	const unsigned entry_shift = __builtin_ctz(sizeof(struct resident));
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
@@ -168,7 +196,7 @@ static void emit_test(const struct access *access, int32_t offset, unsigned size
 		emit_jump(miss.start);
 	else
 		emit_unaligned_branch(CONDITION_ABOVE, miss.start);
-	emit_use_time(false, entry);
+	emit_use_time(builder, access, access->displacement + offset, entry);
 }
 
 static uint32_t offset_in_cache(void)
@@ -185,14 +213,25 @@ static void emit_group(const struct builder *builder, const struct access *head)
 		high = MAX(high, offset + access->use.size);
 	}
 	if (access_is_static(head)) {
-		emit_static_test(head);
+		emit_static_test(builder, head);
 	} else if (high - low == head->use.size) {
-		emit_test(head, 0, head->use.size);
+		emit_test(builder, head, 0, head->use.size);
 	} else {
-		emit_test(head, low, 1);
-		emit_test(head, high - 1, 1);
+		emit_test(builder, head, low, 1);
+		emit_test(builder, head, high - 1, 1);
 	}
 	end_miss_paths(misses_new_handler(builder->fragment, head));
+}
+
+void first_fetch_emit(uint32_t source, uint32_t position, uint32_t target)
+{
+	struct access fetch;
+	if (!first_fetch_is_owed(source, position, target, &fetch))
+		return;
+	forget_time_uses();
+	emit_static_test(NULL, &fetch);
+	end_miss_paths(misses_new_handler(target, &fetch));
+	forget_time_uses();
 }
 
 // The slow path uses xmm14 too.
@@ -310,7 +349,7 @@ void probe_emit_after_step(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	if (is_call(instruction))
-		has_used_time[0] = has_used_time[1] = true;
+		forget_time_uses();
 	if (instruction->kind == INSTRUCTION_BRANCH ||
 	    instruction->kind == INSTRUCTION_SHORT_BRANCH)
 		probe_emit_outcome(builder->fragment, builder->index, false);

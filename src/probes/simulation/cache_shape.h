@@ -30,3 +30,8 @@ static inline uint64_t cache_next_line(const struct cache_shape *shape, uint64_t
 {
 	return (address | ((1u << shape->line_shift) - 1)) + 1;
 }
+
+static inline size_t cache_set_of(const struct cache_shape *shape, uint64_t address)
+{
+	return address >> shape->line_shift & shape->set_mask;
+}

@@ -88,6 +88,26 @@ static inline unsigned first_level_oldest(const struct first_level *cache, const
 	return oldest;
 }
 
+// Whether the line is sure to miss, and has its entry to itself.
+static inline bool first_level_has_room(const struct first_level *cache,
+					const struct first_level_shape *shape, uint64_t address)
+{
+	return !(cache->table[first_level_entry(shape, address)].key |
+		 cache->displaced_count[cache_set_of(&shape->cache, address)]);
+}
+
+static inline __attribute__((always_inline)) void
+first_level_bring(struct first_level *cache, const struct first_level_shape *shape,
+		  uint64_t address, uint64_t time)
+{
+	struct resident *entry = &cache->table[first_level_entry(shape, address)];
+	*entry = (struct resident){ first_level_key(shape, address), time };
+	uint32_t *ways = cache->ways + cache_set_of(&shape->cache, address) * shape->cache.ways;
+	uint32_t *way = ways + first_level_oldest(cache, ways, shape->cache.ways);
+	first_level_resident(cache, *way)->key = 0;
+	*way = (char *)entry - (char *)cache;
+}
+
 // Returns whether the line missed.
 static inline __attribute__((always_inline)) bool
 first_level_touch(struct first_level *cache, const struct first_level_shape *shape,
@@ -95,19 +115,14 @@ first_level_touch(struct first_level *cache, const struct first_level_shape *sha
 {
 	struct resident *entry = &cache->table[first_level_entry(shape, address)];
 	struct resident line = { first_level_key(shape, address), time };
-	size_t set = address >> shape->cache.line_shift & shape->cache.set_mask;
 	if (entry->key == line.key) {
 		entry->time = time;
 		return false;
 	}
-	if (entry->key | cache->displaced_count[set])
-		return first_level_bring_slowly(cache, shape->cache.ways, set, entry, line);
-
-	uint32_t *ways = cache->ways + set * shape->cache.ways;
-	uint32_t *way = ways + first_level_oldest(cache, ways, shape->cache.ways);
-	first_level_resident(cache, *way)->key = 0;
-	*way = (char *)entry - (char *)cache;
-	*entry = line;
+	if (!first_level_has_room(cache, shape, address))
+		return first_level_bring_slowly(cache, shape->cache.ways,
+						cache_set_of(&shape->cache, address), entry, line);
+	first_level_bring(cache, shape, address, time);
 	return true;
 }
 

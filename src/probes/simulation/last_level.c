@@ -66,7 +66,7 @@ enum reach last_level_access_slowly(const struct last_level *cache, uint64_t add
 	const struct cache_shape *shape = &cache->shape.cache;
 	bool misses = false;
 	for (uint64_t at = address; at - address < size; at = cache_next_line(shape, at)) {
-		_Atomic bool *lock = &cache->locks[at >> shape->line_shift & shape->set_mask];
+		_Atomic bool *lock = &cache->locks[cache_set_of(shape, at)];
 		if (is_shared)
 			lock_set(lock);
 		misses |= cache->shape.tag_shift ? last_level_touch_packed(cache, &cache->shape, at)

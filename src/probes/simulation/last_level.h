@@ -36,8 +36,7 @@ enum reach last_level_access_slowly(const struct last_level *cache, uint64_t add
 static inline void *last_level_set(const struct last_level *cache,
 				   const struct last_level_shape *shape, uint64_t address)
 {
-	return cache->sets +
-	       (address >> shape->cache.line_shift & shape->cache.set_mask) * shape->set_size;
+	return cache->sets + cache_set_of(&shape->cache, address) * shape->set_size;
 }
 
 // In the engine, xmm14 is the one vector register that is free.
@@ -71,14 +70,19 @@ static inline void shift_tags(uint32_t *first, int count, uint32_t before)
 			 : CLOBBERS_XMM14);
 }
 
+// Of a packed set; 0 is for an empty way.
+static inline uint32_t last_level_tag(const struct last_level_shape *shape, uint64_t address)
+{
+	return (address >> shape->tag_shift) + 1;
+}
+
 // Returns whether the line missed.
 static inline __attribute__((always_inline)) bool
 last_level_touch_packed(const struct last_level *cache, const struct last_level_shape *shape,
 			uint64_t address)
 {
 	uint32_t *tags = last_level_set(cache, shape, address);
-	// 0 is for an empty way.
-	uint32_t tag = (address >> shape->tag_shift) + 1, moving = tag;
+	uint32_t tag = last_level_tag(shape, address), moving = tag;
 	for (uint32_t *four = tags; four < tags + shape->cache.ways; four += 4) {
 		uint64_t found = matching_tags(four, &tag);
 		uint32_t last = four[3];

@@ -3,7 +3,6 @@
 
 #include "probes/simulation/callout.h"
 #include "probes/simulation/last_level.h"
-#include "probes/simulation/patterns.h"
 #include "probes/simulation/sites.h"
 
 // What a failed test calls, with the address of its group's first access.

@@ -73,7 +73,8 @@ static void add_string_cost(struct slot *slot, const struct access_site *site, u
 	if (costs_in_bulk(site))
 		cost = (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
 				 string_bulk_cost(site->string.operation, left * site->size));
-	counter_book(slot, site_counter(site, EVENT_THROUGHPUT), EVENT_THROUGHPUT, cost, cost);
+	site_book(slot, site, EVENT_THROUGHPUT, cost);
+	site_book(slot, site, EVENT_LATENCY, cost);
 }
 
 // The registers are as the iterations have left them.
@@ -156,8 +157,8 @@ static void simulate_state(struct slot *slot, const struct access_site *site)
 		simulate_counted(slot, site, start + HEADER_OFFSET + 8 * i, 8);
 }
 
-const uint8_t *misses_simulate_pattern(struct slot *slot, const struct string_registers *registers,
-				       uint64_t flags)
+const uint8_t *patterns_simulate(struct slot *slot, const struct string_registers *registers,
+				 uint64_t flags)
 {
 	const struct access_site *site = &access_sites[slot_simulators(slot)->operands.site];
 	if (site->pattern == PATTERN_STRING)

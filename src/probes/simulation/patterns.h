@@ -8,5 +8,5 @@ struct string_registers {
 };
 
 // Translated code calls this after the instruction, with no lock. Returns where it goes on.
-const uint8_t *misses_simulate_pattern(struct slot *slot, const struct string_registers *registers,
-				       uint64_t flags);
+const uint8_t *patterns_simulate(struct slot *slot, const struct string_registers *registers,
+				 uint64_t flags);

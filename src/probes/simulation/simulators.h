@@ -2,6 +2,8 @@
 // for the last level, which the process shares.
 #pragma once
 
+#include "engine/collector.h"
+#include "engine/thread.h"
 #include "probes/simulation/first_level.h"
 #include "probes/simulation/last_level.h"
 
@@ -40,6 +42,12 @@ _Static_assert(sizeof(struct simulators) <= -SLOT_SIMULATORS, "layout");
 static inline struct simulators *slot_simulators(const struct slot *slot)
 {
 	return (struct simulators *)((char *)slot + SLOT_SIMULATORS);
+}
+
+// Whether two threads may be in what the process shares at the same time.
+static inline bool simulators_are_shared(void)
+{
+	return threads_share_memory && !session->settings.serial_threads;
 }
 
 extern struct first_level_shape instruction_shape, data_shape;

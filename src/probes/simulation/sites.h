@@ -40,18 +40,13 @@ static inline enum event access_misses(enum access_kind kind)
 	return EVENT_FETCH_MISSES + 2 * kind;
 }
 
-// Adds to a counter and to the running totals of its pair of events. Both numbers are stored at
-// once: translated code loads them at once, which would stall after two separate stores.
-static inline void counter_book(struct slot *slot, uint32_t counter, enum event pair, int64_t first,
-				int64_t second)
+// Adds to the counter of the event's pair, and to the running total.
+static inline void counter_book(struct slot *slot, uint32_t number, enum event event,
+				int64_t amount)
 {
-	struct counter *cells[] = { &slot_simulation_counters(slot)[counter],
-				    (struct counter *)&slot->events[pair] };
-	for (int i = 0; i < 2; i++)
-		__asm__("vmovq %1, %%xmm14; vpinsrq $1, %2, %%xmm14, %%xmm14;"
-			"vpaddq %0, %%xmm14, %%xmm14; vmovdqa %%xmm14, %0"
-			: "+m"(*cells[i])
-			: "r"(first), "r"(second));
+	struct counter *counter = &slot_simulation_counters(slot)[number];
+	*(event % 2 ? &counter->count : &counter->sum) += amount;
+	slot->events[event] += amount;
 }
 
 static inline uint32_t site_counter(const struct access_site *site, enum event event)
@@ -64,6 +59,5 @@ static inline uint32_t site_counter(const struct access_site *site, enum event e
 static inline void site_book(struct slot *slot, const struct access_site *site, enum event event,
 			     int64_t amount)
 {
-	counter_book(slot, site_counter(site, event), event & ~1u, event % 2 ? 0 : amount,
-		     event % 2 ? amount : 0);
+	counter_book(slot, site_counter(site, event), event, amount);
 }

@@ -6,6 +6,7 @@
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
 #include "probes/flow.h"
+#include "probes/simulation/first_fetch.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -64,6 +65,7 @@ void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target)
 {
 	if (!mode_simulates())
 		return;
+	first_fetch_emit(source, position, target);
 	const struct work *from = session_work_at(session, source, position);
 	const struct work *to = target ? session_work_at(session, target, 0) : &(struct work){ 0 };
 	emit_add_pair(EVENT_READS, from->reads - to->reads, from->writes - to->writes);

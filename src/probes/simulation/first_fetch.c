@@ -1,0 +1,59 @@
+#include "probes/simulation/first_fetch.h"
+
+#include "probes/simulation/simulators.h"
+#include "runtime/memory.h"
+
+static uint8_t *omitted_sizes; // For each fragment; 0 if it makes its own test.
+
+// Whether the fragment's run up to the position leaves the address's line the newest in its set.
+static bool has_fetched(uint32_t fragment, uint32_t position, uint64_t address)
+{
+	const struct cache_shape *shape = &instruction_shape.cache;
+	if (shape->set_mask << shape->line_shift < 2 * CODE_WINDOW_SIZE)
+		return false; // Two of its lines might share a set.
+	while (position--) {
+		const struct position *before = cache_position(fragment, position);
+		if (before->ends_block && !before->is_conditional)
+			return false;
+		if (!((cache_address_of(fragment, position) ^ address) >> shape->line_shift))
+			return true;
+	}
+	return false;
+}
+
+// The edge of such a loop has no room for a test.
+static bool loops_to_start(const struct builder *builder)
+{
+	for (const struct step *step = builder->steps; step < builder->steps + builder->step_count;
+	     step++)
+		if (step->instruction.kind == INSTRUCTION_BRANCH &&
+		    branch_target_of(builder, step) == builder->start.address)
+			return true;
+	return false;
+}
+
+void first_fetch_omit(const struct builder *builder, struct access_order *order)
+{
+	const struct translate_request *request = &builder->request;
+	const struct access *fetch = order->accesses;
+	omitted_sizes = omitted_sizes ?: pages_map(MAX_FRAGMENTS);
+	omitted_sizes[builder->fragment] = 0;
+	if (!order->count || !request->source || !builder->start.object || order->flags_live[0] ||
+	    session->settings.simulation.line_use ||
+	    cache_further_lines(&instruction_shape.cache, request->address, fetch->use.size) ||
+	    !has_fetched(request->source, request->position, request->address) ||
+	    loops_to_start(builder))
+		return;
+	omitted_sizes[builder->fragment] = fetch->use.size;
+	order->first = 1;
+}
+
+bool first_fetch_is_owed(uint32_t source, uint32_t position, uint32_t target, struct access *fetch)
+{
+	uint64_t address = session->fragments[target].address;
+	if (!target || !omitted_sizes[target] || has_fetched(source, position, address))
+		return false;
+	*fetch = access_at(ACCESS_FETCH, 0, address, omitted_sizes[target]);
+	fetch->group_size = 1;
+	return true;
+}
