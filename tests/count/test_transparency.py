@@ -86,8 +86,12 @@ class Memory(Transparency):
         self.needs_plain_build()
         # Each of malloc's arenas takes 64 MiB, and their number would follow that of the cores.
         cost = self.assert_native("thirty_two_threads", preexec_fn=address_space(4 << 30),
-                                  env={**os.environ, "MALLOC_ARENA_MAX": "4"})
+                                  env={**os.environ, "MALLOC_ARENA_MAX": "16"})
         self.assertEqual(cost, 32 * 5)
+
+    def test_counts_are_exact_when_the_smaller_tables_of_a_limited_process_fill_up(self):
+        self.needs_plain_build()
+        self.assertEqual(self.assert_native("many_call_sites", preexec_fn=address_space(4 << 30)), 140000 * 5)
 
 
 class Proc(Transparency):

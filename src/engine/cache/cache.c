@@ -6,6 +6,7 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/linux/slot_memory.h"
 #include "engine/stack/inlined.h"
 #include "engine/stack/shortcut.h"
 #include "engine/world.h"
@@ -180,7 +181,9 @@ static bool mostly_used(uint32_t count, uint32_t limit)
 
 static uint32_t most_arcs(void)
 {
-	return simulation_is_wanted(&session->settings.simulation) ? MAX_SIMULATED_ARCS : MAX_ARCS;
+	uint32_t most =
+		simulation_is_wanted(&session->settings.simulation) ? MAX_SIMULATED_ARCS : MAX_ARCS;
+	return MIN(most, MAX_ARCS / slot_memory_shrinkage());
 }
 
 bool cache_is_nearly_full(void)
@@ -195,7 +198,8 @@ bool cache_is_nearly_full(void)
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
 	       mostly_used(count->positions, MAX_POSITIONS) ||
 	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
-	       mostly_used(count->counters, session_most_counters(session));
+	       mostly_used(count->counters,
+			   session_most_counters(session) / slot_memory_shrinkage());
 }
 
 void cache_empty(void)

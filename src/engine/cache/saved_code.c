@@ -5,6 +5,7 @@
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/linux/slot_memory.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
@@ -170,7 +171,8 @@ static long open_file(int flags)
 
 void saved_code_restore(void)
 {
-	if (!session->settings.reuses_code)
+	// Saved code may use more counters than small slots have.
+	if (!session->settings.reuses_code || slot_memory_shrinkage() > 1)
 		return;
 	session->mailbox.saved_code.engine_address = (uint64_t)saved_code_restore;
 	enum saved_code_answer answer = collector_request(REQUEST_FIND_CODE);

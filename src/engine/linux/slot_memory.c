@@ -16,6 +16,9 @@
 #define USUAL_SHARES 512
 #define FIRST_THREAD_SHARES 16
 
+#define TIGHT_ADDRESS_SPACE (16ul << 30)
+#define TIGHT_SHRINKAGE 4
+
 #define RESERVED_SLOTS 64
 #define RESERVED_SLOTS_UNDER_LIMIT 8
 
@@ -24,6 +27,31 @@ static uint64_t limit_of(int resource)
 	struct rlimit limit = { 0 };
 	SYSCALL(getrlimit, resource, &limit);
 	return limit.rlim_cur;
+}
+
+unsigned slot_memory_shrinkage(void)
+{
+	static unsigned shrinkage;
+	if (!shrinkage)
+		shrinkage = limit_of(RLIMIT_AS) < TIGHT_ADDRESS_SPACE ? TIGHT_SHRINKAGE : 1;
+	return shrinkage;
+}
+
+static void unmap_tail(struct slot *slot, uint64_t start, uint64_t end)
+{
+	start += (end - start) / slot_memory_shrinkage();
+	if (start < end)
+		pages_unmap((char *)slot + start, end - start);
+}
+
+// Translated code has the tables' offsets in it, so they stay where they are, with holes between.
+static void shrink_slots(const struct slot_group *group, char *start, uint64_t size)
+{
+	for (char *memory = start; memory < start + size; memory += group->slot_size) {
+		struct slot *slot = (struct slot *)(memory + group->slot_offset);
+		unmap_tail(slot, SLOT_COUNTERS, SLOT_ARCS);
+		unmap_tail(slot, SLOT_ARCS, SLOT_FRAMES);
+	}
 }
 
 static uint64_t frame_space_for(unsigned group)
@@ -59,8 +87,10 @@ static char *share_group(struct slot_memory *memory, uint64_t size)
 		return refuse(memory, "the address space is used up (see `ulimit -v`)");
 	memory->owner->groups[memory->group_count].segment = (int32_t)segment;
 	memory->owner->mailbox.attach_slots.group_count = memory->group_count + 1;
-	if (collector_request_through(memory->owner, REQUEST_ATTACH_SLOTS) == 0)
+	if (collector_request_through(memory->owner, REQUEST_ATTACH_SLOTS) == 0) {
+		shrink_slots(&memory->owner->groups[memory->group_count], start, size);
 		return start;
+	}
 	pages_unmap(start, size);
 	return refuse(memory, "the collector cannot attach more memory (see `ulimit -v`)");
 }
@@ -104,9 +134,10 @@ void slot_memory_reserve(struct slot_memory *memory, uint32_t slots_in_use)
 void slot_memory_release(struct slot_memory *memory)
 {
 	while (memory->group_count) {
-		memory->group_count--;
-		pages_unmap(memory->starts[memory->group_count],
-			    memory->sizes[memory->group_count]);
+		char *start = memory->starts[--memory->group_count];
+		// Other mappings may lie in a segment's holes.
+		if (SYSCALL(shmdt, start) != 0)
+			pages_unmap(start, memory->sizes[memory->group_count]);
 	}
 }
 

@@ -12,6 +12,10 @@ struct slot_memory {
 	const char *problem; // Why the last slot could not be had.
 };
 
+// Under a tight limit on address space, slots have only the first part of their counters and arcs.
+// This is how many times smaller those tables then are; otherwise 1.
+unsigned slot_memory_shrinkage(void);
+
 // Returns NULL if there is no room for the slot. *size is how much lies from its address up.
 struct slot *slot_memory_get(struct slot_memory *memory, uint32_t index, uint64_t *size);
 

@@ -100,3 +100,16 @@ SCENARIO(thirty_two_threads)
 		CHECK(pthread_join(threads[i], &block) == 0 && block);
 	}
 }
+
+// The child has to leave its parent's slots, and whatever lies between their parts.
+SCENARIO(many_call_sites)
+{
+	__asm__ volatile(".rept 140000\ncall leaf\n.endr");
+	run_thread(return_at_once);
+	pid_t child = fork();
+	if (!child) {
+		run_thread(return_at_once);
+		_exit(0);
+	}
+	CHECK(exit_code_of(child) == 0);
+}
