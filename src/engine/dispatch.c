@@ -58,8 +58,7 @@ static void arrive_at_exit(struct thread *thread, const struct exit *exit)
 		return;
 	}
 	exits_undo_registers(exit, &thread->cpu, thread->slot);
-	if (exit->kind == EXIT_HASHED_JUMP || exit->kind == EXIT_SWITCH ||
-	    exit->kind == EXIT_RETURN)
+	if (exit_counts_first(exit))
 		probe_undo_edge(thread->slot, exit->fragment, exit->position + 1, exit->counter);
 	stand_at(thread, exit->fragment, exit->position);
 	if (exit->kind != EXIT_CONTINUE && exit->kind != EXIT_STALE)
@@ -104,6 +103,9 @@ static void serve_exit(struct thread *thread, uint32_t index)
 	case EXIT_HASHED_JUMP:
 		if (!link_indirect_jump(thread, index, thread->slot->target))
 			take_jump(thread, index);
+		break;
+	case EXIT_RETPOLINE:
+		link_retpoline(thread, index, thread->slot->target);
 		break;
 	case EXIT_SWITCH:
 		take_jump(thread, index);

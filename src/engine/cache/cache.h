@@ -72,7 +72,8 @@ enum exit_kind {
 	EXIT_CHAINED_CALL, // An indirect call that compares its few targets in turn.
 	EXIT_HASHED_CALL,  // An indirect call through the lookup table.
 	EXIT_HASHED_JUMP,
-	EXIT_SWITCH, // An indirect jump after the stack pointer was loaded.
+	EXIT_RETPOLINE, // The same, by the return of an inlined call. It has popped its target.
+	EXIT_SWITCH,	// An indirect jump after the stack pointer was loaded.
 	EXIT_RETURN,
 	EXIT_OTHER_LEVEL, // A prologue found its function at the other recursion level.
 	EXIT_SELECT,
@@ -94,7 +95,7 @@ struct exit {
 	uint32_t next; // Among those linked to one fragment.
 	union {
 		uint32_t arc;	  // EXIT_CALL.
-		uint32_t counter; // EXIT_HASHED_JUMP, EXIT_SWITCH and EXIT_RETURN count first.
+		uint32_t counter; // See exit_counts_first().
 	};
 	union {
 		uint32_t linked; // A direct exit: the fragment that it was last linked to.
@@ -107,6 +108,12 @@ struct exit {
 	uint8_t targets; // Of a chained call.
 	bool is_conditional : 1, is_tail_call : 1, shares_lookup : 1, needs_own_lookup : 1;
 };
+
+// Such an exit counts its edge before it knows whether it needs the engine.
+static inline bool exit_counts_first(const struct exit *exit)
+{
+	return exit->kind >= EXIT_HASHED_JUMP && exit->kind <= EXIT_RETURN;
+}
 
 // What translated code knows of an arc. Its first half is the first half of a new frame.
 struct call_record {

@@ -33,11 +33,10 @@ static uint32_t likely_entry(const struct thread *thread, uint64_t address, uint
 	return translate_entry(address, frames_context_for(thread, scope));
 }
 
-static uint32_t new_tail_arc(const struct exit *exit, const struct code_address *site,
-			     uint32_t callee)
+static uint32_t new_tail_arc(uint32_t context, const struct code_address *site, uint32_t callee)
 {
 	return cache_new_arc((struct arc){ .site = site->address,
-					   .caller = context_at(exit),
+					   .caller = context,
 					   .callee = callee,
 					   .site_object = site->object });
 }
@@ -52,7 +51,7 @@ static void link_tail_call(struct thread *thread, uint32_t index, const struct c
 	if (exit->is_conditional)
 		probe_emit_outcome(exit->fragment, exit->position, true);
 	probe_emit_edge(exit->fragment, exit->position + 1, 0, false);
-	calls_emit_load_record(new_tail_arc(exit, site, callee));
+	calls_emit_load_record(new_tail_arc(context_at(exit), site, callee));
 	calls_emit_tail_call(entry, false);
 	cache_link(index, start, entry);
 }
@@ -66,9 +65,14 @@ static void emit_jump_probe(const struct exit *exit, uint64_t target)
 static uint32_t translate_private(const struct exit *exit, enum call_form form,
 				  uint64_t known_target)
 {
+	struct version version = cache_version_after(exit);
+	if (exit->kind == EXIT_PROMOTED) {
+		version.is_hot = true;
+		version.weight = FULL_WEIGHT;
+	}
 	return translate((struct translate_request){
 		.address = cache_address_of(exit->fragment, exit->position),
-		.version = cache_version_after(exit),
+		.version = version,
 		.form = FRAGMENT_PRIVATE,
 		.source = exit->fragment,
 		.position = exit->position,
@@ -279,12 +283,11 @@ void link_false_switch(uint32_t index)
 
 // The jumps of one function mostly have the same targets, and share their thunks. A jump that makes
 // tail calls needs its own, since they name its arcs, and so does one that is collected.
-static uint32_t choose_lookup(uint32_t index, bool needs_own)
+static uint32_t choose_lookup(uint32_t index, const struct version *version, bool needs_own)
 {
 	struct exit *exit = &exits[index];
 	exit->needs_own_lookup |= needs_own;
-	struct version version = cache_version_after(exit);
-	uint32_t lookup = exit->needs_own_lookup ? exit->lookup : cache_shared_lookup(&version);
+	uint32_t lookup = exit->needs_own_lookup ? exit->lookup : cache_shared_lookup(version);
 	if (exit->shares_lookup == exit->needs_own_lookup) {
 		exit->shares_lookup = !exit->needs_own_lookup;
 		patch_u32(cache_patch_point(index), (uintptr_t)cache_lookup_entry(lookup, 0));
@@ -292,37 +295,35 @@ static uint32_t choose_lookup(uint32_t index, bool needs_own)
 	return lookup;
 }
 
-bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
+// `version` is that of the code which makes the jump.
+static void link_lookup(struct thread *thread, uint32_t index, struct code_address site,
+			struct version version, uint64_t address)
 {
 	const struct exit *exit = &exits[index];
-	uint32_t context = context_at(exit);
-	if (transfer_needs_engine(thread))
-		return false;
-	struct code_address site = site_of(exit), target = code_address_of(address);
-	bool is_call = jump_is_call(context, &site, &target), shared = exit->shares_lookup;
-	struct version version = cache_version_after(exit);
-	version.stack_loaded = false;
+	struct code_address target = code_address_of(address);
+	bool is_call = jump_is_call(version.context, &site, &target), shared = exit->shares_lookup;
 	version.weight = 0;
 	if (is_call)
 		promotion_note_target(site.address,
 				      target.flags & RANGE_PLT ? MANY_TARGETS : address);
 	if (is_call && version.inlined) {
 		cache_kill(exit->fragment); // Its next translation knows that it makes calls.
-		return true;
+		return;
 	}
 	bool is_collected = session->settings.collect_jumps ||
 			    (session->settings.collect_jumps_to_entry && target.is_entry);
-	const void **entry =
-		cache_lookup_entry(choose_lookup(index, is_call || is_collected), address);
+	const void **entry = cache_lookup_entry(
+		choose_lookup(index, &version, is_call || is_collected), address);
 	if (exit->shares_lookup && !shared)
-		return true; // The shared thunks may know the target.
+		return; // The shared thunks may know the target.
 	if (is_call) {
 		uint32_t callee = transfer_tail_callee(thread, &site, &target);
-		publish(entry, emit_call_thunk(thread, new_tail_arc(exit, &site, callee), address,
-					       *entry));
-		return true;
+		publish(entry, emit_call_thunk(thread, new_tail_arc(version.context, &site, callee),
+					       address, *entry));
+		return;
 	}
 
+	version.stack_loaded = false;
 	uint32_t fragment = cache_find(address, &version);
 	const uint8_t *start = thunk_emit(address, *entry);
 	thunk_emit_end();
@@ -334,5 +335,20 @@ bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t address)
 		fragment = translate_head(address, version);
 	cache_attach_thunk(start, fragment);
 	publish(entry, start);
+}
+
+bool link_indirect_jump(struct thread *thread, uint32_t index, uint64_t target)
+{
+	if (transfer_needs_engine(thread))
+		return false;
+	link_lookup(thread, index, site_of(&exits[index]), cache_version_after(&exits[index]),
+		    target);
 	return true;
+}
+
+void link_retpoline(struct thread *thread, uint32_t index, uint64_t target)
+{
+	uint32_t arc = session->fragments[exits[index].fragment].inlined;
+	link_lookup(thread, index, code_address_of(session->arcs[arc].site),
+		    inlined_call(arc)->caller, target);
 }

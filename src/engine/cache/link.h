@@ -15,6 +15,8 @@ void link_indirect_call(struct thread *thread, uint32_t exit, uint64_t target);
 // Returns false if the jump must go through the engine every time.
 bool link_indirect_jump(struct thread *thread, uint32_t exit, uint64_t target);
 
+void link_retpoline(struct thread *thread, uint32_t exit, uint64_t target);
+
 // These two lead to a private fragment for the call at the exit's position.
 void link_private(uint32_t exit, enum call_form form);
 void link_dispatch(uint32_t exit, uint64_t target);

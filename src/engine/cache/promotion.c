@@ -100,12 +100,9 @@ static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
 	    !promotion_allows_inlining(&version, cache_address_of(fragment, position), callee,
 				       target))
 		return false;
-	version.is_hot = true;
-	version.weight = FULL_WEIGHT;
 	uint32_t exit = cache_new_exit((struct exit){
 		.target = translation->hot_notes ? cache_hot_notes(fragment)->known_target : 0,
 		.fragment = fragment,
-		.version = cache_new_note(&version, sizeof(version)),
 		.position = position,
 		.kind = EXIT_PROMOTED,
 	});

@@ -15,7 +15,7 @@
 
 #define NO_RETURN (1ul << FRAME_NO_RETURN_BIT)
 #define UNUSUAL (1ul << FRAME_UNUSUAL_BIT)
-#define FIRST_GUARD_DEPTH 32768
+#define FIRST_GUARD_DEPTH 65536
 
 // A signal handler's functions are outermost activations even if the interrupted code has them
 // open, as far down as this. A limit keeps a signal cheap on a very deep stack.
@@ -218,9 +218,8 @@ static void mark_abandoned(struct frame *frames, size_t count)
 // its top. Returns how many frames are left at the end of the array.
 static size_t merge_repeats(struct frame *frames, size_t count)
 {
-	struct map newest = {
-		0
-	}; // An arc's counter to the index of its last kept frame, plus one.
+	// For each counter of an arc, the index of its last kept frame, if what is there agrees.
+	static uint32_t newest[2 * MAX_ARCS];
 	size_t kept = count, run_end = count;
 	for (size_t i = count; i--;) {
 		struct frame frame = frames[i];
@@ -229,16 +228,15 @@ static size_t merge_repeats(struct frame *frames, size_t count)
 			run_end = kept;
 			continue;
 		}
-		uint32_t twin = map_get(&newest, frame.arc, 0);
-		if (twin && twin <= run_end &&
-		    frame_calls(&frames[twin - 1]) + frame_calls(&frame) < INT32_MAX) {
-			frames[twin - 1].key += frame_calls(&frame);
+		uint32_t twin = newest[frame_counter(&frame)];
+		if (twin >= kept && twin < run_end && frames[twin].arc == frame.arc &&
+		    frame_calls(&frames[twin]) + frame_calls(&frame) < INT32_MAX) {
+			frames[twin].key += frame_calls(&frame);
 			continue;
 		}
 		frames[--kept] = frame;
-		map_put(&newest, frame.arc, 0, kept + 1);
+		newest[frame_counter(&frame)] = kept;
 	}
-	map_clear(&newest);
 	return count - kept;
 }
 

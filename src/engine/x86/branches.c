@@ -213,7 +213,7 @@ void branch_emit_lookup(uint32_t exit, unsigned extension)
 	branch_emit_scratch_lookup(exit, extension);
 }
 
-static uint32_t new_counted_exit(const struct builder *builder, enum exit_kind kind)
+uint32_t branch_new_counted_exit(const struct builder *builder, enum exit_kind kind)
 {
 	uint32_t exit = branch_new_exit(builder, kind, 0);
 	exits[exit].counter = probe_emit_edge(builder->fragment, builder->index + 1, 0, false);
@@ -222,7 +222,7 @@ static uint32_t new_counted_exit(const struct builder *builder, enum exit_kind k
 
 static void emit_switch(const struct builder *builder)
 {
-	emit_store_u32(in_slot(SLOT_JUMP_SITE), new_counted_exit(builder, EXIT_SWITCH));
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), branch_new_counted_exit(builder, EXIT_SWITCH));
 	exits_emit_jump_to(trampoline_lookup_miss);
 }
 
@@ -253,7 +253,7 @@ static void emit_indirect_jump(const struct builder *builder)
 	}
 	if (builder->version.stack_loaded)
 		emit_switch_test(builder);
-	branch_emit_scratch_lookup(new_counted_exit(builder, EXIT_HASHED_JUMP), FF_JMP);
+	branch_emit_scratch_lookup(branch_new_counted_exit(builder, EXIT_HASHED_JUMP), FF_JMP);
 }
 
 static void emit_indirect_call(const struct builder *builder)
@@ -293,6 +293,11 @@ static void translate_call(struct builder *builder)
 	}
 	if (builder->version.is_hot) {
 		inlining_translate_call(builder, &destination);
+		return;
+	}
+	if (destination.is_known && inlining_calls_retpoline(builder, destination.address)) {
+		builder->has_left = true;
+		branch_to_engine(builder, EXIT_PROMOTED);
 		return;
 	}
 	emit_divertible();

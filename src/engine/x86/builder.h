@@ -117,6 +117,7 @@ struct destination branch_destination(struct builder *builder);
 void branch_load_destination(struct builder *builder, const struct destination *destination);
 
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target);
+uint32_t branch_new_counted_exit(const struct builder *builder, enum exit_kind kind);
 void branch_to_exit(uint32_t exit);
 void branch_to_engine(const struct builder *builder, enum exit_kind kind);
 // Goes to the target's translation for the version. With `is_likely` that may come next.
@@ -139,3 +140,7 @@ bool branch_note_lookup(uint64_t address);
 // For a call, or for a tail call that an inlined call makes.
 void inlining_translate_call(struct builder *builder, const struct destination *destination);
 void inlining_translate_return(struct builder *builder);
+
+// Whether the call in hand only pushes an address for its callee to replace. It never returns, so
+// it is inlined without waiting for a count.
+bool inlining_calls_retpoline(const struct builder *builder, uint64_t target);

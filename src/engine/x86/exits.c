@@ -19,7 +19,7 @@ void exits_undo_registers(const struct exit *exit, struct cpu *cpu, const struct
 		cpu->gpr[RCX]++;
 	if (exit->kind == EXIT_CHAINED_CALL)
 		cpu->gpr[RCX] = slot->spill[0];
-	if (exit->kind == EXIT_INLINED_RETURN)
+	if (exit->kind == EXIT_INLINED_RETURN || exit->kind == EXIT_RETPOLINE)
 		cpu->gpr[RSP] -= 8;
 	if (exit->kind == EXIT_CALL &&
 	    exit->is_tail_call) // The call has replaced the return address.

@@ -7,6 +7,7 @@
 #include "engine/cache/call_graph.h"
 #include "engine/cache/promotion.h"
 #include "engine/collector.h"
+#include "engine/mode.h"
 #include "engine/stack/inlined.h"
 #include "engine/x86/calls.h"
 #include "engine/x86/guards.h"
@@ -14,6 +15,8 @@
 
 #define FAILURE_SIZE 24
 #define POP_RCX 0x59
+#define POP_0 0x8f
+#define RETPOLINE_SIZE 5
 
 static void emit_move(enum gpr to, enum gpr from)
 {
@@ -68,8 +71,45 @@ static void emit_pop_return_address(const struct builder *builder)
 	end_guard(builder, EXIT_EXPAND, 0, sizeof(uint64_t));
 }
 
+// mov [rsp], register; ret
+static bool replaces_return_address(const uint8_t *code)
+{
+	return (code[0] & ~4) == 0x48 && code[1] == 0x89 && (code[2] & 0xc7) == 4 &&
+	       code[3] == 0x24 && code[4] == 0xc3;
+}
+
+bool inlining_calls_retpoline(const struct builder *builder, uint64_t target)
+{
+	uint64_t offset = target - builder->start.address;
+	return mode_inlines() && builder->start.object && !builder->version.stack_loaded &&
+	       session->scopes[context_scope(builder->version.context)].kind == SCOPE_FUNCTION &&
+	       offset < builder->window.size && offset + RETPOLINE_SIZE <= builder->window.size &&
+	       replaces_return_address(builder->window.bytes + offset);
+}
+
+// The return is an indirect jump that the caller makes.
+static void emit_retpoline(struct builder *builder)
+{
+	emit_spill(0, RCX);
+	emit_op(POP_0, 0, in_register(reserved_scratch()));
+	branch_emit_scratch_lookup(branch_new_counted_exit(builder, EXIT_RETPOLINE), FF_JMP);
+}
+
+static bool ends_retpoline(const struct builder *builder)
+{
+	const struct inlined_call *call = inlined_call(builder->version.inlined);
+	return builder->start.address == call->entry && builder->index == 1 &&
+	       replaces_return_address(builder->window.bytes) && !call->is_tail_call &&
+	       !call->caller.inlined &&
+	       session->scopes[context_scope(call->caller.context)].kind == SCOPE_FUNCTION;
+}
+
 void inlining_translate_return(struct builder *builder)
 {
+	if (ends_retpoline(builder)) {
+		emit_retpoline(builder);
+		return;
+	}
 	if (builder->version.depth.pointer) {
 		branch_to_engine(builder, EXIT_EXPAND);
 		return;
@@ -162,12 +202,16 @@ void inlining_translate_call(struct builder *builder, const struct destination *
 		destination->is_known ? destination->address : emit_dispatch(builder, destination);
 	if (!address && !destination->is_known)
 		return;
-	if (is_tail_call(builder) && version->depth.pointer) {
+	// A retpoline makes a tail call, for which its function needs a frame.
+	bool is_retpoline = inlining_calls_retpoline(builder, address);
+	if ((is_tail_call(builder) && version->depth.pointer) ||
+	    (is_retpoline && version->inlined)) {
 		branch_to_engine(builder, EXIT_EXPAND);
 		return;
 	}
 	struct code_address target = code_address_of(address);
-	if (builder->request.call_form == CALL_BY_WEIGHT && promotion_wants_inlining(version)) {
+	if (builder->request.call_form == CALL_BY_WEIGHT &&
+	    (is_retpoline || promotion_wants_inlining(version))) {
 		uint32_t callee = scope_for_call(version->context, builder->address, &target);
 		if (promotion_allows_inlining(version, builder->address, callee, &target)) {
 			emit_inlined_call(builder, callee, target.address);
