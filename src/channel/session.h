@@ -261,6 +261,8 @@ struct session {
 	_Atomic uint32_t control;
 	char control_text[4096];
 	bool is_instrumented; // For the collector; the engine asks its mode.
+	// The collector has taken counts that the engine is yet to clear. The engine resets this.
+	_Atomic bool is_clearing;
 	struct table_counts count;
 	struct slot_group groups[MAX_SLOT_GROUPS];
 	struct session_settings settings;

@@ -28,6 +28,8 @@ struct account {
 	ARRAY_OF(struct ended_thread) ended_threads;
 	ARRAY_OF(struct provisional_part) provisional_parts;
 
+	uint32_t taken_slot; // While the session is clearing: whose counts. May be ALL_SLOTS.
+
 	// For the next part's header: the program's own lines, and the ids of new children.
 	word_list descriptions;
 	ARRAY_OF(int) new_children;

@@ -26,6 +26,23 @@ static void free_slot_set(struct slot_set *set)
 	free((void *)set->slots);
 }
 
+static bool is_among(uint32_t slot, uint32_t choice)
+{
+	return choice == ALL_SLOTS || choice == slot;
+}
+
+// A process that is killed during a dump or a flush leaves counts that have been taken already.
+static bool is_stale(const struct account *account, uint32_t slot)
+{
+	return account->client->shared.session->is_clearing && is_among(slot, account->taken_slot);
+}
+
+void counts_note_taken(struct account *account, uint32_t slot)
+{
+	account->taken_slot = slot;
+	account->client->shared.session->is_clearing = true;
+}
+
 // Returns whether the slots and the session's tables are fit to be read.
 static bool gather_slots(struct account *account, uint32_t only, struct slot_set *set)
 {
@@ -39,7 +56,7 @@ static bool gather_slots(struct account *account, uint32_t only, struct slot_set
 	struct error *error = validate_tables(account->client);
 	for (uint32_t i = 0; !error && i < count; i++) {
 		const struct slot *slot = shared_session_slot(shared, i);
-		if ((only != ALL_SLOTS && only != i) || slot->discarded)
+		if (!is_among(i, only) || slot->discarded || is_stale(account, i))
 			continue;
 		slots[set->count++] = slot;
 		error = validate_slot(account->client, i);
@@ -159,22 +176,23 @@ static struct profile **absorbed_by(struct account *account, uint32_t slot)
 	return &account->absorbed.items[index];
 }
 
-bool counts_absorb(struct account *account)
+void counts_absorb(struct account *account)
 {
-	if (account->config->sink)
-		return counts_give_to_sink(account, false, 1);
+	if (account->config->sink) {
+		counts_give_to_sink(account, false, 1);
+		return;
+	}
 	for (uint32_t cursor = 0, slot; counts_next_slot(account, &cursor, &slot);) {
 		struct profile **profile = absorbed_by(account, slot);
 		*profile = *profile ?: columns_new_profile(&account->config->settings);
 		add_counts(account, slot, COUNTS_AT_FLUSH, *profile);
 	}
-	return !account->is_spoiled;
 }
 
 void counts_forget(struct account *account, uint32_t slot)
 {
 	for (size_t i = 0; i < account->absorbed.count; i++)
-		if (slot == ALL_SLOTS || slot == i)
+		if (is_among(i, slot))
 			profile_free(take(account->absorbed.items[i]));
 }
 

@@ -22,7 +22,11 @@ bool counts_next_slot(const struct account *account, uint32_t *cursor, uint32_t 
 struct profile *counts_profile(struct account *account, uint32_t slot, enum counts_moment moment);
 
 // Keeps the counts, which the engine is about to clear with its code cache.
-bool counts_absorb(struct account *account);
+void counts_absorb(struct account *account);
+
+// The slot's counts are written, kept or unwanted, so they must not be read before they are
+// cleared.
+void counts_note_taken(struct account *account, uint32_t slot);
 
 // Drops what was kept for the slot, which the engine is about to zero.
 void counts_forget(struct account *account, uint32_t slot);

@@ -175,8 +175,12 @@ static void finish_deserted(struct server *server)
 	const char *ending = NULL;
 	if (client->is_leaving) {
 		ending = run_has_children() ? "went on unprofiled" : NULL;
-	} else if (session->state == SESSION_ACTIVE && session->count.fragments) {
+	} else if (session->state == SESSION_ACTIVE && session->count.scopes) {
 		ending = KILLED_ENDING;
+		if (session->is_clearing && server->config->settings.counts_heap)
+			log_warning("process %d was killed while its counts were being read, so "
+				    "its last part lacks the heap's events",
+				    client->process->pid);
 		dump_last_part(&server->account, ending, true);
 	}
 	end_for_sink(server);
@@ -190,12 +194,16 @@ static int64_t answer(struct server *server, enum request request)
 	switch (request) {
 	case REQUEST_ABSORB:
 		server->prepared_fragments = 0;
-		return counts_absorb(account);
+		counts_absorb(account);
+		counts_note_taken(account, ALL_SLOTS);
+		return 0;
 	case REQUEST_THREAD_END:
 		dump_ending_thread(account, mailbox->thread_end.slot);
+		counts_note_taken(account, mailbox->thread_end.slot);
 		return 0;
 	case REQUEST_DUMP:
 		dump_and_zero(account, mailbox->dump);
+		counts_note_taken(account, mailbox->dump.slot);
 		return 0;
 	case REQUEST_SKIP_OBJECT:
 		return plan_skip_object(server->config, server->client, mailbox->text);

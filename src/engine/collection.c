@@ -102,6 +102,7 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 	for (uint32_t i = 0; i < session->slot_count; i++)
 		if (!alone || threads[i] == thread)
 			thread_clear_counts(threads[i]);
+	session->is_clearing = false;
 }
 
 void collection_end_period(struct thread *thread)

@@ -184,6 +184,7 @@ static void retire(struct thread *thread)
 		collector_request(REQUEST_THREAD_END);
 		probe_clear_slot(thread->slot);
 		probe_clear_heap_counts(thread->slot_index);
+		session->is_clearing = false;
 	}
 	thread->slot->thread_number = 0;
 }

@@ -124,6 +124,7 @@ void world_flush(void)
 		frames_reopen(threads[i], frames, depths[i]);
 	}
 	parking_renew_arcs(old_arcs);
+	session->is_clearing = false;
 	block_free(old_arcs, arcs_size);
 	block_free(depths, slots * sizeof(*depths));
 }

@@ -1,8 +1,11 @@
 """A run as a whole: its summary, the names of its files, and what they say about it."""
 
+import fcntl
 import json
+import os
 import re
 import resource
+import select
 import subprocess
 
 from count.test_processes import collector_of, state_of
@@ -115,6 +118,20 @@ class Losses(Scenario):
         done = self.count("-q", "-o", "out", "sh", "-c", "(exit 3); echo $?",
                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64)))
         self.assertEqual((done.returncode, done.stdout), (125, "3\n"))
+
+    def test_a_kill_during_a_dump_counts_nothing_twice(self):
+        self.compile("family.c")
+        os.mkfifo(self.directory / "out.1")
+        with open(os.open(self.directory / "out.1", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)  # The part does not fit, so the dump waits.
+            run = self.start("-q", "-o", "out", "--dump-after=work", "./prog")
+            self.assertTrue(select.select([pipe], [], [], 30)[0])
+            run.kill()
+            run.wait()
+            os.set_blocking(pipe.fileno(), True)
+            (self.directory / "dumped").write_text(pipe.read())
+        self.assertEqual(run.communicate()[1], "")
+        self.assertEqual((self_costs(self.read("dumped"))["work"], self.read().totals["Ir"]), (100, 0))
 
     def test_an_overwritten_index_is_reported_and_not_followed(self):
         self.compile("wild-write.c", f"-O1 -I'{TESTS.parent}/src'")
