@@ -57,4 +57,6 @@ add_script_test(cases-small-cache ${run_cases} --tool "${count} --code-cache-siz
 add_script_test(cases-all-hot ${run_cases} --tool "${count} --hot-calls=1" ${small_cases})
 if(TEST cases-small-cache)
   set_tests_properties(cases cases-small-cache cases-all-hot PROPERTIES RESOURCE_LOCK case_builds)
+  # Both run Ninja in the build directory.
+  set_tests_properties(project.dist project.install PROPERTIES RESOURCE_LOCK build_directory)
 endif()

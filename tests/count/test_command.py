@@ -7,7 +7,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from support import BUILD, EVERYCALL, TESTS, Scenario, needs, self_costs
+from support import BUILD, EVERYCALL, TESTS, Scenario, needs, options_of, self_costs
 
 
 class Refusals(Scenario):
@@ -170,6 +170,5 @@ class Runs(Scenario):
 
     def test_the_manual_lists_every_option(self):
         manual = (TESTS.parent / "docs" / "count.md").read_text()
-        for word in self.count("--help").stdout.split():
-            if word.startswith("--") and len(word) > 2:
-                self.assertIn(f"`{word.split('=')[0].rstrip('*')}", manual)
+        for option in options_of("count"):
+            self.assertIn(f"`{option.rstrip('*')}", manual)
