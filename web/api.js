@@ -1,6 +1,6 @@
 // Asks the server, or in an exported file the answers that it holds.
-/** @import { About, Call, Details, FlatNode, Identity, Node, Outline, Page } from "./types.js" */
-/** @import { Source, Summary } from "./types.js" */
+/** @import { About, Call, CallPlace, Details, FlatNode, Identity, Node } from "./types.js" */
+/** @import { Outline, Page, Source, Stretch, Summary } from "./types.js" */
 import { isSaved, savedAnswer } from "./saved.js";
 import * as state from "./state.js";
 
@@ -15,6 +15,12 @@ const identities = new Map([[-1, { name: "All", label: "All", object: "", file: 
  */
 export function identity(id) {
   return identities.get(id) ?? { name: "???", label: "???", object: "", file: "" };
+}
+
+/** @returns {((id: number) => boolean) | undefined} A test for what the search finds, if any. */
+export function finder() {
+  const matches = state.searchTest();
+  return matches && ((id) => id >= 0 && matches(identity(id)));
 }
 
 /**
@@ -77,13 +83,23 @@ export const source = (id) => ask("source", filtered({ id }));
 /** @type {(id: number, bucket: number) => Promise<{ call?: Call }>} */
 export const findCall = (id, bucket) => ask("call", filtered({ id, bucket }));
 
-/** @type {(call: Omit<Call, "duration">) => Promise<{ arguments?: string }>} */
+/** @type {(call: CallPlace) => Promise<{ arguments?: string }>} */
 export const argumentsOf = ({ track, depth, start, end }) =>
   ask("arguments", { track, depth, start, end });
 
-/** @type {(track: number, start: number, end: number, columns: number) => Promise<Outline>} */
-export const outline = (track, start, end, columns) =>
-  ask("outline", { track, start, end, columns });
+/** @type {(track: number, shown: Stretch, columns: number, search: string) => Promise<Outline>} */
+export const outline = (track, { start, end }, columns, search) =>
+  ask("outline", { track, start, end, columns, search });
+
+/** @returns {Promise<number>} How many calls on the timeline the search finds. */
+export const countMatches = async () =>
+  (await ask("matches", filtered({ search: state.get("search") }))).count;
+
+/** @type {(from: CallPlace, direction: number) => Promise<{ id?: number, call?: Call }>} */
+export function nextMatch({ track, depth, start, end }, direction) {
+  const [search, reverse] = [state.get("search"), Number(direction < 0)];
+  return ask("next-match", filtered({ track, depth, start, end, search, reverse }));
+}
 
 /**
  * The node at the end of a path of functions, or the last one that is there. It comes with its
@@ -91,11 +107,12 @@ export const outline = (track, start, end, columns) =>
  * @param {string} direction "down" from the roots, or "up" from the functions that do the work.
  * @param {number[]} path
  * @param {"children" | "descendants"} reach
+ * @param {string} search The ways to its costliest matches come too.
  * @returns {Promise<Node>}
  */
-export async function tree(direction, path, reach) {
+export async function tree(direction, path, reach, search = "") {
   /** @type {{ nodes: FlatNode[] }} */
-  const answer = await ask("tree", filtered({ direction, path: path.join("."), reach }));
+  const answer = await ask("tree", filtered({ direction, path: path.join("."), reach, search }));
   /** @type {Node[]} */
   const nodes = [];
   for (const flat of answer.nodes) {

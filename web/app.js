@@ -1,11 +1,12 @@
 // Starts the page, and keeps its two panes in step with the URL.
-/** @import { Content } from "./types.js" */
 import * as api from "./api.js";
 import { openDetails } from "./details.js";
-import { byId, failure, hideTooltip, stateLink } from "./dom.js";
+import { byId, failure, stateLink } from "./dom.js";
 import { buildFilters, openNotes, updateFilters } from "./filters.js";
 import { openFlame } from "./flame.js";
 import { openFunctions } from "./functions.js";
+import { listenToKeys } from "./keys.js";
+import { Pane } from "./pane.js";
 import { openSource } from "./source.js";
 import * as state from "./state.js";
 import { openSummary } from "./summary.js";
@@ -28,40 +29,6 @@ const VIEWS = [
   { name: "source", title: "Source", open: openSource, keys: [...FILTERS, "fn", "level"] },
   { name: "timeline", title: "Timeline", open: openTimeline, keys: ["thread"] },
 ];
-
-class Pane {
-  key = "";
-  /** @type {Content | undefined} */
-  content;
-
-  /** @param {string} id */
-  constructor(id) {
-    this.element = byId(id);
-  }
-
-  /**
-   * The old content stays until the new one is ready, and a slow answer never replaces a newer one.
-   * @param {string} name
-   * @param {string[]} keys
-   * @param {() => Promise<Content>} open
-   */
-  async show(name, keys, open) {
-    const key = JSON.stringify([name, ...keys.map(state.get)]);
-    if (key === this.key) return this.content?.update?.();
-    this.key = key;
-    this.element.ariaBusy = "true";
-    /** @type {Content} */
-    const content = await open().catch((error) => ({ element: failure(error) }));
-    if (key !== this.key) return;
-    const focused = document.activeElement;
-    this.content = content;
-    this.element.replaceChildren(content.element);
-    this.element.ariaBusy = "false";
-    hideTooltip();
-    content.update?.();
-    if (!focused?.matches("input, select")) content.shown?.();
-  }
-}
 
 const main = new Pane("view");
 const side = new Pane("details");
@@ -100,32 +67,6 @@ function onSearch() {
   else state.adjust({ search: search.value });
 }
 
-/** @param {KeyboardEvent} event */
-function onKey(event) {
-  const keys = /** @type {HTMLDialogElement} */ (byId("keys"));
-  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || keys.open) return;
-  const view = views()[Number(event.key) - 1];
-  if (event.key === "Escape") {
-    state.go(state.get("search") ? { search: "" } : { fn: "", call: "" });
-    if (event.target === search) main.content?.shown?.();
-  } else if (event.target === search && (event.key === "Enter" || event.key === "ArrowDown")) {
-    main.content?.shown?.();
-  } else if (event.target === search || event.target instanceof HTMLSelectElement) {
-    return;
-  } else if (event.key === "/") {
-    search.select();
-  } else if (event.key === "?") {
-    keys.showModal();
-  } else if (event.key.toLowerCase() === "t") {
-    toggleTheme();
-  } else if (view) {
-    state.go({ view: view.name });
-  } else {
-    return;
-  }
-  event.preventDefault();
-}
-
 async function start() {
   applyTheme();
   await api.connect();
@@ -136,12 +77,18 @@ async function start() {
     applyTheme();
     render();
   };
-  state.onChange(follow);
+  state.onChange(follow, () => ({ ...main.places(), ...side.places() }));
   prefersDark.onchange = follow;
   search.oninput = onSearch;
   byId("theme").onclick = toggleTheme;
-  byId("show-keys").onclick = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
-  addEventListener("keydown", onKey);
+  const showKeys = () => /** @type {HTMLDialogElement} */ (byId("keys")).showModal();
+  byId("show-keys").onclick = showKeys;
+  listenToKeys(main, {
+    ...Object.fromEntries(views().map(({ name }, i) => [i + 1, () => state.go({ view: name })])),
+    "/": () => search.select(),
+    "?": showKeys,
+    t: toggleTheme,
+  });
   render();
 }
 

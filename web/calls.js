@@ -1,15 +1,17 @@
 // Single calls of a trace: how the URL names one, and the histogram that leads to them.
-/** @import { Bucket, Call, Durations, Row, Spread } from "./types.js" */
+/** @import { Bucket, Call, CallPlace, Durations, Row, Snapshot, Spread } from "./types.js" */
 import * as api from "./api.js";
 import { numberCell } from "./cells.js";
 import { failure, make, section, stateLink, table } from "./dom.js";
 import * as format from "./format.js";
+import { chosenRange } from "./range.js";
 import { isSaved } from "./saved.js";
 import * as state from "./state.js";
 
 const MOST_BARS = 40;
+const SHOWN_BEFORE_SNAPSHOT = 1e7; // Nanoseconds.
 
-/** @param {Omit<Call, "duration">} call */
+/** @param {CallPlace} call */
 export const callKey = ({ track, depth, start, end }) => [track, depth, start, end].join(".");
 
 export function selectedCall() {
@@ -17,13 +19,29 @@ export function selectedCall() {
   return api.about.trace?.tracks[track] && end >= start ? { track, depth, start, end } : undefined;
 }
 
-/** @type {(id: number, call: Call) => state.Changes} */
-export const showCall = (id, call) => ({
-  view: "timeline",
-  fn: id,
-  call: callKey(call),
-  shown: "",
-});
+/** @type {(id: number, call: Call) => state.Changes} It lifts the filters that would hide the call. */
+export function showCall(id, call) {
+  const [thread] = state.numbers("thread");
+  const range = chosenRange();
+  const { object } = api.identity(id);
+  const hidden = state.numbers("hide").filter((index) => api.about.objects[index] !== object);
+  return {
+    view: "timeline",
+    fn: id,
+    call: callKey(call),
+    shown: "",
+    hide: hidden.join("."),
+    ...(thread !== api.about.trace?.tracks[call.track].thread && { thread: "" }),
+    ...(range && (call.end < range.start || call.start > range.end) && { from: "", to: "" }),
+  };
+}
+
+/** @type {(snapshot: Snapshot) => state.Changes} */
+export function showSnapshot({ time, id, call }) {
+  if (call && id !== undefined) return showCall(id, call);
+  const start = Math.max(api.about.trace?.start ?? 0, time - SHOWN_BEFORE_SNAPSHOT);
+  return { view: "timeline", call: "", shown: `${start}.${time}` };
+}
 
 /** A line that shows the arguments of the selected call. `update` follows the selection. */
 export function argumentLine() {
@@ -85,10 +103,11 @@ function histogram(id, { buckets, slowest }) {
       continue;
     }
     const title = `${format.counted(count, "call")} of ${format.duration(group[0].from)} to ${format.duration(last.to)}`;
+    const disabled = isSaved && last.to < (slowest.at(-1)?.duration ?? Infinity);
     const bar = make("button", {
-      title,
+      title: disabled ? `${title}. This file holds only the slowest calls.` : title,
       ariaLabel: title,
-      disabled: isSaved && last.to < (slowest.at(-1)?.duration ?? Infinity),
+      disabled,
       onclick: () => goTo(last).catch((error) => chart.replaceWith(failure(error))),
     });
     // On a logarithmic scale, one call shows beside millions.
@@ -103,7 +122,7 @@ function histogram(id, { buckets, slowest }) {
       "div",
       "axis",
       make("span", {}, format.duration(buckets[0].from)),
-      make("span", {}, "log scales; a bar leads to its call"),
+      make("span", {}, `log scales; a ${isSaved ? "blue " : ""}bar leads to its call`),
       make("span", {}, format.duration(slowest[0]?.duration ?? buckets[buckets.length - 1].to)),
     ),
   );

@@ -8,12 +8,13 @@ import * as format from "./format.js";
 import * as state from "./state.js";
 
 const SHOWN_AT_FIRST = 8;
+const BUCKETS_AT_FIRST = 12;
 
 /** @type {(row: Row, total: number) => HTMLElement} */
 function facts(row, total) {
   /** @type {(label: string, cell: HTMLElement) => HTMLElement} */
   const fact = (label, cell) => make("tr", {}, make("th", { scope: "row" }, label), cell);
-  const { calls, inclusive, old } = row;
+  const { calls, inclusive, old, fromCalls, fromCostPerCall = 0 } = row;
   const whole = old ? Math.max(fullBar([row], "self", 0), fullBar([row], "inclusive", 0)) : total;
   /** @param {{ calls: number, inclusive: number }} cost */
   const each = (cost) =>
@@ -25,6 +26,15 @@ function facts(row, total) {
       "tbody",
       {},
       fact("Self", costCell(row, "self", whole)),
+      ...(fromCalls === undefined || row.self === old?.self
+        ? []
+        : [
+            fact("  from calls", numberCell(format.signed(fromCalls), fromCalls)),
+            fact(
+              "  from cost per call",
+              numberCell(format.signed(fromCostPerCall), fromCostPerCall),
+            ),
+          ]),
       fact("Inclusive", costCell(row, "inclusive", whole)),
       fact("Calls", callsCell(row)),
       calls > 0 &&
@@ -37,18 +47,26 @@ function facts(row, total) {
 }
 
 /**
- * A table of which only the top shows until it is asked for.
+ * A table of which only some rows show until the rest is asked for.
  * @param {string[]} headings
  * @param {HTMLElement[]} rows
+ * @param {HTMLElement[]} shown
  */
-function shortTable(headings, rows) {
-  const element = table(headings, rows.slice(0, SHOWN_AT_FIRST));
+function shortTable(headings, rows, shown = rows.slice(0, SHOWN_AT_FIRST)) {
+  const element = table(headings, shown);
   const more = make("button", "more", `Show all ${format.count(rows.length)}`);
   more.onclick = () => {
     element.tBodies[0].append(...rows);
     more.remove();
   };
-  return make("div", {}, element, rows.length > SHOWN_AT_FIRST && more);
+  return make("div", {}, element, rows.length > shown.length && more);
+}
+
+/** @param {number} id */
+function recursionCell(id) {
+  const title = "The function calls itself. This cost is part of its own inclusive cost.";
+  const badge = make("span", { className: "badge", title }, "recursion");
+  return make("td", "wide", make("div", "indented", nameLabel(api.identity(id)), badge));
 }
 
 /** @type {(title: string, costs: Cost[], row: Row) => HTMLElement | false} */
@@ -61,7 +79,13 @@ function neighbours(title, costs, row) {
       shortTable(
         [api.isDiff() ? ">Change" : ">Cost", "Function", ">Calls"],
         costs.map((cost) =>
-          make("tr", {}, costCell(cost, "inclusive", whole), nameCell(cost.id), callsCell(cost)),
+          make(
+            "tr",
+            {},
+            costCell(cost, "inclusive", whole),
+            cost.id === row.id ? recursionCell(cost.id) : nameCell(cost.id),
+            callsCell(cost),
+          ),
         ),
       ),
     )
@@ -69,7 +93,7 @@ function neighbours(title, costs, row) {
 }
 
 /**
- * The function's cost for each value or range of an argument, from `count --separate-par`.
+ * The function's cost for each value or range of an argument, from `--separate-par`.
  * @param {Details["buckets"]} buckets
  */
 function bucketChart(buckets) {
@@ -78,30 +102,45 @@ function bucketChart(buckets) {
     "inclusive",
     buckets.reduce((sum, { inclusive }) => sum + inclusive, 0),
   );
+  const rows = buckets.map((bucket) =>
+    make(
+      "tr",
+      { ariaCurrent: String(bucket.id === state.selectedFunction()) },
+      make(
+        "td",
+        { className: "object", title: bucket.label },
+        stateLink({ fn: bucket.id, call: "" }, bucket.label),
+      ),
+      Object.assign(costCell(bucket, "inclusive", whole), { width: "100%" }),
+      callsCell(bucket),
+      numberCell(bucket.calls ? format.amount(Math.round(bucket.inclusive / bucket.calls)) : "–"),
+    ),
+  );
+  const costliest = new Set(
+    [...buckets].sort((a, b) => format.weight(b) - format.weight(a)).slice(0, BUCKETS_AT_FIRST),
+  );
   return (
     buckets.length > 0 &&
     section(
       "By argument",
-      table(
+      shortTable(
         ["Argument", api.isDiff() ? ">Change" : ">Inclusive", ">Calls", ">Per call"],
-        buckets.map((bucket) =>
-          make(
-            "tr",
-            { ariaCurrent: String(bucket.id === state.selectedFunction()) },
-            make(
-              "td",
-              { className: "object", title: bucket.label },
-              stateLink({ fn: bucket.id }, bucket.label),
-            ),
-            Object.assign(costCell(bucket, "inclusive", whole), { width: "100%" }),
-            callsCell(bucket),
-            numberCell(
-              bucket.calls ? format.amount(Math.round(bucket.inclusive / bucket.calls)) : "–",
-            ),
-          ),
-        ),
+        rows,
+        rows.filter((row, i) => costliest.has(buckets[i]) || row.ariaCurrent === "true"),
       ),
     )
+  );
+}
+
+/** @param {string} object Of a function that the filters leave nothing of. */
+function absence(object) {
+  const hidden = state.numbers("hide");
+  const others = hidden.filter((index) => api.about.objects[index] !== object);
+  if (others.length === hidden.length)
+    return message("This function did not run within these filters.");
+  return message(
+    `This function is hidden with ${format.baseName(object) || "its library"}, and its cost is its callers’. `,
+    stateLink({ hide: others.join(".") }, "Show the library"),
   );
 }
 
@@ -113,14 +152,16 @@ export async function openDetails() {
   const { name, object, file } = api.identity(id);
   const label = nameLabel(api.identity(id));
   const place = [object, file].map(format.baseName).filter(Boolean).join(" · ");
+  const heading = make("h1", { tabIndex: -1 }, label);
   return {
+    heading,
     element: make(
       "div",
       "scroller page",
       make(
         "div",
         "heading",
-        make("h1", {}, label),
+        heading,
         make(
           "button",
           {
@@ -149,7 +190,7 @@ export async function openDetails() {
             neighbours("Callers", details.callers, row),
             neighbours("Callees", details.callees, row),
           ]
-        : [message("This function did not run within these filters.")]),
+        : [absence(object)]),
     ),
   };
 }

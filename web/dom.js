@@ -63,6 +63,16 @@ export function switcher(key, labels, alsoChange = {}) {
   );
 }
 
+/**
+ * A menu that a click elsewhere closes.
+ * @type {(summary: HTMLElement, content: HTMLElement) => HTMLDetailsElement}
+ */
+export function dropDown(summary, content) {
+  const menu = make("details", "menu", summary, make("div", {}, content));
+  addEventListener("pointerdown", (event) => (menu.open &&= event.composedPath().includes(menu)));
+  return menu;
+}
+
 /** @param {Child[]} children */
 export const message = (...children) => make("p", "message", ...children);
 

@@ -19,6 +19,15 @@ const DESCRIPTIONS = new Map(
     Bim: "Mispredicted indirect branches",
     Ge: "Atomic instructions",
     sysCount: "System calls",
+    Cycles: "Estimated cycles",
+    Executing: "Cycles of executing instructions",
+    Waiting: "Cycles of waiting for memory",
+    Mispredicting: "Cycles lost to mispredicted branches",
+    Allocs: "Allocations",
+    AllocBytes: "Bytes allocated",
+    TempAllocs: "Allocations that were freed before the next",
+    PeakBytes: "Bytes at the heap’s peak",
+    LeakBytes: "Bytes that were never freed",
   }),
 );
 

@@ -1,9 +1,10 @@
 // The bar that chooses which costs every view shows.
 /** @import { Content } from "./types.js" */
 import * as api from "./api.js";
-import { byId, make, stateLink } from "./dom.js";
+import { byId, dropDown, make, stateLink } from "./dom.js";
 import { describeEvent } from "./events.js";
 import * as format from "./format.js";
+import { rangeMenu } from "./range.js";
 import { isSaved } from "./saved.js";
 import * as state from "./state.js";
 
@@ -38,9 +39,7 @@ function choiceMenu(key, label, choices) {
 function libraryMenu(objects) {
   const boxes = objects.map((_, id) => make("input", { type: "checkbox", value: String(id) }));
   const summary = make("summary");
-  const element = make(
-    "details",
-    "menu",
+  const element = dropDown(
     summary,
     make(
       "div",
@@ -59,10 +58,6 @@ function libraryMenu(objects) {
         .join("."),
       zoom: "",
     });
-  addEventListener(
-    "pointerdown",
-    (event) => (element.open &&= event.composedPath().includes(element)),
-  );
   updaters.push(() => {
     const hidden = state.numbers("hide");
     for (const box of boxes) box.checked = !hidden.includes(Number(box.value));
@@ -72,25 +67,10 @@ function libraryMenu(objects) {
   return element;
 }
 
-function rangeChip() {
-  const chip = make("button", {
-    className: "active",
-    title: "Show the whole run again",
-    onclick: () => state.go({ from: "", to: "" }),
-  });
-  updaters.push(() => {
-    const [[from], [to]] = [state.numbers("from"), state.numbers("to")];
-    chip.hidden = !(to >= from);
-    if (!chip.hidden) {
-      const step = (to - from) / 100;
-      chip.textContent = `Range: ${format.moment(from, step)} to ${format.moment(to, step)} (${format.duration(to - from)})  ×`;
-    }
-  });
-  return chip;
-}
-
 export function buildFilters() {
-  const { files, events, parts, threads, objects } = api.about;
+  const { files, events, parts, threads, objects, trace } = api.about;
+  const range = trace !== undefined && !isSaved && rangeMenu(trace);
+  if (range) updaters.push(range.update);
   const names = files.map(({ name }) => name).join("  →  ");
   const controls = [
     make("span", { className: "files", title: names }, names),
@@ -106,7 +86,7 @@ export function buildFilters() {
     choiceMenu("part", "Part", parts),
     choiceMenu("thread", "Thread", threads),
     objects.length > 1 && !isSaved && libraryMenu(objects),
-    rangeChip(),
+    range && range.element,
   ];
   byId("filters").prepend(...controls.filter((control) => control !== false));
 }

@@ -143,7 +143,7 @@ class Flame {
   draw() {
     const { surface } = this;
     const { scrollTop } = surface.scroller;
-    const matches = state.searchTest();
+    const isFound = api.finder();
     const selected = state.selectedFunction();
     const muted = themeColor("muted");
     const shown = this.rows.slice(
@@ -154,12 +154,12 @@ class Flame {
       const { node, depth } = frame;
       const [left, right] = [frame.left * surface.width, frame.right * surface.width];
       const top = depth * ROW_HEIGHT - scrollTop;
-      const isFaint = matches ? !matches(api.identity(node.id).name) : depth < this.zoomDepth;
+      const isFaint = isFound ? !isFound(node.id) : depth < this.zoomDepth;
       surface.box(
         left,
         right,
         top,
-        isFaint ? tint(0, 0) : matches && !node.old ? tint(95, 1.3) : colorOf(node),
+        isFaint ? tint(0, 0) : isFound && !node.old ? tint(95, 1.3) : colorOf(node),
       );
       const labels = labelsOf(node.id);
       const figure = node.old
@@ -176,27 +176,41 @@ class Flame {
     }
   }
 
-  /** @param {(name: string) => boolean} matches */
-  matchingCost(matches) {
-    let cost = 0;
+  /** @param {(id: number) => boolean} isFound Frames inside a match are part of it. */
+  describeMatches(isFound) {
+    let [count, before, after] = [0, 0, 0];
     for (const pending = [this.zoomed]; pending.length;) {
       const node = /** @type {Node} */ (pending.pop());
-      if (node.id >= 0 && matches(api.identity(node.id).name)) cost += node.inclusive;
-      else pending.push(...node.children);
+      if (!isFound(node.id)) {
+        pending.push(...node.children);
+        continue;
+      }
+      count++;
+      before += node.old?.inclusive ?? 0;
+      after += node.inclusive;
     }
-    return cost;
+    if (!count) return "No frame here matches.";
+    const cost = api.isDiff()
+      ? `${format.amount(before)} → ${format.amount(after)}`
+      : `${format.percent(after, this.zoomed.inclusive)} of this graph`;
+    return `${format.counted(count, "matching frame")}: ${cost}.`;
   }
 
   update() {
-    const matches = state.searchTest();
-    const cost = matches && this.matchingCost(matches);
-    this.status.textContent =
-      cost === undefined
-        ? "Click to select, double-click to zoom."
-        : cost
-          ? `Matching frames hold ${format.percent(cost, this.zoomed.inclusive)} of this graph.`
-          : "No frame here matches.";
+    const isFound = api.finder();
+    this.status.textContent = isFound
+      ? this.describeMatches(isFound)
+      : "Click to select, double-click to zoom.";
     this.surface.redraw();
+  }
+
+  /** Moves the cursor to the widest frame of a function that was selected elsewhere. */
+  reveal() {
+    const id = state.selectedFunction();
+    if (id === undefined || id === this.cursor?.node.id) return;
+    const frames = this.rows.flat().filter(({ node }) => node.id === id);
+    [this.cursor] = frames.sort((a, b) => b.right - b.left - (a.right - a.left));
+    if (this.cursor) this.surface.reveal(this.cursor.depth * ROW_HEIGHT);
   }
 }
 
@@ -234,6 +248,7 @@ export async function openFlame() {
       flame.surface.scroller,
     ),
     update: () => flame.update(),
+    reveal: () => flame.reveal(),
     shown() {
       flame.surface.scroller.scrollTop = (flame.zoomDepth - 8) * ROW_HEIGHT;
       flame.surface.canvas.focus({ preventScroll: true });

@@ -41,6 +41,23 @@ export function moment(time, step) {
   return `${(time / size).toFixed(digits)} ${unit}`;
 }
 
+/** @param {number} time To the nanosecond. */
+export const exactMoment = (time) => moment(time, 1).replace(/(?:(\.\d*[1-9])|\.)0* /, "$1 ");
+
+/** @param {string} text Such as 1.5ms. Anything else gives NaN. */
+export function parseMoment(text) {
+  const [, number, unit] = /^(\d+\.?\d*|\.\d+) *(.?s)?$/.exec(text.replace(/[uμ]s$/, "µs")) ?? [];
+  const [size] = TIME_UNITS.find(([, name]) => name === unit) ?? [Number(number) === 0 ? 1 : NaN];
+  return Math.round(Number(number) * size);
+}
+
+/** @param {number} bytes To three digits. */
+function byteSize(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  for (; bytes >= 1023.5; bytes /= 1024) units.shift();
+  return `${units[0] === "B" || bytes >= 99.95 ? Math.round(bytes) : bytes.toPrecision(3)} ${units[0]}`;
+}
+
 /** Whether the chosen event is a trace's time, or a share of that. */
 const isTime = () =>
   ["ns", "running", "blocked", "preempted"].includes(eventName()) &&
@@ -50,7 +67,10 @@ const isTime = () =>
  * An amount of the chosen event.
  * @param {number} value
  */
-export const amount = (value) => (isTime() ? duration(value) : count(value));
+export function amount(value) {
+  if (["AllocBytes", "PeakBytes", "LeakBytes"].includes(eventName())) return byteSize(value);
+  return isTime() ? duration(value) : count(value);
+}
 
 /** @type {(part: number, whole: number) => string} */
 export function percent(part, whole) {

@@ -4,7 +4,7 @@ import * as api from "./api.js";
 import { callsCell, costCell, fullBar, nameCell, numberCell, objectCell } from "./cells.js";
 import { failure, make, message } from "./dom.js";
 import * as format from "./format.js";
-import { makeNavigable, markSelected, standsFor } from "./rows.js";
+import { makeNavigable, markSelected, revealSelected, standsFor } from "./rows.js";
 import * as state from "./state.js";
 
 const PAGE_SIZE = 100;
@@ -26,6 +26,14 @@ const amountColumn = (key, title, value) => ({
   title,
   kind: "number optional",
   cell: (row) => numberCell(format.amount(value(row)), value(row)),
+});
+
+/** @type {(key: "fromCalls" | "fromCostPerCall", title: string) => Column} */
+const shareColumn = (key, title) => ({
+  key,
+  title,
+  kind: "number optional",
+  cell: (row) => numberCell(format.signed(row[key] ?? 0), row[key]),
 });
 
 /**
@@ -53,6 +61,9 @@ function chooseColumns(firstRows, total) {
           amountColumn("new", "New self", (row) => row.self),
         ]
       : []),
+    ...(firstRows[0].fromCalls === undefined
+      ? []
+      : [shareColumn("fromCalls", "From calls"), shareColumn("fromCostPerCall", "From cost/call")]),
     costColumn("inclusive", "Inclusive"),
     { key: "calls", title: "Calls", kind: "number", cell: callsCell },
     ...(api.about.trace && !isDiff
@@ -106,15 +117,18 @@ function tableRow(columns, row) {
   );
 }
 
-/** @returns {Promise<Content>} */
-export async function openFunctions() {
+/** @type {(rowCount?: number) => Promise<Content>} */
+export async function openFunctions(rowCount = 0) {
   const query = {
     sort: state.get("sort") || "self",
     reverse: state.numbers("reverse")[0] ?? 0,
     search: state.get("search"),
     count: PAGE_SIZE,
   };
-  const [summary, first] = await Promise.all([api.summary(), api.functions(query)]);
+  const [summary, first] = await Promise.all([
+    api.summary(),
+    api.functions({ ...query, count: Math.max(PAGE_SIZE, rowCount) }),
+  ]);
   if (!first.count) {
     return {
       element: message(
@@ -156,6 +170,8 @@ export async function openFunctions() {
   return {
     element: make("div", "scroller", table, footer),
     update: () => markSelected(body),
+    reveal: () => revealSelected(body),
+    layout: () => body.children.length,
     shown: () => table.focus({ preventScroll: true }),
   };
 }

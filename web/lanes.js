@@ -1,5 +1,5 @@
 // Where each thread lies in the timeline, and the outline of it that was last fetched.
-/** @import { Outline, Trace, Track } from "./types.js" */
+/** @import { Outline, Stretch, Trace, Track } from "./types.js" */
 import * as api from "./api.js";
 import * as state from "./state.js";
 import { ROW_HEIGHT } from "./surface.js";
@@ -30,13 +30,15 @@ export function headerTop({ top, rows }, scrollTop) {
 
 export class Lanes {
   height = 0;
+  columns = 1;
 
   /**
    * @param {Trace} trace
+   * @param {number[] | undefined} rows Of each lane, in place of the usual number.
    * @param {() => void} onChange
    * @param {(error: unknown) => void} onError
    */
-  constructor(trace, onChange, onError) {
+  constructor(trace, rows, onChange, onError) {
     this.onChange = onChange;
     this.onError = onError;
     const [thread] = state.numbers("thread");
@@ -45,11 +47,11 @@ export class Lanes {
     );
     const rowsAtFirst = tracks.length === 1 ? MOST_ROWS : tracks.length <= 4 ? 16 : 8;
     /** @type {Lane[]} */
-    this.all = tracks.map(([index, track]) => ({
+    this.all = tracks.map(([index, track], i) => ({
       index,
       track,
       top: 0,
-      rows: Math.min(track.depth, rowsAtFirst),
+      rows: Math.min(track.depth, rows?.[i] ?? rowsAtFirst),
     }));
     this.place();
   }
@@ -60,6 +62,11 @@ export class Lanes {
       lane.top = this.height;
       this.height += HEADER_HEIGHT + lane.rows * ROW_HEIGHT + 6;
     }
+  }
+
+  /** @param {Lane} lane */
+  unfold(lane) {
+    if (lane.rows < Math.min(lane.track.depth, MOST_ROWS)) this.toggle(lane);
   }
 
   /**
@@ -80,23 +87,34 @@ export class Lanes {
     );
   }
 
+  /** @param {Stretch} stretch */
+  requestFor({ start, end }) {
+    return [start, end, this.columns, state.get("search")].join();
+  }
+
+  /** @type {(lane: Lane, stretch: Stretch) => Promise<Outline>} As finely as it would be drawn. */
+  async outlineOf(lane, stretch) {
+    if (lane.outline && lane.request === this.requestFor(stretch)) return lane.outline;
+    return api.outline(lane.index, stretch, this.columns, "");
+  }
+
   /**
    * Fetches what these lanes lack, one request a lane at a time, and forgets the other lanes.
    * Returns whether they lack nothing.
    * @param {Lane[]} visible
-   * @param {{ start: number, end: number }} shown
+   * @param {Stretch} shown
    * @param {number} width
    */
-  load(visible, { start, end }, width) {
-    const columns = Math.ceil(width / PIXELS_PER_COLUMN);
-    const request = [start, end, columns].join();
+  load(visible, shown, width) {
+    this.columns = Math.ceil(width / PIXELS_PER_COLUMN);
+    const request = this.requestFor(shown);
     for (const lane of this.all)
       if (lane.outline && !visible.includes(lane)) lane.outline = lane.request = undefined;
     const lacking = visible.filter((lane) => lane.request !== request);
     for (const lane of lacking.filter(({ isLoading }) => !isLoading)) {
       lane.isLoading = true;
       api
-        .outline(lane.index, start, end, columns)
+        .outline(lane.index, shown, this.columns, state.get("search"))
         .then((outline) => (lane.outline = outline), this.onError)
         .finally(() => {
           Object.assign(lane, { request, isLoading: false });

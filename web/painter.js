@@ -1,84 +1,28 @@
-// Draws the timeline, and says what lies at a point of it.
-/** @import { Outline, Span, Trace } from "./types.js" */
-/** @import { Lane, Lanes } from "./lanes.js" */
+// Draws the timeline.
+/** @import { Outline, Span, Stretch, Trace } from "./types.js" */
+/** @import { Lane } from "./lanes.js" */
 /** @import { Surface } from "./surface.js" */
 import * as api from "./api.js";
 import { selectedCall } from "./calls.js";
-import { make } from "./dom.js";
 import * as format from "./format.js";
 import { HEADER_HEIGHT, RULER_HEIGHT, headerTop } from "./lanes.js";
 import * as state from "./state.js";
 import { FONT, ROW_HEIGHT, functionColor, labelsOf, themeColor, tint } from "./surface.js";
 
-const UNWOUND = 1;
-const UNFINISHED = 2;
-const PAUSE_STRIP = 5;
+export const UNWOUND = 1;
+export const UNFINISHED = 2;
+export const PAUSE_STRIP = 5;
+export const FLAG_WIDTH = 10;
+const FOUND_STRIP = 4;
+const HATCH_DISTANCE = 9;
 const OUTLIER_FACTOR = 10;
 const LEAST_FOR_OUTLIERS = 50;
 
-/** @typedef {{ start: number, end: number }} Stretch */
-/**
- * With a lane alone, it is the lane's header.
- * @typedef {{ lane: Lane, span?: Span, depth?: number, pause?: string, mark?: Outline["marks"][0] }} Target
- */
-
-/**
- * @param {Lanes} lanes
- * @param {number} time
- * @param {number} y On the canvas.
- * @param {number} scrollTop
- * @param {number} slack How far from the time a thin thing may be.
- * @returns {Target | undefined}
- */
-export function findAt(lanes, time, y, scrollTop, slack) {
-  const [lane] = lanes.between(y + scrollTop, y + scrollTop);
-  if (!lane?.outline) return undefined;
-  /** @param {Span[]} spans */
-  const near = (spans = []) =>
-    spans.find(([start, end]) => start <= time && time <= end) ??
-    spans.find(([start, end]) => start - slack <= time && time <= end + slack);
-  const headerBottom = headerTop(lane, scrollTop) + HEADER_HEIGHT;
-  if (y >= headerBottom) {
-    const depth = Math.floor((y + scrollTop - lane.top - HEADER_HEIGHT) / ROW_HEIGHT);
-    const span = depth < lane.rows && near(lane.outline.calls[depth]);
-    return span ? { lane, depth, span } : undefined;
-  }
-  const mark = lane.outline.marks.find((other) => Math.abs(other.time - time) <= 3 * slack);
-  if (mark) return { lane, mark };
-  const pause =
-    y > headerBottom - 2 * PAUSE_STRIP && lane.outline.pauses.find(({ spans }) => near(spans));
-  return pause ? { lane, pause: pause.kind, span: near(pause.spans) } : { lane };
-}
-
-/** @param {Target} target */
-export function describe({ span, pause, mark }) {
-  if (mark) {
-    return [
-      make("b", {}, mark.text ?? format.counted(mark.count, "mark")),
-      `At ${format.moment(mark.time, 1)}`,
-      mark.text === undefined && "Zoom in to read.",
-    ];
-  }
-  if (!span) return [];
-  const [, , count, busy, start, end, duration, id, flags] = span;
-  if (pause)
-    return [
-      make("b", {}, pause),
-      `${format.duration(busy)}${count > 1 ? `, in ${format.count(count)} stretches` : ""}`,
-    ];
-  return [
-    count > 1 && `${format.count(count)} calls, ${format.duration(busy)} in all. The longest:`,
-    make("b", {}, api.identity(id).name),
-    `${format.duration(duration)}, from ${format.moment(start, (end - start) / 100)}`,
-    end - start > 1.01 * duration &&
-      `Not counted: ${format.duration(end - start - duration)} of everycall’s own work.`,
-    Boolean(flags & UNFINISHED) && "Unfinished: it had not returned when the recording ended.",
-    Boolean(flags & UNWOUND) && "Left by an exception or a jump: it may have ended earlier.",
-  ];
-}
-
 /** @param {string} kind */
 const isWaiting = (kind) => kind === "blocked" || kind === "preempted";
+
+/** @param {string} kind */
+const isMissing = (kind) => kind === "not saved" || kind === "events dropped";
 
 /** @param {Span} span */
 const density = ([start, end, count, busy]) => (count > 1 ? busy / (end - start || 1) : 1);
@@ -94,7 +38,7 @@ export class Painter {
     this.context = surface.context;
     this.shown = shown;
     this.trace = trace;
-    this.matches = state.searchTest();
+    this.isFound = api.finder();
     this.hiddenObjects = state.numbers("hide").map((index) => api.about.objects[index]);
     this.selected = state.selectedFunction();
     /** @type {Map<number, string | undefined>} Undefined for a function that is hidden, or not sought. */
@@ -103,9 +47,9 @@ export class Painter {
     /** @type {[left: number, right: number][]} The texts in the header that is being drawn. */
     this.headerTexts = [];
     this.colors = Object.fromEntries(
-      ["background", "panel", "line", "muted", "accent", "worse", "text", "warning", "waiting"].map(
-        (name) => [name, themeColor(name)],
-      ),
+      "background panel line muted accent worse text warning blocked preempted match"
+        .split(" ")
+        .map((name) => [name, themeColor(name)]),
     );
   }
 
@@ -138,11 +82,18 @@ export class Painter {
       this.fill(Math.round(this.x(time)), 0, 1, this.surface.height, this.colors.line, 0.5);
     for (const lane of lanes) this.paintLane(lane, lane.top - this.surface.scroller.scrollTop);
     this.paintRuler(ticks);
-    for (const { time } of this.trace.snapshots) {
-      this.fill(this.x(time) - 1, 6, 1, this.surface.height, this.colors.worse);
-      this.write("⚑", this.x(time), RULER_HEIGHT - 6, this.colors.worse);
-    }
     if (range) this.paintRange(range);
+    for (const { time } of this.trace.snapshots)
+      if (time >= this.shown.start && time <= this.shown.end) this.paintFlag(this.x(time));
+  }
+
+  /** @param {number} x At the right edge, the flag points left. */
+  paintFlag(x) {
+    const { width, height } = this.surface;
+    const pole = Math.min(Math.round(x), width - 1);
+    const tip = pole + FLAG_WIDTH < width ? FLAG_WIDTH : -FLAG_WIDTH;
+    this.fill(pole, 5, 1, height, this.colors.worse);
+    this.context.fill(new Path2D(`M${pole} 5 l${tip} 5 l${-tip} 5 z`));
   }
 
   ticks() {
@@ -203,7 +154,18 @@ export class Painter {
     }
     for (const { kind, spans } of outline?.pauses ?? [])
       if (!isWaiting(kind))
-        for (const span of spans) this.veil(span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
+        for (const span of spans) this.veil(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
+    // A thin match may be hidden among merged calls.
+    for (const [left, right] of this.foundEdges(lane))
+      if (right - left < 12)
+        this.fill(
+          left,
+          top + HEADER_HEIGHT,
+          right - left,
+          rows * ROW_HEIGHT,
+          this.colors.match,
+          0.3,
+        );
 
     // These go over the pauses' veils.
     for (const { spans, y } of shownRows) {
@@ -218,11 +180,21 @@ export class Painter {
     this.paintHeader(lane, headerTop(lane, this.surface.scroller.scrollTop));
   }
 
+  /** @param {Lane} lane */
+  foundEdges({ outline }) {
+    return ((this.isFound && outline?.found) || []).map((times) =>
+      times.map((time) => this.x(time)),
+    );
+  }
+
   /** @type {(lane: Lane, top: number) => void} */
-  paintHeader({ track, rows, outline }, top) {
+  paintHeader(lane, top) {
+    const { track, rows, outline } = lane;
     const { panel, text, muted } = this.colors;
     const deeper = track.depth - rows;
     this.fill(0, top, this.surface.width, HEADER_HEIGHT - 1, panel);
+    for (const [left, right] of this.foundEdges(lane))
+      this.fill(left, top, right - left, FOUND_STRIP, this.colors.match);
     this.context.font = `600 ${FONT}`;
     const end = this.write(`${deeper ? "▸" : "▾"} ${track.label}`, 6, top + 10, text);
     this.context.font = FONT;
@@ -270,9 +242,9 @@ export class Painter {
   paintSpan([start, end, count, busy, longestStart, longestEnd, , id, flags], top) {
     const { surface } = this;
     if (!this.functionColors.has(id)) {
-      const { name, object } = api.identity(id);
-      const isFound = (this.matches?.(name) ?? true) && !this.hiddenObjects.includes(object);
-      this.functionColors.set(id, isFound ? functionColor(id) : undefined);
+      const isHidden = this.hiddenObjects.includes(api.identity(id).object);
+      const isShown = (this.isFound?.(id) ?? true) && !isHidden;
+      this.functionColors.set(id, isShown ? functionColor(id) : undefined);
     }
 
     const color = this.functionColors.get(id) ?? this.faint;
@@ -324,22 +296,40 @@ export class Painter {
   }
 
   /**
-   * Dims the calls where they did not run, or some are missing.
-   * @type {(pause: Span, top: number, height: number) => void}
+   * Dims the calls where they did not run, and hatches them where some are missing.
+   * @type {(kind: string, pause: Span, top: number, height: number) => void}
    */
-  veil(pause, top, height) {
+  veil(kind, pause, top, height) {
     const [left, right] = [this.x(pause[0]), this.x(pause[1])];
-    if (right - left > 4)
-      this.fill(left, top, right - left, height, this.colors.background, 0.65 * density(pause));
+    if (right - left <= 4) return;
+    this.fill(left, top, right - left, height, this.colors.background, 0.65 * density(pause));
+    if (isMissing(kind) && density(pause) > 0.9)
+      this.hatch(left, Math.max(top, 0), right, Math.min(top + height, this.surface.height));
+  }
+
+  /** @type {(left: number, top: number, right: number, bottom: number) => void} */
+  hatch(left, top, right, bottom) {
+    const { context } = this;
+    const height = bottom - top;
+    context.save();
+    context.clip(new Path2D(`M${left} ${top} H${right} V${bottom} H${left} z`));
+    context.beginPath();
+    for (let x = left - height; x < right; x += HATCH_DISTANCE) {
+      context.moveTo(x, bottom);
+      context.lineTo(x + height, top);
+    }
+    Object.assign(context, { strokeStyle: this.colors.muted, lineWidth: 1, globalAlpha: 0.3 });
+    context.stroke();
+    context.restore();
   }
 
   /** @type {(kind: string, pause: Span, top: number) => void} A strip at the header's foot. */
   paintPause(kind, pause, top) {
     const [start, end, count, busy] = pause;
     const [left, right] = [this.x(start), this.x(end)];
-    const { worse, muted, waiting, warning } = this.colors;
-    const plain = kind === "dropped" ? worse : muted;
-    const [paint, ink] = isWaiting(kind) ? [waiting, warning] : [plain, plain];
+    const { worse, muted, warning } = this.colors;
+    const paint = isWaiting(kind) ? this.colors[kind] : kind === "events dropped" ? worse : muted;
+    const ink = kind === "blocked" ? warning : paint;
     const y = top + HEADER_HEIGHT - PAUSE_STRIP - 1;
     this.fill(
       left,

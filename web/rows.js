@@ -16,11 +16,15 @@ export function standsFor(row, id) {
   return row;
 }
 
+/** @param {Element | null} row */
+export const scrollTo = (row) =>
+  row?.querySelector(".base")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+
 /** @param {Element | null | undefined} row */
 export function moveTo(row) {
   if (!(row instanceof HTMLElement) || functionOf(row) === undefined) return;
   row.focus({ preventScroll: true });
-  row.querySelector(".base")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  scrollTo(row);
   state.adjust({ fn: functionOf(row), call: "" });
 }
 
@@ -30,6 +34,19 @@ export function markSelected(body) {
   for (const row of body.children)
     row.ariaSelected = String(id !== undefined && functionOf(row) === id);
 }
+
+/**
+ * The row that has the focus, or else the first of the selected function.
+ * @param {HTMLElement} body
+ */
+export const currentRow = (body) =>
+  body.querySelector("tr:focus-within[aria-selected=true]") ??
+  body.querySelector("tr[aria-selected=true]") ??
+  body.querySelector("tr:focus-within");
+
+/** @param {HTMLElement} body */
+export const revealSelected = (body) =>
+  state.selectedFunction() === undefined || scrollTo(currentRow(body));
 
 /** @param {HTMLTableElement} table */
 export function makeNavigable(table) {
@@ -44,9 +61,7 @@ export function makeNavigable(table) {
     const target = /** @type {Element} */ (event.target);
     if (target.closest("thead")) return;
     const rows = [...body.children].filter((row) => functionOf(row) !== undefined);
-    const at = rows.indexOf(
-      target.closest("tr") ?? body.querySelector("[aria-selected=true]") ?? body,
-    );
+    const at = rows.indexOf(currentRow(body) ?? body);
     /** @type {Record<string, number>} */
     const targets = {
       ArrowDown: at + 1,
@@ -56,7 +71,7 @@ export function makeNavigable(table) {
       Home: 0,
       End: rows.length,
     };
-    if (event.key in targets)
+    if (!event.altKey && event.key in targets)
       moveTo(rows[Math.max(0, Math.min(rows.length - 1, targets[event.key]))]);
     else if (event.key === "Enter" && at >= 0)
       state.go({ view: "source", fn: functionOf(rows[at]) });

@@ -23,16 +23,16 @@ function rank(row, column) {
 }
 
 /**
- * @param {Row[]} all
+ * @param {Row[]} rows
  * @param {URLSearchParams} query
  * @param {(id: number) => Identity} identity
  */
-function page(all, query, identity) {
-  const matches = searchTest(query.get("search") ?? "");
-  const rows = all.filter((row) => !matches || matches(identity(row.id).name));
+function page(rows, query, identity) {
   const column = query.get("sort") ?? "self";
-  if (column === "name" || column === "object")
-    rows.sort((a, b) => identity(a.id)[column].localeCompare(identity(b.id)[column]));
+  /** @param {Row} row */
+  const text = ({ id }) =>
+    column === "name" ? identity(id).label : identity(id).object.replace(/.*\//, "");
+  if (column === "name" || column === "object") rows.sort((a, b) => text(a).localeCompare(text(b)));
   else rows.sort((a, b) => rank(b, column) - rank(a, column));
   if (Number(query.get("reverse"))) rows.reverse();
   const first = Number(query.get("first"));
@@ -50,7 +50,12 @@ export function savedAnswer(topic, query, identity) {
   const answers = saved.events[query.get("event") ?? saved.about.events[0].name];
   if (!answers) throw new Error(`This file has no event ${query.get("event")}.`);
   if (topic === "summary") return answers.summary;
-  if (topic === "functions") return page(answers.functions.rows, query, identity);
+  const matches = searchTest(query.get("search") ?? "");
+  /** @type {() => Row[]} */
+  const found = () =>
+    answers.functions.rows.filter((/** @type {Row} */ { id }) => matches?.(identity(id)) ?? true);
+  if (topic === "functions") return page(found(), query, identity);
+  if (topic === "matches") return { count: found().reduce((sum, { calls }) => sum + calls, 0) };
   if (topic === "tree") return answers[query.get("direction") ?? "down"];
   const answer = answers[topic]?.[query.get("id") ?? ""];
   if (answer) return answer;

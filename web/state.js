@@ -7,7 +7,20 @@ export const FILTERS = ["event", "part", "thread", "hide", "from", "to"];
 
 let values = new URLSearchParams(location.hash.slice(1));
 let listener = () => {};
-let pendingWrite = 0;
+let pendingSave = 0;
+
+/**
+ * How the user left a content, which the history keeps beside the URL.
+ * @typedef {{ key: string, selection: string, top: number, left: number, layout: unknown }} Place
+ */
+
+/** @type {Record<string, Place>} */
+let places = history.state ?? {};
+/** @type {() => Record<string, Place>} */
+let findPlaces = () => ({});
+
+/** Whether the change that is being followed comes from Back or Forward. */
+export let isReturning = false;
 
 /** @param {string} key */
 export function get(key) {
@@ -42,11 +55,16 @@ export function link(changes) {
   return `#${changed(changes)}`;
 }
 
-function writeUrl() {
-  if (!pendingWrite) return;
-  clearTimeout(pendingWrite);
-  pendingWrite = 0;
-  history.replaceState(null, "", `#${values}`);
+function save() {
+  clearTimeout(pendingSave);
+  pendingSave = 0;
+  places = { ...places, ...findPlaces() };
+  history.replaceState(places, "", `#${values}`);
+}
+
+/** Browsers limit how often the history may change. */
+export function saveSoon() {
+  pendingSave ||= setTimeout(save, 200);
 }
 
 /**
@@ -56,37 +74,47 @@ function writeUrl() {
 export function go(changes) {
   const next = changed(changes);
   if (String(next) === String(values)) return;
-  writeUrl();
+  save();
   values = next;
-  history.pushState(null, "", `#${values}`);
+  history.pushState(places, "", `#${values}`);
   listener();
 }
 
 /**
- * Changes the present step, as typing and panning do. Browsers limit how often the URL may change.
+ * Changes the present step, as typing and panning do.
  * @param {Changes} changes
  */
 export function adjust(changes) {
   values = changed(changes);
-  pendingWrite ||= setTimeout(writeUrl, 200);
+  saveSoon();
   listener();
 }
 
-/** @param {() => void} follow */
-export function onChange(follow) {
-  listener = follow;
+/** @type {(name: string, key: string) => Place | undefined} */
+export const placeOf = (name, key) => (places[name]?.key === key ? places[name] : undefined);
+
+/**
+ * @param {() => void} follow
+ * @param {() => Record<string, Place>} present Where the user is in what is on the page.
+ */
+export function onChange(follow, present) {
+  [listener, findPlaces] = [follow, present];
+  addEventListener("pagehide", save);
   addEventListener("popstate", () => {
-    clearTimeout(pendingWrite);
-    pendingWrite = 0;
+    clearTimeout(pendingSave);
+    pendingSave = 0;
     values = new URLSearchParams(location.hash.slice(1));
+    places = history.state ?? {};
+    isReturning = true;
     follow();
+    isReturning = false;
   });
 }
 
 /**
- * A test for names, or undefined if nothing is sought. The server searches in the same way.
+ * A test for a name, whole or as it is shown; or undefined if nothing is sought.
  * @param {string} search
- * @returns {((name: string) => boolean) | undefined}
+ * @returns {((named: { name: string, label: string }) => boolean) | undefined}
  */
 export function searchTest(search = get("search")) {
   if (!search) return undefined;
@@ -95,10 +123,12 @@ export function searchTest(search = get("search")) {
     .map(
       (piece) => new RegExp(piece.replace(/[\\^$.+()[\]{}|]/g, "\\$&").replaceAll("?", "."), "i"),
     );
-  return (name) =>
+  /** @param {string} name */
+  const isIn = (name) =>
     pieces.every((piece) => {
       const found = piece.exec(name);
       if (found) name = name.slice(found.index + found[0].length);
       return found;
     });
+  return ({ name, label }) => isIn(name) || isIn(label);
 }

@@ -1,8 +1,8 @@
 // The first screen: totals, the costliest functions, and where to look next.
 /** @import { Content, Node, Row, Summary, Trace } from "./types.js" */
 import * as api from "./api.js";
-import { showCall } from "./calls.js";
-import { callsCell, costCell, fullBar, nameCell, numberCell, trend } from "./cells.js";
+import { showSnapshot } from "./calls.js";
+import { callsCell, costCell, fullBar, nameCell, numberCell, objectCell, trend } from "./cells.js";
 import { make, message, section, stateLink, table } from "./dom.js";
 import { describeEvent } from "./events.js";
 import * as format from "./format.js";
@@ -48,7 +48,7 @@ function figures({ total, functions }) {
           )
         : figure("Calls", format.count(total.calls))),
     figure("Functions", format.count(functions)),
-    trace && figure("Length of the run", format.duration(trace.end - trace.start)),
+    trace && figure("Length of the run", format.duration(trace.length)),
     threads.length > 1 && figure("Threads", format.count(threads.length)),
   );
 }
@@ -62,9 +62,16 @@ function costliest(rows, total) {
   return section(
     isDiff ? "Largest changes" : "Costliest functions",
     table(
-      [isDiff ? ">Self change" : ">Self", "Function", ">Calls"],
+      [isDiff ? ">Self change" : ">Self", "Function", "Library", ">Calls"],
       shown.map((row) =>
-        make("tr", {}, costCell(row, "self", whole), nameCell(row.id), callsCell(row)),
+        make(
+          "tr",
+          {},
+          costCell(row, "self", whole),
+          nameCell(row.id),
+          objectCell(row.id),
+          callsCell(row),
+        ),
       ),
     ),
     make("p", "footer", stateLink({ view: "functions" }, "All functions")),
@@ -82,7 +89,9 @@ function hotPath(root, estimated) {
     if (!size(next) || (path.length && size(next) < size(path[0]) / 10)) break;
     path.push((node = next));
   }
-  // A function that only passes its cost on, as start-up code does, says little.
+  const lastStartup = path.findLastIndex(({ id }) => api.identity(id).isStartup);
+  if (lastStartup + 1 < path.length) path.splice(0, lastStartup + 1);
+  // A function that only passes its cost on says little.
   const telling = path.filter(
     (node, i) => path.length <= SHOWN || !path[i + 1] || size(path[i + 1]) < 0.98 * size(node),
   );
@@ -96,8 +105,17 @@ function hotPath(root, estimated) {
         [
           api.isDiff() ? ">Inclusive change" : ">Inclusive",
           `From caller to callee${estimated ? ", estimated" : ""}`,
+          "Library",
         ],
-        shown.map((node) => make("tr", {}, costCell(node, "inclusive", whole), nameCell(node.id))),
+        shown.map((node) =>
+          make(
+            "tr",
+            {},
+            costCell(node, "inclusive", whole),
+            nameCell(node.id),
+            objectCell(node.id),
+          ),
+        ),
       ),
       make(
         "p",
@@ -159,13 +177,17 @@ function outliers(rows) {
             ),
             numberCell(format.duration(duration.median), duration.median),
             nameCell(id),
+            objectCell(id),
           ),
         ]
       : [],
   );
   return (
     lines.length > 0 &&
-    section("Unusually slow calls", table([">Slowest", ">Median", "Function"], lines.slice(0, 6)))
+    section(
+      "Unusually slow calls",
+      table([">Slowest", ">Median", "Function", "Library"], lines.slice(0, 6)),
+    )
   );
 }
 
@@ -177,11 +199,8 @@ function snapshots(trace) {
       "Snapshots",
       table(
         [">Saved at", "Reason"],
-        trace.snapshots.map(({ time, reason, id, call }) => {
-          const target =
-            call && id !== undefined
-              ? showCall(id, call)
-              : { view: "timeline", call: "", shown: `${Math.max(0, time - 1e7)}.${time}` };
+        trace.snapshots.map((snapshot) => {
+          const { time, reason, id, call } = snapshot;
           return make(
             "tr",
             {},
@@ -190,7 +209,7 @@ function snapshots(trace) {
               "td",
               { className: "wide", title: reason },
               stateLink(
-                target,
+                showSnapshot(snapshot),
                 call && id !== undefined
                   ? `${format.duration(call.duration)} in ${api.identity(id).label}`
                   : reason,
@@ -236,6 +255,7 @@ export async function openSummary() {
             ),
           )
         : message(isFiltered ? "Nothing ran within these filters." : "Nothing was recorded."),
+      !top.count && trace && snapshots(trace),
     ),
   };
 }

@@ -1,26 +1,22 @@
-// The timeline: which stretch of time is shown, and what the pointer and the keys do to it.
-/** @import { Content, Span, Trace } from "./types.js" */
-/** @import { Lane } from "./lanes.js" */
+// The timeline: what the pointer, the keys and its buttons do.
+/** @import { Content, Stretch, Trace } from "./types.js" */
+/** @import { Found } from "./steps.js" */
 import * as api from "./api.js";
-import { argumentLine, callKey, selectedCall } from "./calls.js";
+import { argumentLine, callKey, selectedCall, showSnapshot } from "./calls.js";
 import { failure, hideTooltip, make, message, showTooltip } from "./dom.js";
+import * as format from "./format.js";
 import { HEADER_HEIGHT, Lanes, RULER_HEIGHT } from "./lanes.js";
-import { Painter, describe, findAt } from "./painter.js";
+import { Painter } from "./painter.js";
+import { chooseRange, chosenRange, describeRange } from "./range.js";
 import { isSaved } from "./saved.js";
 import * as state from "./state.js";
+import { callOfSpan, neighbour, nextMatch, nextSnapshot } from "./steps.js";
 import { ROW_HEIGHT, Surface } from "./surface.js";
+import { describe, findAt, snapshotAt } from "./targets.js";
+import * as viewport from "./viewport.js";
 
-const LEAST_SHOWN = 50; // Nanoseconds.
 const DRAG_DISTANCE = 4;
 const CALLEE_ROWS = 12; // What is scrolled into view below a call that a link leads to.
-
-/** @typedef {{ start: number, end: number }} Stretch */
-
-/** @type {(stretch: Stretch) => Stretch} */
-function withMargins({ start, end }) {
-  const margin = Math.max((end - start) / 6, LEAST_SHOWN);
-  return { start: start - margin, end: end + margin };
-}
 
 class Timeline {
   /** @type {Stretch | undefined} A range that is being dragged out. */
@@ -29,9 +25,14 @@ class Timeline {
   drag;
   pointerShare = 0.5;
   revealed = "";
+  pendingSteps = 0;
+  lastStep = Promise.resolve();
 
-  /** @param {Trace} trace */
-  constructor(trace) {
+  /**
+   * @param {Trace} trace
+   * @param {number[] | undefined} rows Of each lane, as the user left them.
+   */
+  constructor(trace, rows) {
     this.trace = trace;
     this.status = make(
       "span",
@@ -44,79 +45,26 @@ class Timeline {
       "Timeline. W and S zoom, A and D pan, and arrow keys move between calls.",
       () => this.draw(),
     );
-    this.lanes = new Lanes(
-      trace,
-      () => this.surface.redraw(),
-      (error) => this.status.replaceChildren(failure(error)),
-    );
+    this.lanes = new Lanes(trace, rows, () => this.surface.redraw(), this.fail);
     this.surface.setContentHeight(this.lanes.height);
     const { canvas } = this.surface;
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => (this.drag ? this.pull(event, this.drag) : this.hover(event));
     canvas.onpointerup = () => this.release();
+    canvas.onpointercancel = () => (this.drag = this.draft = undefined);
     canvas.onclick = (event) => this.click(event);
-    canvas.ondblclick = () => this.zoomToCall();
+    canvas.ondblclick = viewport.zoomToCall;
     canvas.onkeydown = (event) => this.onKey(event);
     canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
   }
 
-  /** @type {(stretch: Stretch) => Stretch} */
-  clamped({ start, end }) {
-    const whole = Math.max(this.trace.end - this.trace.start, LEAST_SHOWN);
-    const length = Math.round(Math.min(Math.max(end - start, LEAST_SHOWN), whole));
-    const first = this.trace.start;
-    const from = Math.round(
-      Math.min(Math.max((start + end - length) / 2, first), first + whole - length),
-    );
-    return { start: from, end: from + length };
-  }
-
-  get shown() {
-    const [start, end] = state.numbers("shown");
-    const call = selectedCall();
-    return this.clamped(end > start ? { start, end } : call ? withMargins(call) : this.trace);
-  }
-
-  /** @param {Stretch} stretch */
-  showing(stretch) {
-    const { start, end } = this.clamped(stretch);
-    return { shown: `${start}.${end}` };
-  }
+  /** @param {unknown} error */
+  fail = (error) => this.status.replaceChildren(failure(error));
 
   /** @param {number} x */
   timeAt(x) {
-    const { start, end } = this.shown;
+    const { start, end } = viewport.shown();
     return Math.round(start + Math.min(Math.max(x / this.surface.width, 0), 1) * (end - start));
-  }
-
-  /** @type {(factor: number, share?: number) => void} Keeps the time at that share of the width in place. */
-  zoom(factor, share = 0.5) {
-    const { start, end } = this.shown;
-    const pivot = start + share * (end - start);
-    const length = Math.max((end - start) * factor, LEAST_SHOWN);
-    state.adjust(
-      this.showing({ start: pivot - share * length, end: pivot + (1 - share) * length }),
-    );
-  }
-
-  /** @type {(share: number, from?: Stretch) => void} */
-  pan(share, { start, end } = this.shown) {
-    const distance = share * (end - start);
-    state.adjust(this.showing({ start: start + distance, end: end + distance }));
-  }
-
-  showAll() {
-    state.go(this.showing(this.trace));
-  }
-
-  zoomToCall() {
-    const call = selectedCall();
-    if (call) state.go(this.showing(withMargins(call)));
-  }
-
-  /** @param {Stretch} stretch */
-  filterTo({ start, end }) {
-    if (!isSaved) state.go({ from: start, to: end, zoom: "" });
   }
 
   /** @param {PointerEvent} event */
@@ -126,7 +74,7 @@ class Timeline {
     this.drag = {
       x: event.offsetX,
       y: event.offsetY,
-      shown: this.shown,
+      shown: viewport.shown(),
       moved: false,
       scrollTop: this.surface.scroller.scrollTop,
       selects: !isSaved && (event.shiftKey || event.offsetY < RULER_HEIGHT),
@@ -140,42 +88,37 @@ class Timeline {
     hideTooltip();
     if (drag.selects) {
       const [start, end] = [drag.x, event.offsetX].map((x) => this.timeAt(x)).sort((a, b) => a - b);
-      this.draft = { start, end };
+      this.draft = Math.abs(event.offsetX - drag.x) > DRAG_DISTANCE ? { start, end } : undefined;
+      if (this.draft) showTooltip(event, describeRange(this.draft));
       this.surface.redraw();
     } else {
       this.surface.scroller.scrollTop = drag.scrollTop + drag.y - event.offsetY;
-      this.pan((drag.x - event.offsetX) / this.surface.width, drag.shown);
+      viewport.pan((drag.x - event.offsetX) / this.surface.width, drag.shown);
     }
   }
 
   release() {
-    if (this.draft) this.filterTo(this.draft);
+    if (this.draft) chooseRange(this.draft);
     this.wasDragged = this.drag?.moved;
     this.drag = this.draft = undefined;
+    this.surface.redraw();
   }
 
   /** @param {MouseEvent} event */
-  targetOf(event) {
-    if (event.offsetY < RULER_HEIGHT) return undefined;
-    const { start, end } = this.shown;
-    return findAt(
-      this.lanes,
-      this.timeAt(event.offsetX),
-      event.offsetY,
-      this.surface.scroller.scrollTop,
-      (2 * (end - start)) / this.surface.width,
-    );
+  targetOf({ offsetX, offsetY }) {
+    const { start, end } = viewport.shown();
+    const [time, pixel] = [this.timeAt(offsetX), (end - start) / this.surface.width];
+    return offsetY < RULER_HEIGHT
+      ? snapshotAt(this.trace.snapshots, time, pixel)
+      : findAt(this.lanes, time, offsetY, this.surface.scroller.scrollTop, pixel);
   }
 
   /** @param {MouseEvent} event */
   hover(event) {
     this.pointerShare = event.offsetX / this.surface.width;
     const target = this.targetOf(event);
-    this.surface.canvas.style.cursor = target
-      ? "pointer"
-      : event.offsetY < RULER_HEIGHT
-        ? "col-resize"
-        : "grab";
+    const selects = !isSaved && event.offsetY < RULER_HEIGHT;
+    this.surface.canvas.style.cursor = target ? "pointer" : selects ? "col-resize" : "grab";
     const lines = target ? describe(target) : [];
     if (lines.length) showTooltip(event, ...lines);
     else hideTooltip();
@@ -185,68 +128,85 @@ class Timeline {
   click(event) {
     // The first click of two may open the details, and move the calls.
     if (this.wasDragged || event.detail > 1) return;
-    const target = this.targetOf(event);
-    if (target?.depth !== undefined && target.span) {
-      state.go(this.selecting(target.lane, target.depth, target.span));
-    } else if (target && !target.span && !target.mark) {
-      this.lanes.toggle(target.lane);
+    const { snapshot, lane, depth, span, mark } = this.targetOf(event) ?? {};
+    if (snapshot) {
+      state.go(showSnapshot(snapshot));
+    } else if (lane && span && depth !== undefined) {
+      state.go(this.selecting(callOfSpan(lane, depth, span), viewport.shown()));
+    } else if (lane && !span && !mark) {
+      this.lanes.toggle(lane);
       this.surface.setContentHeight(this.lanes.height);
     }
   }
 
-  /** @type {(lane: Lane, depth: number, span: Span) => state.Changes} Of several calls, the longest. */
-  selecting(lane, depth, [, , , , start, end, , id]) {
-    this.revealed = callKey({ track: lane.index, depth, start, end });
-    return { fn: id, call: this.revealed, ...this.showing(this.shown) };
+  /** @type {(found: Found, stretch: Stretch) => state.Changes} */
+  selecting({ id, call }, stretch) {
+    this.revealed = callKey(call);
+    return { fn: id, call: this.revealed, ...viewport.showing(stretch) };
   }
 
-  /** @param {string} key An arrow. */
-  step(key) {
+  /**
+   * A step may have to ask the server, and the next one starts from where it leads.
+   * @param {() => Promise<Found | undefined>} find
+   */
+  step(find) {
+    this.pendingSteps++;
+    this.surface.redraw();
+    this.lastStep = this.lastStep
+      .then(find)
+      .then((found) => {
+        if (!found || !this.surface.canvas.isConnected) return;
+        state.adjust(this.selecting(found, viewport.following(found.call)));
+        this.scrollToCall(0);
+      })
+      .catch(this.fail)
+      .finally(() => {
+        this.pendingSteps--;
+        this.surface.redraw();
+      });
+  }
+
+  /** @param {number} direction */
+  stepToMatch(direction) {
+    if (state.get("search") && !isSaved) this.step(() => nextMatch(direction));
+  }
+
+  /** @param {number} direction */
+  stepToSnapshot(direction) {
+    const snapshot = nextSnapshot(this.trace.snapshots, direction);
+    if (snapshot) state.go(showSnapshot(snapshot));
+  }
+
+  /** @param {number} rowsBelow */
+  scrollToCall(rowsBelow) {
     const call = selectedCall();
-    const lane = this.lanes.all.find(({ index }) => index === call?.track) ?? this.lanes.all[0];
-    const { start, end, depth } = call ?? { ...this.shown, depth: -1 };
-    if (!call) key = "ArrowDown";
-    const to = depth + (key === "ArrowDown" ? 1 : key === "ArrowUp" ? -1 : 0);
-    const spans = lane.outline?.calls[to] ?? [];
-    const span =
-      key === "ArrowLeft"
-        ? spans.findLast((other) => other[4] < start)
-        : key === "ArrowRight"
-          ? spans.find((other) => other[4] > start)
-          : spans
-              .filter((other) => other[4] <= end && other[5] >= start)
-              .sort(
-                (a, b) =>
-                  Math.min(b[5], end) -
-                  Math.max(b[4], start) -
-                  (Math.min(a[5], end) - Math.max(a[4], start)),
-              )[0];
-    if (!span) return;
-    state.adjust(this.selecting(lane, to, span));
-    this.reveal(lane, to);
-  }
-
-  /** @type {(lane: Lane, depth: number, rowsBelow?: number) => void} */
-  reveal(lane, depth, rowsBelow = 0) {
-    if (depth >= lane.rows) this.lanes.toggle(lane);
+    const lane = this.lanes.all.find(({ index }) => index === call?.track);
+    if (!call || !lane) return;
+    if (call.depth >= lane.rows) this.lanes.unfold(lane);
     this.surface.setContentHeight(this.lanes.height);
-    for (const row of [Math.min(depth + rowsBelow, lane.rows), depth])
+    for (const row of [call.depth + rowsBelow, call.depth])
       this.surface.reveal(
-        lane.top + HEADER_HEIGHT + row * ROW_HEIGHT,
+        lane.top + HEADER_HEIGHT + Math.min(row, lane.rows) * ROW_HEIGHT,
         RULER_HEIGHT + HEADER_HEIGHT,
       );
+  }
+
+  /** What the user has just clicked must stay under the pointer. */
+  reveal() {
+    if (this.revealed !== state.get("call")) this.scrollToCall(CALLEE_ROWS);
+    this.revealed = state.get("call");
   }
 
   /** @param {WheelEvent} event */
   onWheel(event) {
     const scale = event.deltaMode ? ROW_HEIGHT : 1;
     if (event.ctrlKey || event.metaKey)
-      this.zoom(
+      viewport.zoom(
         Math.exp(Math.max(-0.4, Math.min(0.4, (event.deltaY * scale) / 100))),
         event.offsetX / this.surface.width,
       );
     else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY))
-      this.pan(((event.deltaX || event.deltaY) * scale) / this.surface.width);
+      viewport.pan(((event.deltaX || event.deltaY) * scale) / this.surface.width);
     else return;
     event.preventDefault();
     hideTooltip();
@@ -256,16 +216,20 @@ class Timeline {
   onKey(event) {
     /** @type {Record<string, () => void>} */
     const actions = {
-      w: () => this.zoom(2 / 3, this.pointerShare),
-      s: () => this.zoom(3 / 2, this.pointerShare),
-      a: () => this.pan(-0.15),
-      d: () => this.pan(0.15),
-      0: () => this.showAll(),
-      r: () => this.filterTo(selectedCall() ?? this.shown),
-      enter: () => this.zoomToCall(),
+      w: () => viewport.zoom(2 / 3, this.pointerShare),
+      s: () => viewport.zoom(3 / 2, this.pointerShare),
+      a: () => viewport.pan(-0.15),
+      d: () => viewport.pan(0.15),
+      0: viewport.showAll,
+      r: () => isSaved || chooseRange(selectedCall() ?? viewport.shown()),
+      n: () => this.stepToMatch(1),
+      p: () => this.stepToMatch(-1),
+      "]": () => this.stepToSnapshot(1),
+      "[": () => this.stepToSnapshot(-1),
+      enter: viewport.zoomToCall,
     };
     const action = event.key.startsWith("Arrow")
-      ? () => this.step(event.key)
+      ? () => this.step(() => neighbour(this.lanes, event.key, event.shiftKey))
       : actions[event.key.toLowerCase()];
     if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
@@ -274,18 +238,12 @@ class Timeline {
   }
 
   draw() {
-    const { surface, shown } = this;
-    const [[start], [end]] = [state.numbers("from"), state.numbers("to")];
-    const visible = this.lanes.between(
-      surface.scroller.scrollTop,
-      surface.scroller.scrollTop + surface.height,
-    );
-    const isComplete = this.lanes.load(visible, shown, surface.width);
-    new Painter(surface, shown, this.trace).paint(
-      visible,
-      this.draft ?? (end >= start ? { start, end } : undefined),
-    );
-    surface.canvas.ariaBusy = String(!isComplete);
+    const { surface } = this;
+    const { scrollTop } = surface.scroller;
+    const visible = this.lanes.between(scrollTop, scrollTop + surface.height);
+    const isComplete = this.lanes.load(visible, viewport.shown(), surface.width);
+    new Painter(surface, viewport.shown(), this.trace).paint(visible, this.draft ?? chosenRange());
+    surface.canvas.ariaBusy = String(!isComplete || this.pendingSteps > 0);
   }
 
   /** A link may ask for a function's slowest call without knowing where that is. */
@@ -296,50 +254,89 @@ class Timeline {
   }
 
   update() {
-    if (state.get("call") === "slowest")
-      this.findSlowest().catch((error) => this.status.replaceChildren(failure(error)));
-    const call = selectedCall();
-    const lane = this.lanes.all.find(({ index }) => index === call?.track);
-    if (call && lane && this.revealed !== callKey(call)) {
-      this.revealed = callKey(call);
-      this.reveal(lane, call.depth, CALLEE_ROWS);
-      this.surface.canvas.focus({ preventScroll: true });
-    }
+    if (state.get("call") === "slowest") this.findSlowest().catch(this.fail);
+    // The zoom that a link has set outlasts the selection.
+    if (selectedCall() && !state.get("shown")) state.adjust(viewport.showing(viewport.shown()));
     this.surface.redraw();
   }
 }
 
-/** @returns {Promise<Content>} */
-export async function openTimeline() {
-  const timeline = new Timeline(/** @type {Trace} */ (api.about.trace));
+/** @type {(label: string, title: string, onclick: () => void) => HTMLElement} */
+const button = (label, title, onclick) =>
+  make("button", { title, ariaLabel: title, onclick }, label);
+
+/** @type {(noun: string, keys: string[], step: (direction: number) => void) => HTMLElement} */
+function stepper(noun, [back, on], step) {
+  return make(
+    "div",
+    "switcher",
+    button("‹", `Previous ${noun} (${back})`, () => step(-1)),
+    button("›", `Next ${noun} (${on})`, () => step(1)),
+  );
+}
+
+/** @param {Timeline} timeline */
+function matchTools(timeline) {
+  const count = make("span", { role: "status" });
+  const steps = stepper("match", ["P", "N"], (direction) => timeline.stepToMatch(direction));
+  const element = make("div", "legend matches", make("span", "swatch found"), count, steps);
+  let counted = "";
+
+  async function update() {
+    const search = state.get("search");
+    element.hidden = !search;
+    if (!search || search === counted) return;
+    counted = search;
+    element.ariaBusy = "true";
+    const calls = await api.countMatches().finally(() => (element.ariaBusy = "false"));
+    if (search !== counted) return;
+    count.textContent = calls ? format.counted(calls, "matching call") : "No call matches";
+    steps.hidden = isSaved || !calls;
+  }
+  return { element, update: () => update().catch(timeline.fail) };
+}
+
+/** @type {(rows?: number[]) => Promise<Content>} */
+export async function openTimeline(rows) {
+  const trace = /** @type {Trace} */ (api.about.trace);
+  const timeline = new Timeline(trace, rows);
   if (!timeline.lanes.all.length) return { element: message("No call was recorded.") };
-  /** @type {(label: string, title: string, onclick: () => void) => HTMLElement} */
-  const button = (label, title, onclick) => make("button", { title, onclick }, label);
-  const values = argumentLine();
-  return {
-    element: make(
+  const [values, matches] = [argumentLine(), matchTools(timeline)];
+  const tools = make(
+    "div",
+    "tools",
+    make(
       "div",
-      "stack",
+      "switcher",
+      button("−", "Zoom out (S)", () => viewport.zoom(2)),
+      button("+", "Zoom in (W)", () => viewport.zoom(0.5)),
+      button("Whole run", "Zoom all the way out (0)", viewport.showAll),
+    ),
+    api.isDiff() && make("span", "badge", "The new file"),
+    trace.snapshots.length > 0 &&
       make(
         "div",
-        "tools",
-        make(
-          "div",
-          "switcher",
-          button("−", "Zoom out (S)", () => timeline.zoom(2)),
-          button("+", "Zoom in (W)", () => timeline.zoom(0.5)),
-          button("Whole run", "Zoom all the way out (0)", () => timeline.showAll()),
-        ),
-        api.isDiff() && make("span", "badge", "The new file"),
-        timeline.status,
+        "legend",
+        `⚑ ${format.counted(trace.snapshots.length, "snapshot")}`,
+        stepper("snapshot", ["[", "]"], (direction) => timeline.stepToSnapshot(direction)),
       ),
-      timeline.surface.scroller,
-      values.element,
-    ),
+    matches.element,
+    trace.hasSwitches &&
+      make(
+        "span",
+        "legend optional",
+        ...["blocked", "preempted"].flatMap((kind) => [make("span", `swatch ${kind}`), kind]),
+      ),
+    timeline.status,
+  );
+  return {
+    element: make("div", "stack", tools, timeline.surface.scroller, values.element),
     update() {
-      timeline.update();
-      values.update();
+      for (const part of [timeline, values, matches]) part.update();
     },
+    reveal: () => timeline.reveal(),
+    findNext: () => timeline.stepToMatch(1),
+    layout: () => timeline.lanes.all.map((lane) => lane.rows),
     shown: () => timeline.surface.canvas.focus({ preventScroll: true }),
   };
 }

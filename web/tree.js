@@ -4,10 +4,12 @@ import * as api from "./api.js";
 import { callsCell, costCell, fullBar, nameLabel } from "./cells.js";
 import { failure, make, message, switcher, table } from "./dom.js";
 import * as format from "./format.js";
-import { functionOf, makeNavigable, markSelected, moveTo, standsFor } from "./rows.js";
+import { currentRow, functionOf, makeNavigable, markSelected, moveTo } from "./rows.js";
+import { revealSelected, scrollTo, standsFor } from "./rows.js";
 import * as state from "./state.js";
 
 const MOST_OPENED_AT_ONCE = 24;
+const MOST_FOUND = 20;
 
 export const direction = () => (state.get("direction") === "up" ? "up" : "down");
 
@@ -15,7 +17,8 @@ export const direction = () => (state.get("direction") === "up" ? "up" : "down")
 export function treeTools(estimated) {
   const explanation =
     "This profile records who calls whom, but no whole stacks. A function with " +
-    "several callers is shared among them in proportion, so deeper levels are estimates.";
+    "several callers is shared among them in proportion, so deeper levels are estimates. " +
+    "everycall count --stacks records true ones.";
   return [
     switcher("direction", { down: "Top-down", up: "Bottom-up" }, { zoom: "" }),
     estimated &&
@@ -23,7 +26,26 @@ export function treeTools(estimated) {
   ];
 }
 
+/** @param {Node} node */
+const keyOf = (node) => api.pathOf(node).join(".");
+
+/** @returns {Promise<Set<string>>} The nodes that stand above the search's costliest matches. */
+async function waysToMatches() {
+  const isFound = api.finder();
+  const nodes = [await api.tree("down", [], "descendants", state.get("search"))];
+  for (const node of nodes) nodes.push(...node.children);
+  const found = nodes.filter(({ id }) => isFound?.(id));
+  const ways = new Set();
+  for (const node of found.sort((a, b) => format.weight(b) - format.weight(a)).slice(0, MOST_FOUND))
+    for (let above = node.parent; above; above = above.parent) ways.add(keyOf(above));
+  return ways;
+}
+
 class TreeTable {
+  search = "";
+  /** @type {Element[]} Another search closes these again. */
+  openedBySearch = [];
+  lastSearch = Promise.resolve();
   /** @type {WeakMap<Element, Node>} */
   nodes = new WeakMap();
 
@@ -38,7 +60,7 @@ class TreeTable {
     this.whole = fullBar(root.children, "inclusive", root.inclusive);
     this.body.append(...this.childRows(root, 1));
     makeNavigable(this.table);
-    this.body.addEventListener("keydown", (event) => this.onKey(event));
+    this.table.addEventListener("keydown", (event) => this.onKey(event));
   }
 
   /** @type {(node: Node, level: number) => HTMLElement} */
@@ -118,15 +140,64 @@ class TreeTable {
     );
     Object.assign(row, { ariaBusy: null, ariaExpanded: "true" });
     row.after(...rows);
-    this.update();
+    this.mark();
+    state.saveSoon();
     const heaviest = this.nodes.get(rows[0]);
     if (heaviest && budget && format.weight(heaviest) > 0.6 * format.weight(known))
       await this.open(rows[0], budget - 1);
   }
 
+  /** @param {string} isOpen */
+  rowsThatAre(isOpen) {
+    return [...this.body.children].filter((row) => row.ariaExpanded === isOpen && !row.ariaBusy);
+  }
+
+  /** @param {Element} row */
+  keyOf(row) {
+    return keyOf(/** @type {Node} */ (this.nodes.get(row)));
+  }
+
+  /**
+   * Returns the rows that were closed.
+   * @param {Set<string>} keys
+   */
+  async openAll(keys) {
+    const opened = [];
+    for (;;) {
+      const rows = this.rowsThatAre("false").filter((row) => keys.has(this.keyOf(row)));
+      if (!rows.length) return opened;
+      await Promise.all(rows.map((row) => this.open(row, 0)));
+      opened.push(...rows);
+    }
+  }
+
+  /** @param {string} search */
+  async showMatches(search) {
+    if (search !== this.search) return;
+    this.table.ariaBusy = "true";
+    try {
+      // Bottom-up, every function with a cost of its own is in the first level already.
+      const ways = direction() === "down" ? await waysToMatches() : new Set();
+      for (const row of this.openedBySearch) this.close(row);
+      this.openedBySearch = await this.openAll(ways);
+      scrollTo(this.body.querySelector(".found"));
+    } finally {
+      this.table.ariaBusy = "false";
+    }
+  }
+
+  /** Selects the next row that the search has found, or after the last the first. */
+  async findNext() {
+    await this.lastSearch;
+    const rows = [...this.body.children];
+    const later = rows.slice(rows.indexOf(currentRow(this.body) ?? this.body) + 1);
+    moveTo([...later, ...rows].find((row) => row.matches(".found")));
+  }
+
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const row = /** @type {Element} */ (event.target).closest("tr");
+    if (event.key === "n" && !event.ctrlKey && !event.metaKey) this.findNext();
+    const row = currentRow(this.body);
     if (!row || (event.key !== "ArrowRight" && event.key !== "ArrowLeft") || event.altKey) return;
     event.preventDefault();
     if (row.ariaExpanded === String(event.key === "ArrowLeft")) {
@@ -142,24 +213,36 @@ class TreeTable {
   }
 
   update() {
-    const matches = state.searchTest();
+    this.mark();
+    const search = state.get("search");
+    if (search === this.search) return;
+    this.search = search;
+    if (!search) this.openedBySearch = [];
+    else
+      this.lastSearch = this.lastSearch
+        .then(() => this.showMatches(search))
+        .catch((error) => this.body.prepend(this.remark(failure(error), 1)));
+  }
+
+  mark() {
+    const isFound = api.finder();
     markSelected(this.body);
     for (const row of this.body.children) {
       const id = functionOf(row);
-      row.classList.toggle(
-        "found",
-        id !== undefined && (matches?.(api.identity(id).name) ?? false),
-      );
+      row.classList.toggle("found", id !== undefined && (isFound?.(id) ?? false));
     }
   }
 }
 
-/** @returns {Promise<Content>} */
-export async function openTree() {
+/** @type {(layout?: { search: string, open: string[] }) => Promise<Content>} */
+export async function openTree(layout) {
   const [summary, root] = await Promise.all([api.summary(), api.tree(direction(), [], "children")]);
   if (!root.children.length) return { element: message("Nothing ran within these filters.") };
   const tree = new TreeTable(root);
-  if (direction() === "down") await tree.open(tree.body.children[0]);
+  if (layout) {
+    tree.search = layout.search;
+    await tree.openAll(new Set(layout.open));
+  } else if (direction() === "down") await tree.open(tree.body.children[0]);
   const hint =
     direction() === "down"
       ? "Each function opens to what it calls."
@@ -172,6 +255,12 @@ export async function openTree() {
       make("div", "scroller", tree.table),
     ),
     update: () => tree.update(),
+    reveal: () => revealSelected(tree.body),
+    findNext: () => tree.findNext(),
+    layout: () => ({
+      search: tree.search,
+      open: tree.rowsThatAre("true").map((row) => tree.keyOf(row)),
+    }),
     shown: () => tree.table.focus({ preventScroll: true }),
   };
 }

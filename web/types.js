@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ name: string, label: string }} Name The label is the name, shortened.
- * @typedef {Name & { object: string, file: string }} Identity
+ * @typedef {Name & { object: string, file: string, isStartup?: boolean }} Identity
  */
 
 /**
@@ -10,16 +10,19 @@
  * @typedef {{ self: number, inclusive: number, calls: number }} Amounts
  * @typedef {Amounts & { id: number, old?: Amounts }} Cost
  * @typedef {{ min: number, median: number, p99: number, max: number }} Spread
- * @typedef {Cost & { duration?: Spread, isBound?: boolean }} Row A bound is an inclusive cost in a cycle.
+ * @typedef {{ fromCalls?: number, fromCostPerCall?: number }} Shares Of a change in own cost.
+ * @typedef {Cost & Shares & { duration?: Spread, isBound?: boolean }} Row A bound is an inclusive cost in a cycle.
  * @typedef {{ count: number, rows: Row[] }} Page
  */
 
 /**
- * @typedef {{ track: number, start: number, end: number, depth: number }} CallPlace
+ * @typedef {{ start: number, end: number }} Stretch
+ * @typedef {Stretch & { track: number, depth: number }} CallPlace
  * @typedef {CallPlace & { duration: number, arguments?: string }} Call
  * @typedef {{ label: string, process: string, thread: number, depth: number, end: number }} Track
  * @typedef {{ time: number, reason: string, id?: number, call?: Call }} Snapshot
- * @typedef {{ start: number, end: number, hasArguments: boolean, tracks: Track[], snapshots: Snapshot[] }} Trace
+ * @typedef {{ length: number, hasArguments: boolean, hasSwitches: boolean }} Run
+ * @typedef {Stretch & Run & { tracks: Track[], snapshots: Snapshot[] }} Trace The stretch is what the page has.
  * @typedef {object} About
  * @property {{ name: string, command: string }[]} files
  * @property {{ name: string, description: string }[]} events
@@ -76,11 +79,19 @@
  * @property {Span[][]} calls For each depth.
  * @property {{ kind: string, spans: Span[] }[]} pauses
  * @property {{ time: number, count: number, text?: string }[]} marks
+ * @property {[start: number, end: number][]} [found] Where the search finds calls.
  */
 
 /**
- * What a pane shows. `update` follows a change of state that needs no new data.
- * @typedef {{ element: HTMLElement, update?: () => void, shown?: () => void }} Content
+ * What a pane shows.
+ * @typedef {object} Content
+ * @property {HTMLElement} element
+ * @property {() => void} [shown] It is on the page now, and may take the focus.
+ * @property {HTMLElement} [heading] Takes the focus if the content before it had that.
+ * @property {() => void} [update] Follows a change of state that needs no new content.
+ * @property {() => void} [reveal] Scrolls to a new selection.
+ * @property {() => void} [findNext] For Enter in the search box.
+ * @property {() => unknown} [layout] What the user has opened. It is given back when they return.
  */
 
 export {};

@@ -86,9 +86,10 @@ json_t *describe_trace(const struct question *question)
 		if (track->root.offset)
 			start = MIN(start, MAX(track->root.start, held.from));
 	}
-	return json_pack("{sI sI sI sb so so}", "start", wide(start), "end", wide(end), "length",
-			 wide(length), "hasArguments", catalog->argument_names.count != 0, "tracks",
-			 tracks, "snapshots", snapshots_value(question, held));
+	return json_pack("{sI sI sI sb sb so so}", "start", wide(start), "end", wide(end), "length",
+			 wide(length), "hasSwitches", (catalog->run.flags & TRACED_SWITCHES) != 0,
+			 "hasArguments", catalog->argument_names.count != 0, "tracks", tracks,
+			 "snapshots", snapshots_value(question, held));
 }
 
 static int slowest_first(const void *a, const void *b)

@@ -1,4 +1,4 @@
-"""Records the files that browser/viewer.test.js clicks through in Chromium, and runs it."""
+"""Records the files that the tests in browser/ click through in Chromium, and runs those."""
 
 import os
 import unittest
@@ -19,12 +19,13 @@ class Viewer(Scenario):
         config = f"'{EVERYCALL}' config"
         build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/trace/programs/game.cpp' $({config} --libs)"
         self.shell(f"{build} -o game")
-        for options in ("-o game.trace ./game",
+        for options in ("-o game.trace --args=game::load_texture:frame ./game",
+                        "-o late.trace --flight=4K ./game",
                         "-o flight.trace --flight=64K --trigger=game::load_texture@30ms ./game",
                         "-o empty.trace --hooks true"):
             self.shell(f"'{EVERYCALL}' trace -q {options}")
         for name, steps in (("old", 10), ("new", 25)):
-            self.shell(f"{COUNT} -o {name} ./game {steps} && cat {name}-* > {name}.out")
-        done = self.run_here("node", "--test-reporter=spec", TESTS / "view/browser/viewer.test.js",
+            self.shell(f"{COUNT} -o {name}.out ./game {steps}")
+        done = self.run_here("node", "--test-reporter=spec", TESTS / "view/browser/all.js",
                              env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=500)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

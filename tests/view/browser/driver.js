@@ -1,17 +1,22 @@
-// Starts Chromium and `everycall view`, for the browser tests and the viewer's benchmark.
+// Starts a browser and `everycall view`, for the browser tests and the viewer's benchmark.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 export const LAPTOP = { width: 1366, height: 768 };
 
+/** It is Chromium, unless EVERYCALL_BROWSER names a Firefox. */
 export function launchBrowser() {
+  const program = process.env.EVERYCALL_BROWSER ?? "chromium";
   const executablePath = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
+    .map((folder) => join(folder, program))
     .find(existsSync);
+  // This channel drives an ordinary Firefox, through WebDriver BiDi.
+  if (program.startsWith("firefox"))
+    return firefox.launch({ executablePath, channel: "moz-firefox" });
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }
 

@@ -1,7 +1,9 @@
 // The page under test, and the reports that it is compared with. Importing this starts a browser.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { resolve } from "node:path";
 import { after } from "node:test";
+import { pathToFileURL } from "node:url";
 import { LAPTOP, launchBrowser, settled, startServer } from "./driver.js";
 
 const EVERYCALL = process.env.EVERYCALL;
@@ -52,6 +54,8 @@ export class Viewer {
     return Object.assign(await Viewer.at(t, server.url), { server });
   }
 
+  static ofFile = (t, path) => Viewer.at(t, pathToFileURL(resolve(path)).href);
+
   async act(action) {
     await action(this.page);
     await settled(this.page);
@@ -77,6 +81,11 @@ export class Viewer {
     await this.page.waitForTimeout(250); // The address follows small steps after a moment.
     return new URLSearchParams(new URL(this.page.url()).hash.slice(1)).get(key);
   }
+
+  numbers = async (key) => (await this.state(key)).split(".").map(Number);
+
+  drag = (sourcePosition, targetPosition) =>
+    this.act((page) => page.dragAndDrop("canvas", "canvas", { sourcePosition, targetPosition }));
 
   async select(name) {
     await this.tab("Functions");

@@ -1,9 +1,7 @@
-// Clicks through the viewer. test_viewer.py runs this in a directory that holds the recordings.
+// The main way through each view, with the numbers that `report` gives.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
 import { LAPTOP } from "./driver.js";
 import { HEADER, MARKUP, ROW, RULER, Viewer, problems } from "./page.js";
 import { everycall, number, report, starting, sum } from "./page.js";
@@ -165,7 +163,7 @@ test("the flame graph and the trees have the trace's stacks", async (t) => {
     (100 * starting(functions, MARKUP).inclusive.ns) / sum(functions.map(({ self }) => self.ns));
   assert.equal(
     await viewer.text("[role=status]"),
-    `Matching frames hold ${share.toFixed(1)}% of this graph.`,
+    `1 matching frame: ${share.toFixed(1)}% of this graph.`,
   );
 });
 
@@ -182,7 +180,7 @@ test("the timeline leads to the slow call, and a range filters the table", async
     .evaluateAll((all) => all.map((bar) => bar.title));
   assert.equal(sum(bars.map(number)), 100);
 
-  const call = async () => (await viewer.state("call")).split(".").map(Number);
+  const call = async () => viewer.numbers("call");
   await viewer.click(".histogram button");
   const [, , quickStart, quickEnd] = await call();
   assert.ok(quickEnd - quickStart < 2 * duration.median);
@@ -196,7 +194,7 @@ test("the timeline leads to the slow call, and a range filters the table", async
 
   await viewer.press("r");
   await viewer.checkTable(report(`--window=${start}ns..${end}ns`, "game.trace"), "ns");
-  await viewer.click("text=Range:");
+  await viewer.click("[aria-label='Clear the range']");
   await viewer.tab("Timeline");
   await viewer.press("ArrowUp");
   assert.match(await viewer.selected(), /^game::draw_frame/);
@@ -218,12 +216,7 @@ test("the timeline leads to the slow call, and a range filters the table", async
   await viewer.press("w", "w", "d");
   const [from, to] = (await viewer.state("shown")).split(".").map(Number);
   assert.ok(Math.abs((to - from) / length - 4 / 9) < 0.01);
-  await viewer.act((page) =>
-    page.dragAndDrop("canvas", "canvas", {
-      sourcePosition: { x: 0, y: 20 },
-      targetPosition: { x: LAPTOP.width / 2, y: 20 },
-    }),
-  );
+  await viewer.drag({ x: 0, y: 20 }, { x: LAPTOP.width / 2, y: 20 });
   assert.ok(Math.abs((await viewer.state("to")) - (from + to) / 2) < length / 500);
 });
 
@@ -309,13 +302,13 @@ test("an exported file works with no server, and holds source only on request", 
   everycall("export", "--format=html", "-o", "plain.html", "game.trace");
   everycall("export", "--format=html", "--with-source", "-o", "source.html", "new.out");
   assert.ok(!readFileSync("plain.html", "utf8").includes("sink = i"));
-  const trace = await Viewer.at(t, pathToFileURL(resolve("plain.html")).href);
+  const trace = await Viewer.ofFile(t, "plain.html");
   await trace.checkTable(report("game.trace"), "ns");
   await trace.select("load_texture");
   await trace.click(".histogram button:last-of-type");
   assert.match(await trace.hover(450, RULER + HEADER + 2.5 * ROW), /^game::load_texture/);
 
-  const profile = await Viewer.at(t, pathToFileURL(resolve("source.html")).href);
+  const profile = await Viewer.ofFile(t, "source.html");
   await profile.choose("Event", "Bc");
   await profile.checkTable(report("new.out"), "Bc");
   await profile.select(MARKUP);
