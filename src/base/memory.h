@@ -29,6 +29,9 @@ void *copy_bytes(const void *bytes, size_t size)
 	__attribute__((returns_nonnull)); // Adds a zero byte.
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+// For a process that does the same work many times: freed memory is not given back at once.
+void memory_keep_freed(void);
+
 // Text that is written piece by piece. Closing it gives the text, for the caller to free.
 struct text_stream {
 	FILE *file;

@@ -5,9 +5,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 // Each file counts as at least so large, which bounds their number.
@@ -18,6 +20,15 @@ static bool is_own(const char *path, mode_t forbidden)
 	struct stat status;
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
 	       !(status.st_mode & forbidden);
+}
+
+// A file that another machine removes would vanish from under the processes that have mapped it.
+static bool is_remote(const char *path)
+{
+	struct statfs status;
+	return statfs(path, &status) != 0 || status.f_type == NFS_SUPER_MAGIC ||
+	       status.f_type == CIFS_SUPER_MAGIC || status.f_type == SMB2_SUPER_MAGIC ||
+	       status.f_type == CEPH_SUPER_MAGIC;
 }
 
 static const char *absolute(const char *path)
@@ -51,7 +62,7 @@ char *cache_directory_find(void)
 	CLEANUP(free_memory) char *path = format_text("%s/everycall", base);
 	make_in_own(base);
 	make_in_own(path);
-	return is_own(path, S_IWGRP | S_IWOTH) ? take(path) : NULL;
+	return is_own(path, S_IWGRP | S_IWOTH) && !is_remote(path) ? take(path) : NULL;
 }
 
 struct file {

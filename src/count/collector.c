@@ -71,6 +71,7 @@ void collector_run(const struct collector_setup *given, struct process *first,
 		log_set_prefix(prefix);
 	if (!config->uses_debuginfod)
 		unsetenv("DEBUGINFOD_URLS");
+	memory_keep_freed();
 	name_files(config, first);
 	run_start(config, first);
 	images_configure(config->inlined_functions, true);

@@ -50,7 +50,7 @@ bool client_next_request(struct client *client, enum request *request)
 	learn_ids(client);
 	// The engine makes no other request during a fork, so by now the fork is over.
 	if (client->prepared_fork >= 0 && (*request != REQUEST_NONE || has_left)) {
-		clients_cancel(client->prepared_fork);
+		clients_cancel(client, client->prepared_fork);
 		client->prepared_fork = -1;
 	}
 	return !has_left;
@@ -118,7 +118,7 @@ static int64_t begin_exec(struct client *client, const struct mailbox *mailbox)
 static void take_back_exec(struct client *client, const struct mailbox *mailbox)
 {
 	if (mailbox->exec_failed.answer >= 0)
-		clients_cancel(mailbox->exec_failed.answer);
+		clients_cancel(client, mailbox->exec_failed.answer);
 	if (!mailbox->exec_failed.in_vfork_child)
 		client->is_leaving = client->is_followed = false;
 }

@@ -22,6 +22,7 @@ struct client {
 	bool is_leaving;	   // An exec is under way.
 	bool is_followed;	   // Its new program has a session.
 
+	const void *parent;   // Only to be compared, since that client may be gone.
 	bool has_parents_ids; // It is a forked child that is yet to say who it is.
 	int prepared_fork;    // The segment for its latest child, if that may be unused; or -1.
 	time_t start;	      // In seconds of the monotonic clock.

@@ -1,6 +1,7 @@
 #include "launch/clients.h"
 
 #include "base/log.h"
+#include "channel/session_copy.h"
 #include "launch/daemon.h"
 #include "launch/plan.h"
 
@@ -65,11 +66,14 @@ time_t clients_now(void)
 
 static void inherit(struct client *client, const struct client *parent)
 {
+	client->parent = parent;
 	client->has_parents_ids = client->process->just_forked;
 	for (size_t i = 0; client->process->just_forked && i < parent->images.count; i++)
 		ARRAY_ADD(client->images, parent->images.items[i]);
-	if (client->process->just_forked)
+	if (client->process->just_forked) {
+		session_copy_tables(client->shared.session, parent->shared.session);
 		plan_expect_objects(client, parent->expected_objects);
+	}
 	if (client->service->settings->inherits_instrumentation)
 		client->shared.session->settings.instrument_at_start =
 			parent->shared.session->is_instrumented;
@@ -108,13 +112,14 @@ int clients_add(const struct client *parent, struct process *process, uid_t user
 	return -1;
 }
 
-void clients_cancel(int segment)
+void clients_cancel(const struct client *parent, int segment)
 {
 	pthread_mutex_lock(&lock);
 	ARRAY_FOR_EACH(client, live) {
 		const struct shared_session *shared = &(*client)->shared;
 		uint32_t untaken = SESSION_PREPARED;
-		if (shared->segment == segment && !shared_session_is_attached(shared))
+		if ((*client)->parent == parent && shared->segment == segment &&
+		    !shared_session_is_attached(shared))
 			atomic_compare_exchange_strong(&shared->session->state, &untaken,
 						       SESSION_CANCELLED);
 	}

@@ -12,8 +12,8 @@ struct error *clients_start(const struct service *service, struct process *proce
 // the process. Returns the segment, or logs an error and returns -1.
 int clients_add(const struct client *parent, struct process *process, uid_t user);
 
-// Ends the session, unless a process has taken it up or is about to.
-void clients_cancel(int segment);
+// Ends a session that was made for the client, unless a process has taken it up or is about to.
+void clients_cancel(const struct client *parent, int segment);
 
 // The client will write nothing more. Returns whether any process but the first is still served.
 bool clients_retire(const struct client *client);

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
@@ -11,6 +13,14 @@
 
 // How soon a killed process is noticed.
 #define POLL_NANOSECONDS 10000000
+
+// Sessions that have ended are used again, since making and freeing their pages is most of a fork.
+#define MOST_SPARES 6
+#define MOST_SPARE_POSITIONS (2 << 20)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct shared_session spares[MOST_SPARES];
+static size_t spare_count;
 
 static void *attach(int segment, size_t size, int flags)
 {
@@ -21,11 +31,11 @@ static void *attach(int segment, size_t size, int flags)
 	return start;
 }
 
-struct error *shared_session_create(const struct session_settings *settings, uid_t user,
-				    struct shared_session *out)
+static struct error *make_segment(uid_t user, struct shared_session *out)
 {
 	*out = (struct shared_session){ .segment = shmget(IPC_PRIVATE, sizeof(struct session),
-							  IPC_CREAT | SHM_NORESERVE | 0600) };
+							  IPC_CREAT | SHM_NORESERVE | 0600),
+					.user = user };
 	if (out->segment < 0)
 		return error_from_errno(
 			"cannot make System V shared memory (see kernel.shmmax and kernel.shmmni)");
@@ -43,6 +53,47 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 		status.shm_perm.uid = user;
 		shmctl(out->segment, IPC_SET, &status);
 	}
+	return NULL;
+}
+
+static bool take_spare(uid_t user, struct shared_session *out)
+{
+	bool is_found = false;
+	pthread_mutex_lock(&lock);
+	for (size_t i = spare_count; !is_found && i--;) {
+		is_found = spares[i].user == user && !shared_session_is_attached(&spares[i]);
+		if (is_found) {
+			*out = spares[i];
+			spares[i] = spares[--spare_count];
+		}
+	}
+	pthread_mutex_unlock(&lock);
+	if (is_found)
+		memset(out->session, 0, offsetof(struct session, mailbox.text) + 1);
+	return is_found;
+}
+
+// A process may yet come to a session that was never active. The simulators expect fresh tables.
+static bool keep_spare(const struct shared_session *shared)
+{
+	const struct session *session = shared->session;
+	pthread_mutex_lock(&lock);
+	bool is_kept = spare_count < MOST_SPARES && session->state == SESSION_ACTIVE &&
+		       session->count.positions <= MOST_SPARE_POSITIONS &&
+		       !simulation_is_wanted(&session->settings.simulation);
+	if (is_kept)
+		spares[spare_count++] =
+			(struct shared_session){ shared->session, shared->segment, shared->user };
+	pthread_mutex_unlock(&lock);
+	return is_kept;
+}
+
+struct error *shared_session_create(const struct session_settings *settings, uid_t user,
+				    struct shared_session *out)
+{
+	struct error *error = take_spare(user, out) ? NULL : make_segment(user, out);
+	if (error)
+		return error;
 	out->session->settings = *settings;
 	out->session->rules[0] = settings->default_rule;
 	out->session->count.rules = 1;
@@ -53,7 +104,8 @@ void shared_session_detach(struct shared_session *shared)
 {
 	for (unsigned i = 0; i < shared->group_count; i++)
 		shmdt(shared->groups[i].start);
-	shmdt(shared->session);
+	if (!keep_spare(shared))
+		shmdt(shared->session);
 }
 
 static bool fits_segment(const struct slot_group *layout, uint32_t length)

@@ -14,6 +14,7 @@ struct attached_group {
 struct shared_session {
 	struct session *session;
 	int segment;
+	uid_t user;
 	struct attached_group groups[MAX_SLOT_GROUPS];
 	unsigned group_count;
 	uint32_t slot_room; // In those groups.
@@ -22,6 +23,8 @@ struct shared_session {
 // `user` is who must be able to attach it.
 struct error *shared_session_create(const struct session_settings *settings, uid_t user,
 				    struct shared_session *out);
+
+// The session's memory may serve another process later, under the same segment number.
 void shared_session_detach(struct shared_session *shared);
 
 // Returns 0 or a negative errno value.

@@ -22,23 +22,16 @@ static struct map_entry *find(const struct map *map, uint64_t key, uint32_t subk
 	}
 }
 
-void map_reset(struct map *map, uint32_t capacity)
+static void grow(struct map *map)
 {
-	size_t size = capacity * sizeof(struct map_entry);
-	map_clear(map);
-	*map = (struct map){ pages_map(size), capacity };
+	struct map old = *map;
+	map->capacity = old.capacity ? old.capacity * 4 : FIRST_CAPACITY;
+	size_t size = map->capacity * sizeof(struct map_entry);
+	map->entries = pages_map(size);
 	// Entries land on every page, and a read before the write would fault twice.
 	if (size >= HUGE_PAGE_SIZE)
 		SYSCALL(madvise, map->entries, size, MADV_HUGEPAGE);
 	SYSCALL(madvise, map->entries, size, MADV_POPULATE_WRITE);
-}
-
-static void grow(struct map *map)
-{
-	struct map old = *map;
-	map->entries = NULL;
-	map_reset(map, old.capacity ? old.capacity * 4 : FIRST_CAPACITY);
-	map->count = old.count;
 	for (uint32_t i = 0; i < old.capacity; i++)
 		if (old.entries[i].value)
 			*find(map, old.entries[i].key, old.entries[i].subkey) = old.entries[i];

@@ -18,4 +18,3 @@ uint32_t map_get(const struct map *map, uint64_t key, uint32_t subkey); // 0 if 
 void map_put(struct map *map, uint64_t key, uint32_t subkey, uint32_t value);
 void map_remove(struct map *map, uint64_t key, uint32_t subkey);
 void map_clear(struct map *map);
-void map_reset(struct map *map, uint32_t capacity); // Empties it; takes a power of two.

@@ -45,7 +45,10 @@ void pages_unmap(void *start, size_t size)
 
 void pages_clear(void *start, size_t size)
 {
-	SYSCALL(madvise, start, size, MADV_DONTNEED);
+	// MADV_DONTNEED would bring back the contents of a file that was mapped there.
+	if (syscall_failed(SYSCALL(mmap, start, size, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0)))
+		memory_exhausted(size);
 }
 
 static unsigned size_class(size_t size)

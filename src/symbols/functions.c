@@ -46,7 +46,7 @@ static void claim_stubs(Elf *elf, claim_array *claims)
 	}
 }
 
-static bool source_of(const GElf_Sym *symbol, const char *name, enum source *source)
+static bool source_of(const GElf_Sym *symbol, bool is_part, enum source *source)
 {
 	switch (GELF_ST_TYPE(symbol->st_info)) {
 	case STT_FUNC:
@@ -57,7 +57,7 @@ static bool source_of(const GElf_Sym *symbol, const char *name, enum source *sou
 		return true;
 	case STT_NOTYPE: // Clang gives a function's parts no type, nor does much hand-written
 			 // assembly.
-		*source = symbol_length_of_owner(name) ? FROM_FUNCTION : FROM_LABEL;
+		*source = is_part ? FROM_FUNCTION : FROM_LABEL;
 		return GELF_ST_BIND(symbol->st_info) != STB_LOCAL || symbol->st_size ||
 		       *source == FROM_FUNCTION;
 	default:
@@ -82,9 +82,6 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, struct f
 	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
 		enum source source;
 		unit += GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-		const char *name = strings + MIN(symbol.st_name, text->d_size);
-		if (!*name || !source_of(&symbol, name, &source))
-			continue;
 		if (symbol.st_shndx != section_index &&
 		    !gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section))
 			section = (GElf_Shdr){ 0 };
@@ -92,8 +89,12 @@ static bool claim_symbols(Elf *elf, unsigned type, claim_array *claims, struct f
 		if (!(section.sh_flags & SHF_EXECINSTR) ||
 		    symbol.st_value - section.sh_addr >= section.sh_size)
 			continue;
+		const char *name = strings + MIN(symbol.st_name, text->d_size);
+		bool is_part = symbol_length_of_owner(name);
+		if (!*name || !source_of(&symbol, is_part, &source))
+			continue;
 		struct piece piece = { symbol.st_value, symbol.st_size, symbol.st_value, name,
-				       symbol_length_of_owner(name) ? PIECE_COLD : PIECE_FUNCTION };
+				       is_part ? PIECE_COLD : PIECE_FUNCTION };
 		ARRAY_ADD(*claims, { piece, section.sh_addr + section.sh_size, source,
 				     GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? unit : 0 });
 	}
@@ -154,49 +155,60 @@ static int by_preference(const struct claim *a, const struct claim *b)
 {
 	if (a->source != b->source || !a->piece.name || !b->piece.name)
 		return ORDER(a->source, b->source);
-	size_t a_length = strcspn(a->piece.name, "@"), b_length = strcspn(b->piece.name, "@");
+	ptrdiff_t a_length = strchrnul(a->piece.name, '@') - a->piece.name,
+		  b_length = strchrnul(b->piece.name, '@') - b->piece.name;
 	return ORDER(a_length, b_length)
 		       ?: ORDER(!strstr(a->piece.name, "@@"), !strstr(b->piece.name, "@@"))
 		       ?: strcmp(a->piece.name, b->piece.name);
 }
 
+// A claim in the order of addresses. Sorting these moves less than sorting the claims would.
+struct rank {
+	uint64_t start;
+	const struct claim *claim;
+};
+
 // A radix sort: large programs have 100,000 claims, and their start waits for this.
-static void sort_by_start(claim_array *claims)
+static struct rank *rank_by_start(const claim_array *claims)
 {
+	size_t count = claims->count;
+	struct rank *ranks = reallocate(NULL, count, sizeof(*ranks));
+	struct rank *spare = reallocate(NULL, count, sizeof(*spare));
 	uint64_t differing = 0;
-	ARRAY_FOR_EACH(claim, *claims)
-		differing |= claim->piece.start ^ claims->items[0].piece.start;
-	struct claim *spare = reallocate(NULL, claims->capacity, sizeof(*spare));
-	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 11) {
-		size_t next[2049] = { 0 };
-		ARRAY_FOR_EACH(claim, *claims)
-			next[(claim->piece.start >> shift & 2047) + 1]++;
+	for (size_t i = 0; i < count; i++) {
+		ranks[i] = (struct rank){ claims->items[i].piece.start, &claims->items[i] };
+		differing |= ranks[i].start ^ ranks[0].start;
+	}
+	for (unsigned shift = 0; shift < 64 && differing >> shift; shift += 10) {
+		size_t next[1025] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			next[(ranks[i].start >> shift & 1023) + 1]++;
 		for (size_t digit = 1; digit < COUNT_OF(next); digit++)
 			next[digit] += next[digit - 1];
-		ARRAY_FOR_EACH(claim, *claims)
-			spare[next[claim->piece.start >> shift & 2047]++] = *claim;
-		struct claim *sorted = spare;
-		spare = claims->items;
-		claims->items = sorted;
+		for (size_t i = 0; i < count; i++)
+			spare[next[ranks[i].start >> shift & 1023]++] = ranks[i];
+		struct rank *sorted = spare;
+		spare = ranks;
+		ranks = sorted;
 	}
 	free(spare);
+	return ranks;
 }
 
-// Merges the claims at one address, and moves `*index` past them.
-static struct claim merge_aliases(const claim_array *claims, size_t *index)
+// Merges the claims at one address, and moves `*next` past them.
+static struct claim merge_aliases(const struct rank **next, const struct rank *end)
 {
-	struct claim best = claims->items[*index];
-	uint64_t size = 0;
-	for (; *index < claims->count && claims->items[*index].piece.start == best.piece.start;
-	     ++*index) {
-		const struct claim *claim = &claims->items[*index];
-		size = MAX(size, claim->piece.size);
-		if (by_preference(claim, &best) < 0)
-			best = *claim;
+	const struct claim *best = (*next)->claim;
+	uint64_t size = best->piece.size;
+	for (++*next; *next < end && (*next)->start == best->piece.start; ++*next) {
+		size = MAX(size, (*next)->claim->piece.size);
+		if (by_preference((*next)->claim, best) < 0)
+			best = (*next)->claim;
 	}
-	if (!best.piece.size)
-		best.piece.size = size;
-	return best;
+	__builtin_prefetch(end - *next > 8 ? (*next)[8].claim : NULL);
+	struct claim merged = *best;
+	merged.piece.size = merged.piece.size ?: size;
+	return merged;
 }
 
 static void add_piece(struct functions *functions, struct piece piece, uint64_t start, uint64_t end)
@@ -213,10 +225,11 @@ static void resolve_overlaps(const claim_array *claims, struct functions *out)
 	struct claim open = { 0 }, outer = { 0 };
 	uint64_t open_end = 0, outer_end = 0;
 	bool sized = false;
-	for (size_t i = 0;;) {
-		bool finished = i == claims->count;
+	CLEANUP(free_memory) struct rank *ranks = rank_by_start(claims);
+	for (const struct rank *next = ranks, *end = ranks + claims->count;;) {
+		bool finished = next == end;
 		struct claim claim = finished ? (struct claim){ .piece.start = UINT64_MAX }
-					      : merge_aliases(claims, &i);
+					      : merge_aliases(&next, end);
 		uint64_t start = claim.piece.start;
 		bool inside = (sized && start < open_end) || start < outer_end;
 		if (inside && (claim.source >= FROM_LABEL || open.source == FROM_STUBS))
@@ -250,7 +263,6 @@ void functions_read(Elf *elf, Elf *debug, Elf *mini_debug, struct functions *out
 		claim_symbols(mini_debug, SHT_SYMTAB, &claims, out);
 	adopt_cold_parts(&claims);
 	unwind_table_read(elf, claim_unwound, &claims);
-	sort_by_start(&claims);
 	resolve_overlaps(&claims, out);
 	free(claims.items);
 }

@@ -213,7 +213,7 @@ static void find_unfit_objects(void)
 {
 	int pagemap = (int)SYSCALL(open, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 	FOR_EACH_MAPPING(mapping, 0, UINT64_MAX)
-		if (mapping->object)
+		if (mapping->protection & PROT_EXEC || mapping->flags & MAPPING_TRANSLATED)
 			objects[mapping->object].is_unfit |=
 				!is_plain_code(mapping) || has_copied_pages(pagemap, mapping);
 	SYSCALL(close, pagemap);
@@ -226,8 +226,7 @@ static void keep_only_code_of_files(void)
 		const struct code_object *object = &session->objects[mapping->object];
 		if (!(mapping->flags & MAPPING_TRANSLATED))
 			continue;
-		if (!mapping->object || objects[mapping->object].is_unfit ||
-		    source_count == MOST_SOURCES)
+		if (objects[mapping->object].is_unfit || source_count == MOST_SOURCES)
 			cache_invalidate(mapping->start, mapping->end);
 		else
 			sources[source_count++] =

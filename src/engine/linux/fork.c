@@ -1,43 +1,12 @@
 #include "engine/linux/fork.h"
 
+#include "channel/session_copy.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/linux/advice.h"
 #include "engine/linux/memory_locks.h"
-#include "engine/mode.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
-
-#include <string.h>
-
-static void copy_rows(void *to, const void *from, size_t size)
-{
-	pages_populate(to, size);
-	memcpy(to, from, size);
-}
-
-#define COPY_TABLE(to, table)                  \
-	copy_rows((to)->table, session->table, \
-		  ((to)->count.table = session->count.table) * sizeof(*session->table))
-
-// The child's collector needs the tables that describe the translated code.
-static void copy_tables(struct session *child)
-{
-	COPY_TABLE(child, objects);
-	COPY_TABLE(child, ranges);
-	COPY_TABLE(child, rules);
-	COPY_TABLE(child, values);
-	COPY_TABLE(child, scopes);
-	COPY_TABLE(child, fragments);
-	COPY_TABLE(child, positions);
-	if (mode_simulates())
-		copy_rows(child->work, session->work,
-			  session->count.positions * sizeof(*session->work));
-	COPY_TABLE(child, edges);
-	COPY_TABLE(child, arcs);
-	child->count.counters = session->count.counters;
-	child->is_instrumented = mode_counts();
-}
 
 static void release(struct forking *forking)
 {
@@ -49,10 +18,8 @@ static bool prepare_in(struct session *child, const struct thread *thread, struc
 {
 	forking->slots.owner = child;
 
-	if (threads_prepare_fork(thread, &forking->slots)) {
-		copy_tables(child);
+	if (threads_prepare_fork(thread, &forking->slots))
 		return true;
-	}
 	forking->obstacle = forking->slots.problem;
 	child->state = SESSION_CANCELLED;
 	release(forking);
@@ -83,6 +50,7 @@ static bool prepare_private(const struct thread *thread, struct forking *forking
 	if (!child)
 		return false;
 	child->settings = session->settings;
+	session_copy_tables(child, session);
 	forking->slots.is_private = true;
 	return prepare_in(child, thread, forking);
 }

@@ -26,11 +26,11 @@ void last_level_start(struct last_level *cache, const struct cache_geometry *geo
 	size_t sets = cache->shape.cache.set_mask + 1ul;
 	size_t size =
 		align_up(sets * (cache->shape.set_size + sizeof(*cache->locks)), HUGE_PAGE_SIZE);
-	if (cache->sets) {
+	if (cache->sets)
 		pages_clear(cache->sets, size);
-		return;
-	}
-	cache->sets = (char *)align_up((uint64_t)pages_map(size + HUGE_PAGE_SIZE), HUGE_PAGE_SIZE);
+	else
+		cache->sets = (char *)align_up((uint64_t)pages_map(size + HUGE_PAGE_SIZE),
+					       HUGE_PAGE_SIZE);
 	SYSCALL(madvise, cache->sets, size, MADV_HUGEPAGE);
 	cache->locks = (void *)(cache->sets + sets * cache->shape.set_size);
 }
