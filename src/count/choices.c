@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "count/arguments.h"
+#include "profile/code_pattern.h"
 #include "symbols/pattern.h"
 
 #include <pthread.h>
@@ -33,11 +34,12 @@ struct rule choices_default_rule(const struct count_config *config)
 bool choices_apply(const struct count_config *config, struct image *image,
 		   const struct piece *entry, struct rule *rule)
 {
-	CLEANUP(free_memory) char *name = name_of_symbol(entry->name, config->demangle);
+	CLEANUP(free_memory) char *name = name_of_function(entry, config->demangle);
 	bool skipped = false;
 	ARRAY_FOR_EACH(choice, config->choices) {
 		if (!note(&function_patterns, config->choices.count, choice - config->choices.items,
-			  choice->pattern, name, pattern_matches(choice->pattern, name)))
+			  choice->pattern, name,
+			  code_pattern_matches(choice->pattern, name, image, entry)))
 			continue;
 		switch (choice->kind) {
 		case CHOICE_SKIP:

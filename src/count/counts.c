@@ -67,7 +67,7 @@ static bool gather_slots(struct account *account, uint32_t only, struct slot_set
 struct namer counts_namer(const struct account *account)
 {
 	const struct client *client = account->client;
-	return (struct namer){ client->shared.session, client->images.items, client->process->pid,
+	return (struct namer){ client->shared.session, client->images.items, client->process,
 			       account->config->demangle };
 }
 

@@ -14,10 +14,10 @@ void plan_apply_options(const struct count_config *config, struct session *sessi
 	if (!config->choices.count && !config->settings.counts_heap)
 		return;
 	const struct piece *entry = functions_find(image_functions(image), piece->function);
-	if (!entry || !entry->name)
+	if (!entry)
 		return;
 	struct allocator allocator = { 0 };
-	if (config->settings.counts_heap)
+	if (config->settings.counts_heap && entry->name)
 		allocator = allocator_of_symbol(entry->name, image);
 	if (!config->choices.count && !allocator_is_any(allocator))
 		return;

@@ -18,6 +18,12 @@ char *name_of_symbol(const char *symbol, bool demangled)
 	return demangled ? demangle(symbol) : copy_bytes(symbol, strlen(symbol));
 }
 
+char *name_of_function(const struct piece *entry, bool demangled)
+{
+	return entry->name ? name_of_symbol(entry->name, demangled)
+			   : format_text("0x%016" PRIx64, entry->start);
+}
+
 void namer_free(struct namer *namer)
 {
 	perf_map_free(&namer->perf_map);
@@ -40,7 +46,8 @@ bool namer_is_stub(const struct namer *namer, const struct scope *scope)
 static char *generated_name(struct namer *namer, const struct scope *scope)
 {
 	if (!namer->has_perf_map) {
-		namer->perf_map = (struct perf_map){ namer->pid, namer->pid, daemon_start_time() };
+		namer->perf_map = (struct perf_map){ namer->process->pid, namer->process->host_pid,
+						     daemon_start_time() };
 		perf_map_update(&namer->perf_map);
 		namer->has_perf_map = true;
 	}

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "channel/session.h"
+#include "launch/process.h"
 #include "symbols/image.h"
 #include "symbols/perf_map.h"
 
 struct namer {
 	const struct session *session;
 	struct image *const *images; // For each of the session's objects.
-	int pid;
+	const struct process *process;
 	bool demangle;
 
 	bool has_perf_map;
@@ -26,3 +27,4 @@ bool namer_is_stub(const struct namer *namer, const struct scope *scope);
 
 // The name that a profile gives to the function with this symbol.
 char *name_of_symbol(const char *symbol, bool demangled);
+char *name_of_function(const struct piece *entry, bool demangled); // Also one with no symbol.

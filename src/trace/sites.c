@@ -1,6 +1,7 @@
 #include "trace/sites.h"
 
 #include "base/text.h"
+#include "profile/code_pattern.h"
 #include "runtime/lock.h"
 #include "symbols/demangle.h"
 #include "symbols/parameter_code.h"
@@ -59,26 +60,27 @@ void sites_report_patterns(struct sites *sites)
 	value_planner_report_patterns(&sites->planner);
 }
 
-static bool try_all(struct pattern *patterns, const char *name)
+static bool try_all(struct pattern *patterns, const char *name, const char *object)
 {
 	bool matches = false;
 	for (struct pattern *pattern = patterns; pattern->text; pattern++)
-		matches |= pattern_try(pattern, name);
+		matches |= code_pattern_try(pattern, name, object);
 	return matches;
 }
 
-static struct function_rule rule_for(struct sites *sites, const char *name, bool is_block)
+static struct function_rule rule_for(struct sites *sites, const char *name, const char *object,
+				     bool is_block)
 {
 	const struct trace_config *config = sites->config;
 	// Its first call starts the count.
 	struct function_rule rule = { NO_ALARM, .calls = JUDGED_CALLS };
 	for (size_t i = 0; i < config->triggers.count; i++)
-		if (pattern_try(&sites->triggers[i], name))
+		if (code_pattern_try(&sites->triggers[i], name, object))
 			rule.alarm = MIN(rule.alarm, config->triggers.items[i].time);
 	rule.has_values = !is_block && value_planner_wants(&sites->planner, name);
 	bool is_watched = rule.alarm != NO_ALARM || rule.has_values;
-	bool is_chosen = try_all(sites->only, name) || !config->only.count || is_watched;
-	rule.is_recorded = !try_all(sites->skip, name) && is_chosen;
+	bool is_chosen = try_all(sites->only, name, object) || !config->only.count || is_watched;
+	rule.is_recorded = !try_all(sites->skip, name, object) && is_chosen;
 	rule.may_be_muted = config->mute_hot && !is_watched && !is_block;
 	return rule;
 }
@@ -96,7 +98,9 @@ static uint32_t function_of_key(struct sites *sites, const char *key, const char
 	ARRAY_ADD(catalog->functions,
 		  { name, format_text("%s", is_block ? "" : symbol), format_text("%s", ""),
 		    .module = code.module, .address = code.address });
-	ARRAY_ADD(sites->rules, rule_for(sites, name, is_block));
+	const char *object =
+		code.module == NO_MODULE ? NULL : catalog->modules.items[code.module].path;
+	ARRAY_ADD(sites->rules, rule_for(sites, name, object, is_block));
 	return number;
 }
 

@@ -216,3 +216,12 @@ class Names(Scenario):
                    "dlclose(l); return truncate(\"liba.so\", 0); }' | gcc -xc - -o prog")
         self.assertEqual(self.count("-q", "-o", "out", "./prog").returncode, 0)
         self.assertEqual(arcs(self.read())["main", "first"][0], 1)
+
+    def test_the_address_of_a_stripped_function_is_a_pattern(self):
+        self.shell("""echo '__attribute__((noipa)) int leaf(int n) { return n + 1; }
+            int main(void) { for (int i = 0; i < 7; i++) leaf(i); }' >leaf.c
+            gcc -O1 -fcf-protection=none leaf.c -o named && strip named -o prog""")
+        [address] = [line.split()[0] for line in self.shell("nm named").splitlines() if " leaf" in line]
+        self.assertEqual(self_costs(self.profile("./prog"))[f"0x{address}"], 14)
+        for pattern in (f"0x{address}", f"prog+0x{address.lstrip('0')}"):
+            self.assertEqual(self.profile(f"--toggle-collect={pattern}", "./prog").totals["Ir"], 14)

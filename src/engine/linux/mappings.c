@@ -204,6 +204,15 @@ static long map_in_kernel(uint64_t place, const uint64_t arguments[6])
 	return -EAGAIN;
 }
 
+// BOLT's -hugify and Node's --use-largepages put a copy of the program's code in its place, in
+// anonymous memory. Returns the object whose names such memory keeps, or 0.
+static uint32_t object_replaced_by(const struct mapping *new, struct pages pages)
+{
+	const struct mapping *old = pages.end ? mapping_at(pages.start) : NULL;
+	bool is_in_code = old && old->protection & PROT_EXEC && pages.end <= old->end;
+	return is_in_code && new->protection && !(new->flags &MAPPING_SHARED) ? old->object : 0;
+}
+
 long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
 		  uint64_t offset)
 {
@@ -220,6 +229,8 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 		world_unlock();
 		return -ENOMEM;
 	}
+	if (!is_file)
+		mapping.object = object_replaced_by(&mapping, replaced);
 	begin_change(replaced);
 	uint64_t place = address;
 	if (!address && !(flags & (MAP_FIXED | MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE)))
@@ -344,6 +355,7 @@ static long remap_in_kernel(const uint64_t arguments[6])
 struct moving {
 	struct mapping *pieces;
 	size_t count;
+	uint32_t object; // That they have once they are moved.
 };
 
 static struct moving copy_pieces(struct pages pages)
@@ -362,12 +374,14 @@ static struct moving copy_pieces(struct pages pages)
 	return moving;
 }
 
-static void add_moved(struct mapping piece, uint64_t distance)
+static void add_moved(struct mapping piece, uint64_t distance, uint32_t object)
 {
 	piece.start += distance;
 	piece.end += distance;
-	if (distance)
-		piece.object = piece.reader = 0;
+	if (distance) {
+		piece.object = object;
+		piece.reader = 0;
+	}
 	add(piece);
 }
 
@@ -381,12 +395,12 @@ static void add_pieces(struct moving moving, const uint64_t arguments[6], long s
 			uint64_t distance = arguments[4] - from;
 			if (arguments[3] & MREMAP_FIXED && !mapping_at(piece->start) &&
 			    kernel_has(piece->start + distance, piece->end + distance))
-				add_moved(*piece, distance);
+				add_moved(*piece, distance, 0);
 			continue;
 		}
 		if (grows && piece == moving.pieces + moving.count - 1)
 			piece->end = from + size;
-		add_moved(*piece, start - from);
+		add_moved(*piece, start - from, moving.object);
 	}
 }
 
@@ -423,6 +437,8 @@ static long remap(const uint64_t arguments[6])
 	begin_change(target);
 	mapping_table_mark(kept.start, kept.end, 0);
 	struct moving moving = copy_pieces(kept);
+	if (moving.count == 1 && moving.pieces->flags & MAPPING_WAS_WRITABLE)
+		moving.object = object_replaced_by(moving.pieces, target);
 	world_unlock();
 
 	long start = remap_in_kernel(arguments);
