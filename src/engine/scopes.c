@@ -22,16 +22,21 @@ static struct map skipped, payers, selectors; // (call site, its context) to sco
 static struct map variants;		      // (function and caller, values and level) to scope.
 static uint32_t shared_scope;		      // 0 until the program is large.
 static struct map generated_pages;	      // Those on which a generated function starts.
+static struct map name_numbers; // A generated function's hashed name, to a number from 1.
+static struct map names_by_start, scopes_by_name; // To that number, and from it.
 static uint32_t perf_map_size;
 
 SAVED_STATE
 {
+	// Another process may generate other code.
+	for (uint32_t i = 1; !saved_state_is_restoring() && i < session->count.scopes; i++)
+		if (!session->scopes[i].object)
+			map_remove(&functions, session->scopes[i].address, 0);
 	saved_map(&functions);
 	saved_map(&skipped);
 	saved_map(&payers);
 	saved_map(&selectors);
 	saved_map(&variants);
-	saved_map(&generated_pages);
 	SAVED_VALUE(shared_scope);
 	for (uint32_t i = 0; saved_state_is_restoring() && i < session->count.scopes; i++)
 		threads_add_scope(i);
@@ -108,20 +113,33 @@ static uint32_t intern(struct map *map, uint32_t subkey, struct scope scope)
 	return row;
 }
 
+static uint32_t intern_generated(struct scope scope)
+{
+	uint32_t name = map_get(&names_by_start, scope.address, 0);
+	scope.function = map_get(&scopes_by_name, name, 0);
+	scope.perf_map_size = perf_map_size;
+	uint32_t row = intern(&functions, 0, scope);
+	if (name && !scope.function)
+		map_put(&scopes_by_name, name, 0, session->scopes[row].function);
+	map_put(&generated_pages, align_down(scope.address, PAGE_SIZE), 0, true);
+	return row;
+}
+
 uint32_t scope_for_root(const struct code_address *code)
 {
 	bool known = code->function && !(code->flags & RANGE_PLT);
 	struct scope scope = { .address = known ? code->function : code->address,
 			       .object = code->object,
-			       .rule = code->rule,
-			       .perf_map_size = code->object ? 0 : perf_map_size };
-	if (!code->object)
-		map_put(&generated_pages, align_down(code->address, PAGE_SIZE), 0, true);
-	return intern(&functions, code->object, scope);
+			       .rule = code->rule };
+	return code->object ? intern(&functions, code->object, scope) : intern_generated(scope);
 }
 
-void scopes_note_generated(uint64_t start, uint64_t size, uint64_t map_size)
+void scopes_note_generated(uint64_t start, uint64_t size, uint64_t name, uint64_t map_size)
 {
+	if (size && !map_get(&name_numbers, name, 0))
+		map_put(&name_numbers, name, 0, name_numbers.count + 1);
+	if (size)
+		map_put(&names_by_start, start, 0, map_get(&name_numbers, name, 0));
 	perf_map_size = MIN(map_size, UINT32_MAX);
 	uint64_t end = start + MIN(size, LONGEST_GENERATED);
 	for (uint64_t address = start; address < end; address++) {
@@ -265,15 +283,10 @@ bool jump_is_call(uint32_t context, const struct code_address *site,
 	return target->is_entry && !loops;
 }
 
-bool generated_code_is_near(uint64_t a, uint64_t b)
-{
-	return a - b + LONGEST_GENERATED <= 2 * LONGEST_GENERATED;
-}
-
 bool indirect_jump_is_call(uint32_t context, const struct code_address *site,
 			   const struct code_address *target)
 {
 	if (!site->object && !target->object)
-		return !generated_code_is_near(site->address, target->address);
+		return target->address - site->address + LONGEST_GENERATED > 2 * LONGEST_GENERATED;
 	return jump_is_call(context, site, target);
 }

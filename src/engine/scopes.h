@@ -49,7 +49,7 @@ bool jump_is_call(uint32_t context, const struct code_address *site,
 // how Java's interpreter enters a compiled method.
 bool indirect_jump_is_call(uint32_t context, const struct code_address *site,
 			   const struct code_address *target);
-bool generated_code_is_near(uint64_t a, uint64_t b);
 
 // The perf map has grown to this size, by a line that names the range: what runs there is new.
-void scopes_note_generated(uint64_t start, uint64_t size, uint64_t perf_map_size);
+// Ranges whose names have one hash are one function, and so make a recursion.
+void scopes_note_generated(uint64_t start, uint64_t size, uint64_t name, uint64_t perf_map_size);

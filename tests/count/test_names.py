@@ -132,7 +132,7 @@ class Names(Scenario):
 
     def test_more_libraries_than_descriptors_all_have_names_and_lines(self):
         self.compile("load-libraries.c")
-        self.shell("echo 'int plugin(void) { return 1; }' >plugin.c && gcc -g -shared -fPIC plugin.c -o 0.so\n"
+        self.shell("echo 'int plugin(void) { return 1; }' >plugin.c; gcc -g -shared -fPIC plugin.c -o 0.so\n"
                    "for n in $(seq 99); do cp 0.so $n.so; done\n"
                    f"ulimit -n 64; '{EVERYCALL}' count -q -o out ./prog 100")
         plugins = [function.file for function in self.read().self_cost if function.name == "plugin"]

@@ -26,6 +26,15 @@ main();
 """
 NODE = ["node", "--perf-basic-prof", "--always-sparkplug", "--no-turbo-inlining", "work.js"]
 
+JAVA_WORK = """
+public class Work {
+    static int heavy(int n) { int t = 0; for (int i = 0; i < n; i++) t = t * 31 + (i ^ t >> 3); return t; }
+    public static void main(String[] words) { for (int i = 0; i < 100; i++) heavy(1000000); }
+}
+"""
+JAVA = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-Xbatch",
+        "-XX:TieredStopAtLevel=1", "-XX:+SegmentedCodeCache", "Work"]
+
 
 @functools.cache
 def python_with_perf_maps():
@@ -69,6 +78,9 @@ class PerfMaps(MappedScenario):
                 calls = calls_of(self.traced("./prog", way))
                 self.assertEqual((calls["first"], calls["second"]), (100, 10))
 
+    def test_a_function_that_runs_in_two_forms_at_once_is_recursive(self):
+        self.assertEqual(arcs(self.counted("./prog", "tiers"))["JS:f", "JS:f'2"], (1, 1))
+
     def test_a_map_from_before_the_run_is_not_used(self):
         self.assertNotIn("first", self_costs(self.counted("./prog", "stale")))
 
@@ -99,6 +111,16 @@ class Runtimes(MappedScenario):
         self.assertEqual([row["name"] for row in rows if "heavy " in row["name"]], [heavy])
         self.assertEqual((rows[0]["name"], rows[0]["calls"]), (heavy, 100))
         self.assertEqual(calls_of(self.traced("--only=JS:*work.js*", *NODE))[heavy], 100)
+
+    @needs("java", "javac")
+    def test_java(self):
+        (self.directory / "Work.java").write_text(JAVA_WORK)
+        self.shell("javac Work.java")
+        self.counted(*JAVA)
+        rows = self.costliest()
+        self.assertEqual(rows[0]["name"], "int Work.heavy(int)")
+        self.assertLess(rows[0]["inclusive"]["Ir"], rows[0]["self"]["Ir"] * 1.01)
+        self.assertGreaterEqual(calls_of(self.traced("--only=0x*", *JAVA))["int Work.heavy(int)"], 100)
 
     def test_the_summary_says_how_to_get_names(self):
         (self.directory / "loop.c").write_text("""

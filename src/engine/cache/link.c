@@ -301,7 +301,8 @@ static void link_lookup(struct thread *thread, uint32_t index, struct code_addre
 {
 	const struct exit *exit = &exits[index];
 	struct code_address target = code_address_of(address);
-	bool is_call = jump_is_call(version.context, &site, &target), shared = exit->shares_lookup;
+	bool is_call = indirect_jump_is_call(version.context, &site, &target),
+	     shared = exit->shares_lookup;
 	version.weight = 0;
 	if (is_call)
 		promotion_note_target(site.address,

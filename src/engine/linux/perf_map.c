@@ -17,6 +17,8 @@ struct line {
 	uint64_t numbers[2];
 	unsigned field;
 	bool is_in_field;
+	uint64_t name; // A hash.
+	char last;
 };
 
 static _Atomic int descriptor = -1;
@@ -37,7 +39,7 @@ static void note_open(uint64_t path, int flags, int fd)
 	descriptor = fd;
 	file_size = status.st_size;
 	line = (struct line){ 0 };
-	scopes_note_generated(0, 0, file_size);
+	scopes_note_generated(0, 0, 0, file_size);
 	world_unlock();
 }
 
@@ -49,12 +51,18 @@ static unsigned digit_of(char c)
 	return (c | ' ') >= 'a' && (c | ' ') <= 'f' ? (c | ' ') - 'a' + 10 : 0;
 }
 
+// As in V8's "JS:*f".
+static bool is_tier_sign(char c)
+{
+	return line.last == ':' && (c == '~' || c == '^' || c == '+' || c == '*');
+}
+
 static void add_character(char c)
 {
 	file_size++;
 	if (c == '\n') {
 		scopes_note_generated(line.numbers[0], line.field >= 2 ? line.numbers[1] : 0,
-				      file_size);
+				      line.name, file_size);
 		line = (struct line){ 0 };
 		return;
 	}
@@ -63,6 +71,9 @@ static void add_character(char c)
 	line.is_in_field = !is_blank;
 	if (!is_blank && line.field < COUNT_OF(line.numbers))
 		line.numbers[line.field] = line.numbers[line.field] << 4 | digit_of(c);
+	else if (line.field >= COUNT_OF(line.numbers) && !is_tier_sign(c))
+		line.name = (line.name ^ (uint8_t)c) * 0x100000001b3; // FNV-1a
+	line.last = c;
 }
 
 static void add_text(uint64_t address, size_t size)

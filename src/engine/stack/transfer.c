@@ -69,7 +69,7 @@ static uint32_t jump_within_stack(const struct transfer *transfer)
 		frames_close_from(thread, top-- - transfer->frames);
 	}
 	uint32_t context = frame_context(top);
-	if (!jump_is_call(context, &site, &transfer->target))
+	if (!indirect_jump_is_call(context, &site, &transfer->target))
 		return 0;
 	uint32_t arc = frames_loose_arc(
 		(struct arc){ .site = site.address,
@@ -165,7 +165,8 @@ static size_t find_moved(const struct transfer *transfer)
 		guest_read(&found, frames[below].stack + distance, sizeof(found));
 		if (found == expected || !expected) {
 			frames_shift(frames, i + 1, distance);
-			if (distance)
+			// Generated code, such as V8's, may just have dropped its arguments.
+			if (distance && transfer->site.object)
 				probe_stack_moved();
 			return i;
 		}
@@ -301,9 +302,31 @@ static struct transfer begin(struct thread *thread, uint64_t site, uint64_t targ
 	return transfer;
 }
 
+// Generated code may call by pushing a return address and jumping, as Java's interpreter does. Such
+// a call was taken for a tail call. Returns whether the stack pointer has passed one, which then
+// ends.
+static bool end_calls_by_jump(const struct transfer *transfer)
+{
+	if (transfer->site.object || transfer->target.object)
+		return false;
+	const struct frame *own = frames_innermost(transfer->thread);
+	for (const struct frame *frame = own + 1; frame <= frames_top(transfer->thread); frame++) {
+		if (frame->stack < transfer->stack && transfer->stack <= own->stack &&
+		    !frame_row(frame)->site_object) {
+			leave_frames(transfer->thread, frame - transfer->frames);
+			return true;
+		}
+	}
+	return false;
+}
+
 bool transfer_jump(struct thread *thread, uint64_t site, uint64_t target)
 {
 	struct transfer transfer = begin(thread, site, target, 0);
+	if (end_calls_by_jump(&transfer)) {
+		jump_within_stack(&transfer);
+		return false;
+	}
 	if (frames_top(thread)->stack != transfer.stack &&
 	    frames_innermost(thread)->stack != transfer.stack)
 		return follow(&transfer);
@@ -333,7 +356,7 @@ void transfer_return(struct thread *thread, uint64_t site, uint64_t target, uint
 			frames_top(thread)->stack = root.stack;
 	} else if (own->stack == transfer.return_stack && !is_root) {
 		end_call(&transfer, index);
-	} else {
+	} else if (!end_calls_by_jump(&transfer)) {
 		follow(&transfer);
 	}
 }

@@ -1,7 +1,8 @@
 // Two generated functions follow each other at one address: `first`, of 10 instructions, is called
 // 100 times, and then `second`, of 20, 10 times. Prints the path of its perf map.
 //
-// With "rewrite" the page stays writable. "stale" and "foreign" spoil the map's age and owner.
+// With "rewrite" the page has been written often before, and with "tiers" one form of a function
+// calls another. "stale" and "foreign" spoil the map's age and owner.
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,6 +30,12 @@ int main(int argc, char **argv)
 	int map = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 	for (int i = 0; !strcmp(way, "rewrite") && i < 20; i++)
 		generate(map, code + 64, 1, "other", 1);
+	if (!strcmp(way, "tiers")) {
+		generate(map, code + 128, 1, "JS:*f", 0);
+		generate(map, code + 96, 6, "JS:~f", 0);
+		memcpy(code + 96, "\xe8\x1b\0\0\0", 5); // call code + 128
+		((void (*)(void))(code + 96))();
+	}
 	generate(map, code, 10, "first", 100);
 	generate(map, code, 20, "second", 10);
 	if (!strcmp(way, "stale"))
