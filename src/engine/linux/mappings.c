@@ -192,11 +192,14 @@ static struct mapping describe(uint64_t size, int protection, int flags)
 	return mapping;
 }
 
+// The kernel passes over a mere hint for a large mapping unless there is room to align it too.
 static long map_in_kernel(uint64_t place, const uint64_t arguments[6])
 {
-	long start = SYSCALL(mmap, place, arguments[1], readable((int)arguments[2]), arguments[3],
-			     arguments[4], arguments[5]);
-	if (start == -EINVAL && place != arguments[0]) // io_uring, for one, takes no suggestions.
+	bool is_our_choice = place != arguments[0];
+	long start = SYSCALL(mmap, place, arguments[1], readable((int)arguments[2]),
+			     arguments[3] | (is_our_choice ? MAP_FIXED_NOREPLACE : 0), arguments[4],
+			     arguments[5]);
+	if (syscall_failed(start) && is_our_choice) // io_uring, for one, takes no suggestions.
 		return map_in_kernel(arguments[0], arguments);
 	if (syscall_failed(start) || memory_locks_apply(start, arguments[1]))
 		return start;
@@ -338,8 +341,11 @@ static long remap_in_kernel(const uint64_t arguments[6])
 		world_lock();
 		uint64_t suggestion = mapping_table_suggest(align_up(size, PAGE_SIZE), false);
 		world_unlock();
-		long place = SYSCALL(mmap, suggestion, size, PROT_NONE,
-				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		long place = !suggestion ? -ENOMEM
+					 : SYSCALL(mmap, suggestion, size, PROT_NONE,
+						   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE |
+							   MAP_FIXED_NOREPLACE,
+						   -1, 0);
 		if (!syscall_failed(place)) {
 			result = SYSCALL(mremap, start, old_size, size,
 					 MREMAP_MAYMOVE | MREMAP_FIXED, place);
