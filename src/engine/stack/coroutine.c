@@ -67,11 +67,13 @@ static void bury(struct parked_stack *parked, size_t depth)
 	for (const struct frame *frame = parked->frames + 1; frame <= top; frame++) {
 		arc = buried_arc(frame, arc);
 		if (frame < top && !context_is_nested(frame_context(frame)))
-			burial.outermost[burial.outermost_count++] = frame_row(frame)->callee;
+			burial.outermost[burial.outermost_count++] =
+				cache_call_record(arc)->idle_offset;
 	}
 	burial.frames[0] = parked->frames[0];
 	burial.frames[LID] = frames_make(arc, context_is_nested(frame_context(top)), top->stack);
 	burial.frames[LID].key = LID_KEY;
+	burial.frames[LID].is_expanded = true;
 	parked->burial = burial;
 }
 
@@ -100,8 +102,10 @@ static void note_turn(struct parked_stack *parked, size_t lasting)
 
 static void mark_buried(const struct thread *thread, const struct burial *burial, bool is_idle)
 {
-	for (size_t i = 0; i < burial->outermost_count; i++)
-		frames_set_idle(thread, burial->outermost[i], is_idle);
+	uint8_t *slot = (uint8_t *)thread->slot;
+	const uint32_t *offset = burial->outermost, *end = offset + burial->outermost_count;
+	while (offset < end)
+		slot[*offset++] = is_idle;
 }
 
 // How many of the thread's frames stand for buried ones.
@@ -126,8 +130,11 @@ void coroutine_park(struct thread *thread)
 	parking_put_back(own, own->burial.depth, frames + skipped, depth - skipped);
 	if (!may_bury())
 		return;
+	// The flag also tells the frames that the turn began with from those that it has pushed.
 	while (lasting && !frames[lasting - 1].is_expanded)
 		lasting--;
+	for (size_t i = MAX(lasting, skipped); i < depth; i++)
+		own->frames[own->burial.depth + i - skipped].is_expanded = true;
 	note_turn(own, own->burial.depth + lasting - skipped);
 }
 
@@ -144,11 +151,19 @@ void coroutine_switch(struct thread *thread, struct parked_stack *next, size_t d
 	}
 	if (depth > burial->depth)
 		frames_reopen(thread, next->frames + burial->depth, depth - burial->depth);
-	if (!may_bury())
-		return;
-	// The flag also tells these frames from those that the turn will push.
-	for (struct frame *frame = frames_top(thread); frame >= slot_frames(thread->slot); frame--)
-		frame->is_expanded = true;
+}
+
+static struct frame *copy_of(const struct frame *frames, size_t count)
+{
+	return memcpy(block_allocate(count * sizeof(*frames)), frames, count * sizeof(*frames));
+}
+
+void coroutine_take_copy(struct thread *thread, const struct parked_stack *other, size_t depth)
+{
+	struct frame *frames = copy_of(other->frames, depth);
+	coroutine_park(thread);
+	frames_reopen(thread, frames, depth);
+	block_free(frames, depth * sizeof(*frames));
 }
 
 bool coroutine_may_have_buried(const struct thread *thread, uint64_t stack)
@@ -164,14 +179,12 @@ void coroutine_dig_up(struct thread *thread)
 	if (!own)
 		return;
 	if (own->burial.depth) {
-		size_t count = slot_depth(thread->slot) - FRAMES_UP_TO_LID,
-		       size = count * sizeof(struct frame);
-		struct frame *above = memcpy(block_allocate(size),
-					     slot_frames(thread->slot) + FRAMES_UP_TO_LID, size);
+		size_t count = slot_depth(thread->slot) - FRAMES_UP_TO_LID;
+		struct frame *above = copy_of(slot_frames(thread->slot) + FRAMES_UP_TO_LID, count);
 		frames_close_from(thread, 1);
 		frames_reopen(thread, own->frames + 1, own->burial.depth - 1);
 		frames_reopen(thread, above, count);
-		block_free(above, size);
+		block_free(above, count * sizeof(*above));
 	}
 	thread->coroutine = NULL;
 	parking_remove(own);

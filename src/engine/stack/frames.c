@@ -38,15 +38,15 @@ uint32_t frames_context_for(const struct thread *thread, uint32_t scope)
 	return context_of(scope, !*idle_flag(thread, scope) && scope_has_levels(scope));
 }
 
-void frames_set_idle(const struct thread *thread, uint32_t scope, bool is_idle)
+void frames_mark_idle(const struct thread *thread, uint32_t scope)
 {
-	*idle_flag(thread, scope) = is_idle;
+	*idle_flag(thread, scope) = true;
 }
 
-static void set_idle(const struct thread *thread, const struct frame *frame, bool idle)
+static void set_idle(struct slot *slot, const struct frame *frame, bool idle)
 {
 	if (frame_counter(frame) % 2 == 0)
-		((uint8_t *)thread->slot)[cache_call_record(frame_arc(frame))->idle_offset] = idle;
+		((uint8_t *)slot)[cache_call_record(frame_arc(frame))->idle_offset] = idle;
 }
 
 static void set_idle_under_root(const struct thread *thread, const struct frame *root, bool idle)
@@ -54,7 +54,7 @@ static void set_idle_under_root(const struct thread *thread, const struct frame 
 	const struct frame *lowest = slot_frames(thread->slot);
 	for (const struct frame *frame = root - 1;
 	     frame >= lowest && root - frame <= FRAMES_HIDDEN_FROM_HANDLER; frame--) {
-		set_idle(thread, frame, idle);
+		set_idle(thread->slot, frame, idle);
 		if (!frame_row(frame)->caller)
 			break;
 	}
@@ -144,7 +144,7 @@ void frames_open(struct thread *thread, uint32_t arc)
 	bool nested = context_is_nested(frames_context_for(thread, row->callee));
 	*frame = frames_make(arc, nested, cpu_stack(&thread->cpu));
 	frame->key |= row->caller ? 0 : UNUSUAL;
-	set_idle(thread, frame, false);
+	set_idle(thread->slot, frame, false);
 	probe_frame_opened(thread->slot, frame);
 	thread->slot->top = (uint64_t)frame;
 	probe_function_entered(thread);
@@ -155,30 +155,39 @@ void frames_open_root(struct thread *thread, uint32_t scope)
 	frames_open(thread, frames_loose_arc((struct arc){ .callee = scope }));
 }
 
+// The key spares most frames a look at their arc.
+static bool is_root(const struct frame *frame)
+{
+	return frame->key & NO_RETURN && !frame_row(frame)->caller;
+}
+
 void frames_close_from(struct thread *thread, size_t index)
 {
 	INVARIANT(index <= slot_depth(thread->slot));
-	const struct frame *bottom = slot_frames(thread->slot), *lowest = bottom + index;
+	struct slot *slot = thread->slot;
+	const struct frame *bottom = slot_frames(slot), *lowest = bottom + index;
 	for (const struct frame *frame = frames_top(thread); frame >= lowest; frame--) {
-		set_idle(thread, frame, true);
-		if (frame->key & NO_RETURN && frame > bottom && !frame_row(frame)->caller)
+		set_idle(slot, frame, true);
+		if (frame > bottom && is_root(frame))
 			set_idle_under_root(thread, frame, false);
 	}
-	probe_frames_closed(thread->slot, lowest);
+	probe_frames_closed(slot, lowest);
 }
 
 void frames_reopen(struct thread *thread, const struct frame *frames, size_t count)
 {
-	struct frame *bottom = slot_frames(thread->slot), *frame = frames_top(thread) + 1;
+	struct slot *slot = thread->slot;
+	struct frame *bottom = slot_frames(slot), *frame = frames_top(thread) + 1;
 	if (thread->guard && frame + count > thread->guard)
 		pass_guard(thread, frame + count - bottom);
 	for (; count--; frame++) {
-		*frame = *frames++;
-		if (frame->key & NO_RETURN && frame > bottom && !frame_row(frame)->caller)
+		struct frame copy = *frames++;
+		*frame = copy;
+		if (frame > bottom && is_root(&copy))
 			set_idle_under_root(thread, frame, true);
-		set_idle(thread, frame, false);
+		set_idle(slot, &copy, false);
 	}
-	probe_frames_reopened(thread->slot, frame - 1);
+	probe_frames_reopened(slot, frame - 1);
 }
 
 static void set_arc(struct frame *frame, uint32_t arc)

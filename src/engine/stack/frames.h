@@ -47,7 +47,7 @@ static inline bool frame_begins_stack(const struct frame *frame)
 // The context that a call to the scope would have now.
 uint32_t frames_context_for(const struct thread *thread, uint32_t scope);
 
-void frames_set_idle(const struct thread *thread, uint32_t scope, bool is_idle);
+void frames_mark_idle(const struct thread *thread, uint32_t scope);
 
 // An arc of no fragment and no inlined call. Equal ones are shared.
 uint32_t frames_loose_arc(struct arc arc);

@@ -120,7 +120,7 @@ void inlined_clear_marks(const struct thread *thread, uint32_t arc)
 {
 	for (; arc; arc = calls[arc].caller.inlined)
 		if (inlined_needs_mark(arc))
-			frames_set_idle(thread, context_scope(calls[arc].context), true);
+			frames_mark_idle(thread, context_scope(calls[arc].context));
 }
 
 static size_t count_open(uint32_t arc)

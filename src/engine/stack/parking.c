@@ -60,8 +60,8 @@ static void take_key_from(struct parked_stack *parked)
 
 // Visits the frames at which the stack may be resumed: the top ones, and those under a call that
 // went to another stack.
-static void for_resumable(struct parked_stack *parked,
-			  void (*visit)(struct parked_stack *parked, uint64_t stack))
+static inline void for_resumable(struct parked_stack *parked,
+				 void (*visit)(struct parked_stack *parked, uint64_t stack))
 {
 	unsigned wanted = FRAMES_INDEXED;
 	for (size_t i = parked->depth; i-- && (wanted || i >= parked->burial.depth);) {
@@ -118,20 +118,19 @@ static bool have_same_keys(const struct frame *a, const struct frame *b, size_t 
 void parking_put_back(struct parked_stack *parked, size_t kept, const struct frame *frames,
 		      size_t count)
 {
-	bool keeps_keys = !parked->has_lost_key && parked->depth == kept + count &&
-			  have_same_keys(parked->frames + kept, frames, count);
-	if (!keeps_keys) {
+	bool has_same_keys = parked->depth == kept + count &&
+			     have_same_keys(parked->frames + kept, frames, count);
+	if (!has_same_keys) {
 		for_resumable(parked, disclaim);
+		parked->keys = 0;
 		make_room(parked, kept, kept + count);
 	}
 	for (size_t i = 0; i < count; i++)
 		parked->frames[kept + i] = frames[i];
 	parked->depth = kept + count;
-	parked->is_running = parked->has_lost_key = false;
-	if (!keeps_keys) {
-		parked->keys = 0;
+	if (!has_same_keys || parked->has_lost_key)
 		for_resumable(parked, claim);
-	}
+	parked->is_running = parked->has_lost_key = false;
 }
 
 void parking_add(const struct frame *frames, size_t depth)
@@ -170,6 +169,16 @@ void parking_remove(struct parked_stack *parked)
 {
 	for_resumable(parked, disclaim);
 	forget(parked);
+}
+
+struct parked_stack *parking_next(uint32_t *cursor)
+{
+	for (uint32_t tried = 1; tried < table_used; tried++) {
+		*cursor = *cursor % (table_used - 1) + 1;
+		if (!(table[*cursor] & 1))
+			return (struct parked_stack *)table[*cursor];
+	}
+	return NULL;
 }
 
 void parking_renew_arcs(const struct arc *old_arcs)

@@ -10,7 +10,7 @@
 struct burial {
 	size_t depth; // 0 if there are none.
 	struct frame frames[FRAMES_UP_TO_LID];
-	uint32_t *outermost; // The scopes of those frames that keep their function busy.
+	uint32_t *outermost; // Offsets in the slot, of the idle flags that they keep clear.
 	size_t outermost_count;
 };
 
@@ -41,6 +41,9 @@ void parking_put_back(struct parked_stack *parked, size_t kept, const struct fra
 // The stack with a return address at this place, near its top, and that frame's index.
 struct parked_stack *parking_find(uint64_t stack, size_t *index);
 void parking_remove(struct parked_stack *parked);
+
+// Goes round all stacks, for ever. Returns NULL if there are none.
+struct parked_stack *parking_next(uint32_t *cursor);
 
 void parking_end_burial(struct parked_stack *parked);
 void parking_renew_arcs(const struct arc *old_arcs);

@@ -12,12 +12,23 @@
 #include "engine/world.h"
 #include "runtime/map.h"
 
+#include <string.h>
+
 // A shortcut in the map.
 #define IS_KNOWN 1
 #define MAY_UNWIND 2
 #define TAIL_ARC_SHIFT 2
 
+#define RECENT_HEADS 256
+
+struct recent_head {
+	uint64_t address;
+	uint32_t context, fragment;
+};
+
 static struct map shortcuts; // By target and arc.
+static struct recent_head recent_heads[RECENT_HEADS];
+static bool has_recent_heads;
 
 void shortcut_add(uint32_t arc, uint64_t target, struct shortcut shortcut)
 {
@@ -28,6 +39,9 @@ void shortcut_add(uint32_t arc, uint64_t target, struct shortcut shortcut)
 void shortcut_forget(void)
 {
 	map_clear(&shortcuts);
+	if (has_recent_heads)
+		memset(recent_heads, 0, sizeof(recent_heads));
+	has_recent_heads = false;
 }
 
 static bool find(const struct frame *frame, uint64_t target, struct shortcut *out)
@@ -40,12 +54,28 @@ static bool find(const struct frame *frame, uint64_t target, struct shortcut *ou
 	return value;
 }
 
+// What there is among some frames.
+enum feature {
+	HAS_INLINED_CALL = 1,
+	HAS_OTHER_STACK = 2,
+	HAS_REGION = 4, // The end of a signal handler or of a trigger may start or stop collection.
+};
+
+static inline unsigned features_of(const struct frame *frame)
+{
+	const struct arc *row = frame_row(frame);
+	bool may_be_region = !row->caller ||
+			     (session->count.rules > 1 &&
+			      session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR);
+	return (row->inlined_in ? HAS_INLINED_CALL : 0) |
+	       (row->switches_stack ? HAS_OTHER_STACK : 0) | (may_be_region ? HAS_REGION : 0);
+}
+
 // The frame whose return address lies at the place, or else the oldest that lies under it, or NULL.
 static struct frame *find_own(const struct thread *thread, uint64_t stack)
 {
-	struct frame *passed = NULL;
-	for (struct frame *frame = frames_top(thread); frame >= slot_frames(thread->slot);
-	     frame--) {
+	struct frame *passed = NULL, *bottom = slot_frames(thread->slot);
+	for (struct frame *frame = frames_top(thread); frame >= bottom; frame--) {
 		if (frame->stack > stack || !frame_holds_stack(frame))
 			continue;
 		if (frame->stack == stack)
@@ -58,53 +88,45 @@ static struct frame *find_own(const struct thread *thread, uint64_t stack)
 // Only the long way gives frames to the inlined calls under this one.
 static bool is_obstacle(const struct frame *frame)
 {
-	uint32_t inlined = frame_row(frame)->inlined_in;
-	if (!inlined || frame->is_expanded)
+	if (frame->is_expanded || !frame_row(frame)->inlined_in)
 		return false;
-	promotion_note_obstacle(inlined);
+	promotion_note_obstacle(frame_row(frame)->inlined_in);
 	return true;
 }
 
 static bool has_obstacle(const struct thread *thread)
 {
 	bool found = false;
-	for (const struct frame *frame = frames_top(thread); frame > slot_frames(thread->slot);
+	const struct frame *bottom = slot_frames(thread->slot);
+	for (const struct frame *frame = frames_top(thread); frame > bottom && !frame->is_expanded;
 	     frame--)
 		found |= is_obstacle(frame);
 	return found;
 }
 
-// The end of a signal handler or of a trigger may start or stop collection.
-static bool can_leave(const struct frame *lowest, const struct frame *top)
+static unsigned features_among(const struct frame *frames, size_t count)
 {
-	for (const struct frame *frame = top; frame >= lowest; frame--) {
-		uint32_t caller = frame_row(frame)->caller;
-		if (!caller || (session->count.rules > 1 &&
-				session->scopes[context_scope(caller)].kind == SCOPE_SELECTOR))
-			return false;
-	}
-	return true;
+	unsigned features = 0;
+	while (count--)
+		features |= features_of(frames++);
+	return features;
 }
 
 static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
 		   struct shortcut *shortcut)
 {
-	const struct frame *top = frames_top(thread);
 	if (is_obstacle(frame) || !find(frame, thread->slot->target, shortcut) ||
-	    !(shortcut->may_unwind || (is_return && frame == frames_innermost(thread))) ||
-	    !can_leave(frame, top))
+	    !(shortcut->may_unwind || (is_return && frame == frames_innermost(thread))))
 		return false;
-	bool has_other_stack = false;
-	for (const struct frame *above = frame + 1; above < top; above++)
-		has_other_stack |= frame_row(above)->switches_stack;
-	if (has_other_stack && has_obstacle(thread))
+	size_t count = frames_top(thread) + 1 - frame;
+	unsigned features = features_among(frame, count);
+	if (features & HAS_REGION || (features & HAS_OTHER_STACK && has_obstacle(thread)))
 		return false;
 	frames_close_from(thread, frame - slot_frames(thread->slot));
-	for (const struct frame *above = frame + 1; above <= top; above++)
-		if (frame_row(above)->inlined_in)
-			inlined_clear_marks(thread, frame_row(above)->inlined_in);
-	if (has_other_stack)
-		parking_add_other_stack(frame, top + 1 - frame);
+	for (size_t i = 1; features & HAS_INLINED_CALL && i < count; i++)
+		inlined_clear_marks(thread, frame_row(&frame[i])->inlined_in);
+	if (features & HAS_OTHER_STACK)
+		parking_add_other_stack(frame, count);
 	return true;
 }
 
@@ -113,11 +135,12 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 {
 	struct frame *frame = &parked->frames[index];
 	size_t count = parked->depth - index;
+	unsigned features = features_among(frame, count);
 	if (index < parked->burial.depth || !find(frame, thread->slot->target, shortcut) ||
-	    !shortcut->may_unwind || !can_leave(frame, frame + count - 1) || has_obstacle(thread))
+	    !shortcut->may_unwind || features & HAS_REGION || has_obstacle(thread))
 		return false;
 	coroutine_switch(thread, parked, index);
-	if (count > 1)
+	if (features & HAS_OTHER_STACK)
 		parking_add_other_stack(frame, count);
 	return true;
 }
@@ -140,6 +163,21 @@ static bool end_call(struct thread *thread, uint64_t stack, bool is_return,
 	return false;
 }
 
+// Returns NULL if there is none yet.
+static const void *code_of_head(uint64_t address, uint32_t context)
+{
+	struct recent_head *recent = &recent_heads[address % RECENT_HEADS];
+	if (recent->address != address || recent->context != context ||
+	    translations[recent->fragment].dead) {
+		uint32_t fragment = cache_find(address, &(struct version){ context });
+		if (!translations[fragment].is_head)
+			return NULL;
+		*recent = (struct recent_head){ address, context, fragment };
+		has_recent_heads = true;
+	}
+	return translations[recent->fragment].code;
+}
+
 static const void *take(struct thread *thread, bool is_return)
 {
 	struct slot *slot = thread->slot;
@@ -151,10 +189,9 @@ static const void *take(struct thread *thread, bool is_return)
 	if (shortcut.tail_arc)
 		frames_open(thread, shortcut.tail_arc);
 	thread->probed_address = 0;
-	struct version version = { frame_context(frames_top(thread)) };
-	const struct translation *head = &translations[cache_find(slot->target, &version)];
-	if (head->is_head && !slot->attention)
-		return head->code;
+	const void *code = code_of_head(slot->target, frame_context(frames_top(thread)));
+	if (code && !slot->attention)
+		return code;
 	thread->pc = slot->target;
 	thread->stack_loaded = false;
 	slot->fragment = 0;
@@ -174,7 +211,11 @@ const void *shortcut_take(struct thread *thread)
 	const struct exit *exit = &exits[thread->slot->jump_site];
 	bool is_return = exit->kind == EXIT_RETURN;
 	if (!session->settings.hot_calls || mode_traces() || !may_end_call(thread, exit) ||
-	    !transfer_is_ordinary(thread, is_return) || !world_try_lock())
+	    !transfer_is_ordinary(thread, is_return))
+		return NULL;
+	if (session->slot_count == 1)
+		return take(thread, is_return);
+	if (!world_try_lock())
 		return NULL;
 	const void *code = take(thread, is_return);
 	world_unlock();

@@ -2,11 +2,11 @@
 // a frame's return address, by that address itself, and by the function that holds the target.
 #include "engine/stack/transfer.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/stack/coroutine.h"
 #include "engine/stack/frames.h"
+#include "engine/stack/moved.h"
 #include "engine/stack/parking.h"
 #include "engine/stack/shortcut.h"
 #include "engine/timeline_probe.h"
@@ -14,7 +14,6 @@
 #define NOT_FOUND SIZE_MAX
 #define FRAMES_WORTH_COMPACTING 256
 #define MOST_SAVED_BY_SWITCH 256
-#define FRAMES_SEARCHED_BY_ADDRESS 16
 
 // A stack pointer further than this under a frame is taken to be on another stack.
 #define LARGEST_FRAME (64ul << 20)
@@ -149,29 +148,15 @@ static bool resume_inside_top_frame(const struct transfer *transfer)
 	return false;
 }
 
-// Go copies a stack to make it grow. The frame under the one that returns shows whether it did.
 static size_t find_moved(const struct transfer *transfer)
 {
-	struct frame *frames = transfer->frames;
-	size_t depth = slot_depth(transfer->thread->slot);
-	for (size_t i = depth; i-- && depth - i <= FRAMES_SEARCHED_BY_ADDRESS;) {
-		if (frame_row(&frames[i])->return_address != transfer->target.address)
-			continue;
-		size_t below = i - 1;
-		while (!frame_holds_stack(&frames[below]))
-			below--;
-		int64_t distance = (int64_t)(transfer->return_stack - frames[i].stack);
-		uint64_t expected = frame_row(&frames[below])->return_address, found = 0;
-		guest_read(&found, frames[below].stack + distance, sizeof(found));
-		if (found == expected || !expected) {
-			frames_shift(frames, i + 1, distance);
-			// Generated code, such as V8's, may just have dropped its arguments.
-			if (distance && transfer->site.object)
-				probe_stack_moved();
-			return i;
-		}
-	}
-	return NOT_FOUND;
+	struct move move = {
+		.stack = transfer->return_stack,
+		.target = transfer->target.address,
+		.may_resume = transfer->stack_loaded && !transfer->target.is_entry,
+		.is_generated = !transfer->site.object,
+	};
+	return moved_find(transfer->thread, &move) ?: NOT_FOUND;
 }
 
 // Whether the target is in the code that made the frame at the index, and runs in `older`.

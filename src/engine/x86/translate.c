@@ -179,7 +179,9 @@ static void translate_step(struct builder *builder)
 		probe_emit_before_step(builder);
 	reserved_prepare(builder);
 	rewrite_prepare_vectors(builder);
-	emit_countdowns(builder);
+	// A private fragment is entered from a position, and so after the countdowns before that.
+	if (builder->request.form != FRAGMENT_PRIVATE)
+		emit_countdowns(builder);
 	mark_position(builder);
 	translate_instruction(builder);
 	if (mode_simulates())
