@@ -1,7 +1,7 @@
 // What --stacks keeps in the slots: the tree of a process's call stacks, and their costs.
 //
 // All threads share the tree, which lies in the first slot and lasts as long as the process. Each
-// slot has its own counters. They hold what a stack cost while it was the thread's whole stack.
+// slot has its own counters, one for each row, with the row's calls and their inclusive cost.
 #pragma once
 
 #include "channel/session.h"
@@ -18,31 +18,44 @@ enum {
 // The context of a row that stands for the lost middle of a folded stack.
 #define ELIDED_CONTEXT 0
 
-// A context on top of a shorter stack, which is an earlier row.
+enum call_entry {
+	ENTRY_BY_CALL,
+	ENTRY_BY_JUMP,
+	ENTRY_BY_REOPENING, // An alias for a frame that has lost the one under it. `site` is its
+			    // original.
+};
+
+// The calls of a context on top of one stack, which is an earlier row.
+//
+// As a rule they make a stack of their own. Where they do not, as in a folded stack or a circle of
+// tail calls, the row is an *alias* of an earlier one. Its parent is still the caller, so that a
+// stack's own cost is always that of its rows less that of their children.
 struct call_stack {
 	uint64_t site : 48, site_object : 16; // 0 unless sites are told apart.
-	uint32_t parent;
-	uint32_t context : 24, is_tail_call : 1;
+	uint32_t parent;		      // Never an alias.
+	uint32_t context : 24, is_alias : 1;
 
-	// The rest is the engine's.
-	uint32_t depth : 7; // It stops growing with `kept`.
-	uint32_t kept;	    // The part of it that folded stacks on top of it keep.
+	uint32_t entry : 2;	   // An enum call_entry.
+	uint32_t is_tail_call : 1; // It was entered so, and not only by a stub or a selector.
+	uint32_t depth : 4;	   // It stops growing with `kept`.
+	union {
+		uint32_t original; // Of an alias.
+		uint32_t kept;	   // The part of a stack that folded ones on top of it keep.
+	};
 	_Atomic uint32_t children, siblings[2];
 };
 
 _Static_assert(2 * MAX_SCOPES <= 1 << 24 && MAX_OBJECTS <= 1 << 16, "the fields of a call stack");
 
-// A call that the thread has made before. Both are offsets, as in a frame.
+// A call that the thread has made before: see probes/known_calls.c.
 struct known_call {
-	uint32_t caller, callee;
+	uint32_t call_stack_offset, tag;
 };
 
-#define KNOWN_CALL_HASHES (1 << 16)
+#define KNOWN_CALL_SPREAD (1 << 20) // In bytes.
 
 struct call_stack_header {
-	// The top frame's stack is owed what the running totals have gained on these. The count is
-	// 0 if it is owed its call too, and otherwise 1, as in the running total.
-	struct counter mark;
+	// The top frame's row is owed what the running totals have gained on these.
 	int64_t event_marks[SIMULATED_EVENTS];
 	_Alignas(64) _Atomic uint32_t added_rows; // In the first slot.
 };
@@ -52,7 +65,8 @@ struct call_stack_layout {
 	int64_t header, known_calls, counters, amounts, tree;
 	uint32_t capacity; // In rows. There is room for folded stacks beyond the limit.
 
-	// Each stack has a row of amounts with these events; the simulated ones come first.
+	// Each row has its own amounts of these events, not inclusive ones; the simulated ones come
+	// first.
 	uint32_t event_count, simulated_count;
 	uint8_t events[EVENT_COUNT];
 };
@@ -79,9 +93,9 @@ static inline struct call_stack_layout call_stack_layout_of(const struct session
 	layout.header = call_stack_place_below(
 		simulation_is_wanted(simulation) ? SLOT_SIMULATION_COUNTERS : 0,
 		sizeof(struct call_stack_header));
-	layout.known_calls = call_stack_place_below(layout.header,
-						    KNOWN_CALL_HASHES * sizeof(struct known_call) +
-							    SLOT_FRAMES - SLOT_ARCS);
+	uint64_t for_sites = settings->stacks_have_sites ? SLOT_FRAMES - SLOT_ARCS : 0;
+	layout.known_calls = call_stack_place_below(
+		layout.header, rows * sizeof(struct counter) + KNOWN_CALL_SPREAD + for_sites);
 	layout.counters = call_stack_place_below(layout.known_calls, rows * sizeof(struct counter));
 	layout.amounts = call_stack_place_below(layout.counters,
 						rows * layout.event_count * sizeof(int64_t));
@@ -105,7 +119,17 @@ static inline uint32_t call_stack_count(const struct call_stack_layout *layout,
 	return count < layout->capacity ? count : layout->capacity;
 }
 
+static inline uint32_t call_stack_original(const struct call_stack *rows, uint32_t number)
+{
+	return rows[number].is_alias ? rows[number].original : number;
+}
+
 static inline uint32_t frame_call_stack(const struct frame *frame)
 {
 	return frame->call_stack_offset / sizeof(struct counter);
+}
+
+static inline void frame_set_call_stack(struct frame *frame, uint32_t number)
+{
+	frame->call_stack_offset = number * sizeof(struct counter);
 }

@@ -40,6 +40,7 @@
 
 #define FRAME_KEY 0
 #define FRAME_ARC 8
+#define FRAME_CALL_STACK 12
 #define FRAME_STACK 16
 #define FRAME_START 24
 #define FRAME_SIZE 32

@@ -13,39 +13,63 @@ static void add_events(struct stack_tally *tally, const struct frame *frame,
 		amounts[i] += events[layout->events[i]];
 }
 
-// What a function did just before a call is in the running totals only after that call.
-static void add_pending(struct stack_tally *tally, const struct frame *frame)
-{
-	const struct arc *arc = &tally->session->arcs[frame_arc(frame)];
-	tally->counters[frame_call_stack(frame - 1)].sum += arc->pending * frame_calls(frame);
-	if (!arc->fragment || !tally->layout.simulated_count)
-		return;
-	int64_t events[SIMULATED_EVENTS] = { 0 };
-	events_add_work(events, session_work_at(tally->session, arc->fragment, arc->position),
-			frame_calls(frame));
-	add_events(tally, frame - 1, events);
-}
-
-// Pays the top frame's stack what it is owed.
-static void charge_top(struct stack_tally *tally, const struct slot *slot)
+// The work that a function did just before a call is in the running totals only after that call.
+static void add_open_events(struct stack_tally *tally, const struct slot *slot)
 {
 	const struct session *session = tally->session;
-	const struct call_stack_header *header = slot_part(slot, tally->layout.header);
 	const struct frame *top = &slot_frames(slot)[slot_depth(slot) - 1];
-	int64_t total = tally_running_total(&(struct slot_set){ session, &slot, 1 }) -
-			(int64_t)slot->hidden - session_pending_in_calls(session, slot);
-	tally->counters[frame_call_stack(top)].sum += total - header->mark.sum;
-	tally->counters[frame_call_stack(top)].count += 1 - header->mark.count;
-	if (!tally->layout.simulated_count)
-		return;
-	int64_t events[SIMULATED_EVENTS] = { 0 };
-	events_add(events, slot->events, 1);
-	events_add(events, slot->hidden_events, 1);
-	events_add(events, header->event_marks, -1);
+	for (const struct frame *frame = top; frame > slot_frames(slot); frame--) {
+		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		int64_t pending[SIMULATED_EVENTS] = { 0 };
+		if (arc->fragment)
+			events_add_work(pending,
+					session_work_at(session, arc->fragment, arc->position),
+					frame_calls(frame));
+		add_events(tally, frame - 1, pending);
+	}
+	const struct call_stack_header *header = slot_part(slot, tally->layout.header);
+	int64_t owed[SIMULATED_EVENTS] = { 0 };
+	events_add(owed, slot->events, 1);
+	events_add(owed, slot->hidden_events, 1);
+	events_add(owed, header->event_marks, -1);
 	if (!slot_is_running(slot) && slot->fragment)
-		events_add_work(events, session_work_at(session, slot->fragment, slot->position),
-				1);
-	add_events(tally, top, events);
+		events_add_work(owed, session_work_at(session, slot->fragment, slot->position), 1);
+	add_events(tally, top, owed);
+}
+
+static void add_open_calls(struct stack_tally *tally, const struct slot *slot)
+{
+	CLEANUP(free_memory) int64_t *costs = tally_open_costs(tally->session, slot);
+	for (size_t i = 0; i < slot_depth(slot); i++) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		tally->counters[frame_call_stack(frame)].sum += costs[i];
+		tally->counters[frame_call_stack(frame)].count += frame_calls(frame);
+	}
+}
+
+// Leaves each stack with its own cost, and each alias with nothing. A row is changed only after its
+// turn, since parents and originals are earlier rows.
+static void find_own_costs(struct stack_tally *tally)
+{
+	size_t event_count = tally->layout.event_count;
+	for (uint32_t number = FIRST_CALL_STACK; number < tally->row_count; number++) {
+		struct counter counter = tally->counters[number];
+		int64_t *amounts = tally->amounts + number * event_count;
+		if (!counter.sum && !counter.count &&
+		    amounts_are_zero((uint64_t *)amounts, event_count))
+			continue;
+		const struct call_stack *row = &tally->rows[number];
+		tally->counters[row->parent].sum -= counter.sum;
+		if (!row->is_alias)
+			continue;
+		tally->counters[row->original].sum += counter.sum;
+		tally->counters[row->original].count += counter.count;
+		tally->counters[number] = (struct counter){ 0 };
+		for (size_t i = 0; i < event_count; i++) {
+			tally->amounts[row->original * event_count + i] += amounts[i];
+			amounts[i] = 0;
+		}
+	}
 }
 
 struct stack_tally stack_tally_count(const struct slot_set *set, const struct slot *first_slot,
@@ -68,11 +92,11 @@ struct stack_tally stack_tally_count(const struct slot_set *set, const struct sl
 	};
 	for (size_t i = 0; i < set->count; i++) {
 		const struct slot *slot = set->slots[i];
-		for (size_t depth = 1; depth < slot_depth(slot); depth++)
-			add_pending(&tally, &slot_frames(slot)[depth]);
-		if (slot_depth(slot))
-			charge_top(&tally, slot);
+		add_open_calls(&tally, slot);
+		if (slot_depth(slot) && layout.simulated_count)
+			add_open_events(&tally, slot);
 	}
+	find_own_costs(&tally);
 	return tally;
 }
 
@@ -115,6 +139,7 @@ static uint32_t push_row(const struct stack_tally *tally, uint32_t number)
 
 uint32_t stack_tally_index(struct stack_tally *tally, uint32_t number)
 {
+	number = call_stack_original(tally->rows, number);
 	if (tally->indexes[number])
 		return tally->indexes[number] - 1;
 	ARRAY_OF(uint32_t) missing = { 0 };
@@ -133,11 +158,12 @@ static void add_row(struct stack_tally *tally, uint32_t number, const size_t col
 	const struct counter *counter = &tally->counters[number];
 	size_t event_count = tally->layout.event_count;
 	const int64_t *amounts = tally->amounts + number * event_count;
-	int64_t calls = is_hidden(tally, number) ? 0 : counter->count;
-	if (!calls && !counter->sum && amounts_are_zero((const uint64_t *)amounts, event_count))
+	if (!counter->count && !counter->sum &&
+	    amounts_are_zero((const uint64_t *)amounts, event_count))
 		return;
 	uint32_t stack = stack_tally_index(tally, number);
-	tally->profile->stacks.items[stack].calls += MAX(calls, 0);
+	if (!is_hidden(tally, number))
+		tally->profile->stacks.items[stack].calls += MAX(counter->count, 0);
 	uint64_t *sums = stacks_amounts(tally->profile, stack);
 	sums[INSTRUCTIONS] += MAX(counter->sum, 0);
 	for (size_t i = 0; i < event_count; i++)

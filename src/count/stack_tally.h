@@ -9,7 +9,7 @@ struct stack_tally {
 	struct call_stack_layout layout;
 	const struct call_stack *rows;
 	uint32_t row_count;
-	struct counter *counters; // For each row, with the open calls included.
+	struct counter *counters; // For each row: its calls, the open ones too, and its own cost.
 	int64_t *amounts;	  // The same, as in the layout.
 
 	struct attributor *attributor;

@@ -98,19 +98,29 @@ static int64_t executed_by(const struct session *session, const struct slot *slo
 	return session_executed_by(session, slot);
 }
 
-static void add_open_calls(const struct session *session, const struct slot *slot,
-			   struct tally *tally)
+int64_t *tally_open_costs(const struct session *session, const struct slot *slot)
 {
+	int64_t *costs = allocate(slot_depth(slot), sizeof(*costs));
 	int64_t total = executed_by(session, slot) - (int64_t)slot->hidden -
 			session_pending_in_calls(session, slot);
 	for (size_t i = slot_depth(slot); i--;) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
-		int64_t calls = frame_calls(frame), cost = MAX(total - (int64_t)frame->start, 0);
-		tally->arcs[frame_counter(frame)].sum += cost * calls;
-		tally->arcs[frame_counter(frame)].count += calls;
+		costs[i] = MAX(total - (int64_t)frame->start, 0);
 		// A root is a signal handler, whose cost the frames under it do not include.
-		total += arc->caller ? arc->pending * calls : -cost;
+		total += arc->caller ? arc->pending * frame_calls(frame) : -costs[i];
+	}
+	return costs;
+}
+
+static void add_open_calls(const struct session *session, const struct slot *slot,
+			   struct tally *tally)
+{
+	CLEANUP(free_memory) int64_t *costs = tally_open_costs(session, slot);
+	for (size_t i = 0; i < slot_depth(slot); i++) {
+		const struct frame *frame = &slot_frames(slot)[i];
+		tally->arcs[frame_counter(frame)].sum += costs[i] * frame_calls(frame);
+		tally->arcs[frame_counter(frame)].count += frame_calls(frame);
 	}
 }
 

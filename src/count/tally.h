@@ -29,6 +29,9 @@ void tally_free(struct tally *tally);
 // What the threads' running totals say, which takes no time. The threads are not killed.
 int64_t tally_running_total(const struct slot_set *set);
 
+// The inclusive cost of each open frame of the slot, so far. The caller frees them.
+int64_t *tally_open_costs(const struct session *session, const struct slot *slot);
+
 // Adds the simulated events that every run of the position's instruction has.
 void tally_add_work(const struct session *session, uint32_t position, int64_t runs,
 		    int64_t events[SIMULATED_EVENTS]);

@@ -169,13 +169,14 @@ struct error *validate_slot(const struct client *client, uint32_t index)
 	return is_valid ? NULL : overwritten(client, "record of a thread's calls");
 }
 
-// A row's parent is an earlier one. The rows before the first are never written.
+// A row's parent and its original are earlier ones. The rows before the first are never written.
 static bool tree_is_valid(const struct client *client, const struct call_stack *rows,
 			  uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++)
 		if (!is_row(rows[i].parent, i) || !is_object(client, rows[i].site_object) ||
 		    !is_context(client->shared.session, rows[i].context) ||
+		    (rows[i].is_alias && rows[i].original >= i) ||
 		    (i < FIRST_CALL_STACK && rows[i].context))
 			return false;
 	return true;

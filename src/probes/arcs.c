@@ -13,14 +13,14 @@
 #include "probes/simulation/totals.h"
 #include "probes/timeline.h"
 
-void probe_emit_frame_opened(struct operand frame)
+void probe_emit_frame_opened(struct operand frame, uint32_t context)
 {
 	if (!mode_counts())
 		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, displaced(frame, FRAME_START));
 	totals_emit_frame_opened(frame);
-	call_stacks_emit_frame_opened(frame);
+	call_stacks_emit_frame_opened(frame, context);
 }
 
 void probe_emit_frame_closed(struct operand frame)
@@ -31,6 +31,7 @@ void probe_emit_frame_closed(struct operand frame)
 			flow_emit_accumulate(XMM_TOTAL, in_slot_at(RCX, SLOT_ARCS));
 		return;
 	}
+	call_stacks_emit_frame_closed(frame);
 	totals_emit_frame_closed(frame);
 	struct operand start = displaced(frame, FRAME_START), arc = in_slot_at(RCX, SLOT_ARCS);
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, start); // vmovq xmm14, [rcx+start]

@@ -7,10 +7,10 @@
 
 extern struct call_stack_layout call_tree_layout;
 
-// Finds or adds the stack that the frame makes on top of `below`, which is CALL_STACK_NONE for a
-// root.
-uint32_t call_tree_step(uint32_t below, const struct frame *frame);
+// Finds or adds the row for a call on top of `below`, which is CALL_STACK_NONE for a root. The call
+// has only its context, its entry and its site.
+uint32_t call_tree_step(uint32_t below, struct call_stack call);
 
-// Whether the stack that a closed frame had is one that tail calls can reach from `below`. The
-// frames of some of those calls may be gone.
-bool call_tree_continues(uint32_t below, const struct frame *frame);
+// The same for a frame that is opened again, and whose row was `earlier`. A tail call keeps its
+// stack, although the frames of earlier ones in its chain may be gone.
+uint32_t call_tree_step_again(uint32_t below, struct call_stack call, uint32_t earlier);

@@ -1,4 +1,4 @@
-// For --stacks. Each calls a function of probes/call_stacks.h on the engine's stack, and keeps all
+// For --stacks. Each calls a function of the probes on the engine's stack, and keeps all
 // general registers and flags.
 
 .macro CALL_FOR_STACKS name, function
@@ -10,15 +10,14 @@ GLOBAL \name
 	seto al
 	push rax
 	push rax			// Aligns the stack.
-	vmovq gs:[SLOT_TOTAL], xmm15
+	mov esi, ecx
 	mov rdi, gs:[SLOT_ADDRESS]
 	call \function
 	jmp return_from_stacks
 .endm
 
-	CALL_FOR_STACKS trampoline_find_stack, call_stacks_find
-	CALL_FOR_STACKS trampoline_enter_stack, call_stacks_enter
-	CALL_FOR_STACKS trampoline_leave_stack, call_stacks_leave
+	CALL_FOR_STACKS trampoline_learn_call, known_calls_learn
+	CALL_FOR_STACKS trampoline_charge_events, call_stacks_charge_events
 
 return_from_stacks:
 	cmp dword ptr gs:[SLOT_ATTENTION], 0

@@ -75,6 +75,7 @@ static const uint8_t *emit_entries(uint32_t fragment, uint32_t context)
 	const uint8_t *other_level = emit_cursor;
 	if (has_levels) {
 		emit_store_return_address();
+		probe_emit_caller_noted(false);
 		emit_other_level_exit(fragment);
 	}
 	// Most calls come in at the last of these entries.
@@ -91,6 +92,7 @@ static const uint8_t *emit_entries(uint32_t fragment, uint32_t context)
 	offsets[PROLOGUE_UNTESTED_CALL] = emit_cursor - start;
 	offsets[PROLOGUE_CALL] = has_levels ? 0 : emit_cursor - start;
 	emit_store_return_address();
+	probe_emit_caller_noted(false);
 	INVARIANT(emit_cursor - start <= UINT8_MAX);
 	offsets[PROLOGUE_FRAME] = emit_cursor - start;
 	return start;
@@ -100,6 +102,7 @@ void calls_emit_tail_call(uint32_t fragment, bool is_spilled)
 {
 	uint32_t context = session->fragments[fragment].context;
 	uint8_t *other_level = NULL;
+	probe_emit_caller_noted(true);
 	if (shape_of(context) != SHAPE_ANY_LEVEL) {
 		if (!is_spilled)
 			emit_spill(0, RCX);
@@ -124,10 +127,11 @@ void calls_emit_prologue(uint32_t fragment, uint32_t context)
 	} else if (shape_of(context) == SHAPE_OUTERMOST) {
 		emit_store_byte(calls_idle_flag(context), 0); // mov gs:[idle], 0
 	}
+	probe_emit_frame_sought(context);
 	enum gpr top = reserved_top();
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, at_base(top, FRAME_SIZE)); // The key and the arc.
 	emit_op(MOV_STORE, RSP, at_base(top, FRAME_SIZE + FRAME_STACK));   // mov [top+stack], rsp
-	probe_emit_frame_opened(at_base(top, FRAME_SIZE));
+	probe_emit_frame_opened(at_base(top, FRAME_SIZE), context);
 	emit_move_top(top, FRAME_SIZE);
 	probe_emit_entry(context);
 	INVARIANT(emit_cursor - start < 1 << PROLOGUE_SIZE_BITS);
@@ -191,9 +195,24 @@ static void emit_hot_landing(uint8_t *jump, enum gpr landing)
 	emit_short_jump_back(JMP_SHORT, jump);
 }
 
+// The comparison loads 16 bytes. With call stacks, those of a frame come from two stores, and such
+// a load must wait until both have reached the cache.
+static void emit_compare_key(struct operand key)
+{
+	struct operand other = key;
+	if (mode_keeps_stacks()) {
+		other = in_slot(SLOT_SAVED + 8);
+		emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, other);
+		emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, key);
+	}
+	emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, other);
+}
+
 void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 {
 	int32_t popped = (int32_t)exits[exit].target;
+	// The code that closes the frame would be too long for the short jump over it.
+	trusted &= !(mode_keeps_stacks() && (popped || mode_simulates()));
 	// The only access that can fault comes before anything is counted.
 	emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, at_base(RSP, 0)); // vmovq xmm14, [rsp]
 	emit_spill(0, RCX);
@@ -201,7 +220,7 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 	if (trusted) {
 		if (context_is_nested(context))
 			emit_mix_stack_pointer(XMM_SCRATCH);
-		emit_vex(VPCMPEQQ, XMM_SCRATCH, XMM_SCRATCH, at_base(top, FRAME_KEY));
+		emit_compare_key(at_base(top, FRAME_KEY));
 		emit_vex(VMOVD_TO_GPR, XMM_SCRATCH, 0, in_register(RCX)); // vmovd ecx, xmm14
 	}
 	exits[exit].counter =

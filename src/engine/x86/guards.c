@@ -39,6 +39,16 @@ void guard_emit_compare(enum gpr gpr, uint64_t expected)
 	}
 }
 
+void guard_emit_compare_ecx(uint32_t expected)
+{
+	emit_op(LEA & ~OP_W, RCX, at_base(RCX, (int32_t)(uses_loop - expected)));
+}
+
+size_t guard_branch_size(void)
+{
+	return (uses_loop ? 5 : 2) + JUMP_SIZE;
+}
+
 void guard_emit_branch(const void *unequal)
 {
 	if (uses_loop) // A jump that is too far for `loop` hides in the operand of a nop.

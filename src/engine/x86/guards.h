@@ -8,6 +8,8 @@ void guards_start(void);
 
 // The difference between a register, which may be rcx itself, and a number.
 void guard_emit_compare(enum gpr gpr, uint64_t expected);
+void guard_emit_compare_ecx(uint32_t expected);
 
 void guard_emit_branch(const void *unequal);
+size_t guard_branch_size(void);
 void guard_emit_branch_back(const uint8_t *unequal); // To a place just before.

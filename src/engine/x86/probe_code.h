@@ -26,11 +26,16 @@ void probe_emit_repeat_end(uint32_t counter, bool short_count, bool while_equal)
 // A mask of the probes that count a rare event after the instruction, which then ends its fragment.
 uint8_t probe_rare_events_of(const struct instruction *instruction);
 
-// A return has been counted, and may close frames next. reserved_top() has been called.
+// For call stacks, before a frame is opened. The first leaves a value in the scratch register for
+// the second, which has the call record in xmm14. That spills rcx until probe_emit_frame_opened().
+void probe_emit_caller_noted(bool is_tail_call);
+void probe_emit_frame_sought(uint32_t context);
+
+// A return has been counted, and may close frames next.
 void probe_emit_returning(void);
 
 // The second leaves the frame's `arc` in rcx, and if calls may be inlined, its counter in xmm14.
-void probe_emit_frame_opened(struct operand frame);
+void probe_emit_frame_opened(struct operand frame, uint32_t context);
 void probe_emit_frame_closed(struct operand frame);
 void probe_emit_return(void); // The `ret` after that. Keeps xmm14.
 

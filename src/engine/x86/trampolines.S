@@ -137,6 +137,19 @@ GLOBAL trampoline_translated_start
 7:
 .endm
 
+// With --stacks, the frame's row gets what its arc has got.
+.macro CLOSE_CALL_STACK frame
+	cmp qword ptr [rip + call_stacks_counters], 0
+	je 9f
+	mov edx, [\frame + FRAME_CALL_STACK]
+	add rdx, [rip + call_stacks_counters]
+	vmovq xmm14, [\frame + FRAME_START]
+	vpsubq xmm14, xmm15, xmm14
+	vpaddq xmm14, xmm14, gs:[rdx]
+	vmovdqa gs:[rdx], xmm14
+9:
+.endm
+
 // A return that failed the inline test, or was not trusted to it. Closes a call and the tail calls
 // that it made, if the return address is that call's and no older frame is left with it.
 .macro RETURN_SLOWLY name, top, counts=0, simulates=0, traces=0
@@ -182,6 +195,7 @@ GLOBAL trampoline_translated_start
 	vpsubq xmm14, xmm15, xmm14
 	vpaddq xmm14, xmm14, gs:[rax + SLOT_ARCS]
 	vmovdqa gs:[rax + SLOT_ARCS], xmm14
+	CLOSE_CALL_STACK \top
 	.endif
 	.if \simulates
 	imul r10d, eax, ARC_EVENTS_SCALE
