@@ -5,13 +5,14 @@ import { make, stateLink } from "./dom.js";
 import * as format from "./format.js";
 
 /** @param {Name} named */
-export function nameLabel({ name, label }) {
+export function nameLabel({ name, label, isInlined }) {
   return make(
     "span",
     { className: "name", title: name },
     ...Object.entries(format.nameParts(label)).map(
       ([part, text]) => text && make("span", part, text),
     ),
+    isInlined && make("span", "inlined", "inlined"),
   );
 }
 

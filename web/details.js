@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { durationSection } from "./calls.js";
 import { callsCell, costCell, fullBar, nameCell, nameLabel, numberCell } from "./cells.js";
+import { shareCell } from "./cells.js";
 import { make, message, section, stateLink, table } from "./dom.js";
 import * as format from "./format.js";
 import * as state from "./state.js";
@@ -144,6 +145,14 @@ function absence(object) {
   );
 }
 
+/** @type {(cycles: number[], row: Row) => HTMLElement} */
+function cycleSection(cycles, { self }) {
+  const rows = ["Executing", "Waiting for memory", "Mispredicted branches"].map((cause, i) =>
+    make("tr", {}, shareCell(cycles[i], self), make("td", "wide", cause)),
+  );
+  return section("Its own cycles", table([">Cycles", "Cause"], rows));
+}
+
 /** @returns {Promise<Content>} */
 export async function openDetails() {
   const id = state.selectedFunction() ?? 0;
@@ -173,7 +182,7 @@ export async function openDetails() {
           "×",
         ),
       ),
-      label.textContent !== name &&
+      api.identity(id).label !== name &&
         make("details", "full-name", make("summary", {}, "Full name"), name),
       make(
         "p",
@@ -185,6 +194,7 @@ export async function openDetails() {
       ...(row
         ? [
             facts(row, summary.total.inclusive),
+            details.cycles && cycleSection(details.cycles, row),
             durations && durationSection(row, durations),
             bucketChart(details.buckets),
             neighbours("Callers", details.callers, row),

@@ -86,6 +86,13 @@ export function buildFilters() {
     choiceMenu("part", "Part", parts),
     choiceMenu("thread", "Thread", threads),
     objects.length > 1 && !isSaved && libraryMenu(objects),
+    api.about.hasInlined &&
+      !isSaved &&
+      menu("inlined", "Inlined", [
+        ["", "In trees"],
+        ["1", "Everywhere"],
+        ["0", "Nowhere"],
+      ]),
     range && range.element,
   ];
   byId("filters").prepend(...controls.filter((control) => control !== false));

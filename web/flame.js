@@ -50,7 +50,7 @@ function colorOf(node) {
  * @param {number} total
  */
 function describe(node, total) {
-  const { name, object } = api.identity(node.id);
+  const { name, object, isInlined } = api.identity(node.id);
   /** @param {"self" | "inclusive"} field */
   const amount = (field) =>
     node.old
@@ -62,6 +62,7 @@ function describe(node, total) {
     `${isDown ? "Inclusive" : "Cost"}: ${amount("inclusive")}`,
     isDown && node.id >= 0 && `Self: ${amount("self")}`,
     node.calls > 0 && format.counted(node.calls, "call"),
+    isInlined && "Inlined",
     format.baseName(object),
   ];
 }
@@ -161,7 +162,9 @@ class Flame {
         top,
         isFaint ? tint(0, 0) : isFound && !node.old ? tint(95, 1.3) : colorOf(node),
       );
-      const labels = labelsOf(node.id);
+      const labels = labelsOf(node.id).map((label) =>
+        api.identity(node.id).isInlined ? `[${label}]` : label,
+      );
       const figure = node.old
         ? format.growth(node.old.inclusive, node.inclusive)
         : format.percent(node.inclusive, this.rows[0][0].node.inclusive);

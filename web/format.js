@@ -52,7 +52,7 @@ export function parseMoment(text) {
 }
 
 /** @param {number} bytes To three digits. */
-function byteSize(bytes) {
+export function byteSize(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
   for (; bytes >= 1023.5; bytes /= 1024) units.shift();
   return `${units[0] === "B" || bytes >= 99.95 ? Math.round(bytes) : bytes.toPrecision(3)} ${units[0]}`;

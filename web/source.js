@@ -1,170 +1,125 @@
-// The selected function's source and instructions, with the cost of each line.
-/** @import { CallSite, Content, File, Line, Source } from "./types.js" */
+// The selected function's source and instructions. It opens on the costliest line, and steps on.
+/** @import { Content, Source } from "./types.js" */
+/** @import { Listing, Stop } from "./listing.js" */
 import * as api from "./api.js";
-import { functionLink, nameLabel, shareCell } from "./cells.js";
-import { make, message, section, stateLink, switcher, table } from "./dom.js";
+import { nameLabel, shareCell } from "./cells.js";
+import { make, message, stateLink, switcher, table } from "./dom.js";
 import * as format from "./format.js";
+import { instructionListing, lineListing } from "./listing.js";
 import * as state from "./state.js";
 
-const CHEAP_SHARE = 0.01;
+const MOST_RANKED = 100;
 
-/** @type {(line: Line | undefined, whole: number) => HTMLElement} */
-const selfCell = (line, whole) => (line?.self ? shareCell(line.self, whole) : make("td"));
+/** @type {(text: string) => Listing} */
+const nothing = (text) => ({ elements: [message(text)], stops: [] });
 
-/** @type {(calls: CallSite[], whole: number, gutters: number) => HTMLElement[]} */
-function callRows(calls, whole, gutters) {
-  return calls.map((call) =>
-    make(
-      "tr",
-      "call-site",
-      shareCell(call.inclusive, whole),
-      make("td", { colSpan: gutters }),
-      make(
-        "td",
-        "wide",
-        make(
-          "div",
-          "indented",
-          `↳ ${format.counted(call.calls, "call")} to\u00a0`,
-          functionLink(call.id),
-        ),
-      ),
-    ),
-  );
-}
-
-/**
- * A line's row, and the rows of its costly calls. A button on the line shows the cheap ones.
- * @type {(row: HTMLElement, calls: CallSite[], whole: number) => HTMLElement[]}
- */
-function withCalls(row, calls, whole) {
-  const rows = callRows(calls, whole, row.children.length - 2);
-  const cheap = rows.filter((_, i) => calls[i].inclusive < CHEAP_SHARE * whole);
-  for (const each of cheap) each.hidden = true;
-  const button = make(
-    "button",
-    { className: "badge", ariaExpanded: "false" },
-    format.counted(cheap.length, "cheap callee"),
-  );
-  button.onclick = () => {
-    button.ariaExpanded = String(cheap[0].hidden);
-    for (const each of cheap) each.hidden = !each.hidden;
-  };
-  if (cheap.length) row.lastElementChild?.append(button);
-  return [row, ...rows];
-}
-
-/** @type {(line: Line) => number} A recursive call only repeats the other lines. */
-const lineCost = (line) =>
-  line.calls
-    .filter((call) => call.id !== state.selectedFunction())
-    .reduce((sum, call) => sum + call.inclusive, line.self);
-
-/** @type {(rows: HTMLElement[], lines: (Line | undefined)[]) => void} */
-function markHottest(rows, lines) {
-  const costs = lines.map((line) => (line ? lineCost(line) : 0));
-  rows[costs.indexOf(costs.reduce((a, b) => Math.max(a, b), 1))]?.classList.add("hottest");
-}
-
-/** @type {(file: File, whole: number) => HTMLElement} */
-function fileSection({ path, lines, text = {}, problem }, whole) {
-  const costs = new Map(lines.map((line) => [line.line, line]));
-  const numbers = [...new Set([...Object.keys(text).map(Number), ...costs.keys()])].sort(
-    (a, b) => a - b,
-  );
-  const own = numbers.map((number) =>
-    make(
-      "tr",
-      {},
-      selfCell(costs.get(number), whole),
-      make("td", "number gutter", number ? String(number) : "?"),
-      make("td", "code", text[number]),
-    ),
-  );
-  markHottest(
-    own,
-    numbers.map((number) => costs.get(number)),
-  );
-  const rows = numbers.flatMap((number, i) => [
-    ...(i && number > numbers[i - 1] + 1 && !problem
-      ? [make("tr", "gap", make("td"), make("td", "number gutter", "⋯"), make("td"))]
-      : []),
-    ...withCalls(own[i], costs.get(number)?.calls ?? [], whole),
-  ]);
-  return section(
-    path === "???" ? "No line information" : path,
-    problem && make("p", "muted", problem),
-    table([">Cost", ">Line", ""], rows),
-  );
-}
-
-/** @type {(source: Source, whole: number) => HTMLElement[]} */
-function sourceLines({ files }, whole) {
-  if (!files.length) return [message("This file records no lines for the function.")];
-  return files.map((file) => fileSection(file, whole));
-}
-
-/** @type {(source: Source, whole: number) => HTMLElement[]} */
+/** @type {(source: Source, whole: number) => Listing} */
 function inlinedFunctions({ inlined }, whole) {
   if (!inlined.length)
-    return [
-      message(
-        "No inlined function is recorded here. Record with everycall count --read-inline-info=yes.",
-      ),
-    ];
-  return [
-    table(
-      [">Self", "Inlined function"],
-      inlined.map((share) =>
-        make(
-          "tr",
-          {},
-          shareCell(share.self, whole),
-          make("td", "wide", share.name ? nameLabel(share) : "its own code"),
-        ),
-      ),
-    ),
-  ];
-}
-
-/** @type {(source: Source, whole: number) => HTMLElement[]} */
-function disassembly({ instructions, problem }, whole) {
-  if (!instructions.length)
-    return [
-      message(
-        problem ??
-          "No instructions are recorded here. Record with everycall count --dump-instr=yes.",
-      ),
-    ];
-  const own = instructions.map((instruction, i) => {
-    const { file, line } = instruction;
-    const isNewLine =
-      line && (line !== instructions[i - 1]?.line || file !== instructions[i - 1].file);
-    return make(
+    return nothing(
+      "No inlined function is recorded here. Record with everycall count --read-inline-info=yes.",
+    );
+  const rows = inlined.map((share) =>
+    make(
       "tr",
       {},
-      selfCell(instruction, whole),
-      make(
-        "td",
-        { className: "gutter", title: file },
-        isNewLine ? `${format.baseName(file)}:${line}` : "",
-      ),
-      make("td", "number gutter", instruction.address),
-      make("td", "code", instruction.text),
-    );
-  });
-  markHottest(own, instructions);
-  return [
-    ...(problem ? [make("p", "note", problem)] : []),
-    table(
-      [">Cost", "Line", ">Address", "Instruction"],
-      own.flatMap((row, i) => withCalls(row, instructions[i].calls, whole)),
+      shareCell(share.self, whole),
+      make("td", "wide", share.name ? nameLabel(share) : "its own code"),
     ),
-  ];
+  );
+  return { elements: [table([">Self", "Inlined function"], rows)], stops: [] };
 }
 
-/** @returns {Promise<Content>} */
-export async function openSource() {
+/** @type {(source: Source, whole: number) => Listing} */
+function build(source, whole) {
+  if (state.get("level") === "inlined") return inlinedFunctions(source, whole);
+  if (state.get("level") !== "instructions")
+    return source.files.length
+      ? lineListing(source, whole)
+      : nothing("This file records no lines for the function.");
+  return source.instructions.length
+    ? instructionListing(source, whole)
+    : nothing(
+        source.problem ??
+          "No instructions are recorded here. Record with everycall count --dump-instr=yes.",
+      );
+}
+
+/** Leads through the lines in the order of their costs. */
+class Guide {
+  /** @type {Stop | undefined} */
+  current;
+
+  /**
+   * @param {Stop[]} stops
+   * @param {Source["files"]} files
+   * @param {number} whole
+   */
+  constructor(stops, files, whole) {
+    this.stops = stops.toSorted((a, b) => b.cost - a.cost);
+    /** @type {(value: string, cost: number, label: string) => HTMLElement} */
+    const option = (value, cost, label) =>
+      make("option", { value }, `${format.percent(cost, whole)}  ${label}`);
+    this.lines = make(
+      "select",
+      { ariaLabel: "Line", title: "Lines by their cost, with what they call" },
+      ...this.stops
+        .slice(0, MOST_RANKED)
+        .map(({ key, cost, path, line }) =>
+          option(key, cost, `${format.baseName(path)}:${line || "?"}`),
+        ),
+    );
+    this.files = make(
+      "select",
+      { ariaLabel: "File", title: "Files by the cost of their lines and calls" },
+      ...files
+        .filter(({ path }) => stops.some((stop) => stop.path === path))
+        .toSorted((a, b) => b.inclusive - a.inclusive)
+        .map(({ path, inclusive }) => option(path, inclusive, format.baseName(path) || "unknown")),
+    );
+    this.lines.onchange = () => state.adjust({ line: this.lines.value });
+    this.files.onchange = () =>
+      state.adjust({ line: this.stops.find(({ path }) => path === this.files.value)?.key });
+  }
+
+  tools() {
+    /** @type {(sign: string, title: string, step: number) => HTMLElement} */
+    const button = (sign, title, step) =>
+      make(
+        "button",
+        { className: "icon", title, ariaLabel: title, onclick: () => this.step(step) },
+        sign,
+      );
+    return make(
+      "div",
+      "guide",
+      button("‹", "Costlier line (P)", -1),
+      button("›", "Cheaper line (N)", 1),
+      this.lines,
+      this.files.length > 1 && this.files,
+    );
+  }
+
+  /** @param {number} step */
+  step(step) {
+    const { stops, current } = this;
+    if (current)
+      state.adjust({ line: stops.at((stops.indexOf(current) + step) % stops.length)?.key });
+  }
+
+  /** @param {string | undefined} placed The line at which the scroll position was kept. */
+  update(placed) {
+    const stop = this.stops.find(({ key }) => key === state.get("line")) ?? this.stops[0];
+    if (stop === this.current) return;
+    for (const row of this.current?.rows ?? []) row.classList.remove("hottest");
+    for (const row of stop.rows) row.classList.add("hottest");
+    if (this.current || stop.key !== placed) stop.rows[0].scrollIntoView({ block: "center" });
+    [this.current, this.lines.value, this.files.value] = [stop, stop.key, stop.path];
+  }
+}
+
+/** @type {(layout?: string) => Promise<Content>} */
+export async function openSource(layout) {
   const id = state.selectedFunction();
   if (id === undefined)
     return {
@@ -175,39 +130,40 @@ export async function openSource() {
       ),
     };
   const [source, { row }] = await Promise.all([api.source(id), api.details(id)]);
-  const level = state.get("level");
-  const build =
-    level === "inlined" ? inlinedFunctions : level === "instructions" ? disassembly : sourceLines;
-  const scroller = make(
-    "div",
-    { className: "scroller page listing", tabIndex: 0 },
-    ...build(source, row?.inclusive ?? 0),
-  );
+  const whole = row?.inclusive ?? 0;
+  const { elements, stops } = build(source, whole);
+  const guide = stops.length ? new Guide(stops, source.files, whole) : undefined;
+  const scroller = make("div", { className: "scroller listing", tabIndex: 0 }, ...elements);
   const hint = api.about.trace
     ? "A trace has no costs for lines; everycall count records those."
     : `${api.isDiff() ? "The new file’s costs. " : ""}Shares are of this function’s inclusive cost.`;
-  return {
-    element: make(
+  const element = make(
+    "div",
+    "stack",
+    make(
       "div",
-      "stack",
-      make(
-        "div",
-        "tools",
-        !api.about.trace &&
-          switcher("level", {
-            lines: "Lines",
-            inlined: "Inlined functions",
-            instructions: "Instructions",
-          }),
-        make("span", "hint", hint),
-      ),
-      scroller,
+      "tools",
+      !api.about.trace &&
+        switcher("level", {
+          lines: "Lines",
+          inlined: "Inlined functions",
+          instructions: "Instructions",
+        }),
+      guide?.tools(),
+      make("span", "hint", hint),
     ),
-    shown() {
-      const hottest = scroller.querySelector(".hottest");
-      if (hottest && hottest.getBoundingClientRect().bottom > innerHeight)
-        hottest.scrollIntoView({ block: "center" });
-      scroller.focus({ preventScroll: true });
-    },
+    scroller,
+  );
+  element.onkeydown = (event) => {
+    const step = { n: 1, p: -1 }[event.key.toLowerCase()];
+    if (!step || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    guide?.step(step);
+  };
+  return {
+    element,
+    update: () => guide?.update(layout),
+    layout: () => guide?.current?.key,
+    shown: () => scroller.focus({ preventScroll: true }),
   };
 }

@@ -3,7 +3,7 @@
 /** @typedef {Record<string, string | number | undefined>} Changes An empty value removes a key. */
 
 /** The keys that choose which costs every view shows. */
-export const FILTERS = ["event", "part", "thread", "hide", "from", "to"];
+export const FILTERS = ["event", "part", "thread", "hide", "inlined", "from", "to"];
 
 let values = new URLSearchParams(location.hash.slice(1));
 let listener = () => {};

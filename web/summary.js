@@ -6,6 +6,7 @@ import { callsCell, costCell, fullBar, nameCell, numberCell, objectCell, trend }
 import { make, message, section, stateLink, table } from "./dom.js";
 import { describeEvent } from "./events.js";
 import * as format from "./format.js";
+import { heapSection } from "./heap.js";
 import * as state from "./state.js";
 
 const SHOWN = 10;
@@ -249,6 +250,7 @@ export async function openSummary() {
             make(
               "div",
               {},
+              summary.heap && heapSection(summary.heap),
               trace && snapshots(trace),
               slowest && outliers(slowest.rows),
               hotPath(root, summary.estimated),

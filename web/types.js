@@ -1,7 +1,7 @@
 // The server's answers; src/server writes them. Times are nanoseconds since the trace began.
 
 /**
- * @typedef {{ name: string, label: string }} Name The label is the name, shortened.
+ * @typedef {{ name: string, label: string, isInlined?: boolean }} Name The label is the name, shortened.
  * @typedef {Name & { object: string, file: string, isStartup?: boolean }} Identity
  */
 
@@ -29,6 +29,7 @@
  * @property {string[]} parts A filter names these, threads and objects by their index.
  * @property {string[]} threads
  * @property {string[]} objects
+ * @property {boolean} hasInlined Whether inlined functions can be shown as functions.
  * @property {Trace} [trace]
  */
 
@@ -39,6 +40,14 @@
  * @property {boolean} estimated Whether trees are worked out from calls, and not from whole stacks.
  * @property {(Amounts & { name: string, old?: Amounts })[]} objects
  * @property {string[]} notes
+ * @property {Heap} [heap]
+ */
+
+/**
+ * @typedef {object} Heap
+ * @property {number[]} owners
+ * @property {{ time: number, bytes: number[] }[]} samples The bytes of each owner, then of all others.
+ * @property {number} [process] Its id, if there are several. Times are its instructions.
  */
 
 /**
@@ -56,12 +65,14 @@
  * @property {Cost[]} callees
  * @property {(Cost & { label: string })[]} buckets
  * @property {Durations} [durations]
+ * @property {number[]} [cycles] Its own: executing, waiting and mispredicting.
  */
 
 /**
  * @typedef {{ id: number, calls: number, inclusive: number }} CallSite
- * @typedef {{ line: number, self: number, calls: CallSite[] }} Line
- * @typedef {{ path: string, lines: Line[], text?: Record<string, string>, problem?: string }} File
+ * @typedef {{ calls: CallSite[], inlined: (Name & { inclusive: number })[] }} Callees
+ * @typedef {Callees & { line: number, self: number, inclusive: number }} Line
+ * @typedef {{ path: string, inclusive: number, lines: Line[], text?: Record<string, string>, problem?: string }} File
  * @typedef {Line & { address: string, text: string, file: string }} Instruction
  * @typedef {object} Source
  * @property {File[]} files

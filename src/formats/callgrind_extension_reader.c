@@ -99,7 +99,7 @@ static struct error *begin_stacks(struct callgrind_reader *reader, const char *t
 		profile_note(
 			reader->profile,
 			"There were more stacks than --stacks-limit allows. Under " ELISION_NAME
-			" callers are missing, which trees, --focus and --hide do not see.");
+			" callers are missing, which trees and --focus do not see.");
 	}
 	return NULL;
 }

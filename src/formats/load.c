@@ -53,7 +53,7 @@ static struct error *add_shares(struct reading *reading, const struct load_optio
 	const char *asked = NULL;
 	ARRAY_FOR_EACH(event, reading->derived_events)
 		asked = timeline_is_share(*event) ? *event : asked;
-	bool is_wanted = asked || options->offers_shares;
+	bool is_wanted = asked || options->offers_all;
 	if (is_wanted && !timeline_add_shares(timeline_catalog(timeline), reading->profile) &&
 	    asked)
 		return error_new(
@@ -171,6 +171,36 @@ static struct error *add_files(const char *const *paths, size_t count,
 	return error;
 }
 
+static bool is_wanted(const struct load_options *options, const char *event)
+{
+	ARRAY_FOR_EACH(other, options->more_events)
+		if (strcmp(*other, event) == 0)
+			return true;
+	return options->offers_all || (options->event && strcmp(options->event, event) == 0);
+}
+
+// The simulator counts reads and writes apart, and mostly both matter.
+static void add_data_misses(const struct load_options *options, struct profile *profile)
+{
+	static const struct {
+		const char *name, *long_name, *reads, *writes;
+	} sums[] = { { "D1m", "First-level data misses", "D1mr", "D1mw" },
+		     { "DLm", "Last-level data misses", "DLmr", "DLmw" } };
+	for (size_t i = 0; i < COUNT_OF(sums); i++) {
+		size_t reads = profile_find_event(profile, sums[i].reads);
+		size_t writes = profile_find_event(profile, sums[i].writes);
+		if (!is_wanted(options, sums[i].name) || reads == NO_EVENT || writes == NO_EVENT ||
+		    profile_find_event(profile, sums[i].name) != NO_EVENT ||
+		    profile->events.count == MOST_EVENTS)
+			continue;
+		size_t event = profile_event(profile, sums[i].name, sums[i].long_name);
+		for (uint32_t row = 0; row < profile->amounts.count; row++) {
+			uint64_t *amounts = profile_amounts(profile, row);
+			amounts[event] = saturated_sum(amounts[reads], amounts[writes]);
+		}
+	}
+}
+
 struct error *load_profile(const char *const *paths, size_t count,
 			   const struct load_options *options, struct profile **out)
 {
@@ -184,6 +214,7 @@ struct error *load_profile(const char *const *paths, size_t count,
 		ARRAY_ADD(profile->parts, { 0 });
 	profile->has_lines = options->detail.lines;
 	profile_normalize(profile);
+	add_data_misses(options, profile);
 	runs_share_benchmarks(profile);
 	runs_add_notes(profile);
 	*out = take(profile);

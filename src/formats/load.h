@@ -8,11 +8,12 @@ struct load_options {
 	struct detail detail;
 	const char *event; // Computed if a file defines it by a formula; or NULL.
 
+	bool offers_all; // The events that everycall derives are there, though none is asked for.
+
 	// For traces.
 	const struct window *window;	   // Or NULL.
 	const struct trace_splits *splits; // Or NULL.
 	bool subtract_hooks;
-	bool offers_shares; // Running, blocked and preempted are events, though none is asked for.
 	// If set, it takes a trace that is the only file, still open.
 	struct timeline **kept_timeline;
 

@@ -223,8 +223,6 @@ struct error *filter_apply(struct profile *profile, const struct filter *filter)
 	if (filter->libraries >= LIBRARIES_HIDDEN)
 		owner_hide_libraries(profile);
 	if (filter->libraries == LIBRARIES_HIDDEN_UNASKED)
-		profile_note(profile,
-			     "The standard libraries' functions are charged to their callers; "
-			     "--libraries=show keeps them.");
+		profile_note(profile, OWNER_NOTE "; --libraries=show keeps them.");
 	return NULL;
 }

@@ -155,6 +155,12 @@ static void pay_out(struct hider *self, struct pool *pool, struct place place, c
 	}
 }
 
+// Otherwise the calls know more than the stacks.
+static bool has_whole_stacks(const struct profile *profile)
+{
+	return profile->stacks.count && !profile->has_folded_stacks;
+}
+
 static void dissolve(struct hider *self, struct pool *pool)
 {
 	struct profile *profile = self->profile;
@@ -177,7 +183,7 @@ static void dissolve(struct hider *self, struct pool *pool)
 			whole[event] -= MIN(whole[event], part[event]);
 	}
 	pay_out(self, pool, (struct place){ self->stand_in, pool->part }, whole, whole);
-	if (pool->entries.count > 1 && pool->exits.count && !profile->stacks.count)
+	if (pool->entries.count > 1 && pool->exits.count && !has_whole_stacks(profile))
 		profile_note(profile,
 			     "Calls that pass through hidden functions are divided among "
 			     "their callers by estimate. count --stacks makes them exact.");
@@ -223,6 +229,6 @@ void filter_hide(struct profile *profile, const bool *is_hidden)
 	if (!profile_has_places(profile))
 		return;
 	hide_calls(profile, flags, stand_in);
-	if (profile->stacks.count)
+	if (has_whole_stacks(profile))
 		fit_to_stacks(profile);
 }

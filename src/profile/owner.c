@@ -13,7 +13,7 @@
 #define LIBRARY_FILES "*/include/c++/*,/rustc/*,/rust/deps/*,*/rustlib/src/*"
 #define LIBRARY_NAMES                                                                       \
 	"std::*,__gnu_cxx::*,__cxa_*,operator new*,alloc::*,core::*,hashbrown::*,__rust_*," \
-	"__rustc::*,__rdl_*,<std::*,<alloc::*,<core::*,<hashbrown::*,<T as alloc::*," ELISION_NAME
+	"__rustc::*,__rdl_*,<std::*,<alloc::*,<core::*,<hashbrown::*,<T as alloc::*"
 
 bool event_is_in_bytes(const char *name)
 {

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#define OWNER_NOTE "The standard libraries' functions are charged to their callers"
+
 bool event_is_of_heap(const char *name);
 bool event_is_in_bytes(const char *name);
 

@@ -1,13 +1,14 @@
 #include "profile/sites.h"
 
+static int call_order(const struct site *a, const struct site *b)
+{
+	return ORDER(a->location.address, b->location.address) ?: ORDER(a->location.file, b->location.file) ?: ORDER(a->location.line, b->location.line) ?: ORDER(a->callee + 1, b->callee + 1) ?: ORDER(a->inlined_callee, b->inlined_callee);
+}
+
 static int site_order(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
-	return ORDER(a->location.address, b->location.address)
-	       ?: ORDER(a->location.file, b->location.file)
-	       ?: ORDER(a->location.line, b->location.line)
-	       ?: ORDER(a->callee + 1, b->callee + 1)
-	       ?: ORDER(a->inlined_callee, b->inlined_callee) ?: ORDER(a->location.inlined, b->location.inlined);
+	return call_order(a, b) ?: ORDER(a->location.inlined, b->location.inlined);
 }
 
 static site_list gather(const struct graph *graph, uint32_t row, size_t event)
@@ -56,11 +57,17 @@ static void limit_to_arcs(const struct graph *graph, uint32_t row, size_t event,
 	ARRAY_FOR_EACH(arc, graph->arcs)
 		if (arc->caller == row)
 			limits[arc->callee] = arc->inclusive[event];
-	ARRAY_FOR_EACH(site, *sites)
-		if (site->callee == INLINED_CALLEE)
-			site->cost = MIN(site->cost, graph->rows.items[row].inclusive[event]);
-		else if (site->callee != NO_ROW)
-			site->cost = MIN(site->cost, limits[site->callee]);
+	uint64_t left = 0;
+	ARRAY_FOR_EACH(site, *sites) {
+		if (site->callee == NO_ROW)
+			continue;
+		if (site == sites->items || call_order(site - 1, site) != 0)
+			left = site->callee == INLINED_CALLEE
+				       ? graph->rows.items[row].inclusive[event]
+				       : limits[site->callee];
+		site->cost = MIN(site->cost, left);
+		left -= site->cost;
+	}
 }
 
 site_list sites_of(const struct graph *graph, uint32_t row, size_t event, bool by_address)

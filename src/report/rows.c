@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "profile/cycles.h"
 #include "profile/stacks.h"
 #include "report/document.h"
 
@@ -22,31 +23,25 @@ static size_t statistic_count(const struct graph *graph)
 									  : 0;
 }
 
-// The events that Cycles is the sum of.
-static const struct {
-	const char *event, *title;
-} cycle_shares[] = { { "Executing", "Exec" },
-		     { "Waiting", "Memory" },
-		     { "Mispredicting", "Mispred" } };
+static const char *const cycle_titles[CYCLE_CAUSES] = { "Exec", "Memory", "Mispred" };
 
-static size_t cycle_share_count(const struct report *report)
+static bool splits_cycles(const struct report *report)
 {
-	const struct profile *profile = report->graph->profile;
-	for (size_t i = 0; i < COUNT_OF(cycle_shares); i++)
-		if (profile_find_event(profile, cycle_shares[i].event) == NO_EVENT)
-			return 0;
-	return report->event == profile_find_event(profile, "Cycles") ? COUNT_OF(cycle_shares) : 0;
+	return cycles_find_causes(report->graph->profile, report->event,
+				  (size_t[CYCLE_CAUSES]){ 0 });
 }
 
 static void add_cycle_shares(const struct report *report, const struct row *row,
 			     struct table *table)
 {
 	const uint64_t *amounts = report->ranking == RANK_INCLUSIVE ? row->inclusive : row->self;
-	for (size_t i = 0; i < cycle_share_count(report); i++) {
-		size_t event = profile_find_event(report->graph->profile, cycle_shares[i].event);
+	size_t causes[CYCLE_CAUSES];
+	if (!cycles_find_causes(report->graph->profile, report->event, causes))
+		return;
+	for (size_t i = 0; i < CYCLE_CAUSES; i++) {
 		if (amounts[report->event])
 			table_cell(table, "%.0f%%",
-				   percent_of(amounts[event], amounts[report->event]));
+				   percent_of(amounts[causes[i]], amounts[report->event]));
 		else
 			table_text(table, "");
 	}
@@ -150,8 +145,8 @@ static void add_columns(const struct report *report, struct table *table)
 	table_column(table, "Self", COLUMN_NUMBER, is_by_inclusive ? 5 : 0);
 	table_column(table, "Self%", COLUMN_NUMBER, is_by_inclusive ? 1 : 0);
 	table_column(table, "", COLUMN_BAR, 1);
-	for (size_t i = 0; i < cycle_share_count(report); i++)
-		table_column(table, cycle_shares[i].title, COLUMN_NUMBER, 0);
+	for (size_t i = 0; splits_cycles(report) && i < CYCLE_CAUSES; i++)
+		table_column(table, cycle_titles[i], COLUMN_NUMBER, 0);
 	if (shows_inclusive(report)) {
 		table_column(table, "Inclusive", COLUMN_NUMBER, is_by_inclusive ? 0 : 5);
 		table_column(table, "Incl%", COLUMN_NUMBER, is_by_inclusive ? 0 : 3);
@@ -235,7 +230,7 @@ static void print_table(const struct report *report, const row_list *rows)
 				"%zu more rows have %.1f%% of the cost; --top=N shows more.",
 				graph->rows.count - rows->count, percent_of(total - shown, total));
 	}
-	if (cycle_share_count(report))
+	if (splits_cycles(report))
 		style_paragraph(
 			report->style,
 			"Exec, Memory and Mispred divide a row's %s cycles: executing, waiting "

@@ -11,8 +11,8 @@ set(script ${web}/svg/flame-graph.js)
 set_source_files_properties(../formats/flame_graph.c TARGET_DIRECTORY everycall-tool PROPERTIES
   OBJECT_DEPENDS ${script} COMPILE_DEFINITIONS FLAME_GRAPH_SCRIPT="${script}")
 
-add_library(everycall-viewer STATIC page.c assets.c calls.c functions.c html.c overview.c
-  search.c selection.c source.c trees.c values.c viewer.c)
+add_library(everycall-viewer STATIC page.c assets.c builds.c calls.c functions.c heap.c html.c
+  overview.c search.c selection.c source.c trees.c values.c viewer.c)
 target_link_libraries(everycall-viewer everycall-tool)
 target_link_libraries(everycall everycall-viewer)
 

@@ -35,6 +35,9 @@ answerer answer_functions, answer_function; // functions.c
 answerer answer_tree;			    // trees.c
 answerer answer_source;			    // source.c
 
+// In heap.c. NULL if the profile has no samples of the heap.
+json_t *describe_heap(const struct question *question, const struct selection *selection);
+
 // These need a timeline.
 answerer answer_outline, answer_call, answer_arguments; // calls.c
 answerer answer_matches, answer_next_match;		// search.c

@@ -2,6 +2,7 @@
 
 #include "base/argument.h"
 #include "base/text.h"
+#include "profile/cycles.h"
 #include "profile/function_name.h"
 
 #include <math.h>
@@ -175,6 +176,18 @@ static json_t *buckets_value(const struct question *question, const struct selec
 	return array;
 }
 
+// The causes of the function's own cycles; or NULL.
+static json_t *cycles_value(const struct selected_side *side, const struct entry *entry)
+{
+	size_t causes[CYCLE_CAUSES];
+	if (!entry || !entry->row || !cycles_find_causes(side->graph->profile, side->event, causes))
+		return NULL;
+	json_t *array = json_array();
+	for (size_t i = 0; i < CYCLE_CAUSES; i++)
+		json_array_append_new(array, json_integer(wide(entry->row->self[causes[i]])));
+	return array;
+}
+
 struct error *answer_function(const struct question *question, json_t *out)
 {
 	struct selection *selection;
@@ -183,11 +196,12 @@ struct error *answer_function(const struct question *question, json_t *out)
 		return error;
 	const struct entry *entry = selection_entry(selection, question->id);
 	json_object_update_new(
-		out, json_pack("{so so* so so so}", "id", id_value(question, question->id), "row",
-			       entry ? row_value(question, entry) : NULL, "callers",
+		out, json_pack("{so so* so so so so*}", "id", id_value(question, question->id),
+			       "row", entry ? row_value(question, entry) : NULL, "callers",
 			       neighbours_value(question, selection, true), "callees",
 			       neighbours_value(question, selection, false), "buckets",
-			       buckets_value(question, selection)));
+			       buckets_value(question, selection), "cycles",
+			       cycles_value(&selection->sides[NEW], entry)));
 	return question->viewer->documents[NEW].timeline
 		       ? describe_durations(question, selection, out)
 		       : NULL;

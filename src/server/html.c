@@ -43,25 +43,38 @@ static struct error *save_costliest(answerer *answer, struct question question, 
 			question.id =
 				json_integer_value(json_object_get(json_array_get(rows, i), "id"));
 			CLEANUP(free_memory) char *key = format_text("%u", question.id);
-			if (!json_object_get(out, key))
+			// A function that the compiler kept is described with all that is inlined
+			// in it.
+			bool is_wanted = question.filters.shows_inlined ==
+					 viewer_function(question.viewer, question.id).is_inlined;
+			if (is_wanted && !json_object_get(out, key))
 				error = save(answer, &question, out, key);
 		}
 	}
 	return error;
 }
 
+static struct error *save_functions(const struct question *question, size_t share, json_t *out)
+{
+	return save_costliest(answer_function, *question, DETAILED_FUNCTIONS / share,
+			      json_object_get(out, "function"))
+		       ?: save_costliest(answer_source, *question, FUNCTIONS_WITH_LINES / share,
+					 json_object_get(out, "source"));
+}
+
 static struct error *save_event(struct question question, size_t event_count, json_t *out)
 {
-	json_t *details = json_object(), *sources = json_object();
-	json_object_update_new(out, json_pack("{so so}", "function", details, "source", sources));
-	struct question upward = question;
+	json_object_update_new(out, json_pack("{s{} s{}}", "function", "source"));
+	struct question downward = question;
+	downward.filters.shows_inlined = viewer_has_inlined(question.viewer);
+	struct question upward = downward;
 	upward.is_upward = true;
-	return save(answer_summary, &question, out, "summary")
-		?: save(answer_functions, &question, out, "functions")
-		?: save(answer_tree, &question, out, "down")
-		?: save(answer_tree, &upward, out, "up")
-		?: save_costliest(answer_function, question, DETAILED_FUNCTIONS / event_count, details)
-		?: save_costliest(answer_source, question, FUNCTIONS_WITH_LINES / event_count, sources);
+	struct error *error = save(answer_summary, &question, out, "summary")
+		?: save(answer_functions, &question, out, "functions") ?: save_functions(&question, event_count, out);
+	error = error ?: save(answer_tree, &downward, out, "down") ?: save(answer_tree, &upward, out, "up");
+	return error || !downward.filters.shows_inlined
+		       ? error
+		       : save_functions(&downward, event_count, out);
 }
 
 static struct error *save_events(struct question question, const json_t *events, json_t *out)

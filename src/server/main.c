@@ -63,7 +63,7 @@ static struct error *load_document(const struct view_options *options, const cha
 	struct load_options wanted = { .detail = FULL_DETAIL,
 				       .splits = &options->splits,
 				       .subtract_hooks = options->subtract_hooks,
-				       .offers_shares = true,
+				       .offers_all = true,
 				       .kept_timeline = &out->timeline };
 	return load_profile(&path, 1, &wanted, &out->profile);
 }

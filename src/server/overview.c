@@ -48,6 +48,7 @@ struct error *answer_about(const struct question *question, json_t *out)
 	json_t *objects = json_array();
 	ARRAY_FOR_EACH(object, viewer->objects.all)
 		json_array_append_new(objects, text_value(object->bytes));
+	json_object_set_new(out, "hasInlined", json_boolean(viewer_has_inlined(viewer)));
 	json_object_update_new(
 		out, json_pack("{so so so so so so*}", "files", files_value(viewer), "events",
 			       events_value(viewer), "parts", texts_value(&viewer->part_titles),
@@ -117,9 +118,10 @@ struct error *answer_summary(const struct question *question, json_t *out)
 		is_estimated |= profile->calls.count && !profile->stacks.count;
 	}
 	json_object_update_new(
-		out, json_pack("{so sI sb so so}", "total", amounts_value(question, total),
+		out, json_pack("{so sI sb so so so*}", "total", amounts_value(question, total),
 			       "functions", wide(selection->entries.count), "estimated",
 			       is_estimated, "objects", objects_value(question, selection), "notes",
-			       notes_value(question->viewer, selection)));
+			       notes_value(question->viewer, selection), "heap",
+			       describe_heap(question, selection)));
 	return NULL;
 }

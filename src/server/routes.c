@@ -116,10 +116,14 @@ struct error *route_request(struct viewer *viewer, const char *topic, parameter_
 	CLEANUP(free_question) struct question question = read_question(viewer, &parameters);
 	if (question.filters.window.from > question.filters.window.to)
 		refuse(&parameters, "from");
+	question.filters.shows_inlined =
+		number_or(&parameters, "inlined", route->answer == answer_tree, 1);
 	if (parameters.error)
 		return parameters.error;
 	if (route->needs_function && question.id >= viewer->identities.all.count)
 		return error_new("there is no such function");
+	if (route->needs_function)
+		question.filters.shows_inlined |= viewer_function(viewer, question.id).is_inlined;
 	if (route->needs_timeline && !timeline_of(&question))
 		return error_new("only a trace has single calls");
 

@@ -2,13 +2,16 @@
 
 #include "profile/comparison.h"
 #include "profile/filter.h"
+#include "profile/inlined.h"
+#include "profile/owner.h"
+#include "server/builds.h"
 #include "timeline/to_profile.h"
 
 #include <inttypes.h>
 #include <malloc.h>
 #include <string.h>
 
-#define MOST_RECENT 2
+#define MOST_RECENT 2 // And one more with inlined functions, which trees have and tables have not.
 
 struct filters filters_none(const struct viewer *viewer)
 {
@@ -28,8 +31,9 @@ bool filters_keep_track(struct viewer *viewer, const struct filters *filters, ui
 static char *filters_key(const struct filters *filters, const char *event)
 {
 	struct text_stream key;
-	fprintf(text_stream_open(&key), "%u %u %" PRIu64 " %" PRIu64 " %s\n", filters->part,
-		filters->thread, filters->window.from, filters->window.to, event);
+	fprintf(text_stream_open(&key), "%d %u %u %" PRIu64 " %" PRIu64 " %s\n",
+		filters->shows_inlined, filters->part, filters->thread, filters->window.from,
+		filters->window.to, event);
 	ARRAY_FOR_EACH(object, filters->hidden_objects)
 		fprintf(key.file, " %u", *object);
 	return text_stream_close(&key);
@@ -78,13 +82,22 @@ static struct error *select_side(struct viewer *viewer, enum side side,
 					    document->subtracts_hooks, out->filtered);
 		if (error)
 			return error;
-	} else if (has_parts || filters->hidden_objects.count) {
+		if (side == OLD)
+			builds_align(out->filtered, viewer->documents[NEW].profile);
+	} else if (has_parts || filters->hidden_objects.count || filters->shows_inlined ||
+		   event_is_of_heap(event)) {
 		out->filtered = profile_copy(document->profile);
 	}
 	if (has_parts)
 		keep_parts(viewer, side, filters, out->filtered);
+	if (filters->shows_inlined)
+		inlined_expand(out->filtered);
 	if (filters->hidden_objects.count)
 		hide_objects(viewer, &filters->hidden_objects, out->filtered);
+	if (event_is_of_heap(event)) {
+		owner_hide_libraries(out->filtered);
+		profile_note(out->filtered, OWNER_NOTE ".");
+	}
 	out->graph = graph_new(out->filtered ?: document->profile, BY_FUNCTION);
 	out->event = profile_find_event(out->graph->profile, event);
 	out->id_of_row = allocate(out->graph->rows.count, sizeof(*out->id_of_row));
@@ -95,8 +108,9 @@ static void list_rows(struct viewer *viewer, struct selection *selection)
 {
 	struct selected_side *side = &selection->sides[NEW];
 	ARRAY_FOR_EACH(row, side->graph->rows) {
-		uint32_t id = viewer_id(
-			viewer, (struct folded_function){ row->name, row->object, row->file });
+		uint32_t id =
+			viewer_id(viewer, (struct folded_function){ row->name, row->object,
+								    row->file, row->is_inlined });
 		side->id_of_row[row - side->graph->rows.items] = id;
 		ARRAY_ADD(selection->entries,
 			  { id,
@@ -212,8 +226,10 @@ static struct error *make_selection(struct viewer *viewer, const struct filters 
 // that.
 static void make_room(struct viewer *viewer)
 {
-	if (viewer->recent.count == MOST_RECENT)
-		selection_free(viewer->recent.items[--viewer->recent.count]);
+	if (viewer->recent.count == (size_t)MOST_RECENT + viewer_has_inlined(viewer)) {
+		selection_free(take(viewer->recent.items[1]));
+		ARRAY_KEEP(kept, viewer->recent, *kept);
+	}
 	ARRAY_FOR_EACH(kept, viewer->recent)
 		FOR_EACH_SIDE(side, viewer)
 			tree_free(&(*kept)->sides[side].tree);
@@ -223,11 +239,13 @@ static void make_room(struct viewer *viewer)
 struct error *selection_find(struct viewer *viewer, const struct filters *filters,
 			     struct selection **out)
 {
+	struct filters settled = *filters;
+	settled.shows_inlined &= viewer_has_inlined(viewer);
 	const char *event = filters->event;
 	struct error *error = choose_event(viewer, &event);
 	if (error)
 		return error;
-	CLEANUP(free_memory) char *key = filters_key(filters, event);
+	CLEANUP(free_memory) char *key = filters_key(&settled, event);
 	ARRAY_FOR_EACH(known, viewer->recent) {
 		*out = *known;
 		if (strcmp((*known)->key, key) == 0)
@@ -236,7 +254,7 @@ struct error *selection_find(struct viewer *viewer, const struct filters *filter
 	make_room(viewer);
 	*out = allocate(1, sizeof(**out));
 	(*out)->key = take(key);
-	error = make_selection(viewer, filters, event, *out);
+	error = make_selection(viewer, &settled, event, *out);
 	if (error)
 		selection_free(*out);
 	else

@@ -12,6 +12,7 @@ struct filters {
 	uint32_t part, thread; // Or NO_ID.
 	id_list hidden_objects;
 	struct window window;
+	bool shows_inlined; // As functions of their own, if viewer_has_inlined().
 };
 
 struct amounts {

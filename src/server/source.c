@@ -18,6 +18,7 @@ struct listing {
 	const struct profile *profile;
 	const char *own_file;
 	site_list by_line, by_address; // Of all rows with the function's id.
+	uint64_t inclusive;
 };
 
 static int compare_lines(const void *first, const void *second)
@@ -39,16 +40,56 @@ static void gather_sites(struct listing *listing)
 	for (uint32_t row = 0; row < side->graph->rows.count; row++) {
 		if (side->id_of_row[row] != listing->question->id)
 			continue;
-		site_list sites = sites_of(side->graph, row, side->event, true);
-		ARRAY_FOR_EACH(site, sites) {
+		site_list lines = sites_of(side->graph, row, side->event, false);
+		site_list addresses = sites_of(side->graph, row, side->event, true);
+		ARRAY_FOR_EACH(site, lines)
 			ARRAY_ADD(listing->by_line, *site);
+		ARRAY_FOR_EACH(site, addresses)
 			if (site->location.address)
 				ARRAY_ADD(listing->by_address, *site);
-		}
-		free(sites.items);
+		free(lines.items);
+		free(addresses.items);
+		listing->inclusive += side->graph->rows.items[row].inclusive[side->event];
 	}
 	ARRAY_SORT(listing->by_line, compare_lines);
 	ARRAY_SORT(listing->by_address, compare_addresses);
+}
+
+// Its cost is in other lines too.
+static bool is_recursive(const struct listing *listing, const struct site *site)
+{
+	return site->callee < INLINED_CALLEE &&
+	       listing->side->id_of_row[site->callee] == listing->question->id;
+}
+
+// As a lambda is that stands on the line which calls it.
+static bool is_inlined_at_own_line(const struct listing *listing, const struct site *site)
+{
+	const struct location *location = &site->location;
+	if (location->address || listing->profile->has_copies)
+		return false;
+	for (uint32_t at = location->inlining; at;) {
+		const struct inlining *inlining = profile_inlining_at(listing->profile, at);
+		if (inlining->call_file == location->file && inlining->call_line == location->line)
+			return true;
+		at = inlining->outer;
+	}
+	return false;
+}
+
+// The entries' ids are the profile's names, and 0 is an empty one. It frees them.
+static json_t *inlined_costs_value(const struct listing *listing, entry_list *entries,
+				   const char *key)
+{
+	json_t *array = json_array();
+	ARRAY_FOR_EACH(entry, *entries) {
+		json_t *value =
+			name_value(entry->id ? profile_text(listing->profile, entry->id) : "");
+		json_object_set_new(value, key, json_integer(wide(entry->amounts[NEW].inclusive)));
+		json_array_append_new(array, value);
+	}
+	free(entries->items);
+	return array;
 }
 
 // Adds up the sites from `*next` on that are at one place, and moves past them.
@@ -56,19 +97,37 @@ static json_t *take_place(const struct listing *listing, const site_list *sites,
 			  int (*compare)(const void *, const void *))
 {
 	const struct site *first = &sites->items[*next];
-	uint64_t self = 0;
-	entry_list callees = { 0 };
+	uint64_t self = 0, inclusive = 0;
+	entry_list callees = { 0 }, inlined = { 0 };
 	for (; *next < sites->count && compare(first, &sites->items[*next]) == 0; ++*next) {
 		const struct site *site = &sites->items[*next];
+		struct amounts amounts = { 0, site->cost, site->count };
 		if (site->callee == NO_ROW)
 			self += site->cost;
+		else if (site->callee == INLINED_CALLEE)
+			ARRAY_ADD(inlined, { site->inlined_callee, { [NEW] = amounts } });
 		else
-			ARRAY_ADD(callees, { listing->side->id_of_row[site->callee],
-					     { [NEW] = { 0, site->cost, site->count } } });
+			ARRAY_ADD(callees,
+				  { listing->side->id_of_row[site->callee], { [NEW] = amounts } });
+		if (!is_recursive(listing, site) && !is_inlined_at_own_line(listing, site))
+			inclusive = saturated_sum(inclusive, site->cost);
 	}
-	json_t *calls = ranked_entries_value(listing->question, &callees);
-	return json_pack("{sI sI so}", "line", wide(first->location.line), "self", wide(self),
-			 "calls", calls);
+	entries_rank(&inlined);
+	return json_pack("{sI sI sI so so}", "line", wide(first->location.line), "self", wide(self),
+			 "inclusive", wide(MIN(inclusive, listing->inclusive)), "calls",
+			 ranked_entries_value(listing->question, &callees), "inlined",
+			 inlined_costs_value(listing, &inlined, "inclusive"));
+}
+
+// Inlined code counts in its own file.
+static uint64_t cost_of_file(const struct listing *listing, size_t first, size_t end)
+{
+	uint64_t cost = 0;
+	for (const struct site *site = listing->by_line.items + first;
+	     site < listing->by_line.items + end; site++)
+		if (site->callee != INLINED_CALLEE && !is_recursive(listing, site))
+			cost = saturated_sum(cost, site->cost);
+	return MIN(cost, listing->inclusive);
 }
 
 static void add_text(json_t *text, const struct source *source, int64_t first, int64_t last)
@@ -102,7 +161,8 @@ static void set_problem(json_t *value, enum file_state state, const char *path)
 // Opens the source, and gives the file's value an empty text.
 static json_t *begin_file(const struct listing *listing, const char *path, struct source *source)
 {
-	json_t *file = json_pack("{so s[] s{}}", "path", text_value(path), "lines", "text");
+	json_t *file = json_pack("{so si s[] s{}}", "path", text_value(path), "inclusive", 0,
+				 "lines", "text");
 	if (strcmp(path, UNKNOWN_NAME) == 0)
 		return file;
 	if (!listing->question->with_source_text) {
@@ -123,6 +183,7 @@ static void take_file(const struct listing *listing, size_t *next, json_t *files
 	bool is_own = strcmp(path, listing->own_file) == 0;
 	CLEANUP(source_close) struct source source = { 0 };
 	json_t *file = begin_file(listing, path, &source);
+	size_t first = *next;
 	json_array_insert_new(files, is_own ? 0 : json_array_size(files), file);
 	for (int64_t last = 0; *next < sites->count && sites->items[*next].location.file == name;) {
 		int64_t line = sites->items[*next].location.line;
@@ -134,6 +195,8 @@ static void take_file(const struct listing *listing, size_t *next, json_t *files
 				      take_place(listing, sites, next, compare_lines));
 		last = line;
 	}
+	json_object_set_new(file, "inclusive",
+			    json_integer(wide(cost_of_file(listing, first, *next))));
 }
 
 // A trace has no costs for lines, but knows where the function begins.
@@ -150,9 +213,9 @@ static void add_traced_file(const struct listing *listing, json_t *files)
 		add_text(json_object_get(file, "text"), &source,
 			 (int64_t)function->line - CONTEXT_LINES,
 			 (int64_t)function->line + LINES_WITHOUT_COSTS);
-		json_array_append_new(
-			json_object_get(file, "lines"),
-			json_pack("{sI si s[]}", "line", wide(function->line), "self", 0, "calls"));
+		json_array_append_new(json_object_get(file, "lines"),
+				      json_pack("{sI si si s[] s[]}", "line", wide(function->line),
+						"self", 0, "inclusive", 0, "calls", "inlined"));
 		json_array_append_new(files, file);
 		return;
 	}
@@ -177,18 +240,9 @@ static json_t *inlined_value(const struct listing *listing)
 			ARRAY_ADD(shares, { site->location.inlined,
 					    { [NEW] = { .inclusive = site->cost } } });
 	entries_rank(&shares);
-	json_t *array = json_array();
-	ARRAY_FOR_EACH(share, shares) {
-		if (!share->id && shares.count == 1)
-			break;
-		json_t *value =
-			name_value(share->id ? profile_text(listing->profile, share->id) : "");
-		json_object_set_new(value, "self",
-				    json_integer(wide(share->amounts[NEW].inclusive)));
-		json_array_append_new(array, value);
-	}
-	free(shares.items);
-	return array;
+	if (shares.count == 1 && !shares.items[0].id)
+		shares.count = 0;
+	return inlined_costs_value(listing, &shares, "self");
 }
 
 static void add_instructions(const struct listing *listing, const char *object, json_t *out)

@@ -107,9 +107,17 @@ static branch_list find_children(const struct tree_answer *answer, const struct 
 			end++;
 		ARRAY_ADD(children, make_branch(answer, places->items + first, end - first));
 	}
-	// Bottom-up, a function with no cost of its own is only a caller.
-	if (answer->question->is_upward && parent->entry.id == NO_ID)
+	if (answer->question->is_upward && parent->entry.id == NO_ID) {
+		// A function with no cost of its own is only a caller.
 		ARRAY_KEEP(child, children, weight_of(child));
+		// An estimated tree has no nodes for recursive calls.
+		ARRAY_FOR_EACH(child, children)
+			FOR_EACH_SIDE(side, answer->question->viewer)
+				child->entry.amounts[side].calls =
+					selection_entry(answer->selection, child->entry.id)
+						->amounts[side]
+						.calls;
+	}
 	ARRAY_SORT(children, heaviest_first);
 	return children;
 }

@@ -41,6 +41,8 @@ json_t *id_value(const struct question *question, uint32_t id)
 					     "file", text_value(function.file));
 		if (function_name_is_startup(function.name))
 			json_object_set_new(identity, "isStartup", json_true());
+		if (function.is_inlined)
+			json_object_set_new(identity, "isInlined", json_true());
 		json_object_set_new(question->names, key, identity);
 	}
 	return json_integer(id);

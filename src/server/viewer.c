@@ -1,6 +1,7 @@
 #include "server/viewer.h"
 
 #include "profile/parts.h"
+#include "server/builds.h"
 #include "server/selection.h"
 #include "timeline/to_profile.h"
 
@@ -8,7 +9,8 @@
 
 uint32_t viewer_id(struct viewer *viewer, struct folded_function function)
 {
-	size_t size = strlen(function.name) + strlen(function.object) + strlen(function.file) + 2;
+	size_t size = strlen(function.name) + strlen(function.object) + strlen(function.file) + 2 +
+		      function.is_inlined;
 	CLEANUP(free_memory) char *key = allocate(size + 1, 1);
 	stpcpy(stpcpy(stpcpy(key, function.name) + 1, function.object) + 1, function.file);
 	return names_add_bytes(&viewer->identities, key, size);
@@ -17,7 +19,10 @@ uint32_t viewer_id(struct viewer *viewer, struct folded_function function)
 struct folded_function viewer_function(const struct viewer *viewer, uint32_t id)
 {
 	const char *name = names_text(&viewer->identities, id), *object = strchr(name, 0) + 1;
-	return (struct folded_function){ name, object, strchr(object, 0) + 1 };
+	const char *file = strchr(object, 0) + 1;
+	return (struct folded_function){
+		name, object, file, strchr(file, 0) < name + viewer->identities.all.items[id].size
+	};
 }
 
 // Parts with one label, or else with one number, are one choice, as they are for --part.
@@ -45,6 +50,11 @@ bool viewer_has_event(const struct viewer *viewer, const char *name)
 		if (profile_find_event(viewer->documents[side].profile, name) == NO_EVENT)
 			return false;
 	return true;
+}
+
+bool viewer_has_inlined(const struct viewer *viewer)
+{
+	return viewer->first_side == NEW && viewer->documents[NEW].profile->inlinings.count;
 }
 
 static void add_choices(struct viewer *viewer, enum side side)
@@ -83,8 +93,10 @@ struct error *viewer_open(const struct document *old, const struct document *new
 	*out = (struct viewer){ .documents = { old ? *old : (struct document){ 0 }, *new },
 				.first_side = old ? OLD : NEW };
 	add_choices(out, NEW);
-	if (old)
+	if (old) {
+		builds_align(old->profile, new->profile);
 		add_choices(out, OLD);
+	}
 
 	const struct catalog *catalog = new->timeline ? timeline_catalog(new->timeline) : NULL;
 	size_t count = catalog ? catalog->functions.count : 0;

@@ -27,15 +27,17 @@ struct viewer {
 	struct names objects, parts, threads[SIDES];
 	text_list part_titles, thread_titles;
 
-	struct names identities; // For each id: its name, object and file, with a zero after each.
-	uint32_t *trace_ids;	 // For each function of the new file's timeline.
+	// For each id: its name, object and file, with zeros between them, and one more if it is
+	// inlined.
+	struct names identities;
+	uint32_t *trace_ids;		     // For each function of the new file's timeline.
 	ARRAY_OF(struct selection *) recent; // See selection.h.
 
 	char *last_search; // On the timeline; or NULL.
 	bool *is_sought;   // By that, for each function of the timeline.
 };
 
-// It borrows the documents. `old` may be NULL.
+// It borrows the documents, and renames objects in the old one: see builds.h. `old` may be NULL.
 struct error *viewer_open(const struct document *old, const struct document *new,
 			  struct viewer *out);
 void viewer_close(struct viewer *viewer); // For CLEANUP too, and after an error.
@@ -51,6 +53,9 @@ struct folded_function viewer_function(const struct viewer *viewer, uint32_t id)
 // The numbers of these choices, which are added if they are new.
 uint32_t viewer_part(struct viewer *viewer, const struct profile *profile, uint32_t part);
 uint32_t viewer_thread(struct viewer *viewer, enum side side, uint32_t pid, uint32_t thread);
+
+// Whether inlined functions can be shown as functions. Two builds inline too differently for that.
+bool viewer_has_inlined(const struct viewer *viewer);
 
 // Whether each file has the event.
 bool viewer_has_event(const struct viewer *viewer, const char *name);

@@ -159,6 +159,7 @@ class StoredStacks(Reports):
         tree = self.json("--tree", self.write("out", FOLDED))
         self.assertEqual(column(tree, "inclusive"), {"main": 31, "middle": 30, "leaf": 20})
         self.assertEqual(paths(tree)["main", "(more callers)", "leaf"], 20)
+        self.assertEqual(column(self.json("--hide=leaf", "out"), "self"), {"main": 1, "middle": 30})
         self.assertEqual(len(self.json("out")["functions"]), 3)
         self.assertIn("--stacks-limit", self.output("report", "out"))
 

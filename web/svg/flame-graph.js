@@ -15,14 +15,14 @@ const names = [...root.querySelectorAll("desc")].map((desc) =>
 );
 
 /** Depth first. Costs are shares of the whole graph. */
-const frames = [...root.querySelectorAll("g")].map((element) => {
+const allFrames = [...root.querySelectorAll("g")].map((element) => {
   const [name, depth, start, cost] = String(element.dataset.frame).split(" ").map(Number);
   const box = /** @type {SVGRectElement} */ (element.querySelector("rect"));
   const text = element.querySelector("text") ?? element.appendChild(svg("text"));
   text.setAttribute("y", String(box.y.baseVal.value + 12));
   return { element, box, text, name, depth, start, cost, isInView: true };
 });
-/** @typedef {typeof frames[number]} Frame */
+/** @typedef {typeof allFrames[number]} Frame */
 
 /** @type {Frame | undefined} */
 let zoomed;
@@ -45,12 +45,13 @@ function place(frame, start, share) {
 /** @param {Frame | undefined} top */
 function zoom(top) {
   zoomed = top;
-  const at = top ? frames.indexOf(top) : -1;
+  const at = top ? allFrames.indexOf(top) : -1;
   const { depth, start, cost } = top ?? { depth: -1, start: 0, cost: 1 };
+  /** @type {Frame[]} */
   const callers = [];
-  for (const frame of frames.slice(0, at + 1)) callers[frame.depth] = frame;
+  for (const frame of allFrames.slice(0, at + 1)) callers[frame.depth] = frame;
   let isInside = false;
-  frames.forEach((frame, index) => {
+  allFrames.forEach((frame, index) => {
     isInside = frame === top || ((isInside || !index) && index > at && frame.depth > depth);
     const isCaller = frame.depth < depth && callers[frame.depth] === frame;
     frame.isInView = isInside;
@@ -76,7 +77,7 @@ function search() {
     .map((part) => new RegExp(part.replace(/[\\^$.+()[\]{}|]/g, "\\$&").replaceAll("?", "."), "i"));
   const matches = names.map((forms) => !!input.value && forms.some((form) => holds(form, pieces)));
   let [count, cost, depthOfMatch] = [0, 0, Infinity];
-  for (const frame of frames) {
+  for (const frame of allFrames) {
     const isMatch = matches[frame.name];
     frame.element.classList.toggle("match", isMatch);
     if (frame.depth <= depthOfMatch) depthOfMatch = Infinity;
@@ -104,9 +105,9 @@ for (const [key, value] of Object.entries({ x: margin, y: 50, width, height: 26 
 tools.append(input, " ", outcome);
 root.append(tools);
 
-for (const frame of frames)
+for (const frame of allFrames)
   frame.element.onclick = () => zoom(frame === zoomed ? undefined : frame);
-root.onkeydown = (event) => {
+root.onkeydown = (/** @type {KeyboardEvent} */ event) => {
   if (event.key === "Escape" && !(event.target === input && input.value)) zoom(undefined);
   if (event.key === "/" && event.target !== input) {
     event.preventDefault();

@@ -1,0 +1,94 @@
+// The heap over the run, by its largest owners. With two files, the new one's.
+#include "server/values.h"
+
+#include "profile/owner.h"
+
+#define MOST_OWNERS 7
+
+struct chart {
+	const struct selected_side *side;
+	const struct heap_share *first, *end; // Those of one process.
+	const uint32_t *owner_stacks;
+};
+
+// Of several processes, that whose heap was largest.
+static void choose_process(const struct profile *profile, struct chart *chart)
+{
+	const struct heap_share *all = profile->heap_shares.items, *start = all;
+	const struct heap_share *end = all + profile->heap_shares.count;
+	uint64_t largest = 0, sum = 0;
+	chart->first = all;
+	for (const struct heap_share *share = all; share < end; share++) {
+		start = share->part == start->part ? start : share;
+		sum = saturated_sum(share > start && share->time == share[-1].time ? sum : 0,
+				    share->bytes);
+		if (sum > largest)
+			chart->first = start;
+		largest = MAX(largest, sum);
+	}
+	for (chart->end = chart->first; chart->end < end && chart->end->part == chart->first->part;)
+		chart->end++;
+}
+
+static uint32_t owner_of(const struct chart *chart, const struct heap_share *share)
+{
+	if (share->stack == NO_STACK)
+		return NO_ID;
+	const struct graph *graph = chart->side->graph;
+	const struct stack *stack =
+		&graph->profile->stacks.items[chart->owner_stacks[share->stack]];
+	return chart->side->id_of_row[graph->folding.row_of[stack->function]];
+}
+
+// By their sums over the samples. The last is NO_ID, for all the others.
+static entry_list rank_owners(const struct chart *chart)
+{
+	entry_list owners = { 0 };
+	for (const struct heap_share *share = chart->first; share < chart->end; share++)
+		if (owner_of(chart, share) != NO_ID)
+			ARRAY_ADD(owners, { owner_of(chart, share),
+					    { [NEW] = { .inclusive = share->bytes } } });
+	entries_rank(&owners);
+	owners.count = MIN(owners.count, MOST_OWNERS);
+	ARRAY_ADD(owners, { NO_ID });
+	return owners;
+}
+
+// Moves past the sample's shares.
+static json_t *take_sample(const struct chart *chart, const entry_list *owners,
+			   const struct heap_share **share)
+{
+	uint64_t time = (*share)->time, bytes[MOST_OWNERS + 1] = { 0 };
+	for (; *share < chart->end && (*share)->time == time; ++*share) {
+		size_t rank = 0;
+		while (rank + 1 < owners->count &&
+		       owners->items[rank].id != owner_of(chart, *share))
+			rank++;
+		amounts_add(&bytes[rank], &(*share)->bytes, 1);
+	}
+	json_t *array = json_array();
+	for (size_t i = 0; i < owners->count; i++)
+		json_array_append_new(array, json_integer(wide(bytes[i])));
+	return json_pack("{sI so}", "time", wide(time), "bytes", array);
+}
+
+json_t *describe_heap(const struct question *question, const struct selection *selection)
+{
+	const struct profile *profile = selection->sides[NEW].graph->profile;
+	if (!profile->heap_shares.count)
+		return NULL;
+	CLEANUP(free_memory) uint32_t *owner_stacks = owner_find_stacks(profile);
+	struct chart chart = { &selection->sides[NEW], .owner_stacks = owner_stacks };
+	choose_process(profile, &chart);
+	entry_list owners = rank_owners(&chart);
+	json_t *ids = json_array(), *samples = json_array();
+	for (size_t i = 0; i + 1 < owners.count; i++)
+		json_array_append_new(ids, id_value(question, owners.items[i].id));
+	for (const struct heap_share *share = chart.first; share < chart.end;)
+		json_array_append_new(samples, take_sample(&chart, &owners, &share));
+	free(owners.items);
+	bool is_alone = (size_t)(chart.end - chart.first) == profile->heap_shares.count;
+	uint32_t pid = profile->parts.items[chart.first->part].pid;
+	return json_pack("{so so so*}", "owners", ids, "samples", samples, "process",
+			 is_alone ? NULL : json_integer(pid));
+}
