@@ -158,9 +158,9 @@ static struct frame *copy_of(const struct frame *frames, size_t count)
 	return memcpy(block_allocate(count * sizeof(*frames)), frames, count * sizeof(*frames));
 }
 
-void coroutine_take_copy(struct thread *thread, const struct parked_stack *other, size_t depth)
+void coroutine_take_copy(struct thread *thread, const struct frame *other, size_t depth)
 {
-	struct frame *frames = copy_of(other->frames, depth);
+	struct frame *frames = copy_of(other, depth);
 	coroutine_park(thread);
 	frames_reopen(thread, frames, depth);
 	block_free(frames, depth * sizeof(*frames));

@@ -14,8 +14,8 @@
 void coroutine_park(struct thread *thread);
 void coroutine_switch(struct thread *thread, struct parked_stack *next, size_t depth);
 
-// The same as a switch, but the other stack stays parked too.
-void coroutine_take_copy(struct thread *thread, const struct parked_stack *other, size_t depth);
+// The same as a switch, but the other stack also stays where it is.
+void coroutine_take_copy(struct thread *thread, const struct frame *other, size_t depth);
 
 // Whether a return address of a buried frame of the thread may lie at the place.
 bool coroutine_may_have_buried(const struct thread *thread, uint64_t stack);

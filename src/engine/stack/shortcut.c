@@ -8,6 +8,7 @@
 #include "engine/stack/coroutine.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/inlined.h"
+#include "engine/stack/moved.h"
 #include "engine/stack/transfer.h"
 #include "engine/world.h"
 #include "runtime/map.h"
@@ -120,7 +121,8 @@ static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
 		return false;
 	size_t count = frames_top(thread) + 1 - frame;
 	unsigned features = features_among(frame, count);
-	if (features & HAS_REGION || (features & HAS_OTHER_STACK && has_obstacle(thread)))
+	if (features & HAS_REGION ||
+	    (features & HAS_OTHER_STACK && (has_obstacle(thread) || moved_has_replaced(frame))))
 		return false;
 	frames_close_from(thread, frame - slot_frames(thread->slot));
 	for (size_t i = 1; features & HAS_INLINED_CALL && i < count; i++)
@@ -137,7 +139,8 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 	size_t count = parked->depth - index;
 	unsigned features = features_among(frame, count);
 	if (index < parked->burial.depth || !find(frame, thread->slot->target, shortcut) ||
-	    !shortcut->may_unwind || features & HAS_REGION || has_obstacle(thread))
+	    !shortcut->may_unwind || features & HAS_REGION || has_obstacle(thread) ||
+	    moved_has_replaced(frame))
 		return false;
 	coroutine_switch(thread, parked, index);
 	if (features & HAS_OTHER_STACK)

@@ -148,12 +148,13 @@ static bool resume_inside_top_frame(const struct transfer *transfer)
 	return false;
 }
 
-static size_t find_moved(const struct transfer *transfer)
+static size_t find_moved(const struct transfer *transfer, bool is_replaced)
 {
 	struct move move = {
 		.stack = transfer->return_stack,
 		.target = transfer->target.address,
 		.may_resume = transfer->stack_loaded && !transfer->target.is_entry,
+		.is_replaced = is_replaced,
 		.is_generated = !transfer->site.object,
 	};
 	return moved_find(transfer->thread, &move) ?: NOT_FOUND;
@@ -229,8 +230,10 @@ static bool follow(struct transfer *transfer)
 	size_t index = find_by_stack(transfer);
 	if (index == NOT_FOUND)
 		index = find_parked(transfer);
-	if (index == NOT_FOUND)
-		index = find_moved(transfer);
+	if (index == NOT_FOUND || moved_has_replaced(&transfer->frames[index])) {
+		size_t moved = find_moved(transfer, index != NOT_FOUND);
+		index = moved == NOT_FOUND ? index : moved;
+	}
 	if (index == NOT_FOUND)
 		index = find_passed(transfer);
 	if (index != NOT_FOUND) {

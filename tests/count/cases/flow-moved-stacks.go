@@ -44,6 +44,7 @@ func second(wakes chan int, group *sync.WaitGroup) {
 }
 
 func main() {
+	runtime.GOMAXPROCS(1)
 	var group sync.WaitGroup
 	wakes := make(chan int)
 	group.Add(2 * pairs)
