@@ -83,6 +83,11 @@ class Repeatable(Scenario):
     def test_python_repeats(self):
         self.check_interpreter("/usr/bin/python3")
 
+    @needs("node")
+    def test_node_repeats_with_its_helper_threads(self):
+        script = "console.log([...Array(2e4).keys()].map(String).sort().length, Math.random())"
+        self.assertEqual(self.repeatably("node", "-e", script), self.repeatably("node", "-e", script))
+
     @needs("perl")
     def test_perl_repeats(self):
         self.check_interpreter("perl")

@@ -216,6 +216,14 @@ static uint32_t object_replaced_by(const struct mapping *new, struct pages pages
 	return is_in_code && new->protection && !(new->flags &MAPPING_SHARED) ? old->object : 0;
 }
 
+// The kernel would choose a place at random for such a hint.
+static bool is_taken(uint64_t hint, uint64_t size)
+{
+	struct pages pages = pages_of(align_down(hint, PAGE_SIZE), size);
+	const struct mapping *next = mapping_from(pages.start);
+	return (next && next->start < pages.end) || mappings_overlap_engine(pages);
+}
+
 long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
 		  uint64_t offset)
 {
@@ -236,7 +244,8 @@ long mappings_map(uint64_t address, uint64_t size, int protection, int flags, in
 		mapping.object = object_replaced_by(&mapping, replaced);
 	begin_change(replaced);
 	uint64_t place = address;
-	if (!address && !(flags & (MAP_FIXED | MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE)))
+	if (!(flags & (MAP_FIXED | MAP_32BIT | MAP_HUGETLB | MAP_FIXED_NOREPLACE)) &&
+	    (!address || is_taken(address, mapping.end)))
 		place = mapping_table_suggest(
 			mapping.end, protection & PROT_EXEC || (is_file && flags & MAP_DENYWRITE));
 	world_unlock();

@@ -57,6 +57,7 @@ static void print_chance(void)
 	       *(long long *)getauxval(AT_RANDOM));
 	printf("%p %p %p %p %p\n", (void *)bytes, malloc(1), malloc(1 << 24), (void *)puts,
 	       (void *)stdout);
+	printf("%p\n", mmap(stdout, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 	printf("%lld %ld %ld %llu %ld\n", now_on(CLOCK_MONOTONIC), time(NULL), clock(), __rdtsc(),
 	       usage.ru_utime.tv_usec);
 	long long before = now_on(CLOCK_MONOTONIC);
