@@ -1,5 +1,6 @@
 #include "count/collector.h"
 
+#include "base/disk_cache.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "count/directory.h"
@@ -71,6 +72,8 @@ void collector_run(const struct collector_setup *given, struct process *first,
 		log_set_prefix(prefix);
 	if (!config->uses_debuginfod)
 		unsetenv("DEBUGINFOD_URLS");
+	if (config->uses_disk_cache)
+		disk_cache_enable();
 	memory_keep_freed();
 	name_files(config, first);
 	run_start(config, first);

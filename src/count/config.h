@@ -63,7 +63,7 @@ struct count_config {
 
 	word_list recorded_options; // Those that change the counts, for the files' headers.
 
-	bool uses_debuginfod;
+	bool uses_debuginfod, uses_disk_cache;
 	bool quiet, forks_are_silent;
 	const char *log_file;
 	uint64_t log_fd;

@@ -86,6 +86,7 @@ struct error *launch_count(struct count_config *config, char *const *command, in
 	if (error)
 		return error;
 
+	config->uses_disk_cache = config->settings.reuses_code;
 	config->settings.reuses_code &= saved_code_suits(config);
 	struct collector_setup setup = { .config = config, .output_fd = -1 };
 	struct process *process = process_first(command, environ);

@@ -1,19 +1,14 @@
 // Keeps the files of translated code that engines save and restore (engine/cache/saved_code.h).
-//
-// A file's name stands for a program and for all else that its translation depends on. An empty one
-// says that the program has been seen, and only then is its code saved: most programs that are
-// profiled have just been built, and run once. Threads share these functions freely.
 #pragma once
 
+#include "base/disk_cache.h"
 #include "count/config.h"
 #include "count/tally.h"
 #include "launch/client.h"
 
 // What one client has to do with saved code. A zeroed one has nothing.
 struct saved_code {
-	uint64_t name;
-	char *path;
-	char *temporary; // While the engine writes it.
+	struct cache_entry entry;
 
 	// Of fragments that were restored: how many there are, and how many were seen to run.
 	uint32_t restored, used;

@@ -46,12 +46,6 @@ void elf_file_close(struct elf_file *file)
 	*file = NO_ELF_FILE;
 }
 
-struct file_version file_version_of(const struct stat *status)
-{
-	return (struct file_version){ status->st_dev, status->st_ino, status->st_size,
-				      status->st_mtim, status->st_ctim };
-}
-
 static bool is_same_inode(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -5,7 +5,6 @@
 
 #include <libelf.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <sys/stat.h>
 
 struct elf_file {
@@ -22,13 +21,6 @@ struct elf_file {
 struct elf_file elf_file_open(int fd, const char *path);
 struct elf_file elf_file_of_memory(void *bytes, size_t size);
 void elf_file_close(struct elf_file *file);
-
-// What changes whenever a file does. It has no padding.
-struct file_version {
-	uint64_t device, inode, size;
-	struct timespec modified, changed;
-};
-struct file_version file_version_of(const struct stat *status);
 
 // Whether the two are one file, with no write to it between them.
 bool status_is_same(const struct stat *a, const struct stat *b);

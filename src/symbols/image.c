@@ -4,16 +4,20 @@
 #include "symbols/build_id.h"
 #include "symbols/debug_file.h"
 #include "symbols/result_pointer.h"
+#include "symbols/saved_functions.h"
+#include "symbols/saved_lines.h"
 #include "symbols/sections.h"
 #include "symbols/units.h"
 #include "symbols/unpack.h"
 
 #include <gelf.h>
-#include <lzma.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <time.h>
+
+#define LEAST_SIZE_SAVED (1 << 20)	    // Of a file's segments, for its functions.
+#define LARGEST_LINE_TABLES_SAVED (1 << 20) // In the file.
 
 struct image {
 	char *path, *build_id;
@@ -23,6 +27,8 @@ struct image {
 	ARRAY_OF(GElf_Phdr) code_segments;
 	struct image_layout layout;
 	uint64_t fingerprint;
+	struct cache_entry saved_functions, saved_lines;
+	bool has_saved_lines;
 
 	pthread_mutex_t
 		lock; // Guards the rest, but finding a line that has been read needs no lock.
@@ -32,16 +38,40 @@ struct image {
 	struct units units;	     // For image_visit_unit().
 };
 
+// An entry is unused if nothing would tell when it is out of date.
+static struct cache_entry find_saved(const struct image *image, const char *kind)
+{
+	return image->fingerprint ? disk_cache_find(kind, image->fingerprint)
+				  : (struct cache_entry){ CACHE_UNUSED };
+}
+
 static void read_functions(struct image *image)
 {
+	if (image->layout.end - image->layout.start >= LEAST_SIZE_SAVED)
+		image->saved_functions = find_saved(image, "functions");
+	if (image->saved_functions.state == CACHE_FOUND) {
+		saved_functions_read(&image->saved_functions, &image->functions);
+		return;
+	}
 	CLEANUP(elf_file_close) struct elf_file mini = NO_ELF_FILE;
 	struct error *error =
 		image->debug.elf ? NULL : unpack_mini_debug_info(image->file.elf, &mini);
+	functions_read(image->file.elf, image->debug.elf, mini.elf, &image->functions);
 	if (error)
 		log_warning("%s is damaged (%s), so some of its names are missing", image->path,
 			    error_text(error));
+	else
+		saved_functions_write(&image->saved_functions, &image->functions);
 	error_free(error);
-	functions_read(image->file.elf, image->debug.elf, mini.elf, &image->functions);
+}
+
+// A separate debug file is mostly a system library's, which is compressed and seldom changes.
+static bool are_lines_worth_saving(const struct image *image)
+{
+	GElf_Shdr header;
+	return !image->with_inlined && image->debug.elf && image->has_debug_info &&
+	       section_named(image->debug.elf, ".debug_line", &header) &&
+	       header.sh_size <= LARGEST_LINE_TABLES_SAVED;
 }
 
 static void read_segments(struct image *image)
@@ -72,8 +102,8 @@ static uint64_t find_fingerprint(const struct image *image)
 	struct file_version versions[] = { file_version_of(&image->file.status),
 					   file_version_of(&image->debug.status) };
 	const char *build_id = image->build_id ?: "";
-	return lzma_crc64((const uint8_t *)build_id, strlen(build_id),
-			  lzma_crc64((const uint8_t *)versions, sizeof(versions), 0));
+	return disk_cache_hash(disk_cache_hash(0, versions, sizeof(versions)), build_id,
+			       strlen(build_id));
 }
 
 static struct image *read_image(struct elf_file file, const char *path)
@@ -108,8 +138,12 @@ static struct image *read_image(struct elf_file file, const char *path)
 struct image *image_open(int fd, const char *path, bool with_inlined)
 {
 	struct image *image = read_image(elf_file_open(fd, path), path);
-	if (image)
-		image->with_inlined = with_inlined;
+	if (!image)
+		return NULL;
+	image->with_inlined = with_inlined;
+	if (are_lines_worth_saving(image))
+		image->saved_lines = find_saved(image, "lines");
+	image->has_saved_lines = image->saved_lines.state == CACHE_FOUND;
 	return image;
 }
 
@@ -128,6 +162,8 @@ void image_close(struct image *image)
 	units_free(&image->units);
 	debug_info_close(&image->info);
 	functions_free(&image->functions);
+	disk_cache_close(&image->saved_functions);
+	disk_cache_close(&image->saved_lines);
 	elf_file_close(&image->file);
 	elf_file_close(&image->debug);
 	free(image->code_segments.items);
@@ -245,13 +281,21 @@ static bool can_read_debug_info(struct image *image)
 
 static void make_index(struct image *image)
 {
-	if (!image->lines && can_read_debug_info(image))
-		image->lines = lines_open(&image->info, image->with_inlined);
+	if (image->lines || image->has_saved_lines || !can_read_debug_info(image))
+		return;
+	// Until it is published, a reader waits for the lock, and so the run waits for the file.
+	struct lines *lines = lines_open(&image->info, image->with_inlined);
+	saved_lines_write(&image->saved_lines, lines, &image->info);
+	image->lines = lines;
 }
 
 // Returns false if the line has yet to be read.
 static bool find_line(const struct image *image, uint64_t address, struct source_line *out)
 {
+	if (image->has_saved_lines) {
+		*out = saved_lines_find(&image->saved_lines, address);
+		return true;
+	}
 	*out = (struct source_line){ address, UINT64_MAX };
 	const struct lines *lines = image->lines;
 	return lines ? lines_find(lines, address, out) : !image->has_debug_info;

@@ -68,7 +68,7 @@ class SavedCode(Scenario):
         return self.read()
 
     def saved(self):
-        return [path for path in self.cache.glob("*") if path.stat().st_size]
+        return [path for path in self.cache.glob("code-*") if path.stat().st_size]
 
     def save(self, *words):
         for expected in (0, 1):
@@ -149,6 +149,22 @@ class SavedCode(Scenario):
             self.assertEqual(path.stat().st_size, len(whole))
             self.assert_same_counts(self.restored("true"), expected)
 
+    def test_names_and_lines_are_kept_too_and_follow_the_debug_file(self):
+        self.build("prog", "char room[2 << 20];\nint main(void) {\n    return 0;\n}\n", "-g")
+        self.shell("objcopy --only-keep-debug prog prog.debug; strip prog\n"
+                   "objcopy --add-gnu-debuglink=prog.debug prog")
+        expected = self.counted("--reuse-code=no", "./prog")
+        self.assertIn(("main", 4), [(function.name, line.number) for function, line in expected.line_cost])
+        for _ in range(3):
+            self.assert_same_counts(self.counted("./prog"), expected)
+        kept = [path for path in self.cache.iterdir() if path.stat().st_size]
+        self.assertEqual({path.name.split("-")[0] for path in kept}, {"code", "functions", "lines"})
+        for path in kept:
+            path.write_bytes(b"\xff" * 64 + path.read_bytes()[64:])
+        self.assert_same_counts(self.counted("./prog"), expected)
+        (self.directory / "prog.debug").unlink()
+        self.assertNotIn("main", self_costs(self.counted("./prog")))
+
     def test_concurrent_runs_agree_and_leave_one_file(self):
         expected = self.counted("--reuse-code=no", "true")
         for _ in range(3):
@@ -157,7 +173,7 @@ class SavedCode(Scenario):
             self.assertEqual([run.wait(120) for run in runs], [0] * 4)
             for n in range(4):
                 self.assert_same_counts(self.read(f"{n}.out"), expected)
-        self.assertEqual(len(list(self.cache.iterdir())), 1)
+        self.assertEqual(len(list(self.cache.glob("code-*"))), 1)
 
     def test_the_processes_of_one_run_share_their_code(self):
         self.library("a.so", 3)
@@ -182,10 +198,13 @@ class SavedCode(Scenario):
                          [True, False, True])
 
     def test_nothing_is_kept_where_it_is_unwanted_or_unsafe(self):
-        for option in ("--reuse-code=no", "--cache-sim=yes", "--collect-jumps=yes", "--fn-skip=*alloc"):
-            self.counted(option, "true")
+        self.counted("--reuse-code=no", "true")
         self.assertFalse(self.cache.exists())
-        self.cache.mkdir(parents=True)
+        for option in ("--cache-sim=yes", "--collect-jumps=yes", "--stacks", "--fn-skip=*alloc"):
+            self.counted(option, "true")
+        self.assertEqual(list(self.cache.glob("code-*")), [])
+        shutil.rmtree(self.cache)
+        self.cache.mkdir()
         self.cache.chmod(0o777)
         self.counted("true")
         self.assertEqual(list(self.cache.iterdir()), [])

@@ -1,4 +1,4 @@
-#include "count/cache_directory.h"
+#include "base/cache_directory.h"
 
 #include "base/array.h"
 #include "base/text.h"
@@ -85,7 +85,7 @@ void cache_directory_trim(const char *path)
 	ARRAY_OF(struct file) files = { 0 };
 	struct stat status;
 	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (text_after(entry->d_name, CACHE_FILE_PREFIX) &&
+		if (text_matches_any(CACHE_KINDS, entry->d_name) &&
 		    fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
 			ARRAY_ADD(files, { format_text("%s", entry->d_name), status.st_mtime,
 					   MAX((uint64_t)status.st_size, LEAST_CHARGE) });

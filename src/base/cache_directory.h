@@ -3,7 +3,7 @@
 #pragma once
 
 #define CACHE_DIRECTORY_LIMIT (1ul << 30)
-#define CACHE_FILE_PREFIX "code-" // Files of other names are left alone.
+#define CACHE_KINDS "code-*,functions-*,lines-*" // Files of other names are left alone.
 
 // Makes the directory if need be. Returns new text, or NULL if there is none that only this user
 // can write.
