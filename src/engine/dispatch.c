@@ -274,7 +274,7 @@ static void serve_landing(struct thread *thread, uint32_t counter)
 {
 	const struct arc *arc = &session->arcs[counter / 2];
 	if (arc->fragment)
-		promotion_note_return(thread->slot, counter);
+		promotion_note_return(thread->slot, counter / 2);
 	else if (arc->caller == frame_context(frames_top(thread)))
 		link_landing(counter / 2);
 }

@@ -467,6 +467,11 @@ void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment)
 	__atomic_store_n(&call_records[arc].landing, landing, __ATOMIC_RELEASE);
 }
 
+uint32_t cache_next_arc(uint32_t arc)
+{
+	return call_links[arc].next;
+}
+
 void cache_set_callee(uint32_t arc, uint32_t scope)
 {
 	session->arcs[arc].callee = scope;

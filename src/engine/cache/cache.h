@@ -104,8 +104,9 @@ struct exit {
 	uint32_t version; // A note, for the target; 0 if that has the version of the position.
 	uint16_t position;
 	uint8_t kind;
-	uint8_t length;	 // Of the instruction.
-	uint8_t targets; // Of a chained call.
+	uint8_t length;	   // Of the instruction.
+	uint8_t targets;   // How many thunks it has got, where that is limited.
+	uint8_t shortcuts; // How many it has taken; this wraps round.
 	bool is_conditional : 1, is_tail_call : 1, shares_lookup : 1, needs_own_lookup : 1;
 };
 
@@ -179,6 +180,7 @@ static inline struct call_record *cache_call_record(uint32_t arc)
 void cache_set_call_target(uint32_t arc, uint64_t address);
 uint64_t cache_call_target(uint32_t arc);
 void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment);
+uint32_t cache_next_arc(uint32_t arc); // After a translation's `first_arc`.
 
 // Killing the fragment makes the thunk match nothing.
 void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment);

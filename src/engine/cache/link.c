@@ -4,6 +4,7 @@
 #include "engine/cache/promotion.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
+#include "engine/mode.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/inlined.h"
 #include "engine/stack/transfer.h"
@@ -13,9 +14,14 @@
 #include "engine/x86/thunks.h"
 #include "engine/x86/trampolines.h"
 #include "engine/x86/translate.h"
+#include "engine/x86/unwinding.h"
 
 // An indirect call with more targets is translated again, to use the lookup table.
 #define MOST_CHAINED_TARGETS 1
+
+// A site gets code for the run of frames that it closes at every so many shortcuts.
+#define SHORTCUTS_PER_UNWINDING 64
+#define MOST_UNWINDINGS 32
 
 static uint32_t context_at(const struct exit *exit)
 {
@@ -226,7 +232,8 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 	uint32_t callee = scope_for_call(context_at(exit), site.address, &target);
 	if (!(target.flags & RANGE_PLT))
 		promotion_note_target(site.address, address);
-	if (promotion_at_once(index, callee, &target))
+	if (promotion_at_once(index, callee, &target) ||
+	    (!chained && promotion_by_targets(thread->slot, index, callee, &target)))
 		return;
 	// A lazy stub is only the first target of its call.
 	if (chained && !(target.flags & RANGE_PLT) && exit->targets++ >= MOST_CHAINED_TARGETS) {
@@ -266,6 +273,27 @@ void link_landing(uint32_t arc)
 	calls_emit_landing();
 	emit_jump(translations[fragment].code);
 	cache_set_landing(arc, landing, fragment);
+}
+
+void link_unwinding(uint32_t index, const struct frame *frames, size_t count, uint32_t head)
+{
+	struct exit *exit = &exits[index];
+	if (++exit->shortcuts % SHORTCUTS_PER_UNWINDING || exit->targets == MOST_UNWINDINGS ||
+	    count > MOST_FRAMES_UNWOUND || mode_simulates() || mode_keeps_stacks() ||
+	    cache_is_nearly_full())
+		return;
+	for (size_t i = 0; i < count; i++)
+		if (frame_calls(&frames[i]) != 1)
+			return;
+	exit->targets++;
+	uint64_t target = session->fragments[head].address;
+	const void **entry = cache_lookup_entry(exit->lookup, target);
+	const uint8_t *thunk = thunk_emit(target, *entry);
+	unwinding_emit(thunk, frames, count);
+	thunk_emit_end();
+	emit_jump(translations[head].code);
+	cache_attach_thunk(thunk, head);
+	publish(entry, thunk);
 }
 
 void link_selection(struct thread *thread, uint32_t index, uint32_t arc)

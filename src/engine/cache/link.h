@@ -24,6 +24,9 @@ void link_dispatch(uint32_t exit, uint64_t target);
 // Gives a landing to an arc that belongs to no fragment. The thread has just returned by it.
 void link_landing(uint32_t arc);
 
+// The exit's jump has just closed the frames, by a shortcut to the head. The thread is running.
+void link_unwinding(uint32_t exit, const struct frame *frames, size_t count, uint32_t head);
+
 // Makes a selector take the arc whenever it computes the key that it has now.
 void link_selection(struct thread *thread, uint32_t exit, uint32_t arc);
 

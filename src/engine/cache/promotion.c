@@ -24,6 +24,8 @@
 #define EXPANSIONS_OF_FAILURE 64
 
 #define LEAST_SAMPLES 8
+#define TARGETS_PER_LOOK 64
+#define MOST_TARGETS_SUMMED 4096
 
 static struct map refused; // The scopes of functions whose inlined calls kept failing.
 static struct map targets; // The address of an indirect branch, to a note of its target.
@@ -110,18 +112,43 @@ static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
 	return true;
 }
 
-void promotion_note_return(const struct slot *slot, uint32_t counter)
+// The costs of nested calls overlap, and so say nothing about their length.
+static bool is_hot(struct counter outermost, struct counter nested)
 {
-	const struct arc *arc = &session->arcs[counter / 2];
-	struct counter calls = slot_arc_counters(slot)[counter];
+	int64_t calls = outermost.count + nested.count;
 	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + hot_size / GROWTH_STEP);
-	// The costs of nested calls overlap, and so say nothing about their length.
-	bool is_long = mode_counts() && counter % 2 == 0 && calls.sum / LONGEST_CALL > calls.count;
-	if (!mode_inlines() || is_eager() || calls.count < needed || is_long)
+	return mode_inlines() && !is_eager() && calls >= needed &&
+	       !(mode_counts() && outermost.sum / LONGEST_CALL > calls);
+}
+
+void promotion_note_return(const struct slot *slot, uint32_t arc)
+{
+	const struct arc *row = &session->arcs[arc];
+	const struct counter *counters = &slot_arc_counters(slot)[2 * arc];
+	if (!is_hot(counters[0], counters[1]))
 		return;
-	struct code_address target = code_address_of(cache_call_target(counter / 2));
-	if (promote(arc->fragment, arc->position - 1, arc->callee, &target))
-		probe_study_branches(slot, arc->fragment);
+	struct code_address target = code_address_of(cache_call_target(arc));
+	if (promote(row->fragment, row->position - 1, row->callee, &target))
+		probe_study_branches(slot, row->fragment);
+}
+
+bool promotion_by_targets(const struct slot *slot, uint32_t index, uint32_t callee,
+			  const struct code_address *target)
+{
+	struct exit *exit = &exits[index];
+	if (++exit->targets % TARGETS_PER_LOOK)
+		return false;
+	struct counter sums[2] = { 0 };
+	unsigned seen = 0;
+	for (uint32_t arc = translations[exit->fragment].first_arc;
+	     arc && seen++ < MOST_TARGETS_SUMMED; arc = cache_next_arc(arc)) {
+		for (unsigned level = 0;
+		     level < 2 && session->arcs[arc].position == exit->position + 1; level++) {
+			sums[level].sum += slot_arc_counters(slot)[2 * arc + level].sum;
+			sums[level].count += slot_arc_counters(slot)[2 * arc + level].count;
+		}
+	}
+	return is_hot(sums[0], sums[1]) && promote(exit->fragment, exit->position, callee, target);
 }
 
 bool promotion_at_once(uint32_t index, uint32_t callee, const struct code_address *target)

@@ -17,8 +17,13 @@
 
 void promotion_forget(void); // With the code.
 
-// A return has found the arc's counter at a round number, or may have.
-void promotion_note_return(const struct slot *slot, uint32_t counter);
+// A return has found a counter of the arc at a round number, or may have.
+void promotion_note_return(const struct slot *slot, uint32_t arc);
+
+// The exit's call has one more target. With very many, a site is hot long before any of its arcs.
+// Returns whether it is promoted, and so needs no link.
+bool promotion_by_targets(const struct slot *slot, uint32_t exit, uint32_t callee,
+			  const struct code_address *target);
 
 void promotion_note_growth(size_t bytes); // Of hot code.
 

@@ -1,6 +1,7 @@
 #include "engine/stack/shortcut.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/link.h"
 #include "engine/cache/promotion.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
@@ -113,11 +114,17 @@ static unsigned features_among(const struct frame *frames, size_t count)
 	return features;
 }
 
+// How a call has ended.
+struct ending {
+	struct shortcut shortcut;
+	size_t unwound; // How many frames were closed, if that was all.
+};
+
 static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
-		   struct shortcut *shortcut)
+		   struct ending *ending)
 {
-	if (is_obstacle(frame) || !find(frame, thread->slot->target, shortcut) ||
-	    !(shortcut->may_unwind || (is_return && frame == frames_innermost(thread))))
+	if (is_obstacle(frame) || !find(frame, thread->slot->target, &ending->shortcut) ||
+	    !(ending->shortcut.may_unwind || (is_return && frame == frames_innermost(thread))))
 		return false;
 	size_t count = frames_top(thread) + 1 - frame;
 	unsigned features = features_among(frame, count);
@@ -129,17 +136,19 @@ static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
 		inlined_clear_marks(thread, frame_row(&frame[i])->inlined_in);
 	if (features & HAS_OTHER_STACK)
 		parking_add_other_stack(frame, count);
+	else
+		ending->unwound = count;
 	return true;
 }
 
 static bool resume(struct thread *thread, struct parked_stack *parked, size_t index,
-		   struct shortcut *shortcut)
+		   struct ending *ending)
 {
 	struct frame *frame = &parked->frames[index];
 	size_t count = parked->depth - index;
 	unsigned features = features_among(frame, count);
-	if (index < parked->burial.depth || !find(frame, thread->slot->target, shortcut) ||
-	    !shortcut->may_unwind || features & HAS_REGION || has_obstacle(thread) ||
+	if (index < parked->burial.depth || !find(frame, thread->slot->target, &ending->shortcut) ||
+	    !ending->shortcut.may_unwind || features & HAS_REGION || has_obstacle(thread) ||
 	    moved_has_replaced(frame))
 		return false;
 	coroutine_switch(thread, parked, index);
@@ -149,52 +158,54 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 }
 
 // Ends the call whose return address lies at the place, if there is a shortcut for that.
-static bool end_call(struct thread *thread, uint64_t stack, bool is_return,
-		     struct shortcut *shortcut)
+static bool end_call(struct thread *thread, uint64_t stack, bool is_return, struct ending *ending)
 {
 	if (coroutine_may_have_buried(thread, stack))
 		return false;
 	struct frame *frame = find_own(thread, stack);
 	if (frame && frame->stack == stack)
-		return unwind(thread, frame, is_return, shortcut);
+		return unwind(thread, frame, is_return, ending);
 	size_t index;
 	struct parked_stack *parked = parking_find(stack, &index);
 	if (parked)
-		return resume(thread, parked, index, shortcut);
+		return resume(thread, parked, index, ending);
 	if (frame)
 		is_obstacle(frame);
 	return false;
 }
 
-// Returns NULL if there is none yet.
-static const void *code_of_head(uint64_t address, uint32_t context)
+// Returns 0 if there is none yet.
+static uint32_t find_head(uint64_t address, uint32_t context)
 {
 	struct recent_head *recent = &recent_heads[address % RECENT_HEADS];
 	if (recent->address != address || recent->context != context ||
 	    translations[recent->fragment].dead) {
 		uint32_t fragment = cache_find(address, &(struct version){ context });
 		if (!translations[fragment].is_head)
-			return NULL;
+			return 0;
 		*recent = (struct recent_head){ address, context, fragment };
 		has_recent_heads = true;
 	}
-	return translations[recent->fragment].code;
+	return recent->fragment;
 }
 
 static const void *take(struct thread *thread, bool is_return)
 {
 	struct slot *slot = thread->slot;
-	struct shortcut shortcut;
+	struct ending ending = { 0 };
 	uint64_t stack = cpu_stack(&thread->cpu) + is_return * sizeof(uint64_t);
-	if (!end_call(thread, stack - sizeof(uint64_t), is_return, &shortcut))
+	if (!end_call(thread, stack - sizeof(uint64_t), is_return, &ending))
 		return NULL;
 	cpu_set_stack(&thread->cpu, stack);
-	if (shortcut.tail_arc)
-		frames_open(thread, shortcut.tail_arc);
+	if (ending.shortcut.tail_arc)
+		frames_open(thread, ending.shortcut.tail_arc);
 	thread->probed_address = 0;
-	const void *code = code_of_head(slot->target, frame_context(frames_top(thread)));
-	if (code && !slot->attention)
-		return code;
+	uint32_t head = find_head(slot->target, frame_context(frames_top(thread)));
+	if (head && ending.unwound && !ending.shortcut.tail_arc &&
+	    exits[slot->jump_site].kind == EXIT_SWITCH)
+		link_unwinding(slot->jump_site, frames_top(thread) + 1, ending.unwound, head);
+	if (head && !slot->attention)
+		return translations[head].code;
 	thread->pc = slot->target;
 	thread->stack_loaded = false;
 	slot->fragment = 0;

@@ -8,10 +8,8 @@
 #include "engine/layout.h"
 #include "engine/mode.h"
 #include "engine/x86/calls.h"
-#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
-#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -222,8 +220,7 @@ uint32_t branch_new_counted_exit(const struct builder *builder, enum exit_kind k
 
 static void emit_switch(const struct builder *builder)
 {
-	emit_store_u32(in_slot(SLOT_JUMP_SITE), branch_new_counted_exit(builder, EXIT_SWITCH));
-	exits_emit_jump_to(trampoline_lookup_miss);
+	branch_emit_scratch_lookup(branch_new_counted_exit(builder, EXIT_SWITCH), FF_JMP);
 }
 
 // Enters the engine only if the stack pointer has left the top frame.

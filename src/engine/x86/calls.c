@@ -7,6 +7,7 @@
 #include "engine/layout.h"
 #include "engine/mode.h"
 #include "engine/scopes.h"
+#include "engine/stack/inlined.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
@@ -37,6 +38,13 @@ static enum prologue_shape shape_of(uint32_t context)
 struct operand calls_idle_flag(uint32_t context)
 {
 	return in_slot((int32_t)(SLOT_IDLE + session->scopes[context_scope(context)].function));
+}
+
+void calls_emit_marks(uint32_t inlined, bool is_idle)
+{
+	for (uint32_t arc = inlined; arc; arc = inlined_call(arc)->caller.inlined)
+		if (inlined_needs_mark(arc))
+			emit_store_byte(calls_idle_flag(inlined_call(arc)->context), is_idle);
 }
 
 static void emit_other_level_exit(uint32_t fragment)

@@ -21,6 +21,8 @@ enum prologue_entry {
 
 // 1 while the function has no activation in the thread.
 struct operand calls_idle_flag(uint32_t context);
+// Sets the flags of an inlined call and of those around it.
+void calls_emit_marks(uint32_t inlined, bool is_idle);
 
 void calls_emit_prologue(uint32_t fragment, uint32_t context);
 const uint8_t *calls_prologue_entry(uint32_t fragment, enum prologue_entry entry);

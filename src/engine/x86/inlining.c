@@ -157,13 +157,6 @@ static void emit_inlined_call(struct builder *builder, uint32_t callee, uint64_t
 		     inside, true);
 }
 
-static void emit_marks(const struct builder *builder, bool is_idle)
-{
-	for (uint32_t arc = builder->version.inlined; arc; arc = inlined_call(arc)->caller.inlined)
-		if (inlined_needs_mark(arc))
-			emit_store_byte(calls_idle_flag(inlined_call(arc)->context), is_idle);
-}
-
 // A tail call becomes a call, with the inlined call's return after it.
 static void emit_framed_call(struct builder *builder, uint64_t target)
 {
@@ -174,9 +167,9 @@ static void emit_framed_call(struct builder *builder, uint64_t target)
 		emit_padding(JUMP_SIZE); // To be diverted.
 		emit_pop_return_address(builder);
 	}
-	emit_marks(builder, false);
+	calls_emit_marks(builder->version.inlined, false);
 	branch_emit_call(exit);
-	emit_marks(builder, true);
+	calls_emit_marks(builder->version.inlined, true);
 }
 
 // Returns the target that a guard has made sure of, or 0 if each target gets its own translation.

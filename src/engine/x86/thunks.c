@@ -45,6 +45,11 @@ const uint8_t *thunk_emit(uint64_t target, const void *next)
 	return entry;
 }
 
+void thunk_emit_jump_to_next(const uint8_t *thunk)
+{
+	emit_unaligned_jump(thunk - JUMP_SIZE);
+}
+
 void thunk_emit_end(void)
 {
 	emit_unspill(0, RCX);
