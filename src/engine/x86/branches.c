@@ -235,10 +235,10 @@ static void emit_switch_test(const struct builder *builder)
 	emit_short_target(is_call);
 	EMIT_BYTES(0x48, 0x29, 0xe1, 0x48, 0x81, 0xf9); // sub rcx, rsp; cmp rcx, below
 	emit_u32(OWN_STACK_BELOW);
-	uint8_t *is_own = emit_short_jump(JB_SHORT);
+	uint8_t *is_own = emit_branch(JB_SHORT & 15, emit_cursor); // Simulation makes this far.
 	emit_restore_flags();
 	emit_switch(builder);
-	emit_short_target(is_own);
+	patch_branch(is_own, emit_cursor);
 	emit_restore_flags();
 }
 
