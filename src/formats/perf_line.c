@@ -69,6 +69,11 @@ static struct word find_time(const char *line, const char *end)
 	return found;
 }
 
+static bool is_padded_address(struct word word)
+{
+	return is_address(word) && word.end - word.blanks >= ADDRESS_WIDTH;
+}
+
 // The data's address may come before the code's, and physical ones after it.
 static const char *find_padded_address(const char *text, const char *end)
 {
@@ -76,9 +81,8 @@ static const char *find_padded_address(const char *text, const char *end)
 	FOR_EACH_WORD(word, text, end)
 	{
 		struct word next = word_after(word.end);
-		bool has_symbol = next.end > next.start && next.end - next.blanks != ADDRESS_WIDTH;
-		if (is_address(word) && word.end - word.blanks >= ADDRESS_WIDTH &&
-		    (has_symbol || !found))
+		bool has_symbol = next.end > next.start && !is_padded_address(next);
+		if (is_padded_address(word) && (has_symbol || !found))
 			found = word.start;
 	}
 	return found;

@@ -216,6 +216,12 @@ class OtherProducers(Reports):
         ):
             self.assertEqual(column(self.json(self.write("out", text)), "self", "samples"), {"f": 2}, text)
 
+    def test_no_symbol_passes_for_a_column_of_perfs(self):
+        names = ["add", *("x" * length for length in range(1, 21))]
+        for head in f"[001] {500000:>10} {0:>16}", f"{0:>16}":
+            self.write("out", "".join(f"{head} {'7f648f25cf1e':>16} {name}\n" for name in names))
+            self.assertEqual(column(self.json("out"), "self", "samples"), dict.fromkeys(names, 1))
+
     def test_perf_samples_in_older_and_odder_layouts(self):
         frame = "    55d0c0de1165 f (/opt/demo)"
         for sample in (f"{'cc':>16}  4100    1000000 cpu-clock:  {frame} ilen: 3 insn: 48 89 c1\n  a.c:3\n",
@@ -232,8 +238,8 @@ class OtherProducers(Reports):
         chance = random.Random(1)
         fields = "comm pid tid cpu misc time period event dso symoff addr insn insnlen".split()
         for stacks in "", "-g":
-            if self.run_here("sh", "-c", f"perf record -q -N -o perf.data -e cpu-clock -F 200 -d --sample-cpu "
-                                         f"{stacks} sh -c '{BUSY_SCRIPT}'").returncode:
+            if self.run_here("sh", "-c", f"perf record -q -N -o perf.data -e cpu-clock -F 200 -d "
+                                         f"--sample-cpu {stacks} sh -c '{BUSY_SCRIPT}'").returncode:
                 self.skipTest("needs the right to use perf")
             self.shell("perf script -i perf.data >all")
             expected = column(self.json("all"), "self", "samples")
@@ -243,7 +249,8 @@ class OtherProducers(Reports):
                 self.assertEqual(column(self.json("some"), "self", "samples"), expected, (stacks, chosen))
 
     def test_an_unfinished_xdebug_file_is_read_with_a_note(self):
-        head = "version: 1\ncreator: xdebug 3.2.0 (PHP 8.2.7)\nevents: Time\n\nfl=(1) a.php\nfn=(1) f\n3 40\n\n"
+        head = ("version: 1\ncreator: xdebug 3.2.0 (PHP 8.2.7)\nevents: Time\n\n"
+                "fl=(1) a.php\nfn=(1) f\n3 40\n\n")
         tail = "fl=(1)\nfn=(2) g\n1 0\ncfl=(1)\ncfn=(1)\ncalls=1 0 0\n2 40\n"
         for length in range(0, len(tail) + 1, 3):
             report = self.json(self.write("out", head + tail[:length]))
@@ -251,10 +258,11 @@ class OtherProducers(Reports):
             self.assertIn("no summary: line", report["notes"][0])
 
     def test_old_callgrind_leaves_an_empty_name_out(self):
-        report = self.json(self.write("out", "creator: callgrind-0.10.1\nevents: Ir\nob=(1) demo\nfn=(1) main\n"
-                                             "1 10\ncob=(2)\ncfn=(2) f\ncalls=1 5\n2 20\nob=(2)\nfn=(2)\n5 20\n"
-                                             "totals: 30\n"))
-        self.assertEqual([(row["name"], row["object"], row["inclusive"]["Ir"]) for row in report["functions"]],
+        report = self.json(self.write("out", "creator: callgrind-0.10.1\nevents: Ir\nob=(1) demo\n"
+                                             "fn=(1) main\n1 10\ncob=(2)\ncfn=(2) f\ncalls=1 5\n2 20\n"
+                                             "ob=(2)\nfn=(2)\n5 20\ntotals: 30\n"))
+        self.assertEqual([(row["name"], row["object"], row["inclusive"]["Ir"])
+                          for row in report["functions"]],
                          [("f", "???", 20), ("main", "demo", 30)])
 
     def test_differential_stacks_draw_a_note(self):
@@ -310,7 +318,8 @@ class FilesAsTheyArrive(Reports):
         self.write("out", WHOLE)
         self.shell("zstd -q --long=31 <out >long")
         self.assertIn("unpack it with zstd -dc --long=31", self.refusal("report", "long"))
-        self.assertIn("packed with xz", self.refusal("report", self.write("xz", lzma.compress(WHOLE.encode()))))
+        self.assertIn("packed with xz",
+                      self.refusal("report", self.write("xz", lzma.compress(WHOLE.encode()))))
 
     def test_a_file_cut_anywhere_is_refused(self):
         cachegrind = "cmd: prog\nevents: Ir\nfl=a.c\nfn=f\n1 20\n2 30\nsummary: 50"
