@@ -19,7 +19,7 @@ function shape(tag, attributes, ...children) {
 }
 
 /** @param {Heap} heap */
-export function heapSection({ owners, samples, process }) {
+export function heapSection({ owners, atPeak, samples, process }) {
   const peak = samples.reduce((a, b) => (sum(b.bytes) > sum(a.bytes) ? b : a));
   const [end, top] = [samples[samples.length - 1].time || 1, sum(peak.bytes) || 1];
   /** @param {number} band The last is that of all other owners. */
@@ -58,7 +58,7 @@ export function heapSection({ owners, samples, process }) {
     );
   };
 
-  const rows = peak.bytes.map((size, band) => {
+  const rows = atPeak.map((size, band) => {
     const swatch = make("div", "swatch");
     swatch.style.background = color(band);
     return make(

@@ -66,7 +66,7 @@ class Guide {
       ...this.stops
         .slice(0, MOST_RANKED)
         .map(({ key, cost, path, line }) =>
-          option(key, cost, `${format.baseName(path)}:${line || "?"}`),
+          option(key, cost, `line ${line || "?"}, ${format.baseName(path)}`),
         ),
     );
     this.files = make(

@@ -10,6 +10,9 @@ import * as state from "./state.js";
 
 const MOST_OPENED_AT_ONCE = 24;
 const MOST_FOUND = 20;
+const SHARED_OUT =
+  "A function’s own cost is divided among its inlined functions alike in all its stacks. " +
+  "The sums of each stack and of each inlined function are exact.";
 
 export const direction = () => (state.get("direction") === "up" ? "up" : "down");
 
@@ -23,6 +26,10 @@ export function treeTools(estimated) {
     switcher("direction", { down: "Top-down", up: "Bottom-up" }, { zoom: "" }),
     estimated &&
       make("span", { className: "badge", title: explanation }, "Deeper levels are estimates"),
+    !estimated &&
+      api.about.hasInlined &&
+      state.get("inlined") !== "0" &&
+      make("span", { className: "badge", title: SHARED_OUT }, "Inlined frames are estimates"),
   ];
 }
 

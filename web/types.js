@@ -47,6 +47,7 @@
  * @typedef {object} Heap
  * @property {number[]} owners
  * @property {{ time: number, bytes: number[] }[]} samples The bytes of each owner, then of all others.
+ * @property {number[]} atPeak The same, exactly.
  * @property {number} [process] Its id, if there are several. Times are its instructions.
  */
 

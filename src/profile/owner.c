@@ -6,6 +6,8 @@
 #include "profile/inlined.h"
 #include "profile/stacks.h"
 
+#include <string.h>
+
 #define LIBRARY_OBJECTS                                                                          \
 	"libc.so*,libc-*.so,ld-linux*,ld-musl*,libstdc++.so*,libc++.so*,libc++abi.so*,libgcc_s." \
 	"so*,libstd-*.so"
@@ -13,7 +15,7 @@
 #define LIBRARY_FILES "*/include/c++/*,/rustc/*,/rust/deps/*,*/rustlib/src/*"
 #define LIBRARY_NAMES                                                                       \
 	"std::*,__gnu_cxx::*,__cxa_*,operator new*,alloc::*,core::*,hashbrown::*,__rust_*," \
-	"__rustc::*,__rdl_*,<std::*,<alloc::*,<core::*,<hashbrown::*,<T as alloc::*"
+	"__rustc::*,__rdl_*,<std::*,<alloc::*,<core::*,<hashbrown::*"
 
 bool event_is_in_bytes(const char *name)
 {
@@ -25,6 +27,17 @@ bool event_is_of_heap(const char *name)
 	return event_is_in_bytes(name) || text_matches_any("Allocs,TempAllocs", name);
 }
 
+// As <u64 as core::fmt::Display>::fmt or <[T]>::to_vec.
+static bool is_method_of_rust_primitive(const char *name)
+{
+	const char *path = strstr(name, "::"), *trait = strstr(name, " as ");
+	if (*name != '<' || !path)
+		return false;
+	return trait && trait < path
+		       ? text_matches_any(" as std::*, as alloc::*, as core::*", trait)
+		       : path[-1] == '>';
+}
+
 static bool is_library(const struct profile *profile, struct function function)
 {
 	const char *name = profile_text(profile, function.name);
@@ -33,7 +46,7 @@ static bool is_library(const struct profile *profile, struct function function)
 	       (function.inlining &&
 		text_matches_any(LIBRARY_FILES, profile_text(profile, function.file))) ||
 	       text_matches_any(LIBRARY_NAMES, function_name_after_return_type(name)) ||
-	       function_name_is_startup(name);
+	       is_method_of_rust_primitive(name) || function_name_is_startup(name);
 }
 
 uint32_t *owner_find_stacks(const struct profile *profile)

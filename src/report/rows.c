@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/cycles.h"
+#include "profile/owner.h"
 #include "profile/stacks.h"
 #include "report/document.h"
 
@@ -253,11 +254,21 @@ static bool is_empty_elision(const struct graph *graph, uint32_t row)
 	       amounts_are_zero(found->inclusive, graph->profile->events.count);
 }
 
+// Most functions never allocate, and would fill the table.
+static bool is_off_the_heap(const struct report *report, uint32_t row)
+{
+	const struct graph *graph = report->graph;
+	return style_is_for_people(report->style) && graph->grouping < BY_THREAD &&
+	       event_is_of_heap(profile_event_name(graph->profile, report->event)) &&
+	       !graph->rows.items[row].inclusive[report->event];
+}
+
 void report_rows(const struct report *report)
 {
 	CLEANUP(free_memory) bool *is_shown = report_find_startup(report);
 	for (size_t i = 0; i < report->graph->rows.count; i++)
-		is_shown[i] = !is_shown[i] && !is_empty_elision(report->graph, i);
+		is_shown[i] = !is_shown[i] && !is_empty_elision(report->graph, i) &&
+			      !is_off_the_heap(report, i);
 	row_list rows = report_rank(report, is_shown, report->top);
 	if (report->style->format == OUTPUT_JSON) {
 		free(document_begin(report, &rows, NULL));

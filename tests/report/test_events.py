@@ -46,6 +46,13 @@ class Heap(Reports):
         for options in ["-e", "Allocs", "--libraries=show"], []:
             self.assertIn("_M_realloc_insert", *column(self.json(*options, "out"), "self", "Allocs"))
 
+    def test_rusts_library_is_told_from_a_users_implementation_of_its_traits(self):
+        library = ["<u64 as core::fmt::Display>::fmt", "<[T]>::to_vec", "<alloc::vec::Vec<m::Key>>::push"]
+        own = ["<m::Key as core::fmt::Display>::fmt", "<u64 as m::Encode>::encode", "<m::Key>::new"]
+        self.write("out", "".join(f"m::main;{name} 1\n" for name in library + own))
+        self.assertEqual(column(self.json("--libraries=hide", "out"), "self"),
+                         {"m::main": len(library), **dict.fromkeys(own, 1)})
+
     def test_a_gate_judges_heap_events(self):
         done = self.everycall("diff", "-e", "Allocs", "--fail-above=10", self.heap("old"),
                               self.heap("new", allocations=3))

@@ -43,11 +43,13 @@ class PrintedNames(Reports):
         for seed in range(10):
             chance = random.Random(seed)
             names = {"std::map<%s, std::vector<%s>, std::less<%s> >::find(int)" %
-                     tuple(chance.choices(["int", "long", STRING, "app::Key", "app::Keys"], k=3)) for _ in range(8)}
+                     tuple(chance.choices(["int", "long", STRING, "app::Key", "app::Keys"], k=3))
+                     for _ in range(8)}
             self.assertEqual(len(set(self.printed(sorted(names), 60).values())), len(names), seed)
 
     def test_a_rust_method_keeps_its_type_and_a_split_function_its_value(self):
-        for columns, expected in ((60, "<...Hasher<S> as ...Hasher>::write"), (44, "<...Hasher<S> as ...>::write"),
+        for columns, expected in ((60, "<...Hasher<S> as ...Hasher>::write"),
+                                  (44, "<...Hasher<S> as ...>::write"),
                                   (40, "...Hasher...::write")):
             self.assertEqual(self.printed([NAMES[11]], columns)[1], expected)
         self.assertEqual(self.printed([NAMES[6]], 52)[1], "pthread_mutex_lock:p1=0x55d0c0de4040")

@@ -60,7 +60,8 @@ class Gate(Suites):
 
     def test_a_limit_that_cannot_apply_is_not_ignored(self):
         self.suites({"a.out": run(1)}, {"a.out": run(1)})
-        for words, message in (("--limit=a:Dw:1 old new", "event Dw"), ("--limit=a:1 old new", "PATTERN:EVENT"),
+        for words, message in (("--limit=a:Dw:1 old new", "event Dw"),
+                               ("--limit=a:1 old new", "PATTERN:EVENT"),
                                ("--limit=a:Ir:1 old/a.out new/a.out", "use --fail-above"),
                                ("--ignore-below=9 old new", "goes with"), ("-f bencher old new", "report")):
             self.assertIn(message, self.refusal("diff", *words.split()))
@@ -72,7 +73,8 @@ class Gate(Suites):
                  "callgrind.out.b": run(64), "90.out": run(128, token="t", process=2),
                  "91.out": run(256, token="t"), "notes.txt": "made in 2\n", "prog.out": b"\x7fELF\0"}
         self.suites(files, files)
-        self.assertEqual({part["name"]: part["new"] for part in self.json("old", "new", command="diff")["parts"]},
+        parts = self.json("old", "new", command="diff")["parts"]
+        self.assertEqual({part["name"]: part["new"] for part in parts},
                          {"a": 31, "a-2": 32, "callgrind.b": 64, "91": 384})
         self.assertEqual(json.loads(self.output("report", "--format=bencher", "new"))["a"],
                          {"Ir": {"value": 31}, "D1mr": {"value": 0}})
@@ -94,7 +96,8 @@ class Gate(Suites):
         self.count("-q", "-o", "new.out", "sh", "-c", "kill -TERM $$")
         self.assertIn("The run of new was killed by SIGTERM", self.output("report", "new.out"))
         self.output("export", "-o", "merged.out", "new.out")
-        self.assertEqual(self.failures("--fail-above=900", sides=("old.out", "merged.out")), [("killed", None)])
+        self.assertEqual(self.failures("--fail-above=900", sides=("old.out", "merged.out")),
+                         [("killed", None)])
 
     def test_only_a_childs_new_crash_fails(self):
         def with_child(ending):
@@ -168,5 +171,6 @@ class Children(Suites):
         self.count("-q", "--trace-children=yes", "-o", "run/sh.out", "sh", "-c", "seq 9; seq 99; :")
         found = self.json("--by=command", "run")
         self.assertEqual(set(column(found, "self")), {"sh", "seq"})
-        self.assertEqual(found["totals"], self.json(*(f"run/{name}" for name in self.files("run/*")))["totals"])
+        self.assertEqual(found["totals"],
+                         self.json(*(f"run/{name}" for name in self.files("run/*")))["totals"])
         self.assertEqual(len(self.json("--by=process", "run")["functions"]), 3)

@@ -125,7 +125,7 @@ for (const file of ["calls.out", "stacks.out"]) {
   test(`${file}: every number of the trees is report's`, async (t) => {
     const viewer = await Viewer.of(t, file);
     await viewer.tab("Call tree");
-    assert.equal(await viewer.page.locator(".tools .badge").count(), Number(file === "calls.out"));
+    assert.match(await viewer.text(".tools .badge"), file === "calls.out" ? /^Deeper/ : /^Inlined/);
     assert.deepEqual(await wholeTree(viewer), reportedTree(file));
 
     await viewer.click("#view tr:has(.inlined)");
