@@ -90,11 +90,11 @@ uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bo
 	return counter;
 }
 
-static void emit_add_through_rcx(int32_t offset, int32_t amount)
+static void emit_add_through_r11(int32_t offset, int32_t amount)
 {
-	emit_op(MOV_LOAD, RCX, in_slot(offset));  // mov rcx, gs:[offset]
-	emit_op(LEA, RCX, at_base(RCX, amount));  // lea rcx, [rcx+amount]
-	emit_op(MOV_STORE, RCX, in_slot(offset)); // mov gs:[offset], rcx
+	emit_op(MOV_LOAD, R11, in_slot(offset));  // mov r11, gs:[offset]
+	emit_op(LEA, R11, at_base(R11, amount));  // lea r11, [r11+amount]
+	emit_op(MOV_STORE, R11, in_slot(offset)); // mov gs:[offset], r11
 }
 
 void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_parked)
@@ -103,13 +103,11 @@ void probe_emit_vector_loop(uint32_t fragment, uint32_t position, bool total_par
 		return;
 	uint32_t counter =
 		flow_new_counter((struct edge){ fragment, fragment, 0, position, EDGE_COUNTED });
-	emit_spill(0, RCX);
-	emit_add_through_rcx(flow_counter_offset(counter) + 8, 1);
+	emit_add_through_r11(flow_counter_offset(counter) + 8, 1);
 	if (total_parked)
-		emit_add_through_rcx(SLOT_TOTAL, (int32_t)position);
+		emit_add_through_r11(SLOT_TOTAL, (int32_t)position);
 	else
 		emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, at_address(cache_constant((int)position)));
-	emit_unspill(0, RCX);
 }
 
 void probe_undo_edge(struct slot *slot, uint32_t source, uint32_t position, uint32_t counter)

@@ -108,20 +108,22 @@ static enum exit_kind exit_for_emulation(const struct builder *builder)
 }
 
 // Counts down a field of the slot, and enters the engine when it is zero.
-static void emit_countdown(const struct builder *builder, int32_t field, enum exit_kind kind)
+static void emit_countdown(struct builder *builder, int32_t field, enum exit_kind kind)
 {
-	struct operand left = in_slot(field);
-	emit_spill(0, RCX);
-	emit_op(MOV_LOAD, RCX, left); // mov rcx, gs:[left]
+	// A spill would put memory into the critical path of a loop that counts in rcx.
+	struct operand left = in_slot(field), kept = in_register(reserved_scratch());
+	reserved_take(builder);
+	emit_op(MOV_STORE, RCX, kept); // mov scratch, rcx
+	emit_op(MOV_LOAD, RCX, left);  // mov rcx, gs:[left]
 	uint8_t *due = emit_short_jump(JRCXZ);
 	emit_op(LEA, RCX, at_base(RCX, -1)); // lea rcx, [rcx-1]
 	emit_op(MOV_STORE, RCX, left);	     // mov gs:[left], rcx
 	uint8_t *not_due = emit_short_jump(JMP_SHORT);
 	emit_short_target(due);
-	emit_unspill(0, RCX);
+	emit_op(MOV_LOAD, RCX, kept);
 	branch_to_engine(builder, kind);
 	emit_short_target(not_due);
-	emit_unspill(0, RCX);
+	emit_op(MOV_LOAD, RCX, kept);
 }
 
 static bool is_pause(const struct builder *builder)
