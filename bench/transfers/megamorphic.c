@@ -1,0 +1,32 @@
+// One call site with 4,096 targets. An optional argument scales the work.
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#define NOINLINE __attribute__((noinline))
+#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+// clang-format off
+#define X4(m, p) m(p##0) m(p##1) m(p##2) m(p##3)
+#define X16(m, p) X4(m, p##0) X4(m, p##1) X4(m, p##2) X4(m, p##3)
+#define X256(m, p) X16(m, p##00) X16(m, p##01) X16(m, p##02) X16(m, p##03) X16(m, p##10) X16(m, p##11) X16(m, p##12) X16(m, p##13) X16(m, p##20) X16(m, p##21) X16(m, p##22) X16(m, p##23) X16(m, p##30) X16(m, p##31) X16(m, p##32) X16(m, p##33)
+// clang-format on
+#define X1024(m, p) X256(m, p##0) X256(m, p##1) X256(m, p##2) X256(m, p##3)
+#define X4096(m, p) X1024(m, p##0) X1024(m, p##1) X1024(m, p##2) X1024(m, p##3)
+#define DEFINE(n)                        \
+	static unsigned f##n(unsigned x) \
+	{                                \
+		return x * 3 + n;        \
+	}
+#define NAME(n) f##n,
+X4096(DEFINE, 1)
+static unsigned (*table[])(unsigned) = { X4096(NAME, 1) };
+int main(int argc, char **argv)
+{
+	unsigned sum = 0, r = 1;
+	for (long i = 0, n = 10000000 * SCALE; i < n; i++) {
+		r = r * 1664525 + 1013904223;
+		sum = table[r >> 20](sum);
+	}
+	printf("%u\n", sum);
+}
