@@ -11,12 +11,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define BUFFER_SIZE (64 << 10)
+
 static void release(struct output_file *file)
 {
 	if (file->temporary)
 		unlink(file->temporary);
 	free(file->temporary);
 	free(file->path);
+	free(file->buffer);
 }
 
 static bool is_special(const char *path)
@@ -47,8 +50,11 @@ static int open_temporary(struct output_file *file)
 
 static struct error *open_stream(int fd, const char *name, struct output_file *file)
 {
-	if (fd >= 0 && (file->stream = fdopen(fd, "w")))
+	if (fd >= 0 && (file->stream = fdopen(fd, "w"))) {
+		file->buffer = reallocate(NULL, BUFFER_SIZE, 1);
+		setvbuf(file->stream, file->buffer, _IOFBF, BUFFER_SIZE);
 		return NULL;
+	}
 	struct error *error = error_from_errno("cannot write %s", name);
 	close_fd(&fd);
 	release(file);

@@ -8,6 +8,7 @@
 
 struct output_file {
 	FILE *stream;
+	char *buffer; // The stream's, which by itself would write a page at a time.
 	char *path;
 	char *temporary;   // NULL if it is written in place, as a device or a pipe is.
 	off_t size_before; // What to cut it back to if appending fails; or 0.

@@ -106,7 +106,7 @@ void saved_code_note_use(struct saved_code *code, const struct session *session,
 		if (i >= code->restored)
 			added += fragment->object != 0;
 		else
-			used += tally->runs[fragment->first_position] > 0;
+			used += tally->has_run[i];
 	}
 	code->used = MAX(code->used, used);
 	code->added = MAX(code->added, added);

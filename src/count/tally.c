@@ -9,10 +9,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int64_t *departures_at(const struct session *session, const struct tally *tally,
-			      uint32_t fragment, uint32_t position)
+static void add_departures(const struct session *session, struct tally *tally, uint32_t fragment,
+			   uint32_t position, int64_t times)
 {
-	return &tally->runs[session->fragments[fragment].first_position + position];
+	if (!times)
+		return;
+	tally->runs[session->fragments[fragment].first_position + position] += times;
+	tally->has_run[fragment] = true;
 }
 
 // A thread that stands in a fragment, or has a call open from one, has left it for now.
@@ -20,14 +23,34 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 			   struct tally *tally)
 {
 	if (!slot_is_running(slot) && slot->fragment)
-		++*departures_at(session, tally, slot->fragment, slot->position);
+		add_departures(session, tally, slot->fragment, slot->position, 1);
 	for (size_t i = 0; i < slot_depth(slot); i++) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
 		if (arc->fragment)
-			*departures_at(session, tally, arc->fragment, arc->position) +=
-				frame_calls(frame);
+			add_departures(session, tally, arc->fragment, arc->position,
+				       frame_calls(frame));
 	}
+}
+
+// Replaces each position's departures with its instruction's runs. Returns the fragment's entries.
+static int64_t replace_departures(const struct session *session, struct tally *tally,
+				  uint32_t fragment)
+{
+	uint32_t first = session->fragments[fragment].first_position;
+	int64_t later = 0, total = 0, blocks = 0, signs = 0;
+	for (uint32_t i = first + session->fragments[fragment].length + 1; i-- > first;) {
+		int64_t departures = tally->runs[i];
+		tally->runs[i] = later;
+		signs |= later;
+		total += later * position_cost(&session->positions[i]);
+		blocks += later * session->positions[i].ends_block;
+		later += departures;
+	}
+	tally->total += total;
+	tally->blocks += blocks;
+	tally->has_negative_runs |= signs < 0;
+	return later;
 }
 
 static void count_runs(const struct slot_set *set, struct tally *tally)
@@ -41,6 +64,7 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		session->count.counters);
 	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
 	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
+	tally->has_run = allocate(fragments, sizeof(*tally->has_run));
 	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
 	tally->repeats = allocate(session->count.positions, sizeof(*tally->repeats));
 	tally->flows = allocate(edges, sizeof(*tally->flows));
@@ -51,15 +75,17 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 			continue;
 		if (edge->source >= fragments || edge->target >= fragments)
 			continue; // The process was killed while it translated.
-		int64_t *departures = departures_at(session, tally, edge->source, edge->position);
 		if (edge->kind == EDGE_DERIVED) {
 			derived_by[edge->target] = i;
 		} else if (edge->kind == EDGE_REPEATS) {
-			tally->repeats[departures - tally->runs] = counters[edge->counter].sum;
+			tally->repeats[session->fragments[edge->source].first_position +
+				       edge->position] = counters[edge->counter].sum;
+			tally->has_run[edge->source] |= counters[edge->counter].sum != 0;
 			tally->total += counters[edge->counter].sum;
 		} else {
 			tally->flows[i] = counters[edge->counter].count;
-			*departures += tally->flows[i];
+			add_departures(session, tally, edge->source, edge->position,
+				       tally->flows[i]);
 			counted_in[edge->target] += tally->flows[i];
 		}
 	}
@@ -67,22 +93,13 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		add_unfinished(session, set->slots[i], tally);
 
 	for (uint32_t fragment = fragments; fragment-- > 1;) {
-		const struct fragment *row = &session->fragments[fragment];
-		// Each position's departures are replaced with its instruction's runs.
-		int64_t later = 0;
-		for (uint32_t i = row->first_position + row->length + 1;
-		     i-- > row->first_position;) {
-			int64_t departures = tally->runs[i];
-			tally->runs[i] = later;
-			tally->total += later * position_cost(&session->positions[i]);
-			tally->blocks += later * session->positions[i].ends_block;
-			later += departures;
-		}
+		int64_t entries =
+			tally->has_run[fragment] ? replace_departures(session, tally, fragment) : 0;
 		const struct edge *edge = &session->edges[derived_by[fragment]];
 		if (!derived_by[fragment])
 			continue;
-		int64_t flow = tally->flows[derived_by[fragment]] = later - counted_in[fragment];
-		*departures_at(session, tally, edge->source, edge->position) += flow;
+		int64_t flow = tally->flows[derived_by[fragment]] = entries - counted_in[fragment];
+		add_departures(session, tally, edge->source, edge->position, flow);
 	}
 }
 
@@ -155,7 +172,7 @@ static void derive_inlined_calls(const struct session *session, struct tally *ta
 	}
 	for (const struct fragment *row = session->fragments + 1;
 	     row < session->fragments + fragments; row++)
-		if (row->inlined)
+		if (row->inlined && tally->has_run[row - session->fragments])
 			tally->arcs[counter_of_inlined(row)].sum +=
 				cost_of_fragment(session, tally, row);
 	for (uint32_t i = session->count.arcs; i-- > 1;) {
@@ -177,9 +194,7 @@ int64_t tally_running_total(const struct slot_set *set)
 static struct error *check(const struct slot_set *set, const struct tally *tally)
 {
 	const struct session *session = set->session;
-	bool negative = false;
-	for (uint32_t i = 0; i < session->count.positions; i++)
-		negative |= tally->runs[i] < 0;
+	bool negative = tally->has_negative_runs;
 	for (uint32_t i = 0; i < 2 * session->count.arcs; i++)
 		negative |= tally->arcs[i].sum < 0 || tally->arcs[i].count < 0;
 	int64_t expected = tally_running_total(set);
@@ -298,6 +313,7 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 
 void tally_free(struct tally *tally)
 {
+	free(tally->has_run);
 	free(tally->runs);
 	free(tally->repeats);
 	free(tally->flows);

@@ -13,12 +13,14 @@ struct slot_set {
 };
 
 struct tally {
+	bool *has_run;		  // For each fragment. Most of a forked child's have not.
 	int64_t *runs;		  // For each position.
 	int64_t *repeats;	  // For each position: the iterations of a string instruction.
 	int64_t *flows;		  // For each edge of the flow: how often it was taken.
 	struct counter *arcs;	  // Two for each arc, with the open calls included.
 	struct counter *counters; // For each counter of an edge.
 	int64_t total, blocks;
+	bool has_negative_runs;
 	struct event_row *arc_events; // As `arcs`; NULL unless something is simulated.
 };
 

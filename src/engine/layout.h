@@ -3,8 +3,8 @@
 
 // Tables that translated code indexes with one register, which needs a 32-bit address.
 #define PREDICTOR_TABLE 0x77fff000
-#define CALL_RECORDS 0x78000000
-#define LOOKUP_TABLE 0x79000000
+#define CALL_RECORDS 0x781e0000 // A small program needs none of its huge pages.
+#define LOOKUP_TABLE 0x79200000
 #define LOOKUP_TABLE_END 0x7a000000
 
 // The rest lies just under where the kernel puts PIE programs, which sanitizers expect to be in
@@ -21,7 +21,7 @@
 // The parts of the code cache.
 #define CACHE_CONSTANTS CACHE_START
 #define CACHE_STUBS (CACHE_START + 0x01000000)
-#define CACHE_CODE (CACHE_START + 0x05000000)
+#define CACHE_CODE (CACHE_START + 0x05020000) // Its first huge page also has cold code.
 #define CACHE_END (CACHE_START + 0x1b000000)
 
 // The first page of the program's file: see engine/linux/own_program.h.

@@ -76,7 +76,8 @@ static void *sort_and_merge(struct profile *profile, void *items, size_t *count,
 	free(items);
 	for (size_t function = 0, start = 0; function < profile->functions.count;
 	     start = next[function++])
-		qsort(sorted + start * size, next[function] - start, size, order);
+		if (next[function] - start > 1)
+			qsort(sorted + start * size, next[function] - start, size, order);
 
 	size_t kept = 0;
 	for (size_t i = 0; i < *count; i++) {
