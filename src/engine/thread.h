@@ -71,8 +71,6 @@ struct thread {
 	struct heap_thread *heap; // For --heap, once the slot has called an allocator.
 
 	bool toggled; // It is in a region, where collection is not as it was at the start.
-	uint32_t due_dumps[16]; // Functions that it has left, and must dump after.
-	unsigned due_dump_count;
 
 	struct signal_action *actions;			    // Indexed by signal number.
 	struct signal_action own_actions[SIGNAL_COUNT + 1]; // For a vfork child.
