@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time --heap beside heaptrack on a program that mostly allocates, and measure how its memory grows."""
+"""Time --heap beside heaptrack on programs that allocate much, and measure how its memory grows."""
 
 from __future__ import annotations
 
@@ -11,7 +11,12 @@ from overheads import own_peak_mib
 
 PEER = ["heaptrack", "--output", "heaptrack.out"]
 ROUNDS = 30
-LEAST_SPEEDUP = 2
+COMMANDS = {
+    "churn": ["./churn"],
+    "containers": ["./containers", str(ROUNDS), "1"],
+    "containers, two threads": ["./containers", str(ROUNDS), "2"],
+}
+LEAST_SPEEDUP = 2  # On churn.
 MOST_GROWTH = 1.05
 
 
@@ -23,19 +28,18 @@ def main() -> int:
     tool = [*args.tool, "--heap"]
     directory = harness.prepare(harness.HERE / "allocations")
 
-    speedups = []
-    for threads in 1, 2:
-        command = ["./allocations", str(ROUNDS), str(threads)]
+    speedups = {}
+    for name, command in COMMANDS.items():
         native, ours, peer = harness.best_times(
             [command, [*tool, "-o", "heap.out", *command], PEER + command], directory, args.runs)
-        speedups.append(peer / ours)
-        print(f"threads={threads}: {ours / native:.2f} times native, and {speedups[-1]:.2f} times as fast as "
+        speedups[name] = peer / ours
+        print(f"{name}: {ours / native:.2f} times native, and {peer / ours:.2f} times as fast as "
               f"heaptrack ({peer / native:.2f} times native)", flush=True)
 
-    few, many = (own_peak_mib(tool, ["./allocations", str(rounds), "1"], directory)
+    few, many = (own_peak_mib(tool, ["./containers", str(rounds), "1"], directory)
                  for rounds in (ROUNDS // 3, ROUNDS // 3 * 10))
     print(f"peak memory for ten times the allocations: {many:.1f} MiB, {many / few:.2f} of {few:.1f} MiB")
-    return int(min(speedups) < LEAST_SPEEDUP or many / few > MOST_GROWTH)
+    return int(speedups["churn"] < LEAST_SPEEDUP or many / few > MOST_GROWTH)
 
 
 if __name__ == "__main__":

@@ -1,2 +1,3 @@
 #!/bin/sh
-g++ -g -O2 -pthread allocations.cpp -o allocations
+gcc -g -O2 churn.c -o churn
+g++ -g -O2 -pthread containers.cpp -o containers

@@ -29,6 +29,7 @@ struct account {
 	ARRAY_OF(struct provisional_part) provisional_parts;
 
 	uint32_t taken_slot; // While the session is clearing: whose counts. May be ALL_SLOTS.
+	bool is_flushing;    // It is clearing for a flush, which leaves the heap's counts.
 
 	// For the next part's header: the program's own lines, and the ids of new children.
 	word_list descriptions;

@@ -91,8 +91,10 @@ static bool add_heap(struct account *account, uint32_t slot, enum counts_moment 
 	uint32_t cursor = 0, first_slot;
 	bool has_rest = moment >= COUNTS_AT_END &&
 			counts_next_slot(account, &cursor, &first_slot) && slot == first_slot;
-	heap_tally_add_to_profile(table, (struct heap_choice){ slot, has_rest, &client->shared },
-				  stacks);
+	struct heap_choice choice = { slot, has_rest, &client->shared,
+				      client->shared.session->is_clearing && !account->is_flushing,
+				      account->taken_slot };
+	heap_tally_add_to_profile(table, choice, stacks);
 	if (!has_rest)
 		return true;
 	heap_history_add_to_profile(
@@ -131,7 +133,8 @@ static bool add_counts(struct account *account, uint32_t slot, enum counts_momen
 	struct attributor *attributor =
 		attributor_new(&namer, style->addresses, style->lines, profile);
 	attribute_tally(attributor, &tally);
-	return !account->config->settings.most_stacks || !set.count ||
+	return !account->config->settings.most_stacks ||
+	       !shared_session_slot_count(&account->client->shared) ||
 	       add_stacks(account, &set, slot, moment, attributor);
 }
 
@@ -178,6 +181,7 @@ static struct profile **absorbed_by(struct account *account, uint32_t slot)
 
 void counts_absorb(struct account *account)
 {
+	account->is_flushing = true;
 	if (account->config->sink) {
 		counts_give_to_sink(account, false, 1);
 		return;
@@ -191,6 +195,7 @@ void counts_absorb(struct account *account)
 
 void counts_forget(struct account *account, uint32_t slot)
 {
+	account->is_flushing = false;
 	for (size_t i = 0; i < account->absorbed.count; i++)
 		if (is_among(i, slot))
 			profile_free(take(account->absorbed.items[i]));

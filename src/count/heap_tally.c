@@ -14,6 +14,8 @@ struct heap_amounts {
 
 static bool has_counts_of(struct heap_choice choice, uint32_t slot)
 {
+	if (choice.has_stale && (choice.stale_slot == ALL_SLOTS || choice.stale_slot == slot))
+		return false;
 	if (choice.slot == ALL_SLOTS || choice.slot == slot)
 		return true;
 	return choice.has_rest && (slot >= shared_session_slot_count(choice.shared) ||

@@ -13,6 +13,10 @@ struct heap_choice {
 	// peak, the leaks, and the blocks of ended threads.
 	bool has_rest;
 	const struct shared_session *shared;
+
+	// The process was killed before it could clear the counts that a dump had taken.
+	bool has_stale;
+	uint32_t stale_slot; // Or ALL_SLOTS.
 };
 
 // The table has been validated, and the profile has the five events.

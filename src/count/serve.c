@@ -177,10 +177,6 @@ static void finish_deserted(struct server *server)
 		ending = run_has_children() ? "went on unprofiled" : NULL;
 	} else if (session->state == SESSION_ACTIVE && session->count.scopes) {
 		ending = KILLED_ENDING;
-		if (session->is_clearing && server->config->settings.counts_heap)
-			log_warning("process %d was killed while its counts were being read, so "
-				    "its last part lacks the heap's events",
-				    client->process->pid);
 		dump_last_part(&server->account, ending, true);
 	}
 	end_for_sink(server);

@@ -191,12 +191,14 @@ void heap_enter(struct thread *thread, uint16_t rule, const uint64_t *arguments)
 	struct heap_thread *own = thread->heap;
 	if (!own)
 		own = thread->heap = pages_map(sizeof(*own));
+	bool only_frees = !allocator_gives_block(*allocator) || is_in_allocator(thread);
+	uint64_t address = allocator->block ? arguments[allocator->block - 1] : 0;
+	if (only_frees && !address)
+		return;
+
 	bool is_collected = mode_counts() && slot == thread->counted_slot && !slot->discarded;
 	if (is_collected)
 		own->time = samples_advance(&own->clock, slot);
-
-	bool only_frees = !allocator_gives_block(*allocator) || is_in_allocator(thread);
-	uint64_t address = allocator->block ? arguments[allocator->block - 1] : 0;
 	struct block old = address ? blocks_take(address) : (struct block){ 0 };
 	if (only_frees) {
 		book_free(address, old);

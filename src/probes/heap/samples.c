@@ -20,13 +20,6 @@ void samples_start(void)
 	interval = FIRST_INTERVAL;
 }
 
-// The running total is in a register, but the newest call has noted it.
-static int64_t instructions_of(const struct slot *slot)
-{
-	const struct frame *top = (const struct frame *)*(const volatile uint64_t *)&slot->top;
-	return slot->cleared + (top < slot_frames(slot) ? slot->total.sum : (int64_t)top->start);
-}
-
 static void thin_out(void)
 {
 	struct heap_sample *samples = heap_table->samples;
@@ -63,12 +56,14 @@ static void take_sample(uint64_t now)
 		now + MAX(interval, (uint64_t)paths * LEAST_INSTRUCTIONS_FOR_A_PATH);
 }
 
-static __attribute__((noinline)) void look_at_all_threads(struct heap_clock *clock, int64_t own)
+void samples_look_at_all_threads(struct heap_clock *clock, int64_t own)
 {
 	int64_t now = 0;
 	uint32_t slots = session->slot_count;
 	for (uint32_t i = 0; i < slots; i++)
-		now += threads[i]->shares_process ? instructions_of(threads[i]->counted_slot) : 0;
+		now += threads[i]->shares_process
+			       ? samples_instructions_of(threads[i]->counted_slot)
+			       : 0;
 	clock->others = now - own;
 	if (!atomic_exchange(&is_sampling, true)) {
 		if (now >= (int64_t)heap_table->next_sample_time)
@@ -78,12 +73,4 @@ static __attribute__((noinline)) void look_at_all_threads(struct heap_clock *clo
 	// The others may run as fast as this one. Looking at them must stay cheap, too.
 	int64_t wait = ((int64_t)heap_table->next_sample_time - now) / MAX(slots, 1);
 	clock->next_look = own + MAX(wait, (int64_t)(slots - 1) * FIRST_INTERVAL);
-}
-
-uint64_t samples_advance(struct heap_clock *clock, const struct slot *slot)
-{
-	int64_t own = instructions_of(slot);
-	if (own >= clock->next_look)
-		look_at_all_threads(clock, own);
-	return MAX(own + clock->others, 0);
 }

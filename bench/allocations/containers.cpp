@@ -1,5 +1,5 @@
-// Usage: allocations ROUNDS THREADS. Spends most of its time in the allocator. Every round has the
-// same live blocks.
+// Usage: containers ROUNDS THREADS. Builds trees and maps, with half of its instructions in the
+// allocator. Every round has the same live blocks.
 #include <cstdio>
 #include <cstdlib>
 #include <map>
