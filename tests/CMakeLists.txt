@@ -17,7 +17,8 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # These test what no build sanitizes: the engine, the plugins, the page and the installed files.
 set(unsanitized cases-all-hot cases-small-cache count.repeatable count.serial count.simulation
-  count.tiers count.translation project.dist project.install project.manual trace.lttng trace.plugins view.viewer)
+  count.tiers count.translation count.transparency project.dist project.install project.manual
+  trace.lttng trace.plugins view.viewer)
 
 # The longest tests, last the longest of all. They start first, so that the cores finish together.
 set(long cases-small-cache trace.trace pgo.users count.names project.install count.repeatable

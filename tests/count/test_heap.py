@@ -78,7 +78,8 @@ class RandomScripts(Heap):
 class Allocators(Heap):
     def check_cpp(self, flags="", preload=""):
         self.compile("allocators.cpp", f"-g -O1 -std=c++17 -fno-builtin {flags}", "g++")
-        done = self.count("-q", "-o", "out", "--heap", "./prog", env={**os.environ, "LD_PRELOAD": preload})
+        done = self.count("-q", "-o", "out", "--heap", "--trace-children=yes", "env", f"LD_PRELOAD={preload}",
+                          "./prog")
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertNotIn("everycall", done.stderr)
         for name, blocks, size in ("in_c", 10, 1023), ("in_cpp", 12, 4095), ("after_failures", 3, 21):

@@ -39,10 +39,6 @@ class Transparency(Scenario):
             with self.subTest(scenario):
                 self.assert_native(scenario, **options)
 
-    def needs_plain_build(self):
-        if "libasan" in self.shell(f"ldd '{EVERYCALL}'"):
-            self.skipTest("ASan cannot start under a limit on address space")
-
 
 class Code(Transparency):
     def test_code_is_as_the_kernel_leaves_it(self):
@@ -83,14 +79,12 @@ class Memory(Transparency):
         self.assert_native("limit_address_space", follow=False)
 
     def test_32_threads_fit_in_4_gib(self):
-        self.needs_plain_build()
         # Each of malloc's arenas takes 64 MiB, and their number would follow that of the cores.
         cost = self.assert_native("thirty_two_threads", preexec_fn=address_space(4 << 30),
                                   env={**os.environ, "MALLOC_ARENA_MAX": "16"})
         self.assertEqual(cost, 32 * 5)
 
     def test_counts_are_exact_when_the_smaller_tables_of_a_limited_process_fill_up(self):
-        self.needs_plain_build()
         self.assertEqual(self.assert_native("many_call_sites", preexec_fn=address_space(4 << 30)), 140000 * 5)
 
 
@@ -124,7 +118,6 @@ class Sandboxes(Transparency):
                 self.assertEqual(self.assert_native(scenario, status, f"unprofiled: .*{reason}"), 0)
 
     def test_children_that_share_memory_are_counted_and_give_back_their_slots(self):
-        self.needs_plain_build()
         cost = self.assert_native("children_that_share_memory", preexec_fn=address_space(4 << 30))
         self.assertEqual(cost, 200 * 25)
 
