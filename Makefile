@@ -9,8 +9,8 @@ UNITTEST = cd tests && python3 -B -m unittest -v
 # $(call build,DIRECTORY,OPTIONS)
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1)
 
-.PHONY: all demo install package dist test test-install test-dist test-clients test-fresh-debian \
-	lint bench soak fuzz clean
+.PHONY: all demo install package dist test test-install test-dist test-clients test-firefox \
+	test-fresh-debian lint bench soak fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -54,6 +54,10 @@ test-dist: dist
 test-clients: all
 	@$(NEEDS) clients
 	python3 -B bench/clients.py --tool build/everycall
+
+test-firefox: all
+	@$(NEEDS) test firefox
+	export EVERYCALL_BROWSER=firefox-esr; $(UNITTEST) view.test_viewer
 
 test-fresh-debian:
 	@$(NEEDS) fresh-debian

@@ -30,6 +30,7 @@ packages_of() {
 	clients) echo python3 valgrind:valgrind nodejs:node npm:npm git:git python3-torch python3-dev \
 		qtbase5-dev g++:g++ pkgconf:pkg-config ;;
 	roots) echo python3 debootstrap musl-tools:musl-gcc ;;
+	firefox) echo firefox-esr:firefox-esr ;;
 	fuzz) echo clang:clang libclang-rt-14-dev ;;
 	fresh-debian) echo debootstrap git:git ;;
 	*) echo "unknown group $1" >&2 && exit 2 ;;

@@ -155,9 +155,9 @@ export class Painter {
     for (const { kind, spans } of outline?.pauses ?? [])
       if (!isWaiting(kind))
         for (const span of spans) this.veil(kind, span, top + HEADER_HEIGHT, rows * ROW_HEIGHT);
-    // A thin match may be hidden among merged calls.
+    // Short matches may be hidden among merged calls.
     for (const [left, right] of this.foundEdges(lane))
-      if (right - left < 12)
+      if (right - left < this.surface.width / 10)
         this.fill(
           left,
           top + HEADER_HEIGHT,

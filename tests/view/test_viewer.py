@@ -1,4 +1,4 @@
-"""Records the files that the tests in browser/ click through in Chromium, and runs those."""
+"""Records the files that the tests in browser/ click through, and runs those."""
 
 import os
 import unittest
@@ -10,7 +10,7 @@ COUNT = (f"'{EVERYCALL}' count -q --dump-instr=yes --read-inline-info=yes --bran
          "--separate-par=game::integrate:2:40,60")
 
 
-@needs("chromium", "node", "npm")
+@needs(os.environ.get("EVERYCALL_BROWSER", "chromium"), "node", "npm")
 @unittest.skipIf("EVERYCALL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),
                  "test_server covers the sanitized server")
 class Viewer(Scenario):
@@ -27,5 +27,5 @@ class Viewer(Scenario):
         for name, steps in (("old", 10), ("new", 25)):
             self.shell(f"{COUNT} -o {name}.out ./game {steps}")
         done = self.run_here("node", "--test-reporter=spec", TESTS / "view/browser/all.js",
-                             env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=500)
+                             env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=850)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)

@@ -185,7 +185,7 @@ test("a link to a snapshot lifts the filters that would hide its call", async (t
   const { trace, objects } = await viewer.ask("about");
   const thread = trace.tracks.find(({ label }) => label.startsWith("audio")).thread;
   const filters = `thread=${thread}&hide=${objects.findIndex((path) => path.endsWith("/game"))}`;
-  await viewer.act((page) => page.goto(`${viewer.server.url}#${filters}&from=0&to=1`));
+  await viewer.act((page) => page.evaluate((hash) => (location.hash = hash), `${filters}&from=0&to=1`));
   await viewer.click("section:has(h2:text('Snapshots')) a");
   for (const key of ["thread", "hide", "from"]) assert.equal(await viewer.state(key), null);
   assert.ok((await viewer.hover(450, RULER + HEADER + 2.5 * ROW)).startsWith(TEXTURE));
