@@ -1,6 +1,6 @@
 // Usage: node bench/view_speed.js EVERYCALL [CALLS]
 // Opens a trace of a million calls and one of CALLS (a billion) in Chromium, in turn, and fails if
-// the large one takes over twice as long to draw, zoom or pan, or too much memory.
+// the large one takes over twice as long to draw, zoom, pan or search, or too much memory.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -74,6 +74,11 @@ async function visit(browser, trace) {
   }
   await page.keyboard.press("0");
   await settled(page);
+  const search = await timed(page, async () => {
+    await page.fill("#search", "frame");
+    await page.keyboard.press("Enter");
+  });
+  for (const key of ["Escape", "Escape"]) await timed(page, () => page.keyboard.press(key));
   await page.dragAndDrop("canvas", "canvas", {
     sourcePosition: { x: 300, y: 20 },
     targetPosition: { x: 900, y: 20 },
@@ -89,6 +94,7 @@ async function visit(browser, trace) {
       "first picture": first,
       zoom: mean(zooms),
       pan: mean(pans),
+      search,
       "range's flame graph": range,
     },
     memory,

@@ -68,6 +68,15 @@ static bool has_unmarked(const struct search *search, uint64_t start, uint64_t e
 	return memchr(marking->is_marked + first, false, column_at(search, end) - first + 1);
 }
 
+// One match is enough to mark all of such a stretch.
+static bool is_narrow(const struct search *search, uint64_t start, uint64_t end)
+{
+	const struct marking *marking = search->context;
+	struct window window = search->window;
+	return start >= window.from && end <= window.to &&
+	       end - start < (window.to - window.from) / marking->columns;
+}
+
 static bool marking_wants(const struct search *search, const struct stretch *stretch)
 {
 	return stretch_touches(stretch, search->window) &&
@@ -80,11 +89,8 @@ static struct error *mark_node(struct search *search, const struct stretch *stre
 	const struct marking *marking = search->context;
 	struct presence presence;
 	struct error *error = presence_under(search, node, marking->is_sought, &presence);
-	bool is_in_column = stretch->start >= search->window.from &&
-			    stretch->end <= search->window.to &&
-			    column_at(search, stretch->start) == column_at(search, stretch->end);
-	*is_done = !presence.is_open || is_in_column;
-	if (presence.is_open && is_in_column)
+	*is_done = !presence.is_open || is_narrow(search, stretch->start, stretch->end);
+	if (presence.is_open && *is_done)
 		mark(search, stretch->start, stretch->end);
 	return error;
 }
@@ -94,18 +100,19 @@ static struct error *mark_chunk(struct search *search, struct chunk_cursor *curs
 	const struct marking *marking = search->context;
 	uint64_t since = cursor->header.start, end = MIN(cursor->header.end, search->window.to);
 	size_t open = 0;
-	ARRAY_FOR_EACH(call, cursor->state.calls)
-		open += marking->is_sought[call->function];
-	for (struct trace_event event; cursor_next(cursor, end, &event);) {
+	bool is_whole = is_narrow(search, since, cursor->header.end);
+	for (size_t depth = 0; depth < cursor->state.calls.count; depth++) {
+		bool is_sought = marking->is_sought[cursor->state.calls.items[depth].function];
+		open += is_sought;
+		is_whole |= is_sought && depth < cursor->header.least_depth;
+	}
+	for (struct trace_event event; !(open && is_whole) && cursor_next(cursor, end, &event);) {
 		if (event.kind > TRACE_EXIT || !marking->is_sought[event.function])
 			continue;
-		if (event.kind == TRACE_ENTER) {
-			since = open++ ? since : event.time;
-		} else if (!--open) {
+		if (event.kind == TRACE_ENTER)
+			since = open++ || is_whole ? since : event.time;
+		else if (!--open)
 			mark(search, since, event.time);
-			if (!has_unmarked(search, event.time, end))
-				break;
-		}
 	}
 	if (open)
 		mark(search, since, end);

@@ -10,6 +10,7 @@ struct error *matches_count(const struct timeline *timeline, uint32_t track, con
 			    uint64_t *count);
 
 // Cuts the window into equal columns, and sets the flag of each in which such a call is open.
+// A column next to one of those may get a flag too, which saves most of the decoding.
 struct error *matches_mark(const struct timeline *timeline, uint32_t track, const bool *is_sought,
 			   struct window window, uint32_t columns, bool *is_marked);
 

@@ -2,8 +2,10 @@
 #include "fuzz.h"
 
 #include "timeline/explain.h"
+#include "timeline/matches.h"
 #include "timeline/records.h"
 #include "timeline/to_profile.h"
+#include "timeline/values.h"
 
 #include <string.h>
 
@@ -36,7 +38,24 @@ static struct error *check_event(void *context, const struct trace_event *event)
 		abort();
 	checker->depth += event->kind == TRACE_ENTER;
 	checker->time = event->time;
+	free(values_spell(event->arguments, checker->catalog));
+	free(values_spell(event->results, checker->catalog));
 	return NULL;
+}
+
+static void search(const struct timeline *timeline, uint32_t track, struct window window)
+{
+	size_t count = timeline_catalog(timeline)->functions.count;
+	CLEANUP(free_memory) bool *is_sought = allocate(count, sizeof(bool));
+	for (size_t i = 1; i < count; i += 2)
+		is_sought[i] = true;
+	bool is_marked[100] = { 0 };
+	struct timed_call nearest = { 0 };
+	if (window.from <= window.to)
+		error_free(matches_mark(timeline, track, is_sought, window, COUNT_OF(is_marked),
+					is_marked));
+	error_free(matches_find_next(timeline, track, is_sought,
+				     &(struct timed_call){ .end = window.to }, true, &nearest));
 }
 
 static void query(const struct timeline *timeline, uint32_t track, struct window window,
@@ -81,6 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		query(timeline, track, WHOLE_TRACE, 0);
 		query(timeline, track, (struct window){ root->start + third, root->end - third },
 		      100);
+		search(timeline, track, (struct window){ root->start + third, root->end - third });
 	}
 	return 0;
 }

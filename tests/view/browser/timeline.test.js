@@ -46,7 +46,7 @@ test("a search counts its calls, marks each, and steps through them", async (t) 
   await viewer.search("cache<std::string*find");
   assert.equal(await viewer.text(".matches [role=status]"), "100 matching calls");
   const marked = await columnsOf(viewer, "match", RULER + 1);
-  const isNear = (x, call) => x > xOf(trace, call.start) - 6 && x < xOf(trace, call.end) + 6;
+  const isNear = (x, call) => x > xOf(trace, call.start) - 9 && x < xOf(trace, call.end) + 9;
   assert.ok(calls.every((call) => marked.some((x) => isNear(x, call))));
   assert.ok(marked.every((x) => calls.some((call) => isNear(x, call))));
 
@@ -185,7 +185,9 @@ test("a link to a snapshot lifts the filters that would hide its call", async (t
   const { trace, objects } = await viewer.ask("about");
   const thread = trace.tracks.find(({ label }) => label.startsWith("audio")).thread;
   const filters = `thread=${thread}&hide=${objects.findIndex((path) => path.endsWith("/game"))}`;
-  await viewer.act((page) => page.evaluate((hash) => (location.hash = hash), `${filters}&from=0&to=1`));
+  await viewer.act((page) =>
+    page.evaluate((hash) => (location.hash = hash), `${filters}&from=0&to=1`),
+  );
   await viewer.click("section:has(h2:text('Snapshots')) a");
   for (const key of ["thread", "hide", "from"]) assert.equal(await viewer.state(key), null);
   assert.ok((await viewer.hover(450, RULER + HEADER + 2.5 * ROW)).startsWith(TEXTURE));
