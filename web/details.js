@@ -1,8 +1,16 @@
 // The side pane: all about the selected function, with its callers and callees.
-/** @import { Content, Cost, Details, Row } from "./types.js" */
+/** @import { Content, Details, Row } from "./types.js" */
 import * as api from "./api.js";
 import { durationSection } from "./calls.js";
-import { callsCell, costCell, fullBar, nameCell, nameLabel, numberCell } from "./cells.js";
+import {
+  callsCell,
+  costCell,
+  fullBar,
+  functionLink,
+  nameCell,
+  nameLabel,
+  numberCell,
+} from "./cells.js";
 import { shareCell } from "./cells.js";
 import { make, message, section, stateLink, table } from "./dom.js";
 import * as format from "./format.js";
@@ -65,12 +73,12 @@ function shortTable(headings, rows, shown = rows.slice(0, SHOWN_AT_FIRST)) {
 
 /** @param {number} id */
 function recursionCell(id) {
-  const title = "The function calls itself. This cost is part of its own inclusive cost.";
+  const title = "These calls lead back to the function, so their cost may overlap with other rows.";
   const badge = make("span", { className: "badge", title }, "recursion");
-  return make("td", "wide", make("div", "indented", nameLabel(api.identity(id)), badge));
+  return make("td", "wide", make("div", "indented", functionLink(id), badge));
 }
 
-/** @type {(title: string, costs: Cost[], row: Row) => HTMLElement | false} */
+/** @type {(title: string, costs: Details["callers"], row: Row) => HTMLElement | false} */
 function neighbours(title, costs, row) {
   const whole = fullBar(costs, "inclusive", row.inclusive);
   return (
@@ -84,7 +92,7 @@ function neighbours(title, costs, row) {
             "tr",
             {},
             costCell(cost, "inclusive", whole),
-            cost.id === row.id ? recursionCell(cost.id) : nameCell(cost.id),
+            cost.isRecursion ? recursionCell(cost.id) : nameCell(cost.id),
             callsCell(cost),
           ),
         ),

@@ -179,19 +179,20 @@ class Flame {
     }
   }
 
-  /** @param {(id: number) => boolean} isFound Frames inside a match are part of it. */
+  /** @param {(id: number) => boolean} isFound */
   describeMatches(isFound) {
     let [count, before, after] = [0, 0, 0];
-    for (const pending = [this.zoomed]; pending.length;) {
-      const node = /** @type {Node} */ (pending.pop());
-      if (!isFound(node.id)) {
-        pending.push(...node.children);
-        continue;
+    /** @type {(node: Node, isInMatch: boolean) => void} Such a frame's cost is counted already. */
+    function visit(node, isInMatch) {
+      const isMatch = isFound(node.id);
+      count += Number(isMatch);
+      if (isMatch && !isInMatch) {
+        before += node.old?.inclusive ?? 0;
+        after += node.inclusive;
       }
-      count++;
-      before += node.old?.inclusive ?? 0;
-      after += node.inclusive;
+      for (const child of node.children) visit(child, isInMatch || isMatch);
     }
+    visit(this.zoomed, false);
     if (!count) return "No frame here matches.";
     const cost = api.isDiff()
       ? `${format.amount(before)} → ${format.amount(after)}`

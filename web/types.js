@@ -62,8 +62,8 @@
  * @typedef {{ buckets: Bucket[], slowest: Call[], unfinished: number, unwound: number }} Durations
  * @typedef {object} Details
  * @property {Row} [row] Missing if the filters leave nothing of the function.
- * @property {Cost[]} callers
- * @property {Cost[]} callees
+ * @property {(Cost & { isRecursion?: boolean })[]} callers
+ * @property {(Cost & { isRecursion?: boolean })[]} callees
  * @property {(Cost & { label: string })[]} buckets
  * @property {Durations} [durations]
  * @property {number[]} [cycles] Its own: executing, waiting and mispredicting.

@@ -111,7 +111,7 @@ struct error *answer_functions(const struct question *question, json_t *out)
 	return NULL;
 }
 
-static json_t *neighbours_value(const struct question *question, const struct selection *selection,
+static json_t *neighbours_value(const struct question *question, struct selection *selection,
 				bool wants_callers)
 {
 	entry_list neighbours = { 0 };
@@ -123,7 +123,9 @@ static json_t *neighbours_value(const struct question *question, const struct se
 			bool is_between_clones = caller == callee && arc->caller != arc->callee;
 			if ((wants_callers ? callee : caller) != question->id || is_between_clones)
 				continue;
-			struct entry neighbour = { wants_callers ? caller : callee };
+			struct entry neighbour = { wants_callers ? caller : callee,
+						   .is_recursion = selection_is_recursion(
+							   selection, side, arc) };
 			neighbour.amounts[side] =
 				(struct amounts){ 0, arc->inclusive[selected->event], arc->count };
 			ARRAY_ADD(neighbours, neighbour);

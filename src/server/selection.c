@@ -2,6 +2,7 @@
 
 #include "profile/comparison.h"
 #include "profile/filter.h"
+#include "profile/flow.h"
 #include "profile/inlined.h"
 #include "profile/owner.h"
 #include "server/builds.h"
@@ -172,6 +173,7 @@ void entries_merge(entry_list *entries)
 			entries->items[count++] = *entry;
 			continue;
 		}
+		entries->items[count - 1].is_recursion |= entry->is_recursion;
 		for (enum side side = OLD; side < SIDES; side++) {
 			struct amounts *sum = &entries->items[count - 1].amounts[side];
 			sum->self += entry->amounts[side].self;
@@ -270,6 +272,20 @@ const struct tree *selection_tree(struct selection *selection, enum side side)
 	return chosen->tree;
 }
 
+bool selection_is_recursion(struct selection *selection, enum side side,
+			    const struct graph_arc *arc)
+{
+	struct selected_side *chosen = &selection->sides[side];
+	if (!chosen->cycles) {
+		CLEANUP(flow_free) struct flow flow = flow_new(chosen->graph->rows.count, 1);
+		ARRAY_FOR_EACH(each, chosen->graph->arcs)
+			flow_add_link(&flow, each->caller, each->callee, each->count, NULL);
+		flow_analyze(&flow, 0);
+		chosen->cycles = take(flow.cycle);
+	}
+	return chosen->cycles[arc->caller] == chosen->cycles[arc->callee];
+}
+
 struct error *selection_summary(struct viewer *viewer, const struct filters *filters,
 				struct selection *selection, const struct summary **out)
 {
@@ -301,6 +317,7 @@ void selection_free(struct selection *selection)
 		graph_free(&side->graph);
 		profile_free(side->filtered);
 		free(side->id_of_row);
+		free(side->cycles);
 	}
 	if (selection->summary)
 		summary_free(selection->summary);

@@ -24,7 +24,8 @@ struct entry {
 	struct amounts amounts[SIDES];
 	const struct row *row; // One of its rows in the new graph; or NULL.
 
-	bool has_shares; // Of the change in own cost, as in a struct change.
+	bool is_recursion; // Of a caller or a callee.
+	bool has_shares;   // Of the change in own cost, as in a struct change.
 	int64_t from_calls, from_cost_per_call;
 };
 
@@ -34,6 +35,7 @@ struct selected_side {
 	struct profile *filtered; // NULL if the document's serves as it is.
 	struct graph *graph;
 	struct tree *tree; // See selection_tree().
+	uint32_t *cycles;  // See selection_is_recursion().
 	size_t event;
 	uint32_t *id_of_row;
 };
@@ -59,6 +61,10 @@ const struct entry *selection_entry(const struct selection *selection, uint32_t 
 const struct tree *selection_tree(struct selection *selection, enum side side);
 struct error *selection_summary(struct viewer *viewer, const struct filters *filters,
 				struct selection *selection, const struct summary **out);
+
+// Whether the arc's callee leads back to its caller.
+bool selection_is_recursion(struct selection *selection, enum side side,
+			    const struct graph_arc *arc);
 
 // Whether the filters keep this track of the new file's timeline.
 bool filters_keep_track(struct viewer *viewer, const struct filters *filters, uint32_t track);

@@ -67,6 +67,8 @@ json_t *entry_value(const struct question *question, const struct entry *entry)
 	json_t *value = amounts_value(question, entry->amounts);
 	json_object_set_new(value, "id",
 			    entry->id == NO_ID ? json_integer(-1) : id_value(question, entry->id));
+	if (entry->is_recursion)
+		json_object_set_new(value, "isRecursion", json_true());
 	return value;
 }
 

@@ -111,21 +111,24 @@ test("a diff shows the two shares of a change, and finds a function that is gone
     shares,
   );
 
-  writeFileSync("before", "main;kept 10\nmain;removed 1234\n");
+  writeFileSync("before", "main;kept 10\nmain;removed 1000\nmain;removed;removed too 234\n");
   writeFileSync("after", "main;kept 10\n");
   const gone = await Viewer.of(t, "before", "after");
   await gone.tab("Flame graph");
   await gone.search("removed");
-  assert.equal(await gone.text("[role=status]"), "1 matching frame: 1,234 → 0.");
+  assert.equal(await gone.text("[role=status]"), "2 matching frames: 1,234 → 0.");
 });
 
 test("the pane marks recursion, and says that a function's library is hidden", async (t) => {
-  const viewer = await Viewer.of(t, "new.out");
-  await viewer.select("std::__introsort_loop");
-  const callers = "#details section:has(h2:text('Callers'))";
-  const marked = viewer.page.locator(`${callers} tr:has-text('recursion') .name`);
-  assert.equal(await marked.getAttribute("title"), await viewer.selected());
+  writeFileSync("cycle", "main;even;odd;even;even;leaf 5\n");
+  const cycle = await Viewer.of(t, "cycle");
+  await cycle.select("even");
+  for (const title of ["Callers", "Callees"]) {
+    const marked = `#details section:has(h2:text('${title}')) tr:has-text('recursion') .name`;
+    assert.deepEqual((await cycle.page.locator(marked).allInnerTexts()).sort(), ["even", "odd"]);
+  }
 
+  const viewer = await Viewer.of(t, "new.out");
   await viewer.select("malloc");
   await viewer.click("text=Libraries: all");
   await viewer.click(".menu label:has-text('libc.so')");
