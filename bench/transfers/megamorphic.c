@@ -6,11 +6,10 @@
 #include <unistd.h>
 #define NOINLINE __attribute__((noinline))
 #define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
-// clang-format off
 #define X4(m, p) m(p##0) m(p##1) m(p##2) m(p##3)
 #define X16(m, p) X4(m, p##0) X4(m, p##1) X4(m, p##2) X4(m, p##3)
-#define X256(m, p) X16(m, p##00) X16(m, p##01) X16(m, p##02) X16(m, p##03) X16(m, p##10) X16(m, p##11) X16(m, p##12) X16(m, p##13) X16(m, p##20) X16(m, p##21) X16(m, p##22) X16(m, p##23) X16(m, p##30) X16(m, p##31) X16(m, p##32) X16(m, p##33)
-// clang-format on
+#define X64(m, p) X16(m, p##0) X16(m, p##1) X16(m, p##2) X16(m, p##3)
+#define X256(m, p) X64(m, p##0) X64(m, p##1) X64(m, p##2) X64(m, p##3)
 #define X1024(m, p) X256(m, p##0) X256(m, p##1) X256(m, p##2) X256(m, p##3)
 #define X4096(m, p) X1024(m, p##0) X1024(m, p##1) X1024(m, p##2) X1024(m, p##3)
 #define DEFINE(n)                        \

@@ -65,6 +65,13 @@ char *cache_directory_find(void)
 	return is_own(path, S_IWGRP | S_IWOTH) && !is_remote(path) ? take(path) : NULL;
 }
 
+bool cache_directory_has_room(const char *path)
+{
+	struct statfs status;
+	return statfs(path, &status) == 0 &&
+	       status.f_bavail * status.f_bsize >= CACHE_DIRECTORY_LIMIT;
+}
+
 struct file {
 	char *name;
 	time_t modified;

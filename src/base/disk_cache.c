@@ -149,7 +149,8 @@ void disk_cache_close(struct cache_entry *entry)
 bool disk_cache_begin(struct cache_entry *entry)
 {
 	if (entry->state != CACHE_WANTED || entry->temporary ||
-	    stat(entry->path, &entry->status) != 0 || entry->status.st_size)
+	    stat(entry->path, &entry->status) != 0 || entry->status.st_size ||
+	    !cache_directory_has_room(directory))
 		return false;
 	entry->temporary = format_text("%s.XXXXXX", entry->path);
 	CLEANUP(close_fd) int fd = mkostemp(entry->temporary, O_CLOEXEC);

@@ -186,6 +186,11 @@ class SavedCode(Scenario):
         for other in others:
             self.assert_same_counts(other, first)
 
+    def test_a_limit_on_file_sizes_costs_only_time(self):
+        for _ in range(3):
+            self.counted("--trace-children=yes", "sh", "-c", "ulimit -f 1000; exec echo alive")
+            self.assertEqual(self.output, "alive\n")
+
     def test_the_directory_is_private_and_bounded(self):
         self.counted("true")
         self.assertEqual(self.cache.stat().st_mode & 0o777, 0o700)

@@ -12,6 +12,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define MOST_SOURCES 4096
@@ -254,7 +255,10 @@ static void keep_only_checkable_constants(void)
 
 void saved_code_offer(void)
 {
-	if (!is_wanted || cache_epoch)
+	// A write beyond a limit on file sizes would leave the program a signal.
+	struct rlimit limit = { 0 };
+	if (!is_wanted || cache_epoch || SYSCALL(getrlimit, RLIMIT_FSIZE, &limit) != 0 ||
+	    limit.rlim_cur != RLIM_INFINITY)
 		return;
 	is_wanted = false;
 	if (!collector_request(REQUEST_BEGIN_SAVING))

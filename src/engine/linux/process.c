@@ -19,7 +19,7 @@
 #include "runtime/syscall.h"
 
 #include <linux/sched.h>
-#include <linux/wait.h>
+#include <sys/wait.h>
 
 // Any clone call, and the stack that the program gave for the child.
 struct cloning {
@@ -248,7 +248,9 @@ void process_finish(struct thread *thread, int status)
 	}
 	world_stop();
 	process_release_guests(thread);
-	saved_code_offer();
+	// A program that has crashed may have overwritten anything.
+	if (WIFEXITED(status))
+		saved_code_offer();
 	session->mailbox.exit.wait_status = status;
 	int64_t answer = collector_request(REQUEST_EXIT);
 	collector_set_absent(true);
