@@ -14,7 +14,7 @@ RUNS = 5
 PAIRS = [
     ("100 times the depth of a coroutine", "transfers", "./fiber-deep 0.3 5", "./fiber-deep 0.3 500", 1.5),
     ("10 times the patches", "scaling", "./replace patch 3000", "./replace patch 30000", 15),
-    ("10 times the changes of protection", "scaling", "./replace protect 3000", "./replace protect 30000", 15),
+    ("10 times the calls of mprotect", "scaling", "./replace protect 3000", "./replace protect 30000", 15),
     ("10 times the new mappings", "scaling", "./replace map 3000", "./replace map 30000", 15),
     ("10 times the loads of a library", "transfers", "./dlopen 0.1", "./dlopen 1", 15),
 ]

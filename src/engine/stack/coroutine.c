@@ -92,7 +92,7 @@ static void note_turn(struct parked_stack *parked, size_t lasting)
 		parked->turns = 0;
 		return;
 	}
-	if (++parked->turns < TURNS_BEFORE_BURIAL * (1 + buried / (parked->lasting - buried)))
+	if (++parked->turns * (parked->lasting - buried) < TURNS_BEFORE_BURIAL * parked->lasting)
 		return;
 	parked->turns = 0;
 	size_t depth = depth_to_bury(parked);
