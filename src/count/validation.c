@@ -176,7 +176,7 @@ static bool tree_is_valid(const struct client *client, const struct call_stack *
 	for (uint32_t i = 0; i < count; i++)
 		if (!is_row(rows[i].parent, i) || !is_object(client, rows[i].site_object) ||
 		    !is_context(client->shared.session, rows[i].context) ||
-		    (rows[i].is_alias && rows[i].original >= i) ||
+		    (rows[i].is_alias && (rows[i].original >= i || !rows[i].original)) ||
 		    (i < FIRST_CALL_STACK && rows[i].context))
 			return false;
 	return true;

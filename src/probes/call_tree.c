@@ -143,9 +143,10 @@ uint32_t call_tree_step(uint32_t below, struct call_stack call)
 		return CALL_STACK_OVERFLOW;
 	call.parent = original_of(below);
 	call.is_tail_call = call.entry == ENTRY_BY_JUMP;
-	return find_or_add(&call, 0)
-		       ?: scope_is_hidden(scope_of(&call)) ? add_hidden(call)
-							   : add_visible(call);
+	uint32_t known = find_or_add(&call, 0);
+	if (known)
+		return known;
+	return scope_is_hidden(scope_of(&call)) ? add_hidden(call) : add_visible(call);
 }
 
 static uint32_t before_tail_calls(uint32_t number)
@@ -158,13 +159,13 @@ static uint32_t before_tail_calls(uint32_t number)
 uint32_t call_tree_step_again(uint32_t below, struct call_stack call, uint32_t earlier)
 {
 	// In a forked child the number is one of the parent's tree.
-	if (call.entry != ENTRY_BY_JUMP || earlier >= row_count() ||
-	    row_at(earlier)->context != call.context)
+	if (earlier >= row_count() || row_at(earlier)->context != call.context)
 		return call_tree_step(below, call);
 	uint32_t parent = original_of(below), original = original_of(earlier);
-	if (row_at(earlier)->parent == parent)
+	if (row_at(earlier)->parent == parent &&
+	    (call.entry == ENTRY_BY_JUMP || is_same_call(row_at(earlier), &call)))
 		return earlier;
-	if (before_tail_calls(original) != before_tail_calls(parent))
+	if (call.entry != ENTRY_BY_JUMP || before_tail_calls(original) != before_tail_calls(parent))
 		return call_tree_step(below, call);
 	return add_alias((struct call_stack){ .site = original,
 					      .parent = parent,

@@ -138,6 +138,14 @@ class Stacks(Scenario):
         self.assertEqual(under_twice["sysCount"], 2)
         self.assertEqual(sum(stacks.values(), Counter())["sysTime"], self.read().totals["sysTime"])
 
+    def test_the_events_of_every_simulation_belong_to_stacks(self):
+        self.needs_cpu("avx2")
+        stacks = self.scene("signals", "--cache-sim=yes", "--branch-sim=yes", "--cycle-estimation=yes")
+        totals = sum(stacks.values(), Counter())
+        del totals["calls"]
+        self.assertEqual(totals, +self.read().totals)
+        self.assertEqual(stacks["on_signal", "leaf"]["Dr"], 3)
+
     def test_calls_from_inlined_code_are_stacks_of_their_own(self):
         self.scene("inlined", "--read-inline-info=yes")
         text = (self.directory / "out").read_text()
@@ -155,6 +163,16 @@ class Stacks(Scenario):
         calls = [amounts_from(stacks_in(self.directory / name), "worker", "leaf").total()
                  for name in self.files("apart-*")]
         self.assertEqual(sorted(calls), [0, 10, 10, 20, 20, 30, 30, 40, 40])
+
+    def test_threads_that_find_the_same_stacks_at_once_lose_no_call(self):
+        leaves = amounts_from(self.scene("race"), "race", "leaf")
+        self.assertEqual(list(leaves.values()), [4] * 2**13)
+
+    def test_a_longjmp_ends_the_stacks_that_it_leaves(self):
+        stacks = self.scene("longjmp", "--separate-recs=1")
+        self.assertEqual(amounts_from(stacks, "main", "leaf", "Ir"), {"main;jump_back_often;leaf": 100000})
+        self.assertEqual(amounts_from(stacks, "main", "dive"),
+                         {"main;jump_back_often" + ";dive" * depth: 20000 for depth in (1, 2, 3)})
 
     def test_a_coroutine_has_stacks_of_its_own(self):
         self.compile("coroutine.c")

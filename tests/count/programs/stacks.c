@@ -1,9 +1,12 @@
 // Usage: prog SCENE. Each scene calls `leaf` under stacks whose counts are known.
 #include "case.h"
 
+#include <pthread.h>
+#include <setjmp.h>
 #include <stdatomic.h>
 
 #define LEVELS 16
+#define RACED_LEVELS 13
 
 LEAF(leaf, 5);
 
@@ -18,6 +21,39 @@ KEEP void left(int levels)
 KEEP void right(int levels)
 {
 	levels ? left(levels - 1), right(levels - 1) : leaf();
+}
+
+static pthread_barrier_t barrier;
+
+KEEP void *race(void *unused)
+{
+	pthread_barrier_wait(&barrier);
+	left(RACED_LEVELS);
+	return NULL;
+}
+
+KEEP void start_race(void)
+{
+	pthread_t threads[4];
+	pthread_barrier_init(&barrier, NULL, 4);
+	for (int i = 0; i < 4; i++)
+		CHECK(pthread_create(&threads[i], NULL, race, NULL) == 0);
+	for (int i = 0; i < 4; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static jmp_buf landing;
+
+KEEP void dive(int levels)
+{
+	levels ? dive(levels - 1) : longjmp(landing, 1);
+	leaf();
+}
+
+KEEP void jump_back_often(void)
+{
+	for (volatile int round = 0; round < 20000; round++)
+		setjmp(landing) ? leaf() : dive(2);
 }
 
 // Jumps from `ping` to `pong` or `pang` and back, so many times.
@@ -79,6 +115,10 @@ int main(int argc, char **argv)
 {
 	if (strcmp(argv[1], "tree") == 0)
 		left(argc > 2 ? atoi(argv[2]) : LEVELS);
+	if (strcmp(argv[1], "race") == 0)
+		start_race();
+	if (strcmp(argv[1], "longjmp") == 0)
+		jump_back_often();
 	if (strcmp(argv[1], "rally") == 0)
 		rally(200000);
 	for (int i = 70000; strcmp(argv[1], "values") == 0 && i; i--)
