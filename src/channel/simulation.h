@@ -39,11 +39,6 @@ static inline bool simulation_tests_accesses(const struct simulation *simulation
 	return simulation->caches || simulation->cycles;
 }
 
-static inline bool simulation_predicts(const struct simulation *simulation)
-{
-	return simulation->branches || simulation->cycles;
-}
-
 // Whether the iterations of a string instruction matter.
 static inline bool simulation_follows_strings(const struct simulation *simulation)
 {

@@ -163,8 +163,16 @@ static const struct option_spec count_options[] = {
 	  .help = "The shared last level; likewise." },
 	{ "cache-sim", SETTING(SWITCH, simulation.caches), .initial = "no",
 	  .help = "Count accesses and cache misses." },
+	{ "simulate-wb", PARSED(parse_write_backs, "no|yes"), .initial = "no",
+	  .help = "Also count write-backs; turns --cache-sim on." },
+	{ "simulate-hwpref", PARSED(parse_prefetches, "no|yes"), .initial = "no",
+	  .help = "Prefetch into the last level; likewise." },
+	{ "cacheuse", PARSED(parse_line_use, "no|yes"), .initial = "no",
+	  .help = "Also count how well lines are used; likewise." },
 	{ "branch-sim", SETTING(SWITCH, simulation.branches), .initial = "no",
 	  .help = "Count branches and mispredictions." },
+	{ "cycles", SETTING(FLAG, simulation.cycles),
+	  .help = "Estimate time, in cycles of one fixed machine." },
 	{ "cycle-estimation", SETTING(SWITCH, simulation.instruction_costs), .initial = "no",
 	  .help = "Add up throughputs and latencies on Zen 4: Ct and Cl." },
 	{ "rep-bulk-cost", SETTING(SWITCH, simulation.bulk_strings), .initial = "yes",
@@ -210,7 +218,6 @@ static const struct option_spec count_options[] = {
 	{ "trace-jump", SETTING(SWITCH, collect_jumps) },
 
 	REFUSED("tool", "callgrind"),
-	REFUSED("simulate-wb", "no"), REFUSED("simulate-hwpref", "no"), REFUSED("cacheuse", "no"),
 	REFUSED("pop-on-jump", "no"), REFUSED("fn-group*", NULL),
 	REFUSED("mangle-names", "yes"), REFUSED("dump-bb", "no"), REFUSED("dump-bbs", "no"),
 	REFUSED("compress-mangled", "no"), REFUSED("show-below-main", "no"),
@@ -305,6 +312,9 @@ static struct error *run(struct count_options *options, char **words, int *statu
 	log_set_quiet(options->config.quiet || options->config.dialect != DIALECT_OWN);
 	config_derive_settings(&options->config);
 	struct count_config defaults = count_default_config();
+	if ((error = settle_simulation(&options->config.settings.simulation,
+				       &defaults.settings.simulation)))
+		return error;
 	options->config.recorded_options =
 		recorded_options(count_options, &options->config, &defaults);
 	return launch_count(&options->config, words, status);

@@ -1,5 +1,6 @@
 #include "cli/machine_options.h"
 
+#include "base/log.h"
 #include "count/config.h"
 
 #include <ctype.h>
@@ -71,6 +72,52 @@ struct error *parse_last_level_cache(const char *name, const char *value, void *
 	struct simulation *simulation = simulation_of(config);
 	return parse_geometry(name, value, MOST_LAST_LEVEL_LINES, simulation,
 			      &simulation->last_level);
+}
+
+static struct error *parse_cache_switch(const char *name, const char *value,
+					struct simulation *simulation, bool *out)
+{
+	*out = strcmp(value, "yes") == 0;
+	simulation->caches |= *out;
+	return *out || strcmp(value, "no") == 0
+		       ? NULL
+		       : error_new("write --%s=yes or --%s=no", name, name);
+}
+
+struct error *parse_write_backs(const char *name, const char *value, void *config)
+{
+	struct simulation *simulation = simulation_of(config);
+	return parse_cache_switch(name, value, simulation, &simulation->write_backs);
+}
+
+struct error *parse_prefetches(const char *name, const char *value, void *config)
+{
+	struct simulation *simulation = simulation_of(config);
+	return parse_cache_switch(name, value, simulation, &simulation->prefetches);
+}
+
+struct error *parse_line_use(const char *name, const char *value, void *config)
+{
+	struct simulation *simulation = simulation_of(config);
+	return parse_cache_switch(name, value, simulation, &simulation->line_use);
+}
+
+struct error *settle_simulation(struct simulation *simulation, const struct simulation *initial)
+{
+	simulation->line_use &= simulation->caches;
+	if (simulation->line_use && (simulation->write_backs || simulation->prefetches))
+		log_warning("--cacheuse=yes turns --simulate-wb and --simulate-hwpref off");
+	simulation->write_backs &= simulation->caches && !simulation->line_use;
+	simulation->prefetches &= simulation->caches && !simulation->line_use;
+
+	size_t size = sizeof(struct cache_geometry);
+	if (simulation->cycles &&
+	    (memcmp(&simulation->instructions, &initial->instructions, size) != 0 ||
+	     memcmp(&simulation->data, &initial->data, size) != 0))
+		return error_new(
+			"--cycles models one fixed machine, whose first-level caches are the "
+			"default ones; leave out --I1 and --D1");
+	return NULL;
 }
 
 struct error *parse_cpu(const char *name, const char *value, void *config)

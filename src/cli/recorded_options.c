@@ -56,6 +56,12 @@ static void add_parsed(word_list *words, const struct count_config *config,
 		add_cache(words, "D1", &simulation->data, &initial->data);
 		add_cache(words, "LL", &simulation->last_level, &initial->last_level);
 	}
+	if (simulation->write_backs)
+		words_add(words, "--simulate-wb=yes");
+	if (simulation->prefetches)
+		words_add(words, "--simulate-hwpref=yes");
+	if (simulation->line_use)
+		words_add(words, "--cacheuse=yes");
 	if (settings->shows_haswell)
 		words_add(words, "--cpu=haswell");
 	if (settings->serial_threads)

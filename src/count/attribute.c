@@ -174,8 +174,10 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 	     i++) {
 		const struct position *position = &self->session->positions[i];
 		int64_t cost = tally->runs[i] * position_cost(position);
-		if (position->flags & POSITION_REPEATS)
+		if (position->flags & POSITION_REPEATS) {
 			cost += tally->repeats[i];
+			self->profile->repeats += MAX(tally->repeats[i], 0);
+		}
 		if (cost <= 0)
 			continue;
 		uint64_t address = fragment->address + position->offset;

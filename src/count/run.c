@@ -16,11 +16,12 @@
 #define UNLIMITED_WIDTH 200
 #define MOST_COMMAND_ROWS 20
 #define MOST_UNPROFILED_NAMES 5
+#define LARGE_SHARE_OF_REPEATS 20 // Percent.
 
 // All processes that ran programs of one name.
 struct command {
 	const char *name;
-	uint64_t instructions;
+	uint64_t cost;
 	unsigned processes, unprofiled;
 };
 
@@ -48,6 +49,11 @@ void run_start(const struct count_config *given, const struct process *first)
 	first_pid = first->pid;
 	config = given;
 	totals = columns_new_profile(&config->settings);
+	ranking.total_label = "instructions in all";
+	if (config->settings.simulation.cycles) {
+		ranking.event = profile_find_event(totals, CYCLES_NAME);
+		ranking.total_label = "estimated cycles in all";
+	}
 	profile_add_cost(totals, (struct place){ 0 });
 }
 
@@ -79,14 +85,14 @@ static struct command *command_of(const char *path)
 	return &commands.items[number];
 }
 
-static void add_to_command(const struct process *process, uint64_t instructions)
+static void add_to_command(const struct process *process, uint64_t cost)
 {
 	struct command *command = command_of(process_program(process));
 	uint32_t membership[] = { command - commands.items, process->number };
 	size_t known = memberships.all.count;
 	command->processes +=
 		names_add_bytes(&memberships, membership, sizeof(membership)) == known;
-	command->instructions += instructions;
+	command->cost += cost;
 }
 
 void run_add_file(const struct process *process, const char *path, const struct profile *profile,
@@ -101,7 +107,8 @@ void run_add_file(const struct process *process, const char *path, const struct 
 	uint64_t *amounts = profile_amounts(totals, totals->costs.items[0].amounts);
 	for (size_t event = 0; event < totals->events.count; event++)
 		amounts[event] += sign * profile_total(profile, event);
-	add_to_command(process, sign * profile_total(profile, INSTRUCTIONS));
+	add_to_command(process, sign * profile_total(profile, ranking.event));
+	totals->repeats += sign * profile->repeats;
 
 	uint32_t number = names_add(&paths, path);
 	ARRAY_EXTEND(parts_by_path, number + 1, 0);
@@ -131,7 +138,7 @@ bool run_has_children(void)
 static int costliest_first(const void *left, const void *right)
 {
 	const struct command *a = left, *b = right;
-	return ORDER(b->instructions, a->instructions) ?: strcmp(a->name, b->name);
+	return ORDER(b->cost, a->cost) ?: strcmp(a->name, b->name);
 }
 
 static void write_commands(void)
@@ -149,8 +156,8 @@ static void write_commands(void)
 			CLEANUP(free_memory)
 			char *label = format_text("%s (%u process%s)", row->name, row->processes,
 						  row->processes == 1 ? "" : "es");
-			ranking_write_share(stderr, &ranking, row->instructions, label);
-			rest -= row->instructions;
+			ranking_write_share(stderr, &ranking, row->cost, label);
+			rest -= row->cost;
 		}
 		if (rows.count > MOST_COMMAND_ROWS)
 			ranking_write_share(stderr, &ranking, rest, "the other commands");
@@ -176,6 +183,17 @@ static void note_unprofiled_children(void)
 			 config->settings.trace_children
 				 ? ""
 				 : "; to profile children too, add --trace-children=yes");
+}
+
+// Callgrind counts each iteration as an instruction, and so do we.
+static void note_repeats(void)
+{
+	double share = percent_of(totals->repeats, profile_total(totals, INSTRUCTIONS));
+	if (share >= LARGE_SHARE_OF_REPEATS && !config->settings.simulation.cycles)
+		log_note("%.0f%% of the instructions are iterations of rep, as in memset, which "
+			 "take "
+			 "far less time than others; --cycles ranks by estimated time",
+			 share);
 }
 
 static void note_files(void)
@@ -205,6 +223,7 @@ void run_summarize(const struct process *first, const char *ending, bool childre
 			heap_summary_write(stderr, &heap, terminal.ws_col ?: UNLIMITED_WIDTH);
 		}
 		write_commands();
+		note_repeats();
 		note_unprofiled_children();
 		if (children_live)
 			log_note("children that still run are not in these figures; each writes "

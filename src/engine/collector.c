@@ -1,5 +1,7 @@
 #include "engine/collector.h"
 
+#include "engine/simulation_probe.h"
+#include "engine/thread.h"
 #include "engine/world.h"
 #include "runtime/lock.h"
 #include "runtime/memory.h"
@@ -104,6 +106,9 @@ int64_t collector_request_through(struct session *through, enum request request)
 
 int64_t collector_request(enum request request)
 {
+	if (request == REQUEST_DUMP || request == REQUEST_ABSORB || request == REQUEST_EXEC ||
+	    request == REQUEST_EXIT)
+		probe_counts_are_due(thread_current()->slot);
 	return collector_request_through(session, request);
 }
 

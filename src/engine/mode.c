@@ -11,7 +11,8 @@ _Static_assert(offsetof(struct mode, hot_mask) == MODE_HOT_MASK, "assembly offse
 static void choose_tiers(void)
 {
 	const struct session_settings *settings = &session->settings;
-	bool watches_branches = (mode_simulates() && settings->simulation.branches) || mode.polls ||
+	bool watches_branches = (mode_simulates() && (settings->simulation.branches ||
+						      settings->simulation.line_use)) ||
 				settings->collect_jumps || settings->collect_jumps_to_entry ||
 				settings->blocks_per_dump;
 	mode.hot_mask = UINT64_MAX;

@@ -106,13 +106,30 @@ static void put_branches(const struct table *table)
 	put_rates(table, "Mispred rate:", missed, all);
 }
 
+static void put_cycles(const struct table *table)
+{
+	static const char *const parts[] = { "Executing", "Waiting", "Mispredicting" };
+	put_gap(table);
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		uint64_t cycles = total_of(table, parts[i]);
+		CLEANUP(free_memory) char *label = format_text("%s:", parts[i]);
+		CLEANUP(free_memory)
+		char *share = format_text("  %5.1f%%", percent(cycles, total_of(table, "Cycles")));
+		put_count(table, label, cycles, share);
+	}
+}
+
 void event_table_write(FILE *out, const char *prefix, const struct profile *profile)
 {
 	struct table table = { out, prefix, profile };
 	char digits[GROUPED_SIZE];
-	table.width = (int)strlen(text_grouped(total_of(&table, "Ir"), digits));
+	bool has_cycles = profile_find_event(profile, "Cycles") != NO_EVENT;
+	table.width = (int)strlen(text_grouped(
+		MAX(total_of(&table, "Ir"), has_cycles ? total_of(&table, "Cycles") : 0), digits));
 	if (profile_find_event(profile, "Dr") != NO_EVENT)
 		put_caches(&table);
 	if (profile_find_event(profile, "Bc") != NO_EVENT)
 		put_branches(&table);
+	if (has_cycles)
+		put_cycles(&table);
 }

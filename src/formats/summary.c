@@ -28,20 +28,20 @@ static struct ranked_function *row_of(struct ranking *ranking, const struct prof
 void ranking_add(struct ranking *ranking, const struct profile *profile, int sign)
 {
 	struct ranked_function *row = NULL;
-	ARRAY_FOR_EACH(cost, profile->costs) {
-		uint32_t function = cost->place.function;
-		if (!row || function != cost[-1].place.function)
+	ARRAY_FOR_EACH(entry, profile->costs) {
+		uint32_t function = entry->place.function;
+		if (!row || function != entry[-1].place.function)
 			row = row_of(ranking, profile, &profile->functions.items[function]);
-		uint64_t instructions = sign * profile_amounts(profile, cost->amounts)[0];
-		row->instructions += instructions;
-		ranking->total += instructions;
+		uint64_t cost = sign * profile_amounts(profile, entry->amounts)[ranking->event];
+		row->cost += cost;
+		ranking->total += cost;
 	}
 }
 
 static int costliest_first(const void *left, const void *right)
 {
 	const struct ranked_function *a = left, *b = right;
-	return ORDER(b->instructions, a->instructions) ?: ORDER(a->name, b->name);
+	return ORDER(b->cost, a->cost) ?: ORDER(a->name, b->name);
 }
 
 static size_t width_of_numbers(const struct ranking *ranking)
@@ -50,14 +50,13 @@ static size_t width_of_numbers(const struct ranking *ranking)
 	return strlen(text_grouped(ranking->total, digits));
 }
 
-void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t instructions,
-			 const char *label)
+void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t cost, const char *label)
 {
 	char digits[GROUPED_SIZE];
 	CLEANUP(free_memory) char *line = text_printable(label);
 	fprintf(out, "  %*s  %5.1f%%  %s\n", (int)width_of_numbers(ranking),
-		text_grouped(instructions, digits),
-		ranking->total ? percent_of(instructions, ranking->total) : 100, line);
+		text_grouped(cost, digits), ranking->total ? percent_of(cost, ranking->total) : 100,
+		line);
 }
 
 static void write_function(FILE *out, const struct ranking *ranking,
@@ -69,7 +68,7 @@ static void write_function(FILE *out, const struct ranking *ranking,
 	int length = (int)text_fitting_length(name, MAX(width, taken + SHORTEST_NAME) - taken);
 	CLEANUP(free_memory)
 	char *label = format_text("%.*s%s  [%s]", length, name, name[length] ? "..." : "", object);
-	ranking_write_share(out, ranking, row->instructions, label);
+	ranking_write_share(out, ranking, row->cost, label);
 }
 
 void ranking_write(FILE *out, const struct ranking *ranking, size_t width)
@@ -80,9 +79,9 @@ void ranking_write(FILE *out, const struct ranking *ranking, size_t width)
 		rows[i] = ranking->rows.items[i];
 	qsort(rows, count, sizeof(*rows), costliest_first);
 
-	ranking_write_share(out, ranking, ranking->total, "instructions in all");
+	ranking_write_share(out, ranking, ranking->total, ranking->total_label);
 	const char *stripped = NULL;
-	for (size_t i = 0; i < MIN(ROWS, count) && rows[i].instructions; i++) {
+	for (size_t i = 0; i < MIN(ROWS, count) && rows[i].cost; i++) {
 		write_function(out, ranking, &rows[i], width);
 		const char *object = names_text(&ranking->names, rows[i].object);
 		if (!stripped && strcmp(object, UNKNOWN_NAME) != 0 &&

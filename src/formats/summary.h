@@ -7,11 +7,15 @@
 
 struct ranked_function {
 	uint32_t object, name; // Numbers in the ranking's names.
-	uint64_t instructions;
+	uint64_t cost;
 };
 
-// The instructions of each function, over any number of profiles. A zeroed one is empty.
+// The cost of each function in one event, over any number of profiles that have the same events.
 struct ranking {
+	size_t event;
+	const char *total_label;
+
+	// These start out zeroed.
 	struct names names, row_numbers;
 	ARRAY_OF(struct ranked_function) rows;
 	uint64_t total;
@@ -23,5 +27,5 @@ void ranking_add(struct ranking *ranking, const struct profile *profile, int sig
 void ranking_write(FILE *out, const struct ranking *ranking, size_t width);
 
 // One line in the same columns, for any share of the total.
-void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t instructions,
+void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t cost,
 			 const char *label);

@@ -54,6 +54,17 @@ void call_stacks_charge_events(struct slot *slot)
 	charge_events(slot, top_row(slot));
 }
 
+void call_stacks_redirect(struct slot *slot, uint32_t stack, enum event event, int64_t amount)
+{
+	struct call_stack_header *header = slot_part(slot, layout->header);
+	for (uint32_t i = 0; i < layout->simulated_count; i++) {
+		if (layout->events[i] == event) {
+			amounts_of(slot, stack)[i] += amount;
+			header->event_marks[event] += amount;
+		}
+	}
+}
+
 void call_stacks_add_event(struct slot *slot, enum event event, int64_t amount)
 {
 	for (uint32_t i = layout->simulated_count; i < layout->event_count; i++)

@@ -22,6 +22,9 @@ void call_stacks_frame_closed(struct slot *slot, const struct frame *frame);
 // Books an amount of a rare event for the top frame's stack.
 void call_stacks_add_event(struct slot *slot, enum event event, int64_t amount);
 
+// What a running total has just gained goes to this stack, and not to the top frame's.
+void call_stacks_redirect(struct slot *slot, uint32_t stack, enum event event, int64_t amount);
+
 void call_stacks_clear_slot(struct slot *slot);
 
 // The way into C while something is simulated, and what it calls there.

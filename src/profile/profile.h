@@ -123,6 +123,8 @@ struct profile {
 		size_t count, capacity; // In rows.
 	} amounts;
 
+	uint64_t
+		repeats; // Instructions that are iterations of rep. Only a run knows; no file does.
 	size_t tidy_size; // The rows of amounts after the last normalization.
 
 	ARRAY_OF(struct inlining) inlinings;

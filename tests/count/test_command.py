@@ -27,7 +27,7 @@ class Refusals(Scenario):
             ("unknown option --dump-instrs=yes; did you mean --dump-instr\\?", "--dump-instrs=yes"),
             ("did you mean --skip-plt", "-skip-plt=no"),
             ("write --skip-plt=yes or --skip-plt=no", "--skip-plt=maybe"),
-            ("--cacheuse=yes is not implemented", "--cacheuse=yes"),
+            ("--dump-bb=yes is not implemented", "--dump-bb=yes"),
             ("--fn-group3=f is not implemented", "--fn-group3=f"),
             ("write --separate-recsN=PATTERN, with N from 1", "--separate-recs0=f"),
             ("write --collect-scope=thread or", "--collect-scope=all"),

@@ -195,8 +195,8 @@ class Options(StandIn):
     def test_mistakes_end_with_valgrinds_statuses(self):
         for status, message, words in [
                 (1, "did you mean --cache-sim", "--tool=callgrind --cachesim=yes true"),
-                (1, "--cacheuse=yes is not implemented", "--tool=callgrind --cacheuse=yes true"),
-                (1, "--simulate-wb=yes is not implemented", "--tool=callgrind --simulate-wb=yes true"),
+                (1, "--dump-bb=yes is not implemented", "--tool=callgrind --dump-bb=yes true"),
+                (1, "--pop-on-jump=yes is not implemented", "--tool=callgrind --pop-on-jump=yes true"),
                 (1, "is no option of --tool=cachegrind", "--tool=cachegrind --dump-instr=yes true"),
                 (127, "no such command", "--tool=callgrind no-such-program"),
                 (126, "/dev/null", "--tool=callgrind /dev/null")]:

@@ -31,6 +31,7 @@ PREPARATIONS = {
     "README": "seq 100000 >big.txt; cp examples/frames.c game.c",
     "attribution": f"cp '{TOP}'/bench/workloads/mixed.* .; g++ -g -O2 examples/accounts.cpp -o accounts",
     "choosing": f"cp -r '{TESTS}'/trace/programs/choices/* .; cp examples/frames.c game.c",
+    "cycles": WORDS,
     "export": WORDS + "cp callgrind.out.4711 rank-0.out; cp callgrind.out.4711 rank-1.out\n"
                       "perf record ./prog",
     "inputs": WORDS + "cp callgrind.out.4711 words.out",

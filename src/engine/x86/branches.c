@@ -116,7 +116,7 @@ bool branch_is_tail_call(const struct builder *builder, const struct step *step,
 
 bool branch_is_predicted(void)
 {
-	return mode_simulates() && simulation_predicts(&session->settings.simulation);
+	return mode_simulates() && session->settings.simulation.branches;
 }
 
 bool branch_is_watched(void)

@@ -166,6 +166,47 @@ static unsigned number_of(ZydisRegister reg)
 	return (unsigned char)ZydisRegisterGetId(reg);
 }
 
+static uint64_t bit_of(ZydisRegister reg)
+{
+	ZydisRegisterClass class = ZydisRegisterGetClass(reg);
+	if (class >= ZYDIS_REGCLASS_XMM && class <= ZYDIS_REGCLASS_ZMM)
+		return 1ul << (FIRST_VECTOR_BIT + number_of(reg));
+	// The processor follows the stack pointer ahead of the rest.
+	return gpr_of(reg) == NO_GPR || gpr_of(reg) == RSP ? 0 : mask_of(reg);
+}
+
+static bool makes_zero(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *end = decoded->operands + decoded->head.operand_count_visible;
+	return IS_ONE_OF(decoded->head.mnemonic, ZYDIS_MNEMONIC_XOR, ZYDIS_MNEMONIC_SUB,
+			 ZYDIS_MNEMONIC_PXOR, ZYDIS_MNEMONIC_XORPS, ZYDIS_MNEMONIC_XORPD,
+			 ZYDIS_MNEMONIC_VPXOR, ZYDIS_MNEMONIC_VXORPS, ZYDIS_MNEMONIC_VXORPD) &&
+	       end[-1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       end[-2].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       end[-1].reg.value == end[-2].reg.value;
+}
+
+static struct dataflow dataflow_of(const struct decoded *decoded)
+{
+	const ZydisAccessedFlags *flags = decoded->head.cpu_flags;
+	struct dataflow flow = { (uint64_t) !!(flags->tested & FLAGS_ARITHMETIC) << FLAGS_BIT,
+				 (uint64_t) !!(flags->modified & FLAGS_ARITHMETIC) << FLAGS_BIT };
+	for (unsigned i = 0; i < decoded->head.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &decoded->operands[i];
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+			flow.sources |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
+		if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+			continue;
+		if (operand->actions != ZYDIS_OPERAND_ACTION_WRITE || operand->size < 32)
+			flow.sources |= bit_of(operand->reg.value);
+		if (is_written(operand))
+			flow.results |= bit_of(operand->reg.value);
+	}
+	flow.sources = makes_zero(decoded) ? 0 : flow.sources;
+	return flow;
+}
+
 static void note_masked(const struct decoded *decoded, struct effects *out)
 {
 	ZydisRegister mask = decoded->operands[1].reg.value;
@@ -240,6 +281,7 @@ void effects_of(const struct decoded *decoded, const struct instruction *instruc
 	note_flags(&decoded->head, out);
 	note_registers(decoded, out);
 	note_stack_change(decoded, out);
+	out->dataflow = dataflow_of(decoded);
 	if (!is_hint(&decoded->head))
 		note_memory(decoded, instruction, out);
 }

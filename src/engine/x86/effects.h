@@ -56,9 +56,19 @@ struct instruction_cost {
 
 #define UNKNOWN_COST ((struct instruction_cost){ 100, 100 })
 
+// In a mask of registers: the general ones, then the vector ones, then the flags.
+#define FIRST_VECTOR_BIT 16
+#define FLAGS_BIT 48
+
+// Whose values an instruction waits for, apart from addresses, and whose it makes.
+struct dataflow {
+	uint64_t sources, results;
+};
+
 struct effects {
 	struct instruction_cost cost; // Only if the run needs it.
-	struct memory_use uses[2];    // In the order of their accesses.
+	struct dataflow dataflow;
+	struct memory_use uses[2]; // In the order of their accesses.
 	uint8_t use_count;
 	uint8_t pattern;
 	uint8_t lanes, index_size, mask_register, index_register; // For the patterns with lanes.

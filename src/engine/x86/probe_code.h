@@ -56,3 +56,5 @@ void probe_emit_after_step(struct builder *builder); // Where control goes on in
 void probe_emit_outcome(uint32_t fragment, uint32_t position, bool taken);
 // The indirect branch at the address is about to go to rcx.
 void probe_emit_indirect(struct builder *builder, uint64_t address);
+// The indirect branch in hand has spilled rcx, and has loaded its target into the scratch register.
+void probe_emit_target(const struct builder *builder);

@@ -326,4 +326,5 @@ void rewrite_load_target(struct builder *builder)
 	reserved_lend(builder);
 	load_target(builder);
 	reserved_reclaim(builder);
+	probe_emit_target(builder);
 }

@@ -60,6 +60,21 @@ struct access access_at(enum access_kind kind, unsigned step, uint64_t address, 
 	};
 }
 
+bool access_is_always_simulated(const struct access *access)
+{
+	const struct simulation *simulation = &session->settings.simulation;
+	return simulation->line_use || (simulation->write_backs && access->kind == ACCESS_WRITE);
+}
+
+// The write of an atomic instruction follows its read, and so is a hit.
+static void add_operand(struct access_order *order, struct access access)
+{
+	order->accesses[order->count++] = access;
+	access.kind = ACCESS_WRITE;
+	if (access.use.action == MEMORY_MODIFY_ATOMICALLY && access_is_always_simulated(&access))
+		order->accesses[order->count++] = access;
+}
+
 // The lines that the fragment has fetched last in their sets; by the low bits of the set.
 struct newest_lines {
 	uint64_t lines[KNOWN_SETS];
@@ -71,7 +86,7 @@ static void add_fetch(struct access_order *order, struct access fetch, struct ne
 	const struct cache_shape *shape = &instruction_shape.cache;
 	uint64_t first = (uint64_t)fetch.displacement >> shape->line_shift;
 	uint64_t last = first + cache_further_lines(shape, fetch.displacement, fetch.use.size);
-	bool is_needed = session->settings.simulation.line_use;
+	bool is_needed = access_is_always_simulated(&fetch);
 	for (uint64_t line = first; line <= last; line++) {
 		uint64_t *known = &newest->lines[line & shape->set_mask % KNOWN_SETS];
 		fetch.first_line_is_newest |= line == first && *known == line;
@@ -95,7 +110,7 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 			  &newest);
 		for (unsigned j = 0; effects->pattern == PATTERN_PLAIN && j < effects->use_count;
 		     j++)
-			order->accesses[order->count++] = access_of_operand(builder, i, j);
+			add_operand(order, access_of_operand(builder, i, j));
 
 		struct plt_stub stub = branch_folded_plt_stub(builder, step);
 		if (stub.instructions > 1)
@@ -172,6 +187,7 @@ bool accesses_have_same_base(const struct builder *builder, const struct access 
 static bool may_share_test(const struct access *a, const struct access *b)
 {
 	return a->kind != ACCESS_FETCH && b->kind != ACCESS_FETCH && !access_is_static(a) &&
+	       !access_is_always_simulated(a) && !access_is_always_simulated(b) &&
 	       use_same_registers(a, b);
 }
 

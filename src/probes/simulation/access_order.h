@@ -4,7 +4,7 @@
 // dead, if its address is known there. Neighbouring accesses through one register share a test.
 #pragma once
 
-#include "engine/x86/builder.h"
+#include "probes/cycles/executing.h"
 
 enum access_kind {
 	ACCESS_FETCH,
@@ -20,6 +20,7 @@ struct access {
 	uint8_t step, test_step;
 	// How many accesses, from this one on, share its test; 0 if it shares an earlier one's.
 	uint8_t group_size;
+	struct load_traits load;
 	bool first_line_is_newest; // Of a fetch: only its other lines need a test.
 };
 
@@ -39,6 +40,9 @@ static inline bool access_is_static(const struct access *access)
 	const struct memory_use *use = &access->use;
 	return use->base == NO_GPR && use->index == NO_GPR && use->extra == NO_GPR && !use->segment;
 }
+
+// Whether a hit changes more than the line's time, so that no test can stand for the access.
+bool access_is_always_simulated(const struct access *access);
 
 struct access access_at(enum access_kind kind, unsigned step, uint64_t address, unsigned size);
 

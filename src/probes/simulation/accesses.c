@@ -26,6 +26,7 @@ enum {
 	CONDITION_ABOVE = 7
 };
 
+static const struct step_timing *timings;
 static struct access_order order;
 static unsigned next_access;
 static uint32_t pattern_site;
@@ -48,9 +49,15 @@ static void forget_time_uses(void)
 
 void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32_t position)
 {
-	work_note_fragment(builder, source ? *session_work_at(session, source, position)
-					   : (struct work){ 0 });
+	static const struct step_timing untimed[MOST_STEPS];
+	timings = session->settings.simulation.cycles ? executing_time_steps(builder) : untimed;
+	work_note_fragment(builder, timings,
+			   source ? *session_work_at(session, source, position)
+				  : (struct work){ 0 });
 	access_order_make(builder, &order);
+	for (struct access *access = order.accesses; access < order.accesses + order.count;
+	     access++)
+		access->load = timings[access->step].load;
 	first_fetch_omit(builder, &order);
 	next_access = order.first;
 	forget_time_uses();
@@ -204,6 +211,13 @@ static uint32_t offset_in_cache(void)
 	return emit_cursor - (uint8_t *)CACHE_START;
 }
 
+static void emit_simulation(const struct builder *builder, const struct access *access)
+{
+	struct miss_handler handler = misses_new_handler(builder->fragment, access);
+	emit_address(&access->use, access->displacement);
+	callout_emit(handler.function, handler.record, false);
+}
+
 static void emit_group(const struct builder *builder, const struct access *head)
 {
 	int32_t low = 0, high = 0;
@@ -288,6 +302,7 @@ static uint32_t new_pattern_sites(const struct builder *builder)
 			.size = use->size,
 			.kind = access_of_operand(builder, builder->index, i).kind,
 			.is_last = i + 1 == effects->use_count,
+			.load = timings[builder->index].load,
 			.pattern = effects->pattern,
 			.lanes = { effects->lanes, effects->index_size, use->scale },
 		};
@@ -339,10 +354,15 @@ void probe_emit_before_step(struct builder *builder)
 	     (access = &order.accesses[next_access])->test_step == builder->index;
 	     next_access += access->group_size) {
 		take_registers(builder, order.flags_live[builder->index]);
-		emit_group(builder, access);
+		if (access_is_always_simulated(access))
+			emit_simulation(builder, access);
+		else
+			emit_group(builder, access);
 	}
 	if (has_pattern(builder))
 		emit_save_operands(builder);
+	if (session->settings.simulation.cycles)
+		path_predictor_emit(builder);
 }
 
 void probe_emit_after_step(struct builder *builder)

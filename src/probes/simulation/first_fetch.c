@@ -39,7 +39,7 @@ void first_fetch_omit(const struct builder *builder, struct access_order *order)
 	omitted_sizes = omitted_sizes ?: pages_map(MAX_FRAGMENTS);
 	omitted_sizes[builder->fragment] = 0;
 	if (!order->count || !request->source || !builder->start.object || order->flags_live[0] ||
-	    session->settings.simulation.line_use ||
+	    access_is_always_simulated(fetch) ||
 	    cache_further_lines(&instruction_shape.cache, request->address, fetch->use.size) ||
 	    !has_fetched(request->source, request->position, request->address) ||
 	    loops_to_start(builder))

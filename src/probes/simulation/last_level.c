@@ -6,13 +6,14 @@
 #include <sys/mman.h>
 
 #define ADDRESS_BITS 47
+#define DIRTY (1ul << 63) // Of a line that is not packed.
 #define SPINS_BEFORE_YIELD 1000
 
-static struct last_level_shape shape_of(const struct cache_geometry *geometry)
+static struct last_level_shape shape_of(const struct cache_geometry *geometry, bool has_dirty_lines)
 {
 	struct cache_shape shape = cache_shape_of(geometry);
 	unsigned tag_shift = shape.line_shift + __builtin_ctz(shape.set_mask + 1);
-	bool is_packed = shape.ways % 4 == 0 && ADDRESS_BITS - tag_shift < 32;
+	bool is_packed = !has_dirty_lines && shape.ways % 4 == 0 && ADDRESS_BITS - tag_shift < 32;
 	return (struct last_level_shape){
 		.cache = shape,
 		.tag_shift = is_packed ? tag_shift : 0,
@@ -20,9 +21,10 @@ static struct last_level_shape shape_of(const struct cache_geometry *geometry)
 	};
 }
 
-void last_level_start(struct last_level *cache, const struct cache_geometry *geometry)
+void last_level_start(struct last_level *cache, const struct cache_geometry *geometry,
+		      bool has_dirty_lines)
 {
-	cache->shape = shape_of(geometry);
+	cache->shape = shape_of(geometry, has_dirty_lines);
 	size_t sets = cache->shape.cache.set_mask + 1ul;
 	size_t size =
 		align_up(sets * (cache->shape.set_size + sizeof(*cache->locks)), HUGE_PAGE_SIZE);
@@ -35,18 +37,24 @@ void last_level_start(struct last_level *cache, const struct cache_geometry *geo
 	cache->locks = (void *)(cache->sets + sets * cache->shape.set_size);
 }
 
-static bool touch_wide(const struct last_level *cache, uint64_t address)
+static enum reach touch(const struct last_level *cache, uint64_t address, bool writes)
 {
-	uint64_t *lines = last_level_set(cache, &cache->shape, address);
-	uint64_t line = address >> cache->shape.cache.line_shift, moving = line;
-	for (unsigned way = 0; way < cache->shape.cache.ways; way++) {
+	const struct last_level_shape *shape = &cache->shape;
+	if (shape->tag_shift)
+		return last_level_touch_packed(cache, shape, address) ? REACHES_MEMORY
+								      : REACHES_LAST_LEVEL;
+	uint64_t *lines = last_level_set(cache, shape, address);
+	uint64_t line = address >> shape->cache.line_shift, moving = line | (writes ? DIRTY : 0);
+	for (unsigned way = 0; way < shape->cache.ways; way++) {
 		uint64_t found = lines[way];
 		lines[way] = moving;
-		if (found == line)
-			return false;
+		if ((found & ~DIRTY) == line) {
+			lines[0] |= found;
+			return REACHES_LAST_LEVEL;
+		}
 		moving = found;
 	}
-	return true;
+	return moving & DIRTY ? REACHES_MEMORY_TWICE : REACHES_MEMORY;
 }
 
 static void lock_set(_Atomic bool *lock)
@@ -61,18 +69,18 @@ static void lock_set(_Atomic bool *lock)
 }
 
 enum reach last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
-				    bool is_shared)
+				    bool is_shared, bool writes)
 {
 	const struct cache_shape *shape = &cache->shape.cache;
-	bool misses = false;
+	enum reach furthest = REACHES_LAST_LEVEL;
 	for (uint64_t at = address; at - address < size; at = cache_next_line(shape, at)) {
 		_Atomic bool *lock = &cache->locks[cache_set_of(shape, at)];
 		if (is_shared)
 			lock_set(lock);
-		misses |= cache->shape.tag_shift ? last_level_touch_packed(cache, &cache->shape, at)
-						 : touch_wide(cache, at);
+		enum reach reach = touch(cache, at, writes);
+		furthest = MAX(furthest, reach);
 		if (is_shared)
 			atomic_store_explicit(lock, false, memory_order_release);
 	}
-	return misses ? REACHES_MEMORY : REACHES_LAST_LEVEL;
+	return furthest;
 }

@@ -11,6 +11,7 @@ enum reach {
 	REACHES_FIRST_LEVEL,
 	REACHES_LAST_LEVEL,
 	REACHES_MEMORY,
+	REACHES_MEMORY_TWICE, // The line that it evicts has to be written back.
 };
 
 struct last_level_shape {
@@ -26,11 +27,13 @@ struct last_level {
 };
 
 // Makes the cache, or empties it if it has been made.
-void last_level_start(struct last_level *cache, const struct cache_geometry *geometry);
+void last_level_start(struct last_level *cache, const struct cache_geometry *geometry,
+		      bool has_dirty_lines);
 
-// As last_level_access(), for any geometry and any number of threads.
+// As last_level_access(), for any geometry and any number of threads. Only a cache that has dirty
+// lines may be told that the access writes.
 enum reach last_level_access_slowly(const struct last_level *cache, uint64_t address, unsigned size,
-				    bool is_shared);
+				    bool is_shared, bool writes);
 
 // The shape is the cache's own, or a constant that equals it.
 static inline void *last_level_set(const struct last_level *cache,
@@ -99,7 +102,7 @@ last_level_access(const struct last_level *cache, const struct last_level_shape 
 		  uint64_t address, unsigned size, bool is_shared)
 {
 	if (is_shared || !shape->tag_shift)
-		return last_level_access_slowly(cache, address, size, is_shared);
+		return last_level_access_slowly(cache, address, size, is_shared, false);
 	bool misses = false;
 	for (uint64_t at = address; at - address < size; at = cache_next_line(&shape->cache, at))
 		misses |= last_level_touch_packed(cache, shape, at);

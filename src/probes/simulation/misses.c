@@ -2,19 +2,31 @@
 
 #include "engine/collector.h"
 #include "probes/simulation/default_caches.h"
+#include "probes/simulation/line_use.h"
 #include "probes/simulation/simulators.h"
 
 enum reach misses_find(struct slot *slot, const struct access_site *site, uint64_t address,
 		       unsigned size)
 {
+	const struct simulation *simulation = &session->settings.simulation;
 	struct simulators *simulators = slot_simulators(slot);
 	bool is_fetch = site->kind == ACCESS_FETCH;
-	if (!first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
-				is_fetch ? &instruction_shape : &data_shape, address, size,
-				&slot->clock))
+	bool misses = first_level_access(is_fetch ? &simulators->instructions : &simulators->data,
+					 is_fetch ? &instruction_shape : &data_shape, address, size,
+					 &slot->clock);
+	if (misses && simulation->cycles)
+		site_book(slot, site, EVENT_WAITING, waiting_for(simulators, site, address, size));
+	if (simulation->line_use)
+		return line_use_access(slot, site, address, size);
+	// Only the last level has dirty lines, so every write goes through to it.
+	bool writes = simulation->write_backs && site->kind == ACCESS_WRITE;
+	if (!simulation->caches || (!misses && !writes))
 		return REACHES_FIRST_LEVEL;
-	return last_level_access(&last_level, &last_level.shape, address, size,
-				 simulators_are_shared());
+	if (simulation->prefetches)
+		prefetcher_note(&simulators->prefetcher, address);
+	enum reach reach = last_level_access_slowly(&last_level, address, size,
+						    simulators_are_shared(), writes);
+	return misses ? reach : REACHES_FIRST_LEVEL;
 }
 
 void misses_book(struct slot *slot, const struct access_site *site, enum reach reach)
@@ -24,6 +36,8 @@ void misses_book(struct slot *slot, const struct access_site *site, enum reach r
 		site_book(slot, site, misses, 1);
 	if (reach >= REACHES_MEMORY)
 		site_book(slot, site, misses + 1, 1);
+	if (reach == REACHES_MEMORY_TWICE)
+		site_book(slot, site, EVENT_FETCH_WRITE_BACKS + site->kind, 1);
 }
 
 static void simulate_sites(struct slot *slot, uint32_t first_site, uint64_t address)
@@ -48,6 +62,7 @@ struct miss_handler misses_new_handler(uint32_t fragment, const struct access *g
 				.offset = (int16_t)(access->displacement - group->displacement),
 				.size = access->use.size,
 				.kind = access->kind,
+				.load = access->load,
 				.is_last = access + 1 == group + group->group_size,
 			});
 	return (struct miss_handler){ is_default ? default_caches_simulate_group : simulate_sites,

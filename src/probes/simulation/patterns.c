@@ -66,15 +66,26 @@ static void simulate_in_bulk(struct slot *slot, const struct access_site *site, 
 }
 
 // An instruction that a signal interrupts costs in all as much as one that runs through.
+static int64_t string_cost(const struct access_site *site, bool in_bulk, uint64_t asked,
+			   uint64_t left)
+{
+	if (!in_bulk)
+		return (int64_t)((asked - left) * site->string.iteration_cost);
+	return (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
+			 string_bulk_cost(site->string.operation, left * site->size));
+}
+
 static void add_string_cost(struct slot *slot, const struct access_site *site, uint64_t asked,
 			    uint64_t left)
 {
-	int64_t cost = (int64_t)((asked - left) * site->string.iteration_cost);
-	if (costs_in_bulk(site))
-		cost = (int64_t)(string_bulk_cost(site->string.operation, asked * site->size) -
-				 string_bulk_cost(site->string.operation, left * site->size));
-	site_book(slot, site, EVENT_THROUGHPUT, cost);
-	site_book(slot, site, EVENT_LATENCY, cost);
+	if (session->settings.simulation.instruction_costs) {
+		int64_t cost = string_cost(site, costs_in_bulk(site), asked, left);
+		site_book(slot, site, EVENT_THROUGHPUT, cost);
+		site_book(slot, site, EVENT_LATENCY, cost);
+	}
+	if (session->settings.simulation.cycles)
+		site_book(slot, site, EVENT_EXECUTING,
+			  string_cost(site, site->string.operation != STRING_OTHER, asked, left));
 }
 
 // The registers are as the iterations have left them.
@@ -84,8 +95,7 @@ static void simulate_string(struct slot *slot, const struct access_site *first,
 	const struct pattern_operands *operands = &slot_simulators(slot)->operands;
 	uint64_t mask = first->string.short_address ? UINT32_MAX : UINT64_MAX;
 	uint64_t count = (operands->count - registers->rcx) & mask;
-	if (session->settings.simulation.instruction_costs)
-		add_string_cost(slot, first, operands->count & mask, registers->rcx & mask);
+	add_string_cost(slot, first, operands->count & mask, registers->rcx & mask);
 	if (!simulation_tests_accesses(&session->settings.simulation))
 		return;
 	bool backwards = flags & FLAG_DIRECTION;
@@ -93,9 +103,10 @@ static void simulate_string(struct slot *slot, const struct access_site *first,
 	const struct access_site *end = first + 1 + !first->is_last;
 	// Two operands can evict each other only from a direct-mapped cache.
 	bool lines_stay = first->is_last || data_shape.cache.ways > 1;
+	bool skips_hits = lines_stay && !session->settings.simulation.line_use;
 
 	for (uint64_t left = count, hits; left; left -= MIN(left, 1 + hits)) {
-		hits = lines_stay ? UINT32_MAX : 0;
+		hits = skips_hits ? UINT32_MAX : 0;
 		for (const struct access_site *site = first; site < end; site++) {
 			bool is_source = site->string.base == RSI;
 			uint64_t address =

@@ -2,6 +2,8 @@
 
 #include "engine/collector.h"
 #include "engine/simulation_probe.h"
+#include "probes/flow.h"
+#include "probes/simulation/line_use.h"
 #include "probes/simulation/predictor.h"
 #include "probes/simulation/totals.h"
 
@@ -16,12 +18,28 @@ void probe_start_simulation(void)
 	totals_start();
 	if (simulation->branches)
 		predictor_start();
-	if (!simulation->caches)
+	if (simulation->cycles)
+		waiting_start();
+	if (!simulation_tests_accesses(simulation))
 		return;
 	instruction_shape =
 		first_level_shape_of(&simulation->instructions, INSTRUCTION_KEY_ROTATION);
 	data_shape = first_level_shape_of(&simulation->data, 0);
-	last_level_start(&last_level, &simulation->last_level);
+	if (simulation->caches)
+		last_level_start(&last_level, &simulation->last_level, simulation->write_backs);
+	if (simulation->line_use)
+		line_use_start();
+}
+
+static bool has_first_levels(void)
+{
+	return data_shape.table_mask;
+}
+
+static void clear_first_levels(struct simulators *simulators)
+{
+	first_level_clear(&simulators->instructions, &instruction_shape);
+	first_level_clear(&simulators->data, &data_shape);
 }
 
 void probe_reset_simulators(struct slot *slot)
@@ -30,22 +48,26 @@ void probe_reset_simulators(struct slot *slot)
 	struct simulators *simulators = slot_simulators(slot);
 	if (simulation->branches)
 		memset(&simulators->predictor, 0, sizeof(simulators->predictor));
-	if (!last_level.sets)
+	if (simulation->cycles)
+		flow_clear(&simulators->path_predictor,
+			   sizeof(*simulators) - offsetof(struct simulators, path_predictor));
+	if (!has_first_levels())
 		return;
-	first_level_clear(&simulators->instructions, &instruction_shape);
-	first_level_clear(&simulators->data, &data_shape);
+	simulators->prefetcher = (struct prefetcher){ 0 };
+	clear_first_levels(simulators);
 }
 
 void probe_copy_simulators(struct slot *to, const struct slot *from)
 {
 	struct simulators *copy = slot_simulators(to);
 	const struct simulators *original = slot_simulators(from);
-	probe_reset_simulators(to);
 	to->clock = from->clock;
 	if (session->settings.simulation.branches)
 		copy->predictor = original->predictor;
-	if (!last_level.sets)
+	if (!has_first_levels())
 		return;
+	copy->prefetcher = original->prefetcher;
+	clear_first_levels(copy);
 	first_level_copy(&copy->instructions, &original->instructions, &instruction_shape);
 	first_level_copy(&copy->data, &original->data, &data_shape);
 }

@@ -4,8 +4,12 @@
 
 #include "engine/collector.h"
 #include "engine/thread.h"
+#include "probes/cycles/path_predictor.h"
+#include "probes/cycles/waiting.h"
 #include "probes/simulation/first_level.h"
 #include "probes/simulation/last_level.h"
+#include "probes/simulation/prefetcher.h"
+#include "runtime/memory.h"
 
 // Translated code compares only 32 bits of an instruction line's key, and these must hold all that
 // the entry's place does not say.
@@ -32,7 +36,12 @@ struct pattern_operands {
 struct simulators {
 	struct pattern_operands operands;
 	struct predictor predictor;
+	struct prefetcher prefetcher;
 	struct first_level instructions, data;
+
+	// These are too large to move with a thread whenever it begins or ends a region.
+	_Alignas(PAGE_SIZE) struct path_predictor path_predictor;
+	struct miss_history miss_history;
 };
 
 _Static_assert(sizeof(struct simulators) <= -SLOT_SIMULATORS, "layout");

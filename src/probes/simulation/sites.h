@@ -13,6 +13,7 @@ struct access_site {
 	int16_t offset; // From the address that the test passes.
 	uint8_t size, kind;
 	bool is_last;
+	struct load_traits load;
 
 	uint8_t pattern;
 	union {
@@ -49,11 +50,16 @@ static inline void counter_book(struct slot *slot, uint32_t number, enum event e
 	slot->events[event] += amount;
 }
 
+// The compiler's own would call a library.
+static inline uint32_t count_bits(uint32_t bits)
+{
+	__asm__("popcnt %0, %0" : "+r"(bits) : : "cc");
+	return bits;
+}
+
 static inline uint32_t site_counter(const struct access_site *site, enum event event)
 {
-	uint32_t earlier = site->pairs & ((1u << event / 2) - 1);
-	__asm__("popcnt %0, %0" : "+r"(earlier) : : "cc");
-	return site->counter + earlier;
+	return site->counter + count_bits(site->pairs & ((1u << event / 2) - 1));
 }
 
 static inline void site_book(struct slot *slot, const struct access_site *site, enum event event,

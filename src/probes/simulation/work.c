@@ -55,12 +55,14 @@ static void add_step(const struct builder *builder, unsigned index, struct work 
 		add_stub(stub.instructions, work);
 }
 
-void work_note_fragment(const struct builder *builder, struct work on_entry)
+void work_note_fragment(const struct builder *builder, const struct step_timing *timings,
+			struct work on_entry)
 {
 	struct work *work = (struct work *)session_work_at(session, builder->fragment, 0);
 	work[0] = on_entry;
 	for (unsigned i = 0; i < builder->step_count; i++) {
 		work[i + 1] = work[i];
 		add_step(builder, i, &work[i + 1]);
+		work[i + 1].executing += timings[i].time;
 	}
 }

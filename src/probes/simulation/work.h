@@ -2,7 +2,8 @@
 #pragma once
 
 #include "channel/simulation.h"
-#include "engine/x86/builder.h"
+#include "probes/cycles/executing.h"
 
 // Fills in the work that is pending at each position of the builder's fragment.
-void work_note_fragment(const struct builder *builder, struct work on_entry);
+void work_note_fragment(const struct builder *builder, const struct step_timing *timings,
+			struct work on_entry);
