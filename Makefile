@@ -10,7 +10,7 @@ UNITTEST = cd tests && python3 -B -m unittest -v
 build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1)
 
 .PHONY: all demo install package dist test test-install test-dist test-clients test-firefox \
-	test-fresh-debian lint bench soak fuzz clean
+	test-fresh-debian lint bench bench-slow soak fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -73,7 +73,11 @@ lint:
 
 bench: all
 	@$(NEEDS) bench
-	bench/run.sh build/everycall
+	bench/run.sh build/everycall $(STEPS)
+
+bench-slow: all
+	@$(NEEDS) bench
+	bench/run.sh build/everycall slow
 
 soak: all
 	@$(NEEDS) package test bench soak

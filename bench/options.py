@@ -9,6 +9,9 @@ from statistics import geometric_mean
 
 import harness
 
+# Only the default could start from saved code, which would flatter it.
+COMMON = ["--reuse-code=no", "-o", "options.out"]
+
 # Name, options, the most against native, and the most against the default.
 NO_LIMIT = float("inf")
 CHOICES: list[tuple[str, list[str], float, float]] = [
@@ -23,16 +26,14 @@ CHOICES: list[tuple[str, list[str], float, float]] = [
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True, type=harness.tool_command)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=4)
     args = parser.parse_args()
 
-    directory = harness.prepare(harness.HERE / "workloads")
     prefixes: list[list[str]] = [[]]
-    prefixes += [args.tool + options + ["-o", "options.out", "--"] for _, options, _, _ in CHOICES]
+    prefixes += [args.tool + COMMON + options + ["--"] for _, options, _, _ in CHOICES]
     rows: list[list[float]] = []
     print(f"{'':9}", *(f"{name:>8}" for name, *_ in CHOICES))
-    for name, command in harness.workloads(directory, None).items():
-        native, *times = harness.best_times([prefix + command for prefix in prefixes], directory, args.runs)
+    for name, (native, *times) in harness.best_times_on_workloads(prefixes, None, args.runs).items():
         rows.append([time / native for time in times])
         print(f"{name:9}", *(f"{ratio:7.2f}x" for ratio in rows[-1]), flush=True)
 

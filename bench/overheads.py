@@ -79,7 +79,7 @@ def main() -> int:
         scaling, RUNS)
     print(f"two busy threads: {two / one:.2f} times as long as one that does half the work "
           f"(natively {native_two / native_one:.2f})")
-    return int(start_up > 0.25 or memory >= 1 or with_stacks >= 500 or long / short > 1.05
+    return int(start_up > 0.1 or memory >= 1 or with_stacks >= 500 or long / short > 1.05
                or two / one > 1.2)
 
 

@@ -19,7 +19,8 @@ TRAINING = [str(EXAMPLE / "sort.lisp"), "1"]
 COMPILE = ["clang-19", "-O2", "-gline-tables-only", "-fdebug-info-for-profiling",
            "-funique-internal-linkage-names", str(EXAMPLE / "lisp.c")]
 LEAST_SHARE_OF_GAIN = 0.8
-MOST_AGAINST_COUNT = 1.03  # The same engine does the work, so only noise can put it above 1.
+# A training run has no second tier or saved code. Against `count` without them, only noise puts it above 1.
+MOST_AGAINST_FIRST_TIER = 1.03
 LEAST_SPEEDUP = 3
 
 
@@ -47,12 +48,13 @@ def gain(directory: Path, runs: int) -> bool:
 
 def training_cost(everycall: str, directory: Path, runs: int) -> bool:
     command = ["./lisp-plain", *TRAINING]
-    native, count, pgo = harness.best_times(
-        [command, [everycall, "count", "-q", "-o", "count.out", *command],
+    counting = [everycall, "count", "-q", "-o", "count.out"]
+    native, count, first_tier, pgo = harness.best_times(
+        [command, [*counting, *command], [*counting, "--hot-calls=0", "--reuse-code=no", *command],
          [everycall, "pgo", "-q", "--binary=lisp-plain", "-o", "training.prof", *command]], directory, runs)
     print(f"\nTraining run against native: pgo {pgo / native:.2f}x, count {count / native:.2f}x; "
-          f"pgo against count {pgo / count:.2f}x", flush=True)
-    return pgo / count <= MOST_AGAINST_COUNT
+          f"pgo against count's first tier {pgo / first_tier:.2f}x", flush=True)
+    return pgo / first_tier <= MOST_AGAINST_FIRST_TIER
 
 
 def write_recording(directory: Path, size: int) -> None:
@@ -60,7 +62,8 @@ def write_recording(directory: Path, size: int) -> None:
     script = (EXAMPLE / "sort.lisp").read_text().split("((main")[0]
     (directory / "short.lisp").write_text(
         script + "((main seed) (set items (vector 60)) (fill items 60 seed) (sort items 0 59) (primes 200))")
-    harness.run(["cc", "-O2", str(harness.HERE.parent / "tests/pgo/programs/lbrstep.c"), "-o", "lbrstep"], directory)
+    stepper = harness.HERE.parent / "tests/pgo/programs/lbrstep.c"
+    harness.run(["cc", "-O2", str(stepper), "-o", "lbrstep"], directory)
     harness.run(["./lbrstep", "trace", "./lisp-plain", "short.lisp"], directory)
     *mappings, trace = (directory / "trace").read_text().splitlines(keepends=True)
     entries = trace.split()[1:]
@@ -96,7 +99,7 @@ def conversion(everycall: str, directory: Path, megabytes: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True, type=harness.tool_command, help="its first word is used")
-    parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--runs", type=int, default=11)
     parser.add_argument("--megabytes", type=int, default=200)
     args = parser.parse_args()
 

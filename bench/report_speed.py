@@ -48,7 +48,7 @@ def write_tenfold(profile: Path, tenfold: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True, type=harness.tool_command)
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
     args = parser.parse_args()
 
     directory = harness.prepare(harness.HERE / "workloads")

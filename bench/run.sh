@@ -1,41 +1,89 @@
 #!/bin/sh
-# Usage: run.sh EVERYCALL. Prints the figures of docs/performance.md, and fails if one misses its target.
+# Usage: run.sh EVERYCALL [STEP...]
+# Prints the figures of docs/performance.md, and fails if one misses its target. A target is an option
+# below, or a constant in the step's script. The step "quick", which is the default, and the step
+# "slow" stand for these lists.
+quick='count runtimes transfers growth starts first-starts stacks heap allocations options caches
+	services overheads report trace trace-memory pgo view'
+slow='callgrind callgrind-caches agree agree-caches clients long-traces'
+
 here=$(dirname "$0")
-tool="'$1' count -q"
-status=0
+everycall=$1
+shift
+tool="'$everycall' count -q"
+callgrind='valgrind -q --tool=callgrind'
+caches='--cache-sim=yes --I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64'
+# Callgrind emulates the FMA instructions of `matrix` so slowly that it would distort the mean.
+without_matrix=lua,python,sqlite,xz,perl,cc1,objects,fib
 unset DEBUGINFOD_URLS
 
-step() {
-	printf '\n== %s\n' "$1"
-	script=$2
+# Usage: measure SCRIPT COUNT-OPTIONS [SCRIPT-OPTION...]
+measure() {
+	script=$1 options=$2
 	shift 2
-	python3 -B "$here/$script" --tool "$tool" "$@" || status=1
+	python3 -B "$here/$script" --tool "$tool $options" "$@"
 }
 
-step "Speed, against native and Callgrind" count_speed.py --peer 'valgrind -q --tool=callgrind' \
-	--max-geomean 2 --max-worst 3 --min-speedup 18
-step "Runtimes that generate code or switch stacks" count_speed.py --workloads "$here/runtimes" \
-	--runs 3 --max-worst 5
-step "Speed with --stacks" count_speed.py --tool "$tool --stacks" --max-geomean 2.5 --max-worst 5
-step "Speed with --heap" count_speed.py --tool "$tool --heap" --max-geomean 3
-step "Allocations, against heaptrack" heap.py
-step "Options, against native" options.py
-step "What CI services add to cache simulation" simulation.py
-step "CodSpeed's clients, against Valgrind" clients.py --only pytest,tinybench --runs 2 --min-speedup 4
-step "Start-up, memory and threads" overheads.py
-step "Agreement with Callgrind" agree.py
-step "Reading profiles" report_speed.py
-step "Tracing" trace_speed.py
-step "Trace memory" trace_memory.py
-step "PGO" pgo.py
+speed() {
+	measure count_speed.py "$@"
+}
 
-printf '\n== The viewer\n'
-node "$here/view_speed.js" "$1" || status=1
+run_step() {
+	case $1 in
+	count) speed '' --runs 11 --max-geomean 1.55 --max-worst 2.3 ;;
+	runtimes) speed '' --workloads "$here/runtimes" --max-worst 5 ;;
+	transfers) speed '' --workloads "$here/transfers" --max-geomean 4 --max-worst 8 ;;
+	growth) measure growth.py '' ;;
+	starts) speed --trace-children=yes --workloads "$here/starts" --max-geomean 4.7 ;;
+	first-starts) speed --trace-children=yes --workloads "$here/starts" --empty-cache --runs 3 \
+		--max-geomean 7.1 --max-worst 12 ;;
+	stacks) speed --stacks --max-geomean 2.5 --max-worst 5 ;;
+	heap) speed --heap --runs 3 --max-geomean 3 ;;
+	allocations) measure heap.py '' ;;
+	options) measure options.py '' ;;
+	caches) speed "$caches" --runs 3 --max-geomean 5.8 ;;
+	services) measure simulation.py '' ;;
+	overheads) measure overheads.py '' ;;
+	report) measure report_speed.py '' ;;
+	trace) measure trace_speed.py '' ;;
+	trace-memory) measure trace_memory.py '' --calls 100000000 --flight-seconds 60 ;;
+	pgo) measure pgo.py '' ;;
+	view) node "$here/view_speed.js" "$everycall" ;;
 
-caches='--cache-sim=yes --I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64'
-tool="$tool $caches"
-step "Cache simulation, against native and Callgrind" count_speed.py --runs 2 \
-	--peer "valgrind -q --tool=callgrind $caches" --max-geomean 12 --min-speedup 8
-tool="$tool --branch-sim=yes --cpu=haswell"
-step "Agreement of the simulations" agree.py --peer "valgrind -q --tool=callgrind $caches --branch-sim=yes"
-exit $status
+	callgrind) speed '' --only $without_matrix --peer "$callgrind" --min-speedup 18 ;;
+	callgrind-caches) speed "$caches" --only $without_matrix --runs 3 --peer "$callgrind $caches" \
+		--min-speedup 12 ;;
+	agree) measure agree.py '' ;;
+	agree-caches) measure agree.py "$caches --branch-sim=yes --cpu=haswell" \
+		--peer "$callgrind $caches --branch-sim=yes" ;;
+	clients) measure clients.py '' --only pytest,tinybench --runs 2 --min-speedup 4 ;;
+	long-traces) measure trace_memory.py '' ;;
+	esac
+}
+
+steps=
+for name in "${@:-quick}"; do
+	case $name in
+	quick) steps="$steps $quick" ;;
+	slow) steps="$steps $slow" ;;
+	*)
+		for known in $quick $slow; do
+			[ "$name" = "$known" ] && steps="$steps $name" && continue 2
+		done
+		printf 'There is no step "%s". These exist:\n\t%s\n\t%s\n' "$name" "$quick" "$slow" >&2
+		exit 2
+		;;
+	esac
+done
+
+missed=
+for step in $steps; do
+	printf '\n== %s\n' "$step"
+	start=$(date +%s)
+	verdict=met
+	run_step "$step" || verdict=MISSED missed="$missed $step"
+	echo "$verdict, in $(($(date +%s) - start)) s"
+done
+echo
+[ -z "$missed" ] || { echo "Missed:$missed" && exit 1; }
+echo "Every target is met."

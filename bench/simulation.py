@@ -16,16 +16,15 @@ CACHES = ["--cache-sim=yes", "-o", "simulation.out"]
 NODE_FLAGS = ["--interpreted-frames-native-stack", "--always-sparkplug", "--no-opt"]
 
 
-def both(tool: list[str], option: str, command: list[str]) -> list[list[str]]:
-    """The command under cache simulation, without the option and with it."""
-    return [[*tool, *CACHES, "--", *command], [*tool, *CACHES, option, "--", *command]]
+def both(tool: list[str], option: str) -> list[list[str]]:
+    """What runs a command under cache simulation, without the option and with it."""
+    return [[*tool, *CACHES, "--"], [*tool, *CACHES, option, "--"]]
 
 
 def added_by_cycle_estimation(tool: list[str], runs: int, only: str | None) -> float:
-    directory = harness.prepare(harness.HERE / "workloads")
+    times = harness.best_times_on_workloads(both(tool, "--cycle-estimation=yes"), only, runs)
     ratios = []
-    for name, command in harness.workloads(directory, only).items():
-        plain, estimated = harness.best_times(both(tool, "--cycle-estimation=yes", command), directory, runs)
+    for name, (plain, estimated) in times.items():
         ratios.append(estimated / plain)
         print(f"{name:9}{plain:6.2f} s, with --cycle-estimation {ratios[-1]:5.2f} times that", flush=True)
     return geometric_mean(ratios)
@@ -33,8 +32,8 @@ def added_by_cycle_estimation(tool: list[str], runs: int, only: str | None) -> f
 
 def added_by_skipping(tool: list[str], runs: int) -> float:
     node = os.path.realpath(shutil.which("node") or sys.exit("cannot find node"))
-    commands = both([*tool, "--instr-atstart=no"], f"--obj-skip={node}",
-                    [node, *NODE_FLAGS, "many_functions.js"])
+    commands = [[*prefix, node, *NODE_FLAGS, "many_functions.js"]
+                for prefix in both([*tool, "--instr-atstart=no"], f"--obj-skip={node}")]
     plain, skipped = harness.best_times(commands, harness.prepare(harness.HERE / "skipped"), runs)
     return skipped / plain
 
@@ -48,7 +47,7 @@ def main() -> int:
 
     estimation = added_by_cycle_estimation(args.tool, args.runs, args.only)
     print(f"--cycle-estimation takes {estimation:.2f} times as long as cache simulation alone (at most 1.15)")
-    skipping = added_by_skipping(args.tool, max(args.runs, 3))
+    skipping = added_by_skipping(args.tool, max(args.runs, 5))
     print(f"Node with --obj-skip=node takes {skipping:.2f} times as long as without (at most 1.5)")
     return int(estimation > 1.15 or skipping > 1.5)
 

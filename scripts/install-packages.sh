@@ -23,7 +23,7 @@ packages_of() {
 		flake8:flake8 mypy:mypy nodejs:node npm:npm ca-certificates ;;
 	bench) echo python3 git:git procps:pgrep valgrind:valgrind lua5.4:lua5.4 sqlite3:sqlite3 xz-utils:xz \
 		perl:perl nodejs:node npm:npm chromium:chromium luajit:luajit golang-go:go \
-		default-jdk-headless:javac uftrace:uftrace heaptrack:heaptrack duktape-dev \
+		default-jdk-headless:javac uftrace:uftrace heaptrack:heaptrack duktape-dev rustc:rustc \
 		clang-19 llvm-19 lld-19 libclang-rt-19-dev time ;;
 	soak) echo redis-server:redis-server redis-tools:redis-benchmark libpython3.11-testsuite \
 		postgresql bubblewrap:bwrap ;;
