@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "symbols/build_id.h"
 #include "symbols/debug_file.h"
-#include "symbols/result_pointer.h"
 #include "symbols/saved_functions.h"
 #include "symbols/saved_lines.h"
 #include "symbols/sections.h"
@@ -30,8 +29,8 @@ struct image {
 	struct cache_entry saved_functions, saved_lines;
 	bool has_saved_lines;
 
-	pthread_mutex_t
-		lock; // Guards the rest, but finding a line that has been read needs no lock.
+	// Guards the rest, but finding a line that has been read needs no lock.
+	pthread_mutex_t lock;
 	bool is_overwritten, has_units;
 	struct debug_info info;
 	struct lines *_Atomic lines; // NULL until the units are indexed.
@@ -217,11 +216,6 @@ static bool has_same_text(const struct image *a, const struct image *b)
 	       memcmp(left->d_buf, right->d_buf, left->d_size) == 0;
 }
 
-bool image_is_of(const struct image *image, const struct stat *status)
-{
-	return status_is_same(&image->file.status, status);
-}
-
 bool image_has_same_code(const struct image *a, const struct image *b)
 {
 	if (status_is_same(&a->file.status, &b->file.status))
@@ -340,17 +334,6 @@ bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit
 	bool answer = find_entries(image, address, &entries) && visit(&entries, address, context);
 	pthread_mutex_unlock(&image->lock);
 	return answer;
-}
-
-static bool has_result_pointer(Dwarf_Die *entries, uint64_t function, void *unused)
-{
-	(void)unused;
-	return result_pointer_comes_first(entries, function);
-}
-
-bool image_has_result_pointer(struct image *image, uint64_t function)
-{
-	return image_visit_unit(image, function, has_result_pointer, NULL);
 }
 
 void image_prepare_index(struct image *image)

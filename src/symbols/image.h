@@ -38,9 +38,6 @@ struct image_layout image_layout(const struct image *image);
 // next change could go unnoticed.
 uint64_t image_fingerprint(const struct image *image);
 
-// Whether the image was read from this file, as it is now.
-bool image_is_of(const struct image *image, const struct stat *status);
-
 // Whether the file has changed since it was opened. It is mapped, so it must not be read then.
 bool image_is_overwritten(const struct image *image);
 
@@ -56,9 +53,6 @@ struct source_line image_line(struct image *image, uint64_t address);
 // false if there is no such unit. No other thread reads the debug information meanwhile.
 typedef bool unit_visitor(Dwarf_Die *entries, uint64_t address, void *context);
 bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit, void *context);
-
-// Whether the function takes the address of its result before its arguments.
-bool image_has_result_pointer(struct image *image, uint64_t function);
 
 // Does ahead of time what image_line() would have to: the first reads the index of units, and the
 // second one unit, unless another thread is at work on the image.

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-const char *section_name(Elf *elf, const GElf_Shdr *header)
+// Empty if the name is damaged.
+static const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
 	return (elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name)

@@ -10,6 +10,4 @@ Elf_Scn *section_of_type(Elf *elf, unsigned type, GElf_Shdr *header);
 // Whether the section is executable, and no larger than the file.
 bool section_is_code(Elf *elf, const GElf_Shdr *header);
 
-const char *section_name(Elf *elf, const GElf_Shdr *header); // Empty if it is damaged.
-
 bool sections_have_debug_info(Elf *elf);
