@@ -67,12 +67,13 @@ class Debuginfod(Scenario):
     def test_a_server_that_is_down_or_silent_is_asked_once(self):
         for state in "silent", "down":
             with self.subTest(state):
-                messages = self.ask("count", "-q", "./prog", DEBUGINFOD_TIMEOUT="1", DEBUGINFOD_RETRY_LIMIT="0")
+                messages = self.ask("count", "-q", "./prog", DEBUGINFOD_TIMEOUT="1",
+                                    DEBUGINFOD_RETRY_LIMIT="0")
                 self.assertRegex(messages, r"\A.*warning: the servers .* are not asked again\n\Z")
             self.listener.close()
 
     def test_the_library_is_not_loaded_without_a_server(self):
         for url, is_loaded in ("", False), (self.url, True):
             self.listener.close()
-            self.assertEqual("libdebuginfod.so" in self.ask("count", "./prog", DEBUGINFOD_URLS=url, LD_DEBUG="files"),
-                             is_loaded)
+            messages = self.ask("count", "./prog", DEBUGINFOD_URLS=url, LD_DEBUG="files")
+            self.assertEqual("libdebuginfod.so" in messages, is_loaded)

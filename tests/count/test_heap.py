@@ -12,9 +12,9 @@ import signal
 from collections import Counter
 
 from count.oracle.heap_model import FUNCTIONS, Model
-from support import EVERYCALL, TESTS, Scenario, callgrind_format, needs, self_costs
+from support import EVERYCALL, TESTS, Scenario, callgrind_format, needs, seeds, self_costs
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 3)))
+SEEDS = seeds(3)
 EVENTS = ["Allocs", "AllocBytes", "TempAllocs", "PeakBytes", "LeakBytes"]
 
 

@@ -31,7 +31,8 @@ class MissingFeatures(Scenario):
         self.needs_cpu("bmi2")
         totals = []
         for features in "none", "bmi2":
-            self.count("-q", "-o", "out", "--cache-sim=yes", "--repeatable", "/bin/true", env=lacking(features))
+            self.count("-q", "-o", "out", "--cache-sim=yes", "--repeatable", "/bin/true",
+                       env=lacking(features))
             totals.append(self.read().totals)
         self.assertGreater(totals[0]["D1mr"], 0)
         self.assertEqual(totals[1], totals[0])

@@ -50,8 +50,9 @@ class InstructionCosts(Scenario):
         self.assertEqual(+arc.inclusive, sum(inside, Counter()))
 
     def test_a_skipped_stub_costs_what_it_does_when_it_is_shown(self):
-        folded, shown = (sum(self.costs(f"--skip-plt={skip}", "--toggle-collect=main", "./prog", "0").values(),
-                             Counter()) for skip in ("yes", "no"))
+        in_main = ["--toggle-collect=main", "./prog", "0"]
+        folded, shown = (sum(self.costs(f"--skip-plt={skip}", *in_main).values(), Counter())
+                         for skip in ("yes", "no"))
         self.assertEqual(folded, shown)
 
     def test_a_copy_costs_by_its_bytes_and_counts_only_its_last_misses(self):

@@ -4,9 +4,9 @@ import os
 import signal
 import subprocess
 
-from support import EVERYCALL, Scenario, self_costs
+from support import EVERYCALL, Scenario, seeds, self_costs
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 6)))
+SEEDS = seeds(6)
 
 # The scenes of turns.c whose threads wait only for each other, and the rest.
 CLOSED_SCENES = ["slices", "spinning", "hogged_mutex", "queue", "arenas", "futex_operations", "dead_owners",

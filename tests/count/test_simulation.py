@@ -3,7 +3,6 @@
 EVERYCALL_SEEDS sets how many programs each test tries.
 """
 
-import os
 import random
 import re
 from collections import Counter
@@ -11,9 +10,9 @@ from collections import Counter
 from count.oracle import model, simulator
 from count.oracle.access_generator import AccessGenerator
 from count.oracle.random_program import RandomProgram, without_handlers
-from support import TIERS, Scenario, needs, self_costs
+from support import TIERS, Scenario, needs, seeds, self_costs
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 12)))
+SEEDS = seeds(12)
 BOTH = ["--cache-sim=yes", "--branch-sim=yes"]
 KNOWN_FROM_CODE = ["Ir", "Dr", "Dw", "Bc", "Bi"]
 DEFAULT_GEOMETRIES = [(32768, 8, 64), (32768, 8, 64), (8388608, 16, 64)]

@@ -4,11 +4,9 @@ The collector writes no profile if its counters disagree with the threads' total
 one whose costs do not add up. EVERYCALL_SEEDS sets how many programs each mode tries.
 """
 
-import os
+from support import Scenario, callgrind_format, seeds, self_costs
 
-from support import Scenario, callgrind_format, self_costs
-
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 2)))
+SEEDS = seeds(2)
 MODES = [
     [],
     ["--cache-sim=yes"],

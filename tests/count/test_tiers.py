@@ -1,10 +1,8 @@
 """A profile does not depend on which code is hot, nor on the shortcuts that --hot-calls=0 turns off."""
 
-import os
+from support import TIERS, Scenario, arcs, callgrind_format, needs, seeds, self_costs
 
-from support import TIERS, Scenario, arcs, callgrind_format, needs, self_costs
-
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 2)))
+SEEDS = seeds(2)
 
 FLAGS = "-O2 -fcf-protection=none -U_FORTIFY_SOURCE -pthread"
 

@@ -4,13 +4,12 @@ EVERYCALL_SEEDS sets how many programs each test tries.
 """
 
 import itertools
-import os
 
 from count.oracle import generator, model
 from count.oracle.random_program import RandomProgram, without_handlers
-from support import TIERS, arcs, self_costs
+from support import TIERS, arcs, seeds, self_costs
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 24)))
+SEEDS = seeds(24)
 
 # Rip-relative operands are near the code cache, below 2 GiB, or neither.
 LINKS = ["-static-pie", "-static", "-static -Wl,-Ttext-segment=0x200000000"]

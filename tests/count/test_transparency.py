@@ -6,9 +6,9 @@ EVERYCALL_SEEDS sets how many sequences of mappings are tried.
 import os
 import resource
 
-from support import EVERYCALL, Scenario, needs, self_costs
+from support import EVERYCALL, Scenario, needs, seeds, self_costs
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 6)))
+SEEDS = seeds(6)
 SKIPPED = 77
 
 

@@ -1,13 +1,12 @@
 """`everycall pgo -- PROGRAM`: which processes it covers, and how it ends."""
 
-import os
 import re
 import signal
 from collections import Counter
 
 from count.oracle import generator
 from pgo.scenario import CLANG, PROGRAMS, PgoScenario, heads
-from support import EVERYCALL, needs
+from support import EVERYCALL, needs, seeds
 
 
 class Processes(PgoScenario):
@@ -153,7 +152,7 @@ class RandomPrograms(PgoScenario):
         self.assertEqual(counted, traced)
 
     def test_ranges_and_branches(self):
-        for seed in range(int(os.environ.get("EVERYCALL_SEEDS", 12))):
+        for seed in seeds(12):
             with self.subTest(seed=seed):
                 self.write("prog.s", generator.Generator(seed).program())
                 self.shell(f"gcc -nostdlib -Wl,-e,main {('-static-pie', '-static')[seed % 2]} prog.s -o prog")

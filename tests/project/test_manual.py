@@ -25,8 +25,8 @@ OPTIONAL_PROGRAMS = {"babeltrace2", "callgrind_annotate", "clang", "clang-19", "
                      "llvm-profgen-19", "perf", "perf2bolt", "valgrind"}
 
 WORDS = "gcc -g -O1 examples/words.c -o prog && everycall count -q -o callgrind.out.4711 ./prog\n"
-GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/trace/programs/game.cpp' $(everycall config --libs) "
-        "-o game && everycall trace -q ./game\n")
+GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/trace/programs/game.cpp' "
+        "$(everycall config --libs) -o game && everycall trace -q ./game\n")
 PREPARATIONS = {
     "README": "seq 100000 >big.txt; cp examples/frames.c game.c",
     "attribution": f"cp '{TOP}'/bench/workloads/mixed.* .; g++ -g -O2 examples/accounts.cpp -o accounts",

@@ -24,6 +24,11 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")  # For saved code.
 TIERS = ["--hot-calls=0", "--hot-calls=1", "--hot-calls=4", "--hot-calls=4096"]
 
 
+def seeds(default):
+    """The seeds of a property test. EVERYCALL_SEEDS sets how many there are."""
+    return range(int(os.environ.get("EVERYCALL_SEEDS", default)))
+
+
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return unittest.skipIf(missing, f"needs {' '.join(missing)}")

@@ -1,14 +1,13 @@
 """Random signatures give the values that were passed. EVERYCALL_SEEDS=40 tries more programs."""
 
 import json
-import os
 import re
 
-from support import EVERYCALL, needs
+from support import EVERYCALL, needs, seeds
 from trace.scenario import BARE_HOOKS, LIBRARY, TraceScenario
 from trace.signatures import Program
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 1)))
+SEEDS = seeds(1)
 FUNCTIONS = 40
 
 
