@@ -183,8 +183,9 @@ void disk_cache_finish(struct cache_entry *entry, const void *bytes, size_t size
 	cache_directory_trim(directory);
 }
 
-void disk_cache_discard(const struct cache_entry *entry)
+void disk_cache_discard(struct cache_entry *entry)
 {
+	entry->state = CACHE_WANTED;
 	unlink(entry->path);
 	mark_as_seen(entry->path);
 }

@@ -51,5 +51,5 @@ bool disk_cache_begin(struct cache_entry *entry);
 // Adds the bytes to what the temporary file has, and makes that the contents.
 void disk_cache_finish(struct cache_entry *entry, const void *bytes, size_t size);
 
-// The next process that finds the entry will want new contents.
-void disk_cache_discard(const struct cache_entry *entry);
+// New contents are wanted from now on.
+void disk_cache_discard(struct cache_entry *entry);

@@ -389,7 +389,8 @@ void attribute_tally(struct attributor *self, const struct tally *tally)
 {
 	const struct session *session = self->session;
 	for (uint32_t i = 1; i < session->count.fragments; i++)
-		add_fragment(self, tally, &session->fragments[i]);
+		if (tally->has_run[i])
+			add_fragment(self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		add_arc(self, tally, i);
 	add_jumps_and_events(self, tally);

@@ -52,18 +52,24 @@ static void name_in_mailbox(const struct client *client, const char *path,
 	mailbox->saved_code.inode = status->st_ino;
 }
 
-enum saved_code_answer saved_code_find(struct saved_code *code, struct client *client)
+static struct summary summary_of(const struct cache_entry *entry)
 {
-	struct cache_entry *entry = &code->entry;
-	uint64_t key;
-	if (entry->path || !client->service->settings->reuses_code || !find_key(client, &key))
-		return SAVED_CODE_NONE;
-	*entry = disk_cache_find("code", key);
-	if (entry->state != CACHE_FOUND)
-		return entry->state == CACHE_WANTED ? SAVED_CODE_WANTED : SAVED_CODE_NONE;
 	struct summary summary;
 	memcpy(&summary, (const char *)entry->bytes + entry->size - sizeof(summary),
 	       sizeof(summary));
+	return summary;
+}
+
+enum saved_code_answer saved_code_find(struct saved_code *code, struct client *client)
+{
+	struct cache_entry *entry = &code->entry;
+	if (entry->path || !client->service->settings->reuses_code ||
+	    !find_key(client, &client->code_key))
+		return SAVED_CODE_NONE;
+	*entry = disk_cache_find("code", client->code_key);
+	if (entry->state != CACHE_FOUND)
+		return entry->state == CACHE_WANTED ? SAVED_CODE_WANTED : SAVED_CODE_NONE;
+	struct summary summary = summary_of(entry);
 	disk_cache_unmap(entry);
 	plan_expect_objects(client, summary.objects);
 	code->restored = summary.fragments;
@@ -82,7 +88,16 @@ static bool is_worth_saving(const struct session *session)
 
 bool saved_code_begin_saving(struct saved_code *code, const struct client *client)
 {
-	if (!is_worth_saving(client->shared.session) || !disk_cache_begin(&code->entry))
+	const struct session *session = client->shared.session;
+	if (!client->code_key || !is_worth_saving(session))
+		return false;
+	// Another process may have been quicker, and then only much more code replaces its own.
+	disk_cache_close(&code->entry);
+	code->entry = disk_cache_find("code", client->code_key);
+	if (code->entry.state == CACHE_FOUND &&
+	    summary_of(&code->entry).fragments < session->count.fragments / 4 * 3)
+		disk_cache_discard(&code->entry);
+	if (!disk_cache_begin(&code->entry))
 		return false;
 	name_in_mailbox(client, code->entry.temporary, &code->entry.status);
 	return true;

@@ -18,6 +18,7 @@ struct client {
 	struct process *process;
 	struct shared_session shared;
 	image_list images;
+	uint64_t code_key;	   // Of its saved code, which a forked child shares; or 0.
 	uint32_t expected_objects; // See plan_expect_objects().
 	bool is_leaving;	   // An exec is under way.
 	bool is_followed;	   // Its new program has a session.

@@ -73,6 +73,7 @@ static void inherit(struct client *client, const struct client *parent)
 	if (client->process->just_forked) {
 		session_copy_tables(client->shared.session, parent->shared.session);
 		plan_expect_objects(client, parent->expected_objects);
+		client->code_key = parent->code_key;
 	}
 	if (client->service->settings->inherits_instrumentation)
 		client->shared.session->settings.instrument_at_start =

@@ -26,6 +26,16 @@ int main(int argc, char **argv) {
 }
 """
 
+FORKER = """
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+    wait(0); // Binds the symbol before any child is made.
+    for (int i = 0; i < 20; i++)
+        fork() ? (void)wait(0) : _exit(getppid() == 0);
+}
+"""
+
 # Prints 1, or 2 if it is told to change its own code in one of two ways.
 PATCHER = """
 #include <fcntl.h>
@@ -185,6 +195,17 @@ class SavedCode(Scenario):
         self.assertEqual(len(others), 3)
         for other in others:
             self.assert_same_counts(other, first)
+
+    def test_forked_children_have_the_counts_of_a_first_run(self):
+        self.build("prog", FORKER)
+        runs = []
+        for run in range(3):
+            self.counted("./prog")
+            runs.append([self.read(name) for name in ["out", *self.files("out.*")[-1:]]])
+            self.shell("rm out.*")
+            self.assertEqual(len(self.saved()), min(run, 1))
+        for first, last in zip(runs[0], runs[2], strict=True):
+            self.assert_same_counts(first, last)
 
     def test_a_limit_on_file_sizes_costs_only_time(self):
         for _ in range(3):

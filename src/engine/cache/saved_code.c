@@ -18,6 +18,9 @@
 #define MOST_SOURCES 4096
 #define MOST_CONSTANTS (1u << 20)
 
+// Children that a loop forks would each translate the same code, so one of them saves it.
+#define SAVING_CHILD 8
+
 // Bits of an entry in /proc/self/pagemap.
 #define PAGE_IS_PRESENT (1ul << 63)
 #define PAGE_IS_SWAPPED (1ul << 62)
@@ -50,6 +53,7 @@ static struct constant *constants;
 static uint32_t constant_count;
 static struct object_state objects[MAX_OBJECTS];
 static bool is_wanted; // By the collector, when the process ends.
+static uint64_t forks;
 
 SAVED_STATE
 {
@@ -189,6 +193,17 @@ void saved_code_restore(void)
 		     session->mailbox.text, text_of_error(failure));
 	SYSCALL(close, fd);
 	saved_code_note_mapping(0, UINT64_MAX);
+}
+
+void saved_code_count_fork(void)
+{
+	forks++;
+}
+
+void saved_code_after_fork(void)
+{
+	is_wanted &= forks == SAVING_CHILD;
+	forks = SAVING_CHILD;
 }
 
 // A debugger or /proc/self/mem can write to code that was never writable. The page is then a copy.

@@ -17,5 +17,9 @@ void saved_code_note_mapping(uint64_t start, uint64_t end);
 // The fragment that is being translated takes the value at the address as constant.
 void saved_code_note_constant(uint64_t address, uint64_t value);
 
+// Before a fork, and after it in the child.
+void saved_code_count_fork(void);
+void saved_code_after_fork(void);
+
 // Saves the code if the collector wants it. All other threads have stopped.
 void saved_code_offer(void);

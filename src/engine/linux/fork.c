@@ -1,6 +1,7 @@
 #include "engine/linux/fork.h"
 
 #include "channel/session_copy.h"
+#include "engine/cache/saved_code.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/linux/advice.h"
@@ -58,6 +59,7 @@ static bool prepare_private(const struct thread *thread, struct forking *forking
 bool fork_prepare(const struct thread *thread, bool leaves_ipc_namespace, struct forking *out)
 {
 	advice_check_fork();
+	saved_code_count_fork();
 	*out = (struct forking){ 0 };
 	if (prepare_shared(thread, out)) {
 		if (leaves_ipc_namespace)
@@ -75,6 +77,7 @@ bool fork_prepare(const struct thread *thread, bool leaves_ipc_namespace, struct
 void fork_finish_in_child(struct thread *thread, struct forking *forking)
 {
 	advice_after_fork();
+	saved_code_after_fork();
 	memory_locks_after_fork();
 	pages_unmap(session, sizeof(*session));
 	collector_join(forking->slots.owner, forking->segment);
