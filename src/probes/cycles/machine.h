@@ -30,15 +30,8 @@ struct line_source {
 	uint32_t streaming_time;  // For a line that was prefetched.
 };
 
-#define FROM_SECOND_LEVEL      \
-	{                      \
-		1000, 500, 100 \
-	}
-#define FROM_THIRD_LEVEL        \
-	{                       \
-		7000, 5500, 400 \
-	}
-#define FROM_MEMORY               \
-	{                         \
-		50000, 30000, 900 \
-	}
+static const struct line_source line_sources[] = {
+	{ 1000, 500, 100 },    // The second level.
+	{ 12000, 10000, 400 }, // The third.
+	{ 50000, 30000, 900 }, // Memory.
+};

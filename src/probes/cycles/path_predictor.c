@@ -39,7 +39,7 @@ static bool train_bias(int8_t *bias, bool is_taken)
 	return was_right;
 }
 
-static void learn_outcome(struct slot *slot, uint32_t counter, uint64_t hash)
+static void learn_outcome(struct slot *slot, uint64_t counter, uint64_t hash)
 {
 	struct path_predictor *predictor = &slot_simulators(slot)->path_predictor;
 	size_t index = first_entry_of(hash) + (uint16_t)predictor->outcomes;
@@ -57,7 +57,7 @@ static void learn_outcome(struct slot *slot, uint32_t counter, uint64_t hash)
 	other->tag = is_known ? 0 : other->tag;
 }
 
-static void learn_target(struct slot *slot, uint32_t counter, uint64_t hash)
+static void learn_target(struct slot *slot, uint64_t counter, uint64_t hash)
 {
 	struct path_predictor *predictor = &slot_simulators(slot)->path_predictor;
 	uint32_t *usual = &predictor->usual_targets[hash % COUNT_OF(predictor->usual_targets)];

@@ -1,28 +1,40 @@
 #include "probes/cycles/waiting.h"
 
 #include "probes/cycles/machine.h"
-#include "probes/simulation/simulators.h"
+#include "probes/simulation/default_caches.h"
 #include "runtime/memory.h"
+
+#include <string.h>
 
 #define LINES_PER_PAGE (PAGE_SIZE >> MACHINE_LINE_SHIFT)
 
-static const struct line_source sources[] = { FROM_SECOND_LEVEL, FROM_THIRD_LEVEL, FROM_MEMORY };
-static struct last_level levels[COUNT_OF(sources) - 1];
+static struct last_level second_level, third_level;
+
+// The same as the caches' own, for the compiler to know.
+static const struct last_level_shape second_shape = { { MACHINE_LINE_SHIFT, 2047, 8 }, 17, 32 };
+static const struct last_level_shape third_shape = { { MACHINE_LINE_SHIFT, 8191, 16 }, 19, 64 };
 
 void waiting_start(void)
 {
-	last_level_start(&levels[0], &MACHINE_SECOND_LEVEL, false);
-	last_level_start(&levels[1], &MACHINE_THIRD_LEVEL, false);
+	last_level_start(&second_level, &MACHINE_SECOND_LEVEL, false);
+	last_level_start(&third_level, &MACHINE_THIRD_LEVEL, false);
+	INVARIANT(!memcmp(&second_level.shape, &second_shape, sizeof(second_shape)) &&
+		  !memcmp(&third_level.shape, &third_shape, sizeof(third_shape)));
 }
 
-static unsigned find_source(uint64_t address, unsigned size)
+static __attribute__((noinline)) unsigned find_far_source(uint64_t address, unsigned size)
 {
-	unsigned level = 0;
-	while (level < COUNT_OF(levels) &&
-	       last_level_access(&levels[level], &levels[level].shape, address, size,
-				 simulators_are_shared()) == REACHES_MEMORY)
-		level++;
-	return level;
+	return 1 + (last_level_access(&third_level, &third_shape, address, size,
+				      simulators_are_shared()) == REACHES_MEMORY);
+}
+
+// Returns an index of `line_sources`.
+static inline __attribute__((always_inline)) unsigned find_source(uint64_t address, unsigned size)
+{
+	return last_level_access(&second_level, &second_shape, address, size,
+				 simulators_are_shared()) == REACHES_MEMORY
+		       ? find_far_source(address, size)
+		       : 0;
 }
 
 static bool is_within(int64_t distance, int64_t longest)
@@ -59,28 +71,75 @@ static uint64_t gap_since(uint64_t time, const struct path_predictor *predictor,
 	return MIN(MAX(gap, WINDOW_INSTRUCTIONS / overlapping), WINDOW_INSTRUCTIONS);
 }
 
+static inline __attribute__((always_inline)) uint32_t time_miss(struct simulators *simulators,
+								enum access_kind kind,
+								struct load_traits traits,
+								uint64_t address, unsigned size)
+{
+	unsigned level = find_source(address, size);
+	const struct line_source *source = &line_sources[level];
+	uint64_t line = (address + size - 1) >> MACHINE_LINE_SHIFT;
+	bool is_streamed = continues_stream(&simulators->miss_history, line);
+	if (kind == ACCESS_FETCH)
+		return is_streamed ? source->streaming_time : source->latency;
+
+	struct watched_load *load = &simulators->miss_history.loads[traits.hash % WATCHED_LOADS];
+	if (continues_stride(load, line) || is_streamed)
+		return source->streaming_time;
+	if (traits.dependence == DEPENDENCE_ON_LOADS)
+		return source->latency;
+	// Nothing waits for a write.
+	uint64_t gap = kind == ACCESS_WRITE ? WINDOW_INSTRUCTIONS / MOST_OVERLAPPING_MISSES
+					    : gap_since(load->times[level],
+							&simulators->path_predictor, &traits);
+	load->times[level] = path_predictor_time(&simulators->path_predictor);
+	return MAX(source->exposed_latency * gap / WINDOW_INSTRUCTIONS, source->streaming_time);
+}
+
 uint32_t waiting_for(struct simulators *simulators, const struct access_site *site,
 		     uint64_t address, unsigned size)
 {
-	__builtin_prefetch(last_level_set(&levels[1], &levels[1].shape, address));
-	unsigned level = find_source(address, size);
-	const struct line_source *source = &sources[level];
-	uint64_t line = (address + size - 1) >> MACHINE_LINE_SHIFT;
-	bool is_streamed = continues_stream(&simulators->miss_history, line);
-	if (site->kind == ACCESS_FETCH)
-		return is_streamed ? source->streaming_time : source->latency;
+	return time_miss(simulators, site->kind, site->load, address, size);
+}
 
-	struct watched_load *load =
-		&simulators->miss_history.loads[site->load.hash % WATCHED_LOADS];
-	if (continues_stride(load, line) || is_streamed)
-		return source->streaming_time;
-	if (site->load.dependence == DEPENDENCE_ON_LOADS)
-		return source->latency;
-	// Nothing waits for a write.
-	uint64_t gap =
-		site->kind == ACCESS_WRITE
-			? WINDOW_INSTRUCTIONS / MOST_OVERLAPPING_MISSES
-			: gap_since(load->times[level], &simulators->path_predictor, &site->load);
-	load->times[level] = path_predictor_time(&simulators->path_predictor);
-	return MAX(source->exposed_latency * gap / WINDOW_INSTRUCTIONS, source->streaming_time);
+union lone_load {
+	struct {
+		union lone_access access;
+		struct load_traits traits;
+	};
+	uint64_t bits;
+};
+
+static void wait_for_code(struct slot *slot, uint64_t record, uint64_t address)
+{
+	union lone_access access = { .bits = record };
+	struct simulators *simulators = slot_simulators(slot);
+	__builtin_prefetch(&slot_simulation_counters(slot)[access.counter]);
+	if (first_level_access(&simulators->instructions, &default_instructions, address,
+			       access.size, &slot->clock))
+		counter_book(slot, access.counter, EVENT_WAITING,
+			     time_miss(simulators, ACCESS_FETCH, (struct load_traits){ 0 }, address,
+				       access.size));
+}
+
+static void wait_for_data(struct slot *slot, uint64_t record, uint64_t address)
+{
+	union lone_load load = { .bits = record };
+	struct simulators *simulators = slot_simulators(slot);
+	__builtin_prefetch((const void *)address);
+	__builtin_prefetch(&slot_simulation_counters(slot)[load.access.counter]);
+	if (first_level_access(&simulators->data, &default_data, address, load.access.size,
+			       &slot->clock))
+		counter_book(slot, load.access.counter, EVENT_WAITING,
+			     time_miss(simulators, load.access.kind, load.traits, address,
+				       load.access.size));
+}
+
+struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access)
+{
+	union lone_load load = { { lone_access_new(fragment, access, EVENT_WAITING & ~1),
+				   access->load } };
+	return access->kind == ACCESS_FETCH
+		       ? (struct miss_handler){ wait_for_code, load.access.bits }
+		       : (struct miss_handler){ wait_for_data, load.bits };
 }

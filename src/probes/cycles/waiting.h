@@ -2,7 +2,7 @@
 // for it already, and how many other misses are under way beside it.
 #pragma once
 
-#include "probes/simulation/sites.h"
+#include "probes/simulation/misses.h"
 
 #define WATCHED_PAGES 64
 #define WATCHED_LOADS 1024
@@ -25,3 +25,6 @@ void waiting_start(void); // Again whenever instrumentation starts.
 // In hundredths of a cycle. Needs no lock.
 uint32_t waiting_for(struct simulators *simulators, const struct access_site *site,
 		     uint64_t address, unsigned size);
+
+// For an access that has a test of its own, when no other simulator wants its misses.
+struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access);

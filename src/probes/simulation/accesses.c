@@ -19,7 +19,6 @@
 // The most bytes that a miss path needs to find its address again, and then to go on.
 #define ADDRESS_CODE_SIZE 10
 #define OFFSET_CODE_SIZE 5
-#define MISS_PATH_SIZE (ADDRESS_CODE_SIZE + CALLOUT_SIZE + JUMP_SIZE)
 
 enum {
 	CONDITION_NOT_EQUAL = 5,
@@ -126,6 +125,13 @@ static void emit_use_time(const struct builder *builder, const struct access *ac
 static struct aside paths[2];
 static unsigned path_count;
 
+static struct aside begin_miss_path(int32_t offset)
+{
+	size_t callout = session->settings.simulation.cycles ? WIDE_CALLOUT_SIZE : CALLOUT_SIZE;
+	return cache_begin_cold_code(ADDRESS_CODE_SIZE + (offset ? OFFSET_CODE_SIZE : 0) + callout +
+				     JUMP_SIZE);
+}
+
 // The path's own part leaves the group's address in r10.
 static void pause_miss_path(struct aside path)
 {
@@ -154,7 +160,7 @@ static void emit_static_test(const struct builder *builder, const struct access 
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
 	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
-	struct aside miss = cache_begin_cold_code(MISS_PATH_SIZE);
+	struct aside miss = begin_miss_path(0);
 	emit_load_constant(R10, start);
 	pause_miss_path(miss);
 	for (uint64_t at = access->first_line_is_newest * line_size;
@@ -184,7 +190,7 @@ static void emit_test(const struct builder *builder, const struct access *access
 	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
 	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
-	struct aside miss = cache_begin_cold_code(MISS_PATH_SIZE + (offset ? OFFSET_CODE_SIZE : 0));
+	struct aside miss = begin_miss_path(offset);
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));

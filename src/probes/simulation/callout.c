@@ -39,7 +39,7 @@ static const uint8_t *emit_routine(callout_function *function, bool keeps_flags)
 	for (size_t i = 0; i < COUNT_OF(saved); i++)
 		emit_with_register(PUSH, saved[i]);
 	emit_op(MOV_LOAD, RDI, in_slot(SLOT_ADDRESS));
-	emit_op(MOV32_LOAD, RSI, at_base(RSP, 8 * (COUNT_OF(saved) + 1))); // The record.
+	emit_op(MOV_LOAD, RSI, at_base(RSP, 8 * (COUNT_OF(saved) + 1))); // The record.
 	emit_op(MOV_LOAD, RDX, in_register(R10));
 	if (keeps_flags)
 		EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0, PUSH | RAX); // lahf; seto al; push rax
@@ -72,13 +72,15 @@ static const uint8_t *routine_for(callout_function *function, bool keeps_flags)
 	return routine->code;
 }
 
-void callout_emit(callout_function *function, uint32_t record, bool keeps_flags)
+void callout_emit(callout_function *function, uint64_t record, bool keeps_flags)
 {
 	const uint8_t *routine = routine_for(function, keeps_flags);
 	emit_op(MOV_LOAD, R9, in_register(RSP));      // mov r9, rsp
 	emit_op(MOV_LOAD, RSP, in_slot(SLOT_THREAD)); // mov rsp, gs:[thread]
 	emit_byte(0x68);			      // push record
 	emit_u32(record);
+	if (record > INT32_MAX)
+		emit_store_u32(at_base(RSP, sizeof(uint32_t)), record >> 32);
 	emit_byte(0xe8); // call routine
 	emit_u32(routine - (emit_cursor + sizeof(uint32_t)));
 	emit_op(MOV_LOAD, RSP, in_register(R9)); // mov rsp, r9

@@ -1,32 +1,11 @@
 #include "probes/simulation/default_caches.h"
 
-#include "probes/simulation/simulators.h"
 #include "probes/simulation/totals.h"
 
 #include <string.h>
 
 #define HOST_LINE_SIZE 64
 #define LINES_AHEAD 3
-
-static const struct first_level_shape default_instructions = {
-	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, INSTRUCTION_KEY_ROTATION
-};
-static const struct first_level_shape default_data = {
-	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, 0
-};
-static const struct last_level_shape default_last_level = {
-	{ .line_shift = 6, .set_mask = 8191, .ways = 16 }, .tag_shift = 19, .set_size = 64
-};
-
-// A lone access has no site, since reading one would miss the host's caches.
-union lone_access {
-	struct {
-		uint32_t size : 7, kind : 2, counter : 23;
-	};
-	uint32_t bits;
-};
-
-_Static_assert(MAX_SIMULATION_COUNTERS <= 1 << 23, "a lone access's counter");
 
 bool default_caches_are_alone(void)
 {
@@ -61,7 +40,7 @@ static __attribute__((noinline)) void simulate_any_data(struct slot *slot, union
 }
 
 // Most misses are of one line, which is still the newest of its set in the last level.
-static void simulate_data(struct slot *slot, uint32_t record, uint64_t address)
+static void simulate_data(struct slot *slot, uint64_t record, uint64_t address)
 {
 	union lone_access access = { .bits = record };
 	struct first_level *cache = &slot_simulators(slot)->data;
@@ -82,7 +61,7 @@ static void simulate_data(struct slot *slot, uint32_t record, uint64_t address)
 }
 
 // The next lines of cold code will miss as well, and have the next sets and counters.
-static void simulate_fetch(struct slot *slot, uint32_t record, uint64_t address)
+static void simulate_fetch(struct slot *slot, uint64_t record, uint64_t address)
 {
 	union lone_access access = { .bits = record };
 	const char *tags = last_level_set(&last_level, &default_last_level, address);
@@ -96,7 +75,7 @@ static void simulate_fetch(struct slot *slot, uint32_t record, uint64_t address)
 		go_to_last_level(slot, access, address);
 }
 
-void default_caches_simulate_group(struct slot *slot, uint32_t first_site, uint64_t address)
+void default_caches_simulate_group(struct slot *slot, uint64_t first_site, uint64_t address)
 {
 	const struct access_site *site = &access_sites[first_site];
 	__builtin_prefetch(last_level_set(&last_level, &default_last_level, address));
@@ -107,13 +86,15 @@ void default_caches_simulate_group(struct slot *slot, uint32_t first_site, uint6
 	while (!site++->is_last);
 }
 
+union lone_access lone_access_new(uint32_t fragment, const struct access *access, enum event pair)
+{
+	return (union lone_access){ { access->use.size, access->kind,
+				      totals_new_counters(fragment, access->step, pair) } };
+}
+
 struct miss_handler default_caches_new_handler(uint32_t fragment, const struct access *access)
 {
-	union lone_access record = { {
-		access->use.size,
-		access->kind,
-		totals_new_counters(fragment, access->step, access_misses(access->kind)),
-	} };
+	union lone_access record = lone_access_new(fragment, access, access_misses(access->kind));
 	return (struct miss_handler){ access->kind == ACCESS_FETCH ? simulate_fetch : simulate_data,
 				      record.bits };
 }

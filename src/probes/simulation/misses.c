@@ -40,7 +40,7 @@ void misses_book(struct slot *slot, const struct access_site *site, enum reach r
 		site_book(slot, site, EVENT_FETCH_WRITE_BACKS + site->kind, 1);
 }
 
-static void simulate_sites(struct slot *slot, uint32_t first_site, uint64_t address)
+static void simulate_sites(struct slot *slot, uint64_t first_site, uint64_t address)
 {
 	const struct access_site *site = &access_sites[first_site];
 	do
@@ -54,6 +54,8 @@ struct miss_handler misses_new_handler(uint32_t fragment, const struct access *g
 	bool is_default = default_caches_are_alone();
 	if (is_default && group->group_size == 1)
 		return default_caches_new_handler(fragment, group);
+	if (!session->settings.simulation.caches && group->group_size == 1)
+		return waiting_new_handler(fragment, group);
 	uint32_t last = 0;
 	for (const struct access *access = group; access < group + group->group_size; access++)
 		last = sites_add(

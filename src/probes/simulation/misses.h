@@ -8,7 +8,7 @@
 // What a failed test calls, with the address of its group's first access.
 struct miss_handler {
 	callout_function *function;
-	uint32_t record;
+	uint64_t record;
 };
 
 // Gives the group its counters.
