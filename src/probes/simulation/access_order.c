@@ -1,6 +1,7 @@
 #include "probes/simulation/access_order.h"
 
 #include "engine/collector.h"
+#include "probes/simulation/certain_hits.h"
 #include "probes/simulation/live_flags.h"
 #include "probes/simulation/simulators.h"
 #include "runtime/memory.h"
@@ -129,6 +130,17 @@ static void list_accesses(const struct builder *builder, struct access_order *or
 	}
 }
 
+static int64_t stack_change_of(const struct builder *builder, unsigned index)
+{
+	const struct step *step = &builder->steps[index];
+	const struct effects *effects = &builder->effects[index];
+	if (!effects->stack_change_by_immediate)
+		return effects->stack_change;
+	return (int64_t)effects->stack_change_by_immediate *
+	       decode_trailing_number(builder->window.bytes + step->offset, &step->instruction,
+				      step->instruction.immediate_size);
+}
+
 // Moves the access's test up by one step. Returns false if that cannot be done.
 static bool raise_by_one(const struct builder *builder, struct access *access)
 {
@@ -140,12 +152,7 @@ static bool raise_by_one(const struct builder *builder, struct access *access)
 	    use->extra == RSP)
 		return false;
 	if (use->base == RSP)
-		access->displacement += effects->stack_change;
-	if (use->base == RSP && effects->stack_change_by_immediate)
-		access->displacement += (int64_t)effects->stack_change_by_immediate *
-					decode_trailing_number(builder->window.bytes + step->offset,
-							       &step->instruction,
-							       step->instruction.immediate_size);
+		access->displacement += stack_change_of(builder, access->test_step - 1);
 	access->test_step--;
 	// With room for the span of a group.
 	return use->base != RSP ||
@@ -172,14 +179,16 @@ static bool use_same_registers(const struct access *a, const struct access *b)
 }
 
 bool accesses_have_same_base(const struct builder *builder, const struct access *first,
-			     const struct access *second)
+			     const struct access *second, int64_t *change)
 {
 	unsigned registers = 1u << first->use.base | 1u << first->use.index;
+	*change = 0;
 	for (unsigned i = first->test_step; i < second->test_step; i++) {
 		const struct effects *effects = &builder->effects[i];
-		bool moves_stack = effects->stack_change || effects->stack_change_by_immediate;
-		if ((effects->gprs_written | moves_stack << RSP) & registers || first->use.segment)
+		if (effects->gprs_written & registers || first->use.segment || effects->pattern ||
+		    is_call(&builder->steps[i].instruction))
 			return false;
+		*change += first->use.base == RSP ? stack_change_of(builder, i) : 0;
 	}
 	return use_same_registers(first, second);
 }
@@ -222,6 +231,7 @@ void access_order_make(const struct builder *builder, struct access_order *order
 	if (simulation_tests_accesses(&session->settings.simulation) &&
 	    builder->request.form != FRAGMENT_PRIVATE)
 		list_accesses(builder, order);
+	certain_hits_remove(builder, order);
 	if (simulation_follows_strings(&session->settings.simulation))
 		live_flags_find(builder, order->flags_live);
 	struct access *end = order->accesses + order->count;

@@ -49,9 +49,10 @@ struct access access_at(enum access_kind kind, unsigned step, uint64_t address, 
 // One of the step's operands, at its own step.
 struct access access_of_operand(const struct builder *builder, unsigned step, unsigned operand);
 
-// Whether their addresses differ just as their displacements do. The second is tested no earlier.
+// Whether their addresses come from the same registers, with no call or pattern of accesses between
+// their tests. The base has then grown by `change` from the first to the second.
 bool accesses_have_same_base(const struct builder *builder, const struct access *first,
-			     const struct access *second);
+			     const struct access *second, int64_t *change);
 
 // Leaves out the operands of instructions that have a pattern of accesses.
 void access_order_make(const struct builder *builder, struct access_order *order);

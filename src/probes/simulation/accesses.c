@@ -104,10 +104,12 @@ static void emit_use_time(const struct builder *builder, const struct access *ac
 	bool is_fetch = access->kind == ACCESS_FETCH;
 	const struct cache_shape *shape = is_fetch ? &instruction_shape.cache : &data_shape.cache;
 	struct time_use *use = &time_uses[is_fetch];
-	int64_t low = MIN(use->low, at), high = MAX(use->high, at);
-	if (use->state == TIME_USED_NEARBY &&
-	    accesses_have_same_base(builder, use->access, access) &&
-	    high - low < (int64_t)shape->set_mask << shape->line_shift) {
+	int64_t change = 0;
+	bool is_comparable = use->state == TIME_USED_NEARBY &&
+			     accesses_have_same_base(builder, use->access, access, &change);
+	int64_t low = MIN(use->low - change, at), high = MAX(use->high - change, at);
+	if (is_comparable && (uint64_t)high - (uint64_t)low < (uint64_t)shape->set_mask
+								      << shape->line_shift) {
 		*use = (struct time_use){ TIME_USED_NEARBY, access, low, high };
 	} else {
 		if (use->state != TIME_UNUSED) {
