@@ -4,7 +4,7 @@
 # below, or a constant in the step's script. The step "quick", which is the default, and the step
 # "slow" stand for these lists.
 quick='count runtimes transfers growth starts first-starts stacks heap allocations options caches
-	services overheads report trace trace-memory pgo view'
+	cycles cycles-fit services overheads report trace trace-memory pgo view'
 slow='callgrind callgrind-caches agree agree-caches clients long-traces'
 
 here=$(dirname "$0")
@@ -42,6 +42,8 @@ run_step() {
 	allocations) measure heap.py '' ;;
 	options) measure options.py '' ;;
 	caches) speed "$caches" --runs 3 --max-geomean 5.8 ;;
+	cycles) speed --cycles --runs 2 --max-geomean 8.75 ;;
+	cycles-fit) measure cycles_fit.py '' ;;
 	services) measure simulation.py '' ;;
 	overheads) measure overheads.py '' ;;
 	report) measure report_speed.py '' ;;
