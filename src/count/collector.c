@@ -8,6 +8,7 @@
 #include "count/plan.h"
 #include "count/process_files.h"
 #include "count/run.h"
+#include "count/run_summary.h"
 #include "count/serve.h"
 #include "count/sink.h"
 #include "launch/clients.h"
@@ -76,7 +77,8 @@ void collector_run(const struct collector_setup *given, struct process *first,
 		disk_cache_enable();
 	memory_keep_freed();
 	name_files(config, first);
-	run_start(config, first);
+	run_start(first->pid);
+	run_summary_start(config);
 	images_configure(config->inlined_functions, true);
 
 	struct service service = { &config->settings, serve, plan_range, object_flags,

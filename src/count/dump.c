@@ -8,6 +8,7 @@
 #include "count/part_file.h"
 #include "count/process_files.h"
 #include "count/run.h"
+#include "count/run_summary.h"
 #include "count/validation.h"
 
 #include <inttypes.h>
@@ -49,7 +50,7 @@ static void write_part(struct account *account, const struct part_request *reque
 		run_add_lost_file(1);
 		return;
 	}
-	run_add_file(account->client->process, path, profile, 1);
+	run_summary_add_file(account->client->process, path, profile, 1);
 	// The summary speaks of the last parts.
 	if (!request->ending)
 		announce(account, path, profile);
@@ -213,7 +214,7 @@ static void remove_part(const struct account *account, const struct provisional_
 		run_add_lost_file(-1);
 		return;
 	}
-	run_add_file(process, part->path, part->profile, -1);
+	run_summary_add_file(process, part->path, part->profile, -1);
 	if (account->output_fd < 0 && stat(part->path, &status) == 0 && S_ISREG(status.st_mode))
 		unlink(part->path);
 }

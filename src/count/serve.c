@@ -7,6 +7,7 @@
 #include "count/plan.h"
 #include "count/process_files.h"
 #include "count/run.h"
+#include "count/run_summary.h"
 #include "count/sink.h"
 #include "count/steering.h"
 #include "count/valgrind_log.h"
@@ -82,7 +83,7 @@ static int64_t begin_exec(struct server *server)
 		note_unprofiled_first(server->config, path);
 	} else {
 		server->unprofiled_path = format_text("%s", path);
-		run_add_unprofiled_child(path, 1);
+		run_summary_add_unprofiled_child(path, 1);
 	}
 	return answer;
 }
@@ -93,7 +94,7 @@ static int64_t take_back_exec(struct server *server)
 		dump_take_back(&server->account);
 	CLEANUP(free_memory) char *unprofiled_path = take(server->unprofiled_path);
 	if (unprofiled_path)
-		run_add_unprofiled_child(unprofiled_path, -1);
+		run_summary_add_unprofiled_child(unprofiled_path, -1);
 	return client_answer(server->client, REQUEST_EXEC_FAILED);
 }
 
@@ -131,8 +132,8 @@ static bool end_process(const struct server *server, const char *ending)
 		return false;
 	}
 	if (ending && !log_is_quiet() && !server->config->sink)
-		run_summarize(process, ending,
-			      !clients_wait_for_children(SUMMARY_GRACE_MILLISECONDS));
+		run_summary_write(process, ending,
+				  !clients_wait_for_children(SUMMARY_GRACE_MILLISECONDS));
 	bool children_live = clients_retire(server->client);
 	if (!children_live)
 		choices_report_unmatched(server->config);
@@ -174,7 +175,7 @@ static void finish_deserted(struct server *server)
 	}
 	const char *ending = NULL;
 	if (client->is_leaving) {
-		ending = run_has_children() ? "went on unprofiled" : NULL;
+		ending = run_summary_has_children() ? "went on unprofiled" : NULL;
 	} else if (session->state == SESSION_ACTIVE && session->count.scopes) {
 		ending = KILLED_ENDING;
 		dump_last_part(&server->account, ending, true);
