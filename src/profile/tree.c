@@ -107,9 +107,8 @@ const char *tree_note(const struct tree *tree)
 		       "each path. count --stacks records them.";
 	const struct profile *profile = tree->graph->profile;
 	return profile->has_copies && profile->has_estimated_copies
-		       ? "A function's own cost is divided among its inlined functions alike in "
-			 "all "
-			 "its stacks."
+		       ? "A function's own cost is divided among its inlined functions alike "
+			 "in all its stacks."
 		       : NULL;
 }
 
