@@ -100,7 +100,7 @@ export class Viewer {
       .locator(selector)
       .first()
       .evaluate((table) =>
-        [...table.tBodies[0].rows].map((row) => ({
+        [...table.querySelectorAll("tbody tr:not(.origin)")].map((row) => ({
           name: row.querySelector(".name")?.title,
           level: Number(row.ariaLevel),
           ...Object.fromEntries(

@@ -107,7 +107,7 @@ test("callers, callees, buckets, lines and instructions add up", async (t) => {
   assert.equal(await total(), self.Ir);
   await viewer.click("button >> text=Instructions");
   assert.equal(await total(), self.Ir);
-  assert.match(await viewer.text("#view tr:last-child .code"), /^ret/);
+  assert.match(await viewer.text("#view tbody:last-child tr:last-child .code"), /^ret/);
 
   await viewer.select("std::__introsort_loop");
   await viewer.tab("Source");
