@@ -8,12 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
+// After so many processes have mapped a file, more are likely to.
+#define MANY_USES 32
+
 // A file that some process has mapped.
 struct entry {
 	char *path;
 	struct stat status;
 	pthread_mutex_t lock; // Held while it is opened, which may take as long as a download.
-	bool is_opened;
+	uint64_t uses;
 	struct image *image;
 };
 
@@ -78,12 +81,14 @@ struct image *images_of_descriptor(int fd, const char *path)
 	pthread_mutex_unlock(&lock);
 
 	pthread_mutex_lock(&entry->lock);
-	if (entry->is_opened)
+	uint64_t uses = ++entry->uses;
+	if (uses > 1)
 		close(fd);
 	else if ((entry->image = image_open(fd, path, reads_inlined)) && prepares_lines)
 		index_ahead(entry->image);
-	entry->is_opened = true;
 	pthread_mutex_unlock(&entry->lock);
+	if (uses == MANY_USES && entry->image)
+		image_save_lines(entry->image);
 	return entry->image;
 }
 

@@ -11,6 +11,7 @@
 
 #include <gelf.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <time.h>
@@ -27,7 +28,7 @@ struct image {
 	struct image_layout layout;
 	uint64_t fingerprint;
 	struct cache_entry saved_functions, saved_lines;
-	bool has_saved_lines;
+	atomic_bool has_saved_lines;
 
 	// Guards the rest, but finding a line that has been read needs no lock.
 	pthread_mutex_t lock;
@@ -340,6 +341,21 @@ void image_prepare_index(struct image *image)
 {
 	pthread_mutex_lock(&image->lock);
 	make_index(image);
+	pthread_mutex_unlock(&image->lock);
+}
+
+void image_save_lines(struct image *image)
+{
+	pthread_mutex_lock(&image->lock);
+	if (image->lines && !image->has_saved_lines && are_lines_worth_saving(image) &&
+	    can_read_debug_info(image)) {
+		image->saved_lines = find_saved(image, "lines");
+		if (image->saved_lines.state == CACHE_WANTED) {
+			saved_lines_write(&image->saved_lines, image->lines, &image->info);
+			image->saved_lines = find_saved(image, "lines");
+		}
+		image->has_saved_lines = image->saved_lines.state == CACHE_FOUND;
+	}
 	pthread_mutex_unlock(&image->lock);
 }
 

@@ -58,3 +58,7 @@ bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit
 // second one unit, unless another thread is at work on the image.
 void image_prepare_index(struct image *image);
 bool image_prepare_line(struct image *image, uint64_t address);
+
+// For an image whose lines will be asked for many more times: they are quicker to find in the
+// cache.
+void image_save_lines(struct image *image);
