@@ -3,6 +3,7 @@
 #include "channel/shared_code.h"
 #include "count/columns.h"
 #include "count/inlinings.h"
+#include "count/jumps.h"
 #include "count/shares.h"
 
 #define UNPAID_NAME "(skipped code)"
@@ -30,9 +31,6 @@ struct attributor {
 	struct source_line line;
 
 	struct inlinings inlinings;
-
-	struct names instructions; // Only if there are jumps.
-	int64_t *instruction_runs;
 
 	struct shares shares;
 	uint32_t shared_context;
@@ -255,20 +253,6 @@ static void add_shares(struct attributor *self)
 	shares_free(&self->shares);
 }
 
-// One instruction in one context, of which many fragments may have a copy.
-struct instruction_key {
-	uint64_t address, context;
-};
-
-static struct instruction_key key_at(const struct session *session, const struct fragment *fragment,
-				     uint32_t position)
-{
-	return (struct instruction_key){
-		fragment->address + session->positions[fragment->first_position + position].offset,
-		fragment->context
-	};
-}
-
 static void add_event(struct attributor *self, const struct edge *edge, enum event which,
 		      int64_t amount)
 {
@@ -282,54 +266,12 @@ static void add_event(struct attributor *self, const struct edge *edge, enum eve
 		return;
 	}
 	const struct fragment *fragment = &self->session->fragments[edge->source];
-	cost_in(self, fragment, key_at(self->session, fragment, edge->position).address)[event] +=
-		amount;
+	const struct position *position =
+		&self->session->positions[fragment->first_position + edge->position];
+	cost_in(self, fragment, fragment->address + position->offset)[event] += amount;
 }
 
-// Returns how often each instruction ran, by its number in `instructions`.
-static int64_t *count_instructions(const struct session *session, const struct tally *tally,
-				   struct names *instructions)
-{
-	int64_t *runs = allocate(session->count.positions, sizeof(*runs));
-	for (uint32_t i = 1; i < session->count.fragments; i++) {
-		const struct fragment *fragment = &session->fragments[i];
-		for (uint32_t position = 0; position < fragment->length; position++) {
-			struct instruction_key key = key_at(session, fragment, position);
-			if (tally->runs[fragment->first_position + position])
-				runs[names_add_bytes(instructions, &key, sizeof(key))] +=
-					tally->runs[fragment->first_position + position];
-		}
-	}
-	return runs;
-}
-
-static void add_jump(struct attributor *self, const struct tally *tally, const struct edge *edge,
-		     int64_t taken)
-{
-	const struct fragment *fragment = &self->session->fragments[edge->source];
-	if (scope_is_hidden(&self->session->scopes[context_scope(fragment->context)]))
-		return;
-	const struct payer *payer = payer_of(self, fragment->context);
-	self->instruction_runs =
-		self->instruction_runs
-			?: count_instructions(self->session, tally, &self->instructions);
-	struct instruction_key key = key_at(self->session, fragment, edge->position);
-	// The first of a branch's copies brings the runs of them all.
-	int64_t *runs =
-		&self->instruction_runs[names_add_bytes(&self->instructions, &key, sizeof(key))];
-	struct location from = locate_for(self, payer, fragment->object, key.address);
-	uint64_t further = edge[-1].kind == EDGE_FAR ? (uint64_t)edge[-1].target << 32 : 0;
-	struct location to = locate_for(self, payer, fragment->object,
-					key.address + (int32_t)edge->target + further);
-	ARRAY_ADD(self->profile->jumps, { { payer->function, .location = from },
-					  to,
-					  edge->kind == EDGE_BRANCH,
-					  taken,
-					  MAX(*runs, 0) });
-	*runs = 0;
-}
-
-static void add_jumps_and_events(struct attributor *self, const struct tally *tally)
+static void add_events(struct attributor *self, const struct tally *tally)
 {
 	const struct session *session = self->session;
 	for (uint32_t i = 1; i < session->count.edges; i++) {
@@ -340,12 +282,8 @@ static void add_jumps_and_events(struct attributor *self, const struct tally *ta
 			add_event(self, edge, edge->target + 1, counter->count);
 		} else if (edge->kind >= EDGE_EVENT) {
 			add_event(self, edge, edge->target, counter->count);
-		} else if (edge->kind >= EDGE_JUMP && counter->count > 0) {
-			add_jump(self, tally, edge, counter->count);
 		}
 	}
-	names_free(&self->instructions);
-	free(self->instruction_runs);
 }
 
 struct attributor *attributor_new(struct namer *namer, bool addresses, bool lines,
@@ -393,7 +331,8 @@ void attribute_tally(struct attributor *self, const struct tally *tally)
 			add_fragment(self, tally, &session->fragments[i]);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		add_arc(self, tally, i);
-	add_jumps_and_events(self, tally);
+	add_events(self, tally);
+	jumps_add_to_profile(self, session, tally);
 	add_shares(self);
 	profile_normalize(self->profile);
 }
