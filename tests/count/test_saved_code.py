@@ -112,10 +112,14 @@ class SavedCode(Scenario):
     def test_a_library_that_is_built_again_has_its_new_code_and_names(self):
         self.library("libwork.so", 3)
         self.build("prog", CALLER, "-L. -lwork -Wl,-z,now,-rpath,$PWD")
-        self.save("./prog")
-        self.assertEqual(self_costs(self.restored("./prog"))["work"], 3000)
-        self.library("libwork.so", 5)
-        self.assertEqual(arcs(self.restored("./prog"))["main", "work"], (1000, 5000))
+        for tier in TIERS:
+            with self.subTest(tier):
+                shutil.rmtree(self.cache, ignore_errors=True)
+                self.library("libwork.so", 3)
+                self.save(tier, "./prog")
+                self.assertEqual(self_costs(self.restored(tier, "./prog"))["work"], 3000)
+                self.library("libwork.so", 5)
+                self.assertEqual(arcs(self.restored(tier, "./prog"))["main", "work"], (1000, 5000))
 
     def test_a_symbol_that_is_bound_otherwise_is_followed(self):
         self.library("libfirst.so", 3, "other")
