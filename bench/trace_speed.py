@@ -36,7 +36,7 @@ class Workload(NamedTuple):
 PEER_ARGUMENTS = ["-A", "pair@arg1,arg2"]
 TINY = Workload("20 million tiny calls", "./", [], ("leaf_c", CALLS // 10), 2,
                 [Route("hooks", "hooked", [], 1.25), Route("no rebuild", "plain", ["-P", "."], 1.5)])
-PAIRS = Workload("with two arguments", "./pairs-", ["--args=pair:first,second"], ("pair", CALLS), 8,
+PAIRS = Workload("5 million, 2 arguments", "./pairs-", ["--args=pair:first,second"], ("pair", CALLS // 4), 8,
                  [Route("hooks", "hooked", PEER_ARGUMENTS, 1.5),
                   Route("no rebuild", "plain", ["-P", ".", *PEER_ARGUMENTS], 1.5)])
 

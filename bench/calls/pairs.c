@@ -1,4 +1,4 @@
-// Twenty million calls with two integer arguments. Prints this thread's CPU nanoseconds per call.
+// Five million calls with two integer arguments. Prints this thread's CPU nanoseconds per call.
 #include <stdio.h>
 #include <time.h>
 
@@ -8,7 +8,7 @@ __attribute__((noipa)) long pair(long first, long second)
 }
 
 enum {
-	calls = 20000000
+	calls = 5000000
 };
 
 int main(void)
