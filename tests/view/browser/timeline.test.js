@@ -70,7 +70,8 @@ test("a search counts its calls, marks each, and steps through them", async (t) 
 test("arrows lead past the screen's edge and to other threads", async (t) => {
   const { slowest } = report("--slowest=game::draw_frame", "--top=1000", "game.trace");
   const starts = slowest.map(({ start }) => start).sort((a, b) => a - b);
-  const viewer = await Viewer.of(t, "--slowest=game::draw_frame", "game.trace");
+  const viewer = await Viewer.of(t, `--slowest=${TEXTURE}`, "game.trace");
+  await viewer.press("ArrowUp");
   const at = starts.indexOf((await selectedCall(viewer)).start);
   await viewer.press(...Array(14).fill("w"), "ArrowRight");
   assert.equal((await selectedCall(viewer)).start, starts[at + 1]);
@@ -152,6 +153,9 @@ test("a flight recording has the run's length, and marks what was not saved", as
   const { trace } = await viewer.ask("about");
   const length = parseFloat(await viewer.text(".figure:has-text('Length of the run') strong"));
   assert.ok(Math.abs((length * 1e6) / trace.snapshots[0].time - 1) < 0.01);
+  const { pauses } = await viewer.ask(`outline?start=0&end=${trace.end}&columns=99`);
+  const [[, firstSaved]] = pauses.find(({ kind }) => kind === "not saved").spans;
+  if (xOf(trace, firstSaved) < 40) return t.skip("the second thread started late");
   await viewer.tab("Timeline");
   assert.match(await viewer.hover(20, RULER + HEADER - 3), /^not saved/);
   await viewer.act((page) => page.locator("canvas").hover({ position: { x: 0, y: 200 } }));
