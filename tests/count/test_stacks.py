@@ -140,7 +140,7 @@ class Stacks(Scenario):
 
     def test_the_events_of_every_simulation_belong_to_stacks(self):
         self.needs_cpu("avx2")
-        stacks = self.scene("signals", "--cache-sim=yes", "--branch-sim=yes", "--cycle-estimation=yes")
+        stacks = self.scene("signals", "--cycles", "--cycle-estimation", "--cacheuse")
         totals = sum(stacks.values(), Counter())
         del totals["calls"]
         self.assertEqual(totals, +self.read().totals)
