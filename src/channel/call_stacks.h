@@ -52,7 +52,8 @@ struct known_call {
 	uint32_t call_stack_offset, tag;
 };
 
-#define KNOWN_CALL_SPREAD (1 << 20) // In bytes.
+// How far a call's place lies from its caller's. With more, a large program waits for page walks.
+#define KNOWN_CALL_SPREAD (64 << 10)
 
 struct call_stack_header {
 	// The top frame's row is owed what the running totals have gained on these.
@@ -95,7 +96,7 @@ static inline struct call_stack_layout call_stack_layout_of(const struct session
 		sizeof(struct call_stack_header));
 	uint64_t for_sites = settings->stacks_have_sites ? SLOT_FRAMES - SLOT_ARCS : 0;
 	layout.known_calls = call_stack_place_below(
-		layout.header, rows * sizeof(struct counter) + KNOWN_CALL_SPREAD + for_sites);
+		layout.header, 2 * rows * sizeof(struct counter) + KNOWN_CALL_SPREAD + for_sites);
 	layout.counters = call_stack_place_below(layout.known_calls, rows * sizeof(struct counter));
 	layout.amounts = call_stack_place_below(layout.counters,
 						rows * layout.event_count * sizeof(int64_t));

@@ -1,4 +1,4 @@
-// Finds the row of a call in the tree of call stacks, in translated code.
+// Lets translated code find the row of a call in the tree of call stacks.
 #pragma once
 
 #include "channel/call_stacks.h"

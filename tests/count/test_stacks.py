@@ -6,7 +6,7 @@ import random
 import re
 import subprocess
 from collections import Counter
-from itertools import dropwhile
+from itertools import dropwhile, product
 
 from count.oracle import call_graph, model, simulator
 from count.oracle.access_generator import AccessGenerator
@@ -47,9 +47,10 @@ class RandomPrograms(RandomProgram):
         for seed in SEEDS:
             self.link(Generator(seed, False).program(), "-static")
             expected = model.expected_profile(self.directory / "prog", self.single_step())
-            for cache in "256M", "3K":
-                with self.subTest(seed=seed, cache=cache):
-                    self.assertEqual(self.stacks_of_run(f"--code-cache-size={cache}"), expected.stacks)
+            for options in product(["--code-cache-size=256M", "--code-cache-size=3K"],
+                                   ["--read-inline-info=no", "--read-inline-info=yes"]):
+                with self.subTest(seed=seed, options=options):
+                    self.assertEqual(self.stacks_of_run(*options), expected.stacks)
 
     def test_simulated_events_equal_the_models(self):
         geometries = [f"--{name}=%d,%d,%d" % CACHE for name in ("I1", "D1", "LL")]
