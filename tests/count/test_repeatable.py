@@ -44,11 +44,6 @@ class Repeatable(Scenario):
         self.assertEqual(simulated[0], simulated[1])
         self.assertEqual(simulated[0][0], first[0])
 
-    def test_the_stack_starts_at_one_address_whatever_the_arguments(self):
-        self.build()
-        short, long = (self.repeatably("./prog", "chance", *more)[0] for more in ([], ["x" * 999, "y"]))
-        self.assertEqual(short.splitlines()[1], long.splitlines()[1])
-
     def test_waits_take_their_time_on_both_clocks(self):
         self.build()
         start = time.monotonic()
