@@ -48,6 +48,8 @@ bool client_next_request(struct client *client, enum request *request)
 	*request = shared_session_wait(&client->shared);
 	bool has_left = *request == REQUEST_NONE && is_deserted(client);
 	learn_ids(client);
+	if (has_left && !client->is_leaving)
+		shared_session_remove_orphan(&client->shared, client->process->pid);
 	// The engine makes no other request during a fork, so by now the fork is over.
 	if (client->prepared_fork >= 0 && (*request != REQUEST_NONE || has_left)) {
 		clients_cancel(client, client->prepared_fork);

@@ -100,6 +100,22 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 	return NULL;
 }
 
+void shared_session_remove_orphan(const struct shared_session *shared, pid_t pid)
+{
+	unsigned group = shared->group_count;
+	if (group == MAX_SLOT_GROUPS || !shared->session->groups[group].slot_size)
+		return;
+	uint64_t size = shared->session->groups[group].slot_size * slot_group_length(group);
+	struct shm_info all;
+	for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&all); index >= 0; index--) {
+		struct shmid_ds status;
+		int segment = shmctl(index, SHM_STAT, &status);
+		if (segment >= 0 && status.shm_cpid == pid && status.shm_segsz == size &&
+		    !status.shm_nattch)
+			shmctl(segment, IPC_RMID, NULL);
+	}
+}
+
 void shared_session_detach(struct shared_session *shared)
 {
 	for (unsigned i = 0; i < shared->group_count; i++)

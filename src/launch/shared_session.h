@@ -27,6 +27,10 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 // The session's memory may serve another process later, under the same segment number.
 void shared_session_detach(struct shared_session *shared);
 
+// The process may have been killed after making a group's segment, and before marking it for
+// removal.
+void shared_session_remove_orphan(const struct shared_session *shared, pid_t pid);
+
 // Returns 0 or a negative errno value.
 int shared_session_attach_slots(struct shared_session *shared, unsigned groups);
 uint32_t shared_session_slot_count(const struct shared_session *shared);

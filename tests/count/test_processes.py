@@ -71,6 +71,16 @@ class Endings(Scenario):
         self.assertAlmostEqual(cost, 50 * calls, delta=100)
         self.assertAlmostEqual(arcs(part)["main", "spin"][1], 52 * calls, delta=150)
 
+    @needs("strace")
+    def test_sigkill_while_a_threads_memory_is_made_leaves_no_segment(self):
+        # everycall attaches a session, and so does the engine, which then makes its first slot.
+        self.run_here("strace", "-o", "calls", "-e", "trace=shmget,shmat", "-e",
+                      "inject=shmat:error=EINVAL:signal=KILL:when=3", EVERYCALL, "count", "-o", "out", "true")
+        calls = (self.directory / "calls").read_text()
+        segment = re.search(r"shmget.* = (\d+)\nshmat.*\n.*killed", calls)[1]
+        segments = Path("/proc/sysvipc/shm")
+        self.wait_until(lambda: not re.search(rf"(?m)^ *0 +{segment} ", segments.read_text()), "its removal")
+
     def test_a_normal_end_leaves_nothing_behind(self):
         process = self.start_waiting("read")
         collector = collector_of(process.pid)
