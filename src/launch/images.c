@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 // After so many processes have mapped a file, more are likely to.
-#define MANY_USES 32
+#define MANY_USES 12
 
 // A file that some process has mapped.
 struct entry {
