@@ -19,8 +19,7 @@ TRAINING = [str(EXAMPLE / "sort.lisp"), "1"]
 COMPILE = ["clang-19", "-O2", "-gline-tables-only", "-fdebug-info-for-profiling",
            "-funique-internal-linkage-names", str(EXAMPLE / "lisp.c")]
 LEAST_SHARE_OF_GAIN = 0.8
-# A training run has no second tier or saved code. Against `count` without them, only noise puts it above 1.
-MOST_AGAINST_FIRST_TIER = 1.03
+MOST_AGAINST_COUNT = 1.03  # The same engine does the work, so only noise can put it above 1.
 LEAST_SPEEDUP = 3
 
 
@@ -48,13 +47,12 @@ def gain(directory: Path, runs: int) -> bool:
 
 def training_cost(everycall: str, directory: Path, runs: int) -> bool:
     command = ["./lisp-plain", *TRAINING]
-    counting = [everycall, "count", "-q", "-o", "count.out"]
-    native, count, first_tier, pgo = harness.best_times(
-        [command, [*counting, *command], [*counting, "--hot-calls=0", "--reuse-code=no", *command],
+    native, count, pgo = harness.best_times(
+        [command, [everycall, "count", "-q", "-o", "count.out", *command],
          [everycall, "pgo", "-q", "--binary=lisp-plain", "-o", "training.prof", *command]], directory, runs)
     print(f"\nTraining run against native: pgo {pgo / native:.2f}x, count {count / native:.2f}x; "
-          f"pgo against count's first tier {pgo / first_tier:.2f}x", flush=True)
-    return pgo / first_tier <= MOST_AGAINST_FIRST_TIER
+          f"pgo against count {pgo / count:.2f}x", flush=True)
+    return pgo / count <= MOST_AGAINST_COUNT
 
 
 def write_recording(directory: Path, size: int) -> None:

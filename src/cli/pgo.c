@@ -67,6 +67,8 @@ static const struct option_spec pgo_options[] = {
 	  .help = "Unsymbolized addresses count from the code's start." },
 	{ "code-cache-size", FIELD(SIZE, count.settings.code_cache_size), .argument = "SIZE",
 	  .initial = DEFAULT_CODE_CACHE_SIZE, .help = "Room for translated code." },
+	{ "hot-calls", FIELD(SIZE, count.settings.hot_calls), .argument = "N",
+	  .initial = DEFAULT_AS_TEXT(DEFAULT_HOT_CALLS) },
 	{ "quiet", FIELD(FLAG, quiet), .letter = 'q', .help = "Print only warnings and errors." },
 	{ "help", FIELD(FLAG, help), .letter = 'h', .help = "Print this text." },
 	{ 0 },

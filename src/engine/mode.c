@@ -13,8 +13,7 @@ static void choose_tiers(void)
 	const struct session_settings *settings = &session->settings;
 	bool watches_branches = (mode_simulates() && (settings->simulation.branches ||
 						      settings->simulation.line_use)) ||
-				settings->collect_jumps || settings->collect_jumps_to_entry ||
-				settings->blocks_per_dump;
+				settings->collect_jumps || settings->blocks_per_dump;
 	mode.hot_mask = UINT64_MAX;
 	if (settings->hot_calls && !watches_branches && !mode_keeps_stacks())
 		mode.hot_mask = (1ul << (63 - __builtin_clzl(settings->hot_calls))) - 1;

@@ -49,9 +49,11 @@ static void add_edge(const struct picker *self, uint32_t index)
 		const struct fragment *target = &session->fragments[edge->target];
 		self->left_for[source->first_position + edge->position] +=
 			self->tally->flows[index];
-		add_pair(self, &self->counts->steps, address_at(self, source, edge->position - 1),
-			 link_address(self, target->object, target->address),
-			 self->tally->flows[index]);
+		if (target->inlined == source->inlined) // Else it is a call or a return.
+			add_pair(self, &self->counts->steps,
+				 address_at(self, source, edge->position - 1),
+				 link_address(self, target->object, target->address),
+				 self->tally->flows[index]);
 	}
 }
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 from count.oracle import generator
 from pgo.scenario import CLANG, PROGRAMS, PgoScenario, heads
-from support import EVERYCALL, needs, seeds
+from support import EVERYCALL, TIERS, needs, seeds
 
 
 class Processes(PgoScenario):
@@ -148,6 +148,9 @@ class RandomPrograms(PgoScenario):
             expected, found = (pairs(rf"^(\w+){pattern}(\w+):(\d+)", text) for text in (traced, counted))
             self.assertEqual(sums(found, end, functions), sums(expected, end, functions))
         self.assertLessEqual({branch for branch in found.items() if branch[0][0] != 1}, set(expected.items()))
+        for tier in TIERS:
+            self.assertEqual(self.written(tier, "--format=unsymbolized", "--use-offset=no", "./prog",
+                                          errors="replace"), counted, tier)
         traced, counted = (pairs(r"^B (\w+) (\w+) (\d+)", text) for text in self.both(cache, "--format=bolt"))
         self.assertEqual(counted, traced)
 

@@ -327,7 +327,12 @@ static void translate_jump(struct builder *builder)
 	if (destination.is_known) {
 		translate_direct_jump(builder, &destination);
 	} else if (builder->version.inlined && promotion_target_of(builder->address)) {
-		inlining_translate_call(builder, &destination);
+		// With a translation for each target, a training run would know of some of its
+		// jumps only.
+		if (session->settings.collect_jumps_to_entry)
+			branch_to_engine(builder, EXIT_EXPAND);
+		else
+			inlining_translate_call(builder, &destination);
 	} else {
 		branch_load_destination(builder, &destination);
 		emit_indirect_jump(builder);
