@@ -121,7 +121,7 @@ static int64_t share_throughput(const struct loop *loop, struct step_timing *tim
 	}
 	int64_t round = MAX(MAX(by_unit[0], by_unit[1]), CYCLE);
 	for (unsigned i = 0; i < loop->count; i++)
-		timings[i].time = timings[i].time * round / (by_unit[0] + by_unit[1]);
+		timings[i].time = timings[i].time * round / MAX(by_unit[0] + by_unit[1], 1);
 	return round;
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/memory.h"
 
 #define FIELD(name) SIMULATORS_OFFSET(path_predictor.name)
+#define WEAK 0x80 // In a tag: the next misprediction changes the prediction.
 #define SURPRISE_PATH_SIZE (CALLOUT_SIZE + 24)
 
 static void mispredict(struct slot *slot, uint32_t counter)
@@ -23,7 +24,7 @@ static void mispredict(struct slot *slot, uint32_t counter)
 
 static uint8_t tag_of(uint16_t hash)
 {
-	return hash % UINT8_MAX + 1;
+	return hash % (WEAK - 1) + 1;
 }
 
 static size_t first_entry_of(uint16_t hash)
@@ -43,18 +44,24 @@ static void learn_outcome(struct slot *slot, uint64_t counter, uint64_t hash)
 {
 	struct path_predictor *predictor = &slot_simulators(slot)->path_predictor;
 	size_t index = first_entry_of(hash) + (uint16_t)predictor->outcomes;
-	struct outcome_entry *entry = &predictor->entries[index],
-			     *other = &predictor->entries[index ^ 1];
-	bool is_known = other->tag == tag_of(hash);
-	if (is_known ||
-	    !train_bias(&predictor->biases[hash % COUNT_OF(predictor->biases)], index % 2))
-		mispredict(slot, counter);
-	if (is_known && other->is_confirmed) {
-		other->is_confirmed = false;
+	uint8_t *entry = &predictor->tags[index], *other = &predictor->tags[index ^ 1];
+	uint8_t tag = tag_of(hash);
+	if (*entry == (tag | WEAK)) {
+		*entry = tag;
 		return;
 	}
-	*entry = (struct outcome_entry){ tag_of(hash) };
-	other->tag = is_known ? 0 : other->tag;
+	if (*other == tag) {
+		*other = tag | WEAK;
+	} else if (*other == (tag | WEAK)) {
+		*other = 0;
+		*entry = tag | WEAK;
+	} else if (train_bias(&predictor->biases[hash % COUNT_OF(predictor->biases)], index % 2)) {
+		*entry = tag;
+		return;
+	} else {
+		*entry = tag | WEAK;
+	}
+	mispredict(slot, counter);
 }
 
 static void learn_target(struct slot *slot, uint64_t counter, uint64_t hash)
@@ -93,10 +100,7 @@ static void emit_conditional(const struct builder *builder)
 	struct aside rest = { emit_cursor, surprise.limit };
 	emit_end_aside(surprise);
 
-	struct operand entry = in_slot(
-		FIELD(entries) + (int32_t)(first_entry_of(hash) * sizeof(struct outcome_entry)));
-	entry.index = R9;
-	entry.scale = __builtin_ctz(sizeof(struct outcome_entry));
+	struct operand entry = in_slot_at(R9, FIELD(tags) + (int32_t)first_entry_of(hash));
 	emit_op(MOV_LOAD, R10, in_register(RCX)); // mov r10, rcx
 	emit_load_constant(RCX, 0);
 	EMIT_BYTES(0x0f, 0x90 | builder->step->instruction.condition, 0xc1); // setcc cl
@@ -108,7 +112,6 @@ static void emit_conditional(const struct builder *builder)
 	emit_op(MOVZX8, RCX, entry);			  // movzx ecx, gs:[tag]
 	guard_emit_compare(RCX, tag_of(hash));
 	guard_emit_branch(surprise.start);
-	emit_store_byte(displaced(entry, offsetof(struct outcome_entry, is_confirmed)), true);
 	emit_op(MOV_LOAD, RCX, in_register(R10)); // mov rcx, r10
 	emit_jump_back(rest);
 }

@@ -17,12 +17,9 @@ struct path_predictor {
 	uint64_t latest_misprediction;	  // That number then.
 	uint64_t target, earlier_targets; // Of indirect branches; the second is a hash.
 
-	// A history ends with the branch's own outcome, so the entry of the other one is the
-	// neighbour.
-	struct outcome_entry {
-		uint8_t tag; // The branch's if this outcome is predicted, and else any other.
-		bool is_confirmed;
-	} entries[2 << PATH_BITS];
+	// A branch's tag is at the history that ends with the outcome which it predicts. The entry
+	// of the other outcome is the neighbour.
+	uint8_t tags[2 << PATH_BITS];
 	int8_t biases[1 << (PATH_BITS - 2)]; // From -2 to 1; taken if negative.
 
 	uint32_t negated_targets[2 << PATH_BITS];
