@@ -90,7 +90,8 @@ int64_t virtual_clock_time_on(struct thread *thread, clockid_t clock)
 	return (is_real ? REAL_START : MONOTONIC_START) + elapsed;
 }
 
-void virtual_clock_reach_on(struct thread *thread, clockid_t clock, int64_t time)
+__attribute__((nonnull)) void virtual_clock_reach_on(struct thread *thread, clockid_t clock,
+						     int64_t time)
 {
 	int64_t step = MAX(time - virtual_clock_time_on(thread, clock), 0);
 	if (is_cpu_clock(clock))

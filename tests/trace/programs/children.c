@@ -7,8 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *const ways[] = { "spawn", "spawnp", "execve", "execle", "fexecve", "execv",
-				    "execvp", "execl", "execlp", "system", "popen", "own-preload" };
+static const char *const ways[] = {
+	"spawn",  "spawnp", "execve", "execle", "fexecve", "execv",
+	"execvp", "execl",  "execlp", "system", "popen",   "own-preload"
+};
 
 __attribute__((noinline)) void work(void)
 {

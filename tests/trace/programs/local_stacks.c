@@ -36,7 +36,8 @@ KEEP void fiber_body(void)
 {
 	for (;;) {
 		aside(0);
-		way == 'c' ? (void)swapcontext(&fiber, &home) : switch_stacks(&fiber_stack, home_stack);
+		way == 'c' ? (void)swapcontext(&fiber, &home)
+			   : switch_stacks(&fiber_stack, home_stack);
 	}
 }
 
@@ -46,7 +47,8 @@ KEEP void scheduler(void)
 		if (way == 's')
 			raise(SIGUSR1);
 		else
-			way == 'c' ? (void)swapcontext(&home, &fiber) : switch_stacks(&home_stack, fiber_stack);
+			way == 'c' ? (void)swapcontext(&home, &fiber)
+				   : switch_stacks(&home_stack, fiber_stack);
 		work();
 	}
 }
@@ -57,7 +59,8 @@ int main(int argc, char **argv)
 	way = *argv[argc - 1];
 	if (way == 's') {
 		sigaltstack(&(stack_t){ stack, 0, STACK_SIZE }, 0);
-		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = aside, .sa_flags = SA_ONSTACK }, 0);
+		sigaction(SIGUSR1,
+			  &(struct sigaction){ .sa_handler = aside, .sa_flags = SA_ONSTACK }, 0);
 	} else if (way == 'c') {
 		getcontext(&fiber);
 		fiber.uc_stack = (stack_t){ stack, 0, STACK_SIZE };
