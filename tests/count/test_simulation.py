@@ -170,7 +170,8 @@ class Programs(Scenario):
             self.assertEqual(*([cost[event] for event in KNOWN_FROM_CODE] for cost in (mine, theirs)))
 
     def test_a_jump_of_many_gigabytes_is_collected(self):
-        self.compile("far_jump.c")
+        self.compile("far_jump.c", "-static -nostdlib -Wl,-e,start,-Ttext-segment=0x1ff000000,"
+                                   "--section-start=.near=0x200000000,--section-start=.far=0x380000000")
         self.profile("--collect-jumps=yes", "--dump-instr=yes", "--compress-pos=no", "./prog")
         for jump in "jump=5 0x380000000 0\n0x200000000 0\n", "jump=5 0x200000002 0\n0x380000000 0\n":
             self.assertTrue(jump in (self.directory / "out").read_text(), jump)
