@@ -159,6 +159,8 @@ static bool may_take_first(const struct lane *lane, uint32_t tag)
 	const struct sites *sites = &lane->context->sites;
 	if (tag < FIRST_SITE || tag >= sites->meanings.count)
 		return false;
+	if (sites->meanings.items[tag].action == ACTION_ENTER_WITH_VALUES)
+		return false;
 	return sites->meanings.items[tag].action < ACTION_EXIT || !lane->frames.count ||
 	       lane->frames.items[lane->frames.count - 1].is_ordinary;
 }
