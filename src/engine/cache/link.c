@@ -303,7 +303,7 @@ void link_selection(struct thread *thread, uint32_t index, uint32_t arc)
 				       session->fragments[exits[index].fragment].address, *entry));
 }
 
-void link_false_switch(uint32_t index)
+void link_by_lookup(uint32_t index)
 {
 	if (branch_note_lookup(cache_address_of(exits[index].fragment, exits[index].position)))
 		cache_kill(exits[index].fragment);

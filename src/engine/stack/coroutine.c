@@ -114,13 +114,14 @@ static size_t frames_replaced(const struct burial *burial)
 	return burial->depth ? FRAMES_UP_TO_LID : 0;
 }
 
-void coroutine_park(struct thread *thread)
+// The frames under `first_closed` stay open.
+static void park(struct thread *thread, size_t first_closed)
 {
 	struct parked_stack *own = thread->coroutine;
 	thread->coroutine = NULL;
 	const struct frame *frames = slot_frames(thread->slot);
 	size_t depth = slot_depth(thread->slot);
-	frames_close_from(thread, 0);
+	frames_close_from(thread, first_closed);
 	if (!own) {
 		parking_add(frames, depth);
 		return;
@@ -138,19 +139,29 @@ void coroutine_park(struct thread *thread)
 	note_turn(own, own->burial.depth + lasting - skipped);
 }
 
+void coroutine_park(struct thread *thread)
+{
+	park(thread, 0);
+}
+
 void coroutine_switch(struct thread *thread, struct parked_stack *next, size_t depth)
 {
+	// Nothing is counted for the lowest root, unless a probe follows it.
+	size_t roots_kept = may_bury() && !simulation_is_wanted(&session->settings.simulation);
 	// The parking may push another stack out, which must not be this one.
 	next->is_running = true;
-	coroutine_park(thread);
+	park(thread, roots_kept);
 	thread->coroutine = next;
+	if (roots_kept)
+		frames_replace_root(thread, next->frames);
 	const struct burial *burial = &next->burial;
 	if (burial->depth) {
-		frames_reopen(thread, burial->frames, FRAMES_UP_TO_LID);
+		frames_reopen(thread, burial->frames + roots_kept, FRAMES_UP_TO_LID - roots_kept);
 		mark_buried(thread, burial, false);
 	}
-	if (depth > burial->depth)
-		frames_reopen(thread, next->frames + burial->depth, depth - burial->depth);
+	size_t first = MAX(burial->depth, roots_kept);
+	if (depth > first)
+		frames_reopen(thread, next->frames + first, depth - first);
 }
 
 static struct frame *copy_of(const struct frame *frames, size_t count)

@@ -190,6 +190,16 @@ void frames_reopen(struct thread *thread, const struct frame *frames, size_t cou
 	probe_frames_reopened(slot, frame - 1);
 }
 
+void frames_replace_root(struct thread *thread, const struct frame *root)
+{
+	struct frame *frame = frames_top(thread);
+	uint64_t start = frame->start;
+	set_idle(thread->slot, frame, true);
+	set_idle(thread->slot, root, false);
+	*frame = *root;
+	frame->start = start;
+}
+
 static void set_arc(struct frame *frame, uint32_t arc)
 {
 	frame->arc = cache_call_record(arc)->arc_offset + frame->arc % sizeof(struct call_record);

@@ -61,6 +61,8 @@ void frames_open_root(struct thread *thread, uint32_t scope);
 void frames_close_from(struct thread *thread, size_t index);
 void frames_reopen(struct thread *thread, const struct frame *frames, size_t count);
 
+void frames_replace_root(struct thread *thread, const struct frame *root); // Its only frame.
+
 // A closed frame.
 struct frame frames_make(uint32_t arc, bool nested, uint64_t stack);
 

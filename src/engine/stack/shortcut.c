@@ -118,6 +118,7 @@ static unsigned features_among(const struct frame *frames, size_t count)
 struct ending {
 	struct shortcut shortcut;
 	size_t unwound; // How many frames were closed, if that was all.
+	bool has_switched;
 };
 
 static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
@@ -152,6 +153,7 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 	    moved_has_replaced(frame))
 		return false;
 	coroutine_switch(thread, parked, index);
+	ending->has_switched = true;
 	if (features & HAS_OTHER_STACK)
 		parking_add_other_stack(frame, count);
 	return true;
@@ -197,6 +199,10 @@ static const void *take(struct thread *thread, bool is_return)
 	if (!end_call(thread, stack - sizeof(uint64_t), is_return, &ending))
 		return NULL;
 	cpu_set_stack(&thread->cpu, stack);
+	// The probes of other modes must see every return.
+	if (is_return && ending.has_switched && !++exits[slot->jump_site].shortcuts &&
+	    !mode_simulates() && !mode_keeps_stacks())
+		link_by_lookup(slot->jump_site);
 	if (ending.shortcut.tail_arc)
 		frames_open(thread, ending.shortcut.tail_arc);
 	thread->probed_address = 0;

@@ -8,8 +8,10 @@
 #include "engine/layout.h"
 #include "engine/mode.h"
 #include "engine/x86/calls.h"
+#include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
+#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 
 #include <string.h>
@@ -408,13 +410,24 @@ static void translate_short_branch(const struct builder *builder)
 	emit_short_target(not_taken);
 }
 
+// It has switched coroutines before, so no frame of this stack is likely to match.
+static void emit_switching_return(const struct builder *builder)
+{
+	emit_op(MOV_LOAD, reserved_scratch(), at_base(RSP, 0));
+	emit_spill(0, RCX);
+	emit_store_u32(in_slot(SLOT_JUMP_SITE), branch_new_counted_exit(builder, EXIT_RETURN));
+	exits_emit_jump_to(trampoline_lookup_miss);
+}
+
 static void translate_return(struct builder *builder)
 {
 	const struct instruction *instruction = &builder->step->instruction;
 	uint16_t popped =
 		decode_trailing_number(builder->bytes, instruction, instruction->immediate_size);
 	builder->has_left = true;
-	if (!builder->version.inlined)
+	if (builder->version.stack_loaded && !popped && map_get(&use_lookup, builder->address, 0))
+		emit_switching_return(builder);
+	else if (!builder->version.inlined)
 		calls_emit_return(branch_new_exit(builder, EXIT_RETURN, popped),
 				  builder->version.context, !builder->version.stack_loaded);
 	else if (popped)

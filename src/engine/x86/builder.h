@@ -131,8 +131,8 @@ void branch_emit_lookup(uint32_t exit, unsigned extension);
 
 void branch_emit_call(uint32_t exit); // A direct one, with a frame.
 void branch_translate(struct builder *builder);
-// The indirect branch at the address is to use the lookup table when it is next translated.
-// Returns whether that is news.
+// The branch at the address is to use the lookup table when it is next translated; a return misses
+// it. Returns whether that is news.
 bool branch_note_lookup(uint64_t address);
 
 // inlining.c: the calls of hot code, and the returns of inlined calls.
