@@ -28,7 +28,6 @@ WORDS = "gcc -g -O1 examples/words.c -o prog && everycall count -q -o callgrind.
 GAME = (f"g++ -g -O2 $(everycall config --cflags) '{TESTS}/trace/programs/game.cpp' "
         "$(everycall config --libs) -o game && everycall trace -q ./game\n")
 PREPARATIONS = {
-    "README": "seq 100000 >big.txt; cp examples/frames.c game.c",
     "attribution": f"cp '{TOP}'/bench/workloads/mixed.* .; g++ -g -O2 examples/accounts.cpp -o accounts",
     "choosing": f"cp -r '{TESTS}'/trace/programs/choices/* .; cp examples/frames.c game.c",
     "cycles": WORDS,
