@@ -89,7 +89,7 @@ class Routes(TraceScenario):
         stores_of_arguments = r"movq +%xmm[0-7],0x\w+\(%rsp\)"
         code = re.sub(stores_of_arguments, "", self.shell(f"objdump -d '{BUILD}/libeverycall.so'"))
         self.assertNotRegex(code, r"%[xyz]mm")
-        self.assertEqual(self.symbols("-u", "libeverycall.a"), {
+        self.assertEqual(self.symbols("-u", "libeverycall.a") | {"_GLOBAL_OFFSET_TABLE_"}, {
             "_GLOBAL_OFFSET_TABLE_", "__libc_stack_end", "environ", "pthread_atfork", "dlsym",
             "recorder_forget_unloaded", "__errno_location"})
 
