@@ -4,8 +4,8 @@
 # below, or a constant in the step's script. The step "quick", which is the default, and the step
 # "slow" stand for these lists.
 quick='count runtimes transfers growth starts first-starts stacks heap allocations options caches
-	cycles cycles-fit services overheads report trace trace-memory pgo view'
-slow='callgrind callgrind-caches agree agree-caches clients long-traces'
+	cycles cycles-fit services clients overheads report trace trace-memory pgo view'
+slow='callgrind callgrind-caches agree agree-caches long-traces'
 
 here=$(dirname "$0")
 everycall=$1
@@ -45,6 +45,7 @@ run_step() {
 	cycles) speed --cycles --runs 2 --max-geomean 8.75 ;;
 	cycles-fit) measure cycles_fit.py '' ;;
 	services) measure simulation.py '' ;;
+	clients) measure clients.py '' --only pytest,tinybench --runs 2 --min-speedup 4 ;;
 	overheads) measure overheads.py '' ;;
 	report) measure report_speed.py '' ;;
 	trace) measure trace_speed.py '' ;;
@@ -58,7 +59,6 @@ run_step() {
 	agree) measure agree.py '' ;;
 	agree-caches) measure agree.py "$caches --branch-sim=yes --cpu=haswell" \
 		--peer "$callgrind $caches --branch-sim=yes" ;;
-	clients) measure clients.py '' --only pytest,tinybench --runs 2 --min-speedup 4 ;;
 	long-traces) measure trace_memory.py '' ;;
 	esac
 }
