@@ -66,7 +66,7 @@ static void alert_all_threads(void)
 
 static void set_toggled(struct thread *thread, bool toggled)
 {
-	if (toggled == thread->toggled || !thread->shares_process)
+	if (toggled == thread->toggled || !thread->is_profiled)
 		return;
 	thread->toggled = toggled;
 	toggled_threads += toggled ? 1 : -1;
@@ -82,7 +82,7 @@ static void set_toggled(struct thread *thread, bool toggled)
 static void choose_slot(struct thread *thread)
 {
 	bool toggled = session->settings.regions_span_process ? toggled_threads : thread->toggled;
-	if (thread->shares_process)
+	if (thread->is_profiled)
 		thread_set_counted(thread,
 				   mode_counts() && toggled != session->settings.collect_at_start);
 }
@@ -92,7 +92,7 @@ static void dump(struct thread *thread, enum dump_cause cause, uint32_t scope)
 {
 	bool alone = session->settings.separate_threads && !session->settings.dumps_all_threads &&
 		     cause < DUMP_PERIODIC;
-	if (!thread->shares_process)
+	if (!thread->is_profiled)
 		return;
 	world_stop();
 	session->mailbox.dump =
@@ -130,7 +130,7 @@ static void set_instrumented(bool on)
 static void obey_control(struct thread *thread)
 {
 	uint32_t action = session->control;
-	if (action <= CONTROL_TAKEN || !thread->shares_process ||
+	if (action <= CONTROL_TAKEN || !thread->is_profiled ||
 	    !atomic_compare_exchange_strong(&session->control, &action, CONTROL_TAKEN))
 		return;
 	if (action == CONTROL_DUMP || action == CONTROL_ZERO)

@@ -27,7 +27,7 @@
 struct thread *threads[MAX_SLOTS];
 bool threads_share_memory;
 static struct slot_memory memory;
-static uint32_t alive, guests; // Threads of the session's own process, and of others.
+static uint32_t alive, sharers; // Threads of the session's own process, and of others.
 static uint32_t created;
 static uint32_t idle_flags_set; // In every slot.
 
@@ -53,31 +53,30 @@ bool thread_is_last(const struct thread *thread)
 }
 
 // A process of its own can end or exec with no word to the engine.
-static bool has_gone(const struct thread *guest)
+static bool has_gone(const struct thread *sharer)
 {
 	long self = SYSCALL(gettid);
-	return guest->tid && (SYSCALL(tgkill, guest->pid, guest->tid, 0) == -ESRCH ||
-			      SYSCALL(kcmp, self, guest->tid, KCMP_VM) > 0);
+	return sharer->tid && (SYSCALL(tgkill, sharer->pid, sharer->tid, 0) == -ESRCH ||
+			       SYSCALL(kcmp, self, sharer->tid, KCMP_VM) > 0);
 }
 
-static bool is_guest(const struct thread *thread)
+static bool is_sharer(const struct thread *thread)
 {
 	return thread->process && thread->counted_slot->thread_number;
 }
 
-static void discard_gone_guests(void)
+void threads_discard_gone_sharers(void)
 {
-	for (uint32_t i = 0; guests && i < session->slot_count; i++)
-		if (is_guest(threads[i]) && !threads[i]->parent_discards && has_gone(threads[i]))
+	for (uint32_t i = 0; sharers && i < session->slot_count; i++)
+		if (is_sharer(threads[i]) && !threads[i]->parent_discards && has_gone(threads[i]))
 			thread_discard(threads[i]);
 }
 
-const struct thread *threads_find_guest(void)
+const struct thread *threads_find_sharer(void)
 {
 	const struct thread *found = NULL;
-	discard_gone_guests();
-	for (uint32_t i = 0; guests && i < session->slot_count; i++)
-		if (is_guest(threads[i]) && (!found || threads[i]->shares_process))
+	for (uint32_t i = 0; sharers && i < session->slot_count; i++)
+		if (is_sharer(threads[i]) && (!found || threads[i]->is_profiled))
 			found = threads[i];
 	return found;
 }
@@ -85,7 +84,7 @@ const struct thread *threads_find_guest(void)
 void threads_reserve(void)
 {
 	if (!collector_is_absent())
-		slot_memory_reserve(&memory, alive + guests);
+		slot_memory_reserve(&memory, alive + sharers);
 }
 
 static void prepare_slot(struct slot *slot, const struct thread *thread)
@@ -97,7 +96,7 @@ static void prepare_slot(struct slot *slot, const struct thread *thread)
 	memset((char *)slot + SLOT_IDLE, 1, idle_flags_set);
 }
 
-static struct thread *add_slot(bool shares_process)
+static struct thread *add_slot(bool is_profiled)
 {
 	uint32_t index = session->slot_count;
 	uint64_t slot_size;
@@ -113,8 +112,8 @@ static struct thread *add_slot(bool shares_process)
 	thread->slot_size = slot_size;
 	thread->slot = slot;
 	thread->counted_slot = thread->slot;
-	thread->shares_process = shares_process;
-	thread->slot->discarded = !shares_process;
+	thread->is_profiled = is_profiled;
+	thread->slot->discarded = !is_profiled;
 	prepare_slot(thread->slot, thread);
 	frames_place_guard(thread);
 	thread->slot_index = index;
@@ -123,26 +122,26 @@ static struct thread *add_slot(bool shares_process)
 	return thread;
 }
 
-static struct thread *find_free(bool shares_process)
+static struct thread *find_free(bool is_profiled)
 {
 	static uint32_t next;
 	for (uint32_t tries = session->slot_count; tries; tries--) {
 		next = (next + 1) % session->slot_count;
 		if (threads[next]->slot->state == SLOT_FREE &&
-		    threads[next]->shares_process == shares_process)
+		    threads[next]->is_profiled == is_profiled)
 			return threads[next];
 	}
 	return NULL;
 }
 
-struct thread *thread_create(bool shares_process, uint32_t process, const char **problem)
+struct thread *thread_create(bool is_profiled, uint32_t process, const char **problem)
 {
-	struct thread *thread = find_free(shares_process);
-	if (!thread && guests) {
-		discard_gone_guests();
-		thread = find_free(shares_process);
+	struct thread *thread = find_free(is_profiled);
+	if (!thread && sharers) {
+		threads_discard_gone_sharers();
+		thread = find_free(is_profiled);
 	}
-	thread = thread ?: add_slot(shares_process);
+	thread = thread ?: add_slot(is_profiled);
 	*problem = memory.problem;
 	if (!thread)
 		return NULL;
@@ -162,9 +161,9 @@ struct thread *thread_create(bool shares_process, uint32_t process, const char *
 	thread->slot->blocks_left = session->settings.blocks_per_dump;
 	thread->slot->attention = ATTENTION_COLLECTION;
 	thread->slot->state = SLOT_RESTING;
-	threads_share_memory |= shares_process && alive;
-	++*(process ? &guests : &alive);
-	created += shares_process;
+	threads_share_memory |= is_profiled && alive;
+	++*(process ? &sharers : &alive);
+	created += is_profiled;
 	thread->slot->thread_number = created;
 	return thread;
 }
@@ -172,14 +171,14 @@ struct thread *thread_create(bool shares_process, uint32_t process, const char *
 static void retire(struct thread *thread)
 {
 	serial_remove_thread(thread);
-	uint32_t *count = thread->process ? &guests : &alive;
+	uint32_t *count = thread->process ? &sharers : &alive;
 	INVARIANT(thread->slot->state != SLOT_FREE && *count > 0);
 	thread_leave(thread);
 	frames_close_from(thread, 0);
 	collection_end_thread(thread);
 	probe_heap_thread_ends(thread);
 	--*count;
-	if (session->settings.separate_threads && thread->shares_process && thread->tid) {
+	if (session->settings.separate_threads && thread->is_profiled && thread->tid) {
 		session->mailbox.thread_end.slot = thread->slot_index;
 		collector_request(REQUEST_THREAD_END);
 		probe_clear_slot(thread->slot);
@@ -319,10 +318,10 @@ void threads_after_fork(struct thread *thread, const struct slot_memory *child)
 	memory = *child;
 	threads[0] = thread;
 	alive = created = 1;
-	guests = 0;
+	sharers = 0;
 	threads_share_memory = false;
 	thread->slot_index = thread->process = 0;
-	thread->shares_process = true;
+	thread->is_profiled = true;
 	thread->caught_count = 0;
 	if (thread->private_slot)
 		slot_memory_unmap_private(thread->private_slot, thread->slot_size);

@@ -56,10 +56,8 @@ struct thread {
 	int pid, tid;
 	int64_t total_at_start;
 	bool clears_handlers; // When it starts.
-	bool shares_process;  // False for a vfork child, which is not part of the profile.
-	// 0 for the session's own process. A child that shares memory, but is no thread, has
-	// another.
-	uint32_t process;
+	bool is_profiled;     // False for a vfork child.
+	uint32_t process;     // 0 for the session's own; a sharer has another number.
 	bool parent_discards; // Its parent waits until it is gone.
 
 	int64_t syscall_start, syscall_cpu_start; // The first is 0 unless a call is being timed.
@@ -103,13 +101,15 @@ extern bool threads_share_memory; // The process has had more than one.
 struct thread *thread_current(void);
 
 // Returns a resting thread with no frames, or NULL with the reason if there is no room for one.
-struct thread *thread_create(bool shares_process, uint32_t process, const char **problem);
+struct thread *thread_create(bool is_profiled, uint32_t process, const char **problem);
 void thread_discard(struct thread *thread); // One that never started, or whose process is gone.
 uint32_t threads_alive(void);		    // Of the session's own process.
 bool thread_is_last(const struct thread *thread); // Of its process.
 
-// One of another process that still shares this memory, or NULL. It is a counted one, if any is.
-const struct thread *threads_find_guest(void);
+// A sharer is a thread of another process that uses this memory, after a clone with CLONE_VM. The
+// second returns a profiled one if there is any, and NULL if there is no sharer.
+void threads_discard_gone_sharers(void);
+const struct thread *threads_find_sharer(void);
 
 void threads_reserve(void); // Before the process moves to another IPC namespace.
 

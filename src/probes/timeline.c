@@ -101,7 +101,7 @@ void probe_thread_started(struct thread *thread, uint32_t fork)
 	process = fork ? producer_new_process(channel) : process;
 	modules[0] = fork ? 0 : modules[0]; // A child has a perf map of its own.
 	struct ring_owner owner = {
-		.process = thread->shares_process ? process : producer_new_process(channel),
+		.process = thread->is_profiled ? process : producer_new_process(channel),
 		.fork = fork,
 		.command = command,
 	};

@@ -252,9 +252,9 @@ static long replace_image(struct thread *thread, struct prospect prospect,
 	if (!thread->process) {
 		world_stop();
 		SYSCALL(prctl, PR_GET_TID_ADDRESS, &tid_address);
-		process_release_guests(thread);
+		process_release_sharers(thread);
 		saved_code_offer();
-	} else if (!thread->shares_process) {
+	} else if (!thread->is_profiled) {
 		process_note_unprofiled(thread);
 	}
 	if (prospect.obstacle)

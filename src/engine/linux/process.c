@@ -117,7 +117,7 @@ static struct thread *create_child(const struct thread *parent, uint64_t flags)
 	bool is_thread = flags & CLONE_THREAD, is_vfork = !is_thread && flags & CLONE_VFORK;
 	const char *problem;
 	struct thread *child =
-		thread_create(parent->shares_process && !is_vfork,
+		thread_create(parent->is_profiled && !is_vfork,
 			      is_thread ? parent->process : ++last_process, &problem);
 	if (child) {
 		child->parent_discards = is_vfork;
@@ -224,15 +224,16 @@ void process_note_unprofiled(const struct thread *thread)
 			thread->pid, ran);
 }
 
-void process_release_guests(const struct thread *thread)
+void process_release_sharers(const struct thread *thread)
 {
-	const struct thread *guest = threads_find_guest();
-	if (!guest)
+	threads_discard_gone_sharers();
+	const struct thread *sharer = threads_find_sharer();
+	if (!sharer)
 		return;
-	if (guest->shares_process)
+	if (sharer->is_profiled)
 		collector_warn(
 			"process %d shares the memory of process %d, and outlives it unprofiled",
-			guest->pid, thread->pid);
+			sharer->pid, thread->pid);
 	lock_release_when_gone(world_mutex());
 }
 
@@ -240,14 +241,14 @@ void process_finish(struct thread *thread, int status)
 {
 	if (thread->process) {
 		// Its slot is taken back once it is gone.
-		if (!thread->shares_process)
+		if (!thread->is_profiled)
 			process_note_unprofiled(thread);
 		thread_leave(thread);
 		world_unlock();
 		return;
 	}
 	world_stop();
-	process_release_guests(thread);
+	process_release_sharers(thread);
 	// A program that has crashed may have overwritten anything.
 	if (WIFEXITED(status))
 		saved_code_offer();
@@ -274,7 +275,7 @@ void process_exit(const struct emulation *call, int status, bool whole_process)
 	}
 	dispatch_complete(call);
 	bool is_last = thread_is_last(thread);
-	if (thread->shares_process && (is_last ? thread->process : !whole_process))
+	if (thread->is_profiled && (is_last ? thread->process : !whole_process))
 		thread_exit(thread, status);
 	process_finish(thread, (status & 0xff) << 8);
 	for (;;)

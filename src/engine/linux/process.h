@@ -14,7 +14,7 @@ void process_finish(struct thread *thread, int status);
 
 // With the lock held, before the session's own process ends or execs. Lets the children that share
 // its memory run on afterwards; the collector must then be set absent.
-void process_release_guests(const struct thread *thread);
+void process_release_sharers(const struct thread *thread);
 
 // The instructions that a vfork child has run, which no profile holds.
 void process_note_unprofiled(const struct thread *thread);

@@ -110,7 +110,7 @@ void serial_add_thread(struct thread *parent, struct thread *child, uint64_t clo
 	// The holder tests the descriptors of all threads, so they must share them.
 	const uint64_t needed = CLONE_THREAD | CLONE_FILES;
 	if (!session->settings.serial_threads || (clone_flags & needed) != needed ||
-	    !child->shares_process)
+	    !child->is_profiled)
 		return;
 	if (!turns_thread_count()) {
 		serial_futex_reset();

@@ -61,9 +61,8 @@ void samples_look_at_all_threads(struct heap_clock *clock, int64_t own)
 	int64_t now = 0;
 	uint32_t slots = session->slot_count;
 	for (uint32_t i = 0; i < slots; i++)
-		now += threads[i]->shares_process
-			       ? samples_instructions_of(threads[i]->counted_slot)
-			       : 0;
+		now += threads[i]->is_profiled ? samples_instructions_of(threads[i]->counted_slot)
+					       : 0;
 	clock->others = now - own;
 	if (!atomic_exchange(&is_sampling, true)) {
 		if (now >= (int64_t)heap_table->next_sample_time)
