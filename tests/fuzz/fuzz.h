@@ -1,6 +1,7 @@
 // What the fuzz targets share.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,4 +22,17 @@ static inline const char *fuzz_file(const uint8_t *bytes, size_t size)
 	if (ftruncate(fd, 0) != 0 || pwrite(fd, bytes, size, 0) != (ssize_t)size)
 		abort();
 	return path;
+}
+
+// A stream for output that nobody reads.
+static inline FILE *fuzz_nowhere(void)
+{
+	static FILE *nowhere;
+	return nowhere = nowhere ?: fopen("/dev/null", "we");
+}
+
+static inline void require(bool condition)
+{
+	if (!condition)
+		abort();
 }

@@ -1,6 +1,10 @@
-// Reads a trace, and puts every query to it.
-#include "fuzz.h"
+// Reads a trace, puts every query to it, and takes it through the commands.
+#include "view_checks.h"
 
+#include "formats/chrome.h"
+#include "formats/perfetto.h"
+#include "report/muted.h"
+#include "report/slowest.h"
 #include "timeline/explain.h"
 #include "timeline/matches.h"
 #include "timeline/records.h"
@@ -87,14 +91,39 @@ static void query(const struct timeline *timeline, uint32_t track, struct window
 	}
 }
 
+static void report_and_export(struct timeline *timeline, size_t seed)
+{
+	struct style style = style_for(seed);
+	error_free(report_slowest(
+		&style, timeline,
+		&(struct slowest_request){ "*", WHOLE_TRACE, &(text_list){ 0 }, 4 }));
+	error_free(report_muted(&style, timeline, MUTED_AS_TABLE + seed % MUTED_FOR_PLUGIN));
+	CLEANUP(excerpt_free) struct excerpt excerpt;
+	error_free(excerpt_make(&timeline, 1, (struct excerpt_options){ WHOLE_TRACE, 0, 100 },
+				&excerpt)
+			   ?: (seed % 2 ? chrome_write : perfetto_write)(fuzz_nowhere(), &excerpt));
+}
+
+// The seeds have arguments of these names.
+static void split_by_arguments(struct timeline **timeline)
+{
+	CLEANUP(trace_splits_free) struct trace_splits splits = { .most_values = 2 };
+	error_free(trace_splits_parse("", "*:size:0,10", &splits)
+			   ?: trace_splits_parse("", "*:return", &splits)
+			   ?: trace_splits_apply(&splits, "input", timeline));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	CLEANUP(free_memory) uint8_t *sealed = copy_bytes(bytes, size);
 	reseal(sealed, size);
 	CLEANUP(close_timeline) struct timeline *timeline = NULL;
-	error_free(timeline_open(fuzz_file(sealed, size), &timeline));
-	for (uint32_t track = 0;
-	     timeline && track < MIN(timeline_catalog(timeline)->tracks.count, 4); track++) {
+	const char *path = fuzz_file(sealed, size);
+	error_free(timeline_open(path, &timeline));
+	if (!timeline)
+		return 0;
+	for (uint32_t track = 0; track < MIN(timeline_catalog(timeline)->tracks.count, 4);
+	     track++) {
 		const struct stretch *root = &timeline_catalog(timeline)->tracks.items[track].root;
 		uint64_t third = (root->end - root->start) / 3;
 		query(timeline, track, WHOLE_TRACE, 0);
@@ -102,5 +131,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		      100);
 		search(timeline, track, (struct window){ root->start + third, root->end - third });
 	}
+	check_commands(path, size);
+	report_and_export(timeline, size);
+	if (timeline_catalog(timeline)->argument_names.count)
+		split_by_arguments(&timeline);
 	return 0;
 }

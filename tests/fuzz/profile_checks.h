@@ -2,7 +2,7 @@
 // hold.
 #pragma once
 
-#include "fuzz.h"
+#include "view_checks.h"
 
 #include "formats/callgrind.h"
 #include "formats/flame_graph.h"
@@ -15,12 +15,6 @@
 #include "profile/owner.h"
 #include "profile/sites.h"
 
-static void require(bool condition)
-{
-	if (!condition)
-		abort();
-}
-
 static void check_graph(const struct graph *graph, uint64_t total)
 {
 	uint64_t sum = 0;
@@ -31,7 +25,7 @@ static void check_graph(const struct graph *graph, uint64_t total)
 	require(sum == total);
 }
 
-static void check_views(const struct profile *profile, enum grouping grouping, FILE *nowhere)
+static void check_views(const struct profile *profile, enum grouping grouping)
 {
 	uint64_t total = profile_total(profile, 0);
 	CLEANUP(graph_free) struct graph *graph = graph_new(profile, grouping);
@@ -50,8 +44,8 @@ static void check_views(const struct profile *profile, enum grouping grouping, F
 		free(sites_of(graph, 0, 0, false).items);
 	if (changed_callers_are_known(same))
 		free(changed_callers_find(same, same->matching.matches.items).items);
-	error_free(flame_graph_write(nowhere, tree, 0));
-	error_free(pprof_write(nowhere, tree, 0));
+	error_free(flame_graph_write(fuzz_nowhere(), tree, 0));
+	error_free(pprof_write(fuzz_nowhere(), tree, 0));
 }
 
 static void check_filters(struct profile *profile, size_t seed)
@@ -67,11 +61,11 @@ static void check_filters(struct profile *profile, size_t seed)
 	require(profile_total(profile, 0) == total);
 }
 
-static void check_inlined(const struct profile *profile, size_t seed, FILE *nowhere)
+static void check_inlined(const struct profile *profile, size_t seed)
 {
 	CLEANUP(free_profile) struct profile *expanded = profile_copy(profile);
 	inlined_expand(expanded);
-	check_views(expanded, BY_FUNCTION, nowhere);
+	check_views(expanded, BY_FUNCTION);
 	CLEANUP(free_profile) struct profile *collapsed = profile_copy(expanded);
 	inlined_collapse(collapsed);
 	owner_hide_libraries(collapsed);
@@ -81,12 +75,11 @@ static void check_inlined(const struct profile *profile, size_t seed, FILE *nowh
 
 static void check_reader(struct error *(*read)(struct reading *), const uint8_t *bytes, size_t size)
 {
-	static FILE *nowhere;
-	nowhere = nowhere ?: fopen("/dev/null", "w");
 	const char *path = fuzz_file(bytes, size);
-	// Telling the format is fuzzed on the way.
-	CLEANUP(free_profile) struct profile *told = NULL;
-	error_free(load_profile(&path, 1, &(struct load_options){ 0 }, &told));
+	check_commands(path, size);
+	// With no detail, a reader takes shortcuts.
+	CLEANUP(free_profile) struct profile *plain = NULL;
+	error_free(load_profile(&path, 1, &(struct load_options){ 0 }, &plain));
 
 	CLEANUP(free_profile) struct profile *profile = profile_new();
 	struct reading reading = { NULL, profile, FULL_DETAIL, { (const char *[]){ "Sum" }, 1 } };
@@ -96,10 +89,10 @@ static void check_reader(struct error *(*read)(struct reading *), const uint8_t 
 	if (error)
 		return;
 	profile_normalize(profile);
-	check_views(profile, BY_FUNCTION, nowhere);
-	check_views(profile, BY_INLINED + size % BY_BENCHMARK, nowhere);
+	check_views(profile, BY_FUNCTION);
+	check_views(profile, BY_INLINED + size % BY_BENCHMARK);
 	if (profile->inlinings.count)
-		check_inlined(profile, size, nowhere);
+		check_inlined(profile, size);
 	check_filters(profile, size);
-	callgrind_export(nowhere, profile);
+	callgrind_export(fuzz_nowhere(), profile);
 }
