@@ -3,7 +3,7 @@
 #include "base/duration.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "symbols/pattern.h"
+#include "profile/name_match.h"
 
 #include <string.h>
 
@@ -20,27 +20,32 @@ static void add_functions(struct excerpt *excerpt, const struct catalog *catalog
 	}
 }
 
-enum verdict {
-	FOCUSED,
-	HIDDEN,
-	HIDDEN_WITH_OBJECT,
-};
-
-static void apply_patterns(struct excerpt *excerpt, const char *option, const text_list *patterns,
-			   enum verdict verdict)
+static const char *object_of(const struct excerpt_function *entry)
 {
-	ARRAY_FOR_EACH(text, *patterns) {
+	return entry->module ? entry->module->path : UNKNOWN_NAME;
+}
+
+static void apply_filter(struct excerpt *excerpt, const struct filter *filter)
+{
+	ARRAY_FOR_EACH(text, filter->focus) {
 		struct pattern pattern = { *text };
-		ARRAY_FOR_EACH(entry, excerpt->functions) {
-			const char *path = entry->module ? entry->module->path : "";
-			const char *object = strchr(*text, '/') ? path : text_base_name(path);
-			if (pattern_try(&pattern, verdict == HIDDEN_WITH_OBJECT
-							  ? object
-							  : entry->function->name))
-				*(verdict == FOCUSED ? &entry->is_focused : &entry->is_hidden) =
-					true;
-		}
-		pattern_finish(&pattern, option);
+		ARRAY_FOR_EACH(entry, excerpt->functions)
+			entry->is_focused |=
+				name_try(&pattern, entry->function->name, object_of(entry));
+		pattern_finish(&pattern, "--focus");
+	}
+	ARRAY_FOR_EACH(text, filter->hide) {
+		struct pattern pattern = { *text };
+		ARRAY_FOR_EACH(entry, excerpt->functions)
+			entry->is_hidden |=
+				name_try(&pattern, entry->function->name, object_of(entry));
+		pattern_finish(&pattern, "--hide");
+	}
+	ARRAY_FOR_EACH(text, filter->hidden_objects) {
+		struct pattern pattern = { *text };
+		ARRAY_FOR_EACH(entry, excerpt->functions)
+			entry->is_hidden |= object_try(&pattern, object_of(entry));
+		object_pattern_finish(&pattern);
 	}
 }
 
@@ -149,9 +154,7 @@ struct error *excerpt_make(struct timeline *const *timelines, size_t count,
 	}
 	if (options.filter.threads.count && !out->tracks.count)
 		return error_new("--thread matched no thread that made a call");
-	apply_patterns(out, "--focus", &options.filter.focus, FOCUSED);
-	apply_patterns(out, "--hide", &options.filter.hide, HIDDEN);
-	apply_patterns(out, "--hide-object", &options.filter.hidden_objects, HIDDEN_WITH_OBJECT);
+	apply_filter(out, &options.filter);
 	return fit_calls(out);
 }
 

@@ -1,4 +1,4 @@
-// Writes a flame graph in SVG. It has no script, so that it shows wherever an image does.
+// Writes a flame graph in SVG. It shows as a plain image too, where its script cannot run.
 #pragma once
 
 #include "base/error.h"

@@ -1,7 +1,7 @@
 #include "formats/split_trace.h"
 
 #include "base/names.h"
-#include "symbols/pattern.h"
+#include "profile/name_match.h"
 #include "timeline/chunk_builder.h"
 #include "timeline/values.h"
 #include "timeline/writer.h"
@@ -203,10 +203,8 @@ static uint64_t match_functions(struct splitting *splitting)
 		uint64_t bit = 1ul << (split - splitting->splits->all.items);
 		struct pattern pattern = { split->pattern };
 		for (size_t i = ELIDED_CALLERS + 1; i < splitting->catalog->functions.count; i++)
-			splitting->splits_of[i] |=
-				pattern_try(&pattern, splitting->catalog->functions.items[i].name)
-					? bit
-					: 0;
+			if (name_try(&pattern, splitting->catalog->functions.items[i].name, NULL))
+				splitting->splits_of[i] |= bit;
 		matched |= pattern.has_matched ? bit : 0;
 		pattern_finish(&pattern, "--separate-par");
 	}

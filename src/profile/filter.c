@@ -129,13 +129,9 @@ static void choose_by_name(struct chooser *self, const char *option, const char 
 static void choose_by_object(struct chooser *self, const char *pattern)
 {
 	struct pattern tried = { pattern, .has_matched = !self->warns };
-	for (size_t row = 0; row < self->folding.functions.count; row++) {
-		const char *path = self->folding.functions.items[row].object;
-		self->rows[row] |=
-			name_try(&tried, strchr(pattern, '/') ? path : text_base_name(path), NULL);
-	}
-	CLEANUP(free_memory) char *given = format_text("--hide-object=%s", tried.text);
-	pattern_finish_as(&tried, given, "object");
+	for (size_t row = 0; row < self->folding.functions.count; row++)
+		self->rows[row] |= object_try(&tried, self->folding.functions.items[row].object);
+	object_pattern_finish(&tried);
 }
 
 static struct chooser chooser_new(const struct profile *profile, bool warns)

@@ -101,3 +101,14 @@ bool name_try(struct pattern *pattern, const char *name, const char *object)
 	CLEANUP(free_memory) char *plain = function_name_plain(whole);
 	return pattern_note(pattern, function_name_after_return_type(plain), false);
 }
+
+bool object_try(struct pattern *pattern, const char *path)
+{
+	return name_try(pattern, strchr(pattern->text, '/') ? path : text_base_name(path), NULL);
+}
+
+void object_pattern_finish(struct pattern *pattern)
+{
+	CLEANUP(free_memory) char *given = format_text("--hide-object=%s", pattern->text);
+	pattern_finish_as(pattern, given, "object");
+}

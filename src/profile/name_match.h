@@ -15,3 +15,7 @@ bool name_try(struct pattern *pattern, const char *name, const char *object);
 
 // That label; or NULL if the function has a symbol, or its object is unknown.
 char *name_by_offset(const char *name, const char *object);
+
+// The same for --hide-object, which goes by the base name unless its pattern has a slash.
+bool object_try(struct pattern *pattern, const char *path);
+void object_pattern_finish(struct pattern *pattern);

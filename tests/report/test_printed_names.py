@@ -1,9 +1,11 @@
 """A shortened name tells its row from the others, and works as a pattern."""
 
+import json
 import random
 import re
 
 from report.scenario import PLAIN, Reports, column
+from support import TESTS
 
 STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 NAMES = [
@@ -59,3 +61,15 @@ class PrintedNames(Reports):
         for pattern in "0x0000000000001a40", "libm.so.6+0x1a40", "(no symbol)":
             self.assertEqual(self.json(f"--focus={pattern}", "out")["totals"], {"Ir": 3})
         self.assertEqual(self.json("--focus=lib*", "out")["totals"], {"Ir": 0})
+
+    def test_a_timeline_and_a_split_take_the_same_patterns_as_a_table(self):
+        trace = TESTS / "fuzz/seeds/trace/arguments"
+        name = "void ns::get<int>(Key const&)"
+        for pattern in name, "ns::get<int>", "ns::get<...>(Key const&)":
+            exported = json.loads(self.output("export", "--format=chrome", f"--focus={pattern}", trace))
+            self.assertEqual(sum(event["ph"] == "B" and event["name"] == name
+                                 for event in exported["traceEvents"]), 4, pattern)
+            calls = column(self.json(f"--separate-par={pattern}:size", trace), "calls")
+            self.assertEqual(calls[f"{name}:size=70"], 1, pattern)
+        done = self.everycall("export", "--format=chrome", "--hide-object=porg", trace)
+        self.assertIn("--hide-object=porg matched no object; the nearest: prog", done.stderr)
