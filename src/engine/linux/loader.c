@@ -3,8 +3,8 @@
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/linux/mapping_table.h"
-#include "engine/linux/mappings.h"
+#include "engine/linux/code_object.h"
+#include "engine/linux/memory_calls.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/program_file.h"
 #include "engine/repeatable/fixed_random.h"
@@ -46,7 +46,7 @@ const char *loader_variable(const struct invocation *invocation, const char *nam
 static uint64_t must_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
 			 uint64_t offset)
 {
-	long start = mappings_map(address, size, protection, MAP_PRIVATE | flags, fd, offset);
+	long start = memory_calls_map(address, size, protection, MAP_PRIVATE | flags, fd, offset);
 	if (syscall_failed(start))
 		fail_with(STATUS_CANNOT_RUN, "cannot map %lu bytes of the program at 0x%lx: %s",
 			  size, address, text_of_error(start));
@@ -93,7 +93,7 @@ static struct image map_image(const struct elf_file *elf)
 	// Segments replace what is there, so first make sure that nothing is.
 	must_map(low + image.bias, high - low, PROT_NONE,
 		 MAP_FIXED_NOREPLACE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	mappings_unmap(low + image.bias, high - low);
+	memory_calls_unmap(low + image.bias, high - low);
 	for (const Elf64_Phdr *segment = first; segment < last; segment++) {
 		if (segment->p_type == PT_GNU_STACK)
 			image.executable_stack = segment->p_flags & PF_X;
@@ -278,14 +278,14 @@ void loader_load(const struct invocation *invocation, struct thread *thread)
 		loader = map_image(&file.loader);
 	uint64_t vdso = loader_auxv_value(invocation->auxv, AT_SYSINFO_EHDR);
 	if (vdso)
-		mappings_add_vdso(vdso);
+		code_object_add_vdso(vdso);
 
 	struct auxv_facts facts = { &program, &loader,
 				    .header_count = file.program.header.e_phnum };
 	struct process_layout layout =
 		build_stack(invocation, arguments_for(invocation, &file), &facts);
 	layout.break_start = file.program.header.e_type == ET_DYN ? BREAK_START : program.end;
-	mappings_set_break(layout.break_start);
+	memory_calls_set_break(layout.break_start);
 	proc_self_start(file.program.fd, invocation->path, &layout);
 	program_file_close(&file);
 	if (invocation->fd >= 0)

@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#define HUGE_PAGE (2ul << 20)
 #define GAPS_TO_TRY 64
 
 struct node {
@@ -217,7 +216,7 @@ void mapping_table_mark(uint64_t start, uint64_t end, unsigned flags)
 static uint64_t search(struct arena *arena, uint64_t size)
 {
 	// As the kernel does, so that large blocks can get huge pages.
-	uint64_t unit = size % HUGE_PAGE ? PAGE_SIZE : HUGE_PAGE;
+	uint64_t unit = size % HUGE_PAGE_SIZE ? PAGE_SIZE : HUGE_PAGE_SIZE;
 	uint64_t top = arena->cursor;
 	for (int tries = 0; top >= arena->start + unit && size <= top - arena->start - unit;
 	     tries++) {

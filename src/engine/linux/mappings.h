@@ -1,4 +1,4 @@
-// Changes the program's mappings, and keeps their table and the code cache in step with the kernel.
+// Keeps the table of the program's mappings, and the code cache, in step with the kernel.
 //
 // A call that can wait, for a file or for one of the program's threads, is made without the
 // engine's lock. The mappings that it may remove are marked meanwhile, so that they can be told
@@ -13,23 +13,24 @@ struct pages {
 };
 struct pages pages_of(uint64_t start, uint64_t size);
 
-// These take the lock. The first returns whether the call is one of those that change mappings.
-bool mappings_syscall(long number, const uint64_t arguments[6], long *result);
-long mappings_map(uint64_t address, uint64_t size, int protection, int flags, int fd,
-		  uint64_t offset);
-long mappings_unmap(uint64_t start, uint64_t size);
-
-void mappings_set_break(uint64_t start);
-struct pages mappings_heap(void); // What the break covers.
-void mappings_add_vdso(uint64_t start);
-
 bool mappings_overlap_engine(struct pages pages);
+void mappings_refuse_engine_memory(struct pages pages); // Ends the run if they overlap.
+bool mappings_kernel_has(uint64_t start, uint64_t end); // The whole range.
+
+// The rest needs the lock.
 
 // Where the kernel's mapping starts: the first stack is smaller than its entry in the table.
 uint64_t mappings_real_start(const struct mapping *mapping);
 uint64_t mappings_first_stack_size(void);
+uint64_t mappings_total_size(void); // What RLIMIT_AS limits.
 
-// With the lock held. Code in the range has changed or gone.
-void mappings_drop_code(struct pages pages);
-// With the lock held. Removes those mappings with the flag that the kernel no longer has.
+void mappings_add(struct mapping mapping);   // In place of what was there, and of its code.
+void mappings_drop_code(struct pages pages); // It has changed or gone.
+
+// These surround a call that may remove the pages. Even one that fails may have removed some, so
+// the kernel is asked unless they `are_gone`.
+void mappings_begin_change(struct pages pages);
+void mappings_end_change(struct pages pages, bool are_gone);
+
+// Removes those mappings with the flag that the kernel no longer has.
 void mappings_forget_unmapped(struct pages pages, unsigned flag);

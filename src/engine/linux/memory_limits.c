@@ -121,7 +121,7 @@ bool memory_limits_allow(struct mapping_totals added, struct mapping_totals repl
 	const struct memory_limits *limits = thread_current()->limits;
 	struct mapping_totals used = mapping_table_totals();
 	if (limits->address_space.rlim_cur != RLIM_INFINITY)
-		used.all += mappings_first_stack_size();
+		used.all = mappings_total_size();
 	// The kernel lets a soft limit of zero stop only the break.
 	return fits(used.all, added.all, replaced.all, limits->address_space.rlim_cur) &&
 	       fits(used.data, added.data, replaced.data,

@@ -49,7 +49,7 @@ static bool may_lock(uint64_t size)
 static long lock_current(int flags)
 {
 	world_lock();
-	if (!may_lock(mapping_table_totals().all + mappings_first_stack_size())) {
+	if (!may_lock(mappings_total_size())) {
 		world_unlock();
 		return -ENOMEM;
 	}

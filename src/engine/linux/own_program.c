@@ -10,34 +10,7 @@
 #include <sys/mman.h>
 
 static struct stat engine, program;
-static struct file_path first_name; // For where /proc does not show the page.
-
-static bool is_same_file(const struct stat *one, const struct stat *other)
-{
-	return one->st_ino == other->st_ino && one->st_dev == other->st_dev;
-}
-
-static bool leads_to(const char *path, const struct stat *file)
-{
-	struct stat status = { 0 };
-	return SYSCALL(stat, path, &status) == 0 && is_same_file(&status, file);
-}
-
-static bool read_descriptor_name(int fd, struct file_path *out)
-{
-	char link[48];
-	text_format(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
-	long length = SYSCALL(readlink, link, out->text, PATH_MAX - 1);
-	out->text[MAX(length, 0)] = 0;
-	return length > 0;
-}
-
-bool file_path_name(int fd, struct file_path *out)
-{
-	struct stat status = { 0 };
-	return read_descriptor_name(fd, out) && SYSCALL(fstat, fd, &status) == 0 &&
-	       leads_to(out->text, &status);
-}
+static char first_name[PATH_MAX]; // For where /proc does not show the page.
 
 void own_program_keep(int fd)
 {
@@ -45,7 +18,7 @@ void own_program_keep(int fd)
 	SYSCALL(fstat, fd, &program);
 	SYSCALL(mmap, PROGRAM_FILE_PAGE, PAGE_SIZE, PROT_READ, MAP_SHARED | MAP_FIXED_NOREPLACE, fd,
 		0);
-	read_descriptor_name(fd, &first_name);
+	descriptor_name(fd, first_name);
 }
 
 bool own_program_is_engine(const struct stat *status)
@@ -74,7 +47,7 @@ long own_program_name(int at, const char *directory, bool is_own, char name[PATH
 	long length = read_page_link(at, directory, &link, name);
 	if (length >= 0 || !is_own)
 		return length;
-	return (long)text_format(name, PATH_MAX, "%s", first_name.text);
+	return (long)text_format(name, PATH_MAX, "%s", first_name);
 }
 
 // Only a privileged process may open a mapped file that has no name. Any other gets a copy.
@@ -83,7 +56,7 @@ static long copy_program(void)
 	long contents = SYSCALL(mremap, PROGRAM_FILE_PAGE, 0, program.st_size, MREMAP_MAYMOVE);
 	if (syscall_failed(contents))
 		return contents;
-	long fd = SYSCALL(memfd_create, text_base_name(first_name.text), MFD_CLOEXEC);
+	long fd = SYSCALL(memfd_create, text_base_name(first_name), MFD_CLOEXEC);
 	for (long done = 0, step; fd >= 0 && done < program.st_size; done += step) {
 		if ((step = SYSCALL(write, fd, contents + done, program.st_size - done)) > 0)
 			continue;
@@ -100,7 +73,7 @@ bool own_program_reach(int at, const char *directory, bool is_own, struct file_p
 	out->fd = -1;
 	if (own_program_name(at, directory, is_own, out->text) < 0)
 		return false;
-	if (is_own ? leads_to(out->text, &program) : !text_find(out->text, " (deleted)"))
+	if (is_own ? file_path_leads_to(out, &program) : !text_find(out->text, " (deleted)"))
 		return true;
 	long fd = -ENOENT;
 	if (read_page_link(at, directory, &link, out->text) > 0)
@@ -116,11 +89,4 @@ bool own_program_reach(int at, const char *directory, bool is_own, struct file_p
 	SYSCALL(close, fd);
 	text_format(out->text, sizeof(out->text), "/proc/thread-self/fd/%d", out->fd);
 	return out->fd >= 0;
-}
-
-void file_path_release(struct file_path *path)
-{
-	if (path->fd >= 0)
-		SYSCALL(close, path->fd);
-	path->fd = -1;
 }

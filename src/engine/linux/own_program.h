@@ -4,15 +4,7 @@
 // That page follows the file when it is renamed, and outlives its last name.
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
-#include <sys/stat.h>
-
-// A path that leads to a file. If the file has no name, the path is that of a descriptor.
-struct file_path {
-	char text[PATH_MAX + 32];
-	int fd; // Or -1.
-};
+#include "engine/linux/file_path.h"
 
 void own_program_keep(int fd);
 bool own_program_is_engine(const struct stat *status);
@@ -21,9 +13,5 @@ bool own_program_is_engine(const struct stat *status);
 // at its end, and relative to `at`. Returns the length of the name, which ends with a zero byte.
 long own_program_name(int at, const char *directory, bool is_own, char name[PATH_MAX]);
 
-// Returns false if nothing leads to that process's program. The second closes the descriptor.
+// Returns false if nothing leads to that process's program.
 bool own_program_reach(int at, const char *directory, bool is_own, struct file_path *out);
-void file_path_release(struct file_path *path);
-
-// Sets the path to the name of an open file, and returns whether that name leads to the file.
-bool file_path_name(int fd, struct file_path *out);

@@ -124,12 +124,8 @@ bool proc_self_find_program(int at, const char *path, struct file_path *out)
 // Returns false if /proc does not say where the descriptor leads.
 static bool place_of_descriptor(int fd, struct place *out)
 {
-	char link[48];
-	text_format(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
-	long length = SYSCALL(readlink, link, out->path, sizeof(out->path) - 1);
-	out->path[MAX(length, 0)] = 0;
 	out->at = AT_FDCWD;
-	return length > 0;
+	return descriptor_name(fd, out->path);
 }
 
 // `arguments` are those of readlink.

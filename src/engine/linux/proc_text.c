@@ -2,7 +2,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/linux/kernel_maps.h"
-#include "engine/linux/mappings.h"
+#include "engine/linux/memory_calls.h"
 #include "engine/linux/signals.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -53,7 +53,7 @@ static void add_address(struct buffer *out, uint64_t address)
 
 static const char *name_for(struct pages pages)
 {
-	struct pages heap = mappings_heap();
+	struct pages heap = memory_calls_heap();
 	if (pages.start < heap.end && pages.end > heap.start)
 		return "[heap]";
 	return mapping_at(pages.start)->flags & MAPPING_FIRST_STACK ? "[stack]" : NULL;
@@ -117,11 +117,6 @@ static void rewrite_numa_maps(const char *text, struct buffer *out)
 			add_line(out, text);
 }
 
-static uint64_t program_size(void)
-{
-	return mapping_table_totals().all + mappings_first_stack_size();
-}
-
 static void add_size(struct buffer *out, const char *label, uint64_t bytes)
 {
 	char number[24];
@@ -147,7 +142,7 @@ static void rewrite_status(const char *text, struct buffer *out)
 			add_size(out,
 				 "VmPeak:", mapping_table_peak() + mappings_first_stack_size());
 		else if (text_after(text, "VmSize:"))
-			add_size(out, "VmSize:", program_size());
+			add_size(out, "VmSize:", mappings_total_size());
 		else if (text_after(text, "VmData:"))
 			add_size(out, "VmData:", mapping_table_totals().data);
 		else if (text_after(text, "SigIgn:"))
@@ -172,7 +167,7 @@ static const char *replace_word(struct buffer *out, const char *text, unsigned k
 
 static void rewrite_statm(const char *text, struct buffer *out)
 {
-	text = replace_word(out, text, 0, program_size() / PAGE_SIZE);
+	text = replace_word(out, text, 0, mappings_total_size() / PAGE_SIZE);
 	text = replace_word(out, text, 4,
 			    (mapping_table_totals().data + mappings_first_stack_size()) /
 				    PAGE_SIZE);
@@ -186,7 +181,7 @@ static void rewrite_stat(const char *text, struct buffer *out)
 	while (rest > text && rest[-1] != ')')
 		rest--;
 	add_between(out, text, rest);
-	add_line(out, replace_word(out, rest, STAT_WORDS_BEFORE_SIZE, program_size()));
+	add_line(out, replace_word(out, rest, STAT_WORDS_BEFORE_SIZE, mappings_total_size()));
 }
 
 static void add_limit(struct buffer *out, const char *line, struct rlimit limit)

@@ -6,12 +6,13 @@
 #include "engine/linux/advice.h"
 #include "engine/linux/exec.h"
 #include "engine/linux/kernel_writes.h"
-#include "engine/linux/mappings.h"
+#include "engine/linux/memory_calls.h"
 #include "engine/linux/memory_locks.h"
 #include "engine/linux/new_interfaces.h"
 #include "engine/linux/perf_map.h"
 #include "engine/linux/proc_self.h"
 #include "engine/linux/process.h"
+#include "engine/linux/protection.h"
 #include "engine/linux/seccomp.h"
 #include "engine/linux/signals.h"
 #include "engine/repeatable/repeatable.h"
@@ -58,7 +59,8 @@ static long change_namespaces(struct thread *thread, long number, const uint64_t
 static long perform_other(struct thread *thread, long number, const uint64_t arguments[6])
 {
 	long result;
-	if (mappings_syscall(number, arguments, &result) ||
+	if (memory_calls_syscall(number, arguments, &result) ||
+	    protection_syscall(number, arguments, &result) ||
 	    advice_syscall(number, arguments, &result) ||
 	    memory_locks_syscall(number, arguments, &result) ||
 	    memory_limits_syscall(thread->limits, number, arguments, &result) ||
