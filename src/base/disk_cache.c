@@ -1,7 +1,7 @@
 #include "base/disk_cache.h"
 
 #include "base/cache_directory.h"
-#include "base/names.h"
+#include "base/memory.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 // The directory is trimmed after each new file with contents, and after one in so many empty ones.
@@ -25,9 +26,6 @@ static bool is_enabled;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static char *directory; // NULL if there is none.
 static uint64_t run_hash;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct names checked; // The versions of files whose checksums are right.
 
 struct file_version file_version_of(const struct stat *status)
 {
@@ -72,29 +70,30 @@ void disk_cache_unmap(struct cache_entry *entry)
 	entry->bytes = NULL;
 }
 
-static bool is_checked(const struct stat *status)
+// Any write to a file changes its time. So one whose checksum is known to be right is *stamped*:
+// the nanoseconds of its time are set to this hash, and later runs need not read all of it.
+static long stamp_of(const struct cache_entry *entry, const struct stat *status)
 {
-	struct file_version version = file_version_of(status);
-	pthread_mutex_lock(&lock);
-	bool is_known = names_find_bytes(&checked, &version, sizeof(version), &(uint32_t){ 0 });
-	pthread_mutex_unlock(&lock);
-	return is_known;
+	uint64_t numbers[] = { status->st_ino, status->st_size };
+	return (long)(disk_cache_hash(entry->name, numbers, sizeof(numbers)) % 999999999) + 1;
 }
 
-static bool check(int fd, const struct cache_entry *entry)
+// The new time also keeps the file from being trimmed.
+static void stamp(int fd, const struct cache_entry *entry, const struct stat *status)
 {
+	struct timespec now = { time(NULL), stamp_of(entry, status) };
+	if (status->st_mtim.tv_sec != now.tv_sec || status->st_mtim.tv_nsec != now.tv_nsec)
+		futimens(fd, (struct timespec[]){ now, now });
+}
+
+static bool is_intact(const struct cache_entry *entry)
+{
+	if (entry->status.st_mtim.tv_nsec == stamp_of(entry, &entry->status))
+		return true;
 	struct trailer trailer;
-	struct stat touched;
 	memcpy(&trailer, (const char *)entry->bytes + entry->size, sizeof(trailer));
-	futimens(fd, NULL); // Keeps it from being trimmed.
-	if (fstat(fd, &touched) != 0 || trailer.name != entry->name ||
-	    trailer.checksum != libdeflate_crc32(0, entry->bytes, entry->size))
-		return false;
-	struct file_version version = file_version_of(&touched);
-	pthread_mutex_lock(&lock);
-	names_add_bytes(&checked, &version, sizeof(version));
-	pthread_mutex_unlock(&lock);
-	return true;
+	return trailer.name == entry->name &&
+	       trailer.checksum == libdeflate_crc32(0, entry->bytes, entry->size);
 }
 
 static bool read_contents(int fd, struct cache_entry *entry)
@@ -104,8 +103,10 @@ static bool read_contents(int fd, struct cache_entry *entry)
 		return false;
 	entry->size = entry->status.st_size - sizeof(struct trailer);
 	entry->bytes = map_whole(fd, entry->status.st_size);
-	if (entry->bytes && (is_checked(&entry->status) || check(fd, entry)))
+	if (entry->bytes && is_intact(entry)) {
+		stamp(fd, entry, &entry->status);
 		return true;
+	}
 	disk_cache_unmap(entry);
 	return false;
 }
@@ -170,7 +171,11 @@ static bool complete(const struct cache_entry *entry, const void *bytes, size_t 
 		return false;
 	struct trailer trailer = { entry->name, libdeflate_crc32(0, contents, size) };
 	munmap((void *)contents, size);
-	return write(fd, &trailer, sizeof(trailer)) == sizeof(trailer);
+	struct stat status;
+	if (write(fd, &trailer, sizeof(trailer)) != sizeof(trailer) || fstat(fd, &status) != 0)
+		return false;
+	stamp(fd, entry, &status);
+	return true;
 }
 
 void disk_cache_finish(struct cache_entry *entry, const void *bytes, size_t size)
