@@ -164,18 +164,16 @@ static uint64_t reach_of_cost(const struct attributor *self, const struct fragme
 			     UINT32_MAX);
 }
 
-static void add_fragment(struct attributor *self, const struct tally *tally,
-			 const struct fragment *fragment)
+static void add_fragment(struct attributor *self, const struct tally *tally, uint32_t index)
 {
+	const struct fragment *fragment = &self->session->fragments[index];
+	const struct position_count *count = tally_positions(self->session, tally, index);
 	uint64_t *amounts = NULL, place_end = 0;
 	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length;
-	     i++) {
+	     i++, count++) {
 		const struct position *position = &self->session->positions[i];
-		int64_t cost = tally->runs[i] * position_cost(position);
-		if (position->flags & POSITION_REPEATS) {
-			cost += tally->repeats[i];
-			self->profile->repeats += MAX(tally->repeats[i], 0);
-		}
+		int64_t cost = count->runs * position_cost(position) + count->repeats;
+		self->profile->repeats += MAX(count->repeats, 0);
 		if (cost <= 0)
 			continue;
 		uint64_t address = fragment->address + position->offset;
@@ -187,7 +185,7 @@ static void add_fragment(struct attributor *self, const struct tally *tally,
 		amounts[INSTRUCTIONS] += cost;
 		if (tally->arc_events) {
 			int64_t events[SIMULATED_EVENTS] = { 0 };
-			tally_add_work(self->session, i, tally->runs[i], events);
+			tally_add_work(self->session, i, count->runs, events);
 			add_simulated(self, amounts, events);
 		}
 	}
@@ -327,8 +325,8 @@ void attribute_tally(struct attributor *self, const struct tally *tally)
 {
 	const struct session *session = self->session;
 	for (uint32_t i = 1; i < session->count.fragments; i++)
-		if (tally->has_run[i])
-			add_fragment(self, tally, &session->fragments[i]);
+		if (tally_has_run(tally, i))
+			add_fragment(self, tally, i);
 	for (uint32_t i = 2; i < 2 * session->count.arcs; i++)
 		add_arc(self, tally, i);
 	add_events(self, tally);

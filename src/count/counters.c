@@ -18,6 +18,14 @@ static void find_touched_pages(const struct counter *counters, size_t pages, uns
 		memset(touched, 1, pages);
 }
 
+static void add_page(struct counter *sums, const struct counter *counters)
+{
+	for (size_t i = 0; i < PAGE_SIZE / sizeof(*sums); i++) {
+		sums[i].sum += counters[i].sum;
+		sums[i].count += counters[i].count;
+	}
+}
+
 struct counter *counters_sum(const struct slot_set *set, int64_t offset, size_t count)
 {
 	const size_t per_page = PAGE_SIZE / sizeof(struct counter),
@@ -28,11 +36,14 @@ struct counter *counters_sum(const struct slot_set *set, int64_t offset, size_t 
 		const struct counter *counters = slot_part(set->slots[slot], offset);
 		find_touched_pages(counters, pages, touched);
 		for (size_t page = 0; page < pages; page++) {
-			for (size_t i = page * per_page;
-			     touched[page] & 1 && i < (page + 1) * per_page; i++) {
-				sums[i].sum += counters[i].sum;
-				sums[i].count += counters[i].count;
-			}
+			size_t first = page * per_page;
+			if (!(touched[page] & 1))
+				continue;
+			// Reading a new page before writing it would fault twice.
+			if (slot == 0)
+				memcpy(sums + first, counters + first, PAGE_SIZE);
+			else
+				add_page(sums + first, counters + first);
 		}
 	}
 	return sums;

@@ -21,11 +21,12 @@ static int64_t *count_instructions(const struct session *session, const struct t
 	int64_t *runs = allocate(session->count.positions, sizeof(*runs));
 	for (uint32_t i = 1; i < session->count.fragments; i++) {
 		const struct fragment *fragment = &session->fragments[i];
+		const struct position_count *counts = tally_positions(session, tally, i);
 		for (uint32_t position = 0; position < fragment->length; position++) {
 			struct instruction_key key = key_at(session, fragment, position);
-			if (tally->runs[fragment->first_position + position])
+			if (counts[position].runs)
 				runs[names_add_bytes(instructions, &key, sizeof(key))] +=
-					tally->runs[fragment->first_position + position];
+					counts[position].runs;
 		}
 	}
 	return runs;
@@ -63,8 +64,8 @@ void jumps_add_to_profile(struct attributor *attributor, const struct session *s
 		struct instruction_key key = key_at(session, fragment, edge->position);
 		uint32_t instruction = names_add_bytes(&instructions, &key, sizeof(key));
 		add_jump(attributor, fragment, key.address, edge, taken, runs[instruction]);
-		runs[instruction] =
-			0; // The first of a branch's copies brings the runs of them all.
+		// The first of a branch's copies brings the runs of them all.
+		runs[instruction] = 0;
 	}
 	names_free(&instructions);
 }

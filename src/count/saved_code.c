@@ -121,7 +121,7 @@ void saved_code_note_use(struct saved_code *code, const struct session *session,
 		if (i >= code->restored)
 			added += fragment->object != 0;
 		else
-			used += tally->has_run[i];
+			used += tally_has_run(tally, i);
 	}
 	code->used = MAX(code->used, used);
 	code->added = MAX(code->added, added);

@@ -9,13 +9,33 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void add_departures(const struct session *session, struct tally *tally, uint32_t fragment,
-			   uint32_t position, int64_t times)
+struct fragment_flow {
+	int64_t counted_in;
+	uint32_t derived_by;	 // An edge.
+	uint32_t last_departure; // 0 if the fragment has not run.
+};
+
+// How often control left a fragment at one position. Lists of these take far less memory than a
+// count for each position would.
+struct departure {
+	int64_t times;
+	uint32_t earlier; // Of the same fragment.
+	uint16_t position;
+	bool repeats; // Control went back to the string instruction at the position.
+};
+
+static void add_to_list(struct tally *tally, uint32_t fragment, struct departure departure)
 {
-	if (!times)
+	if (!departure.times)
 		return;
-	tally->runs[session->fragments[fragment].first_position + position] += times;
-	tally->has_run[fragment] = true;
+	departure.earlier = tally->fragments[fragment].last_departure;
+	tally->fragments[fragment].last_departure = tally->departures.count;
+	ARRAY_ADD(tally->departures, departure);
+}
+
+static void add_departures(struct tally *tally, uint32_t fragment, uint16_t position, int64_t times)
+{
+	add_to_list(tally, fragment, (struct departure){ times, .position = position });
 }
 
 // A thread that stands in a fragment, or has a call open from one, has left it for now.
@@ -23,34 +43,73 @@ static void add_unfinished(const struct session *session, const struct slot *slo
 			   struct tally *tally)
 {
 	if (!slot_is_running(slot) && slot->fragment)
-		add_departures(session, tally, slot->fragment, slot->position, 1);
+		add_departures(tally, slot->fragment, slot->position, 1);
 	for (size_t i = 0; i < slot_depth(slot); i++) {
 		const struct frame *frame = &slot_frames(slot)[i];
 		const struct arc *arc = &session->arcs[frame_arc(frame)];
 		if (arc->fragment)
-			add_departures(session, tally, arc->fragment, arc->position,
-				       frame_calls(frame));
+			add_departures(tally, arc->fragment, arc->position, frame_calls(frame));
 	}
 }
 
-// Replaces each position's departures with its instruction's runs. Returns the fragment's entries.
-static int64_t replace_departures(const struct session *session, struct tally *tally,
-				  uint32_t fragment)
+bool tally_has_run(const struct tally *tally, uint32_t fragment)
 {
-	uint32_t first = session->fragments[fragment].first_position;
-	int64_t later = 0, total = 0, blocks = 0, signs = 0;
-	for (uint32_t i = first + session->fragments[fragment].length + 1; i-- > first;) {
-		int64_t departures = tally->runs[i];
-		tally->runs[i] = later;
-		signs |= later;
-		total += later * position_cost(&session->positions[i]);
-		blocks += later * session->positions[i].ends_block;
+	return tally->fragments[fragment].last_departure;
+}
+
+// Fills tally->positions, and returns how often the fragment was entered.
+static int64_t spread_departures(const struct session *session, const struct tally *tally,
+				 uint32_t fragment)
+{
+	struct position_count *counts = tally->positions;
+	uint32_t length = session->fragments[fragment].length;
+	memset(counts, 0, (length + 1) * sizeof(*counts));
+	for (uint32_t i = tally->fragments[fragment].last_departure; i;) {
+		const struct departure *departure = &tally->departures.items[i];
+		struct position_count *count = &counts[departure->position];
+		*(departure->repeats ? &count->repeats : &count->runs) += departure->times;
+		i = departure->earlier;
+	}
+	int64_t later = 0;
+	for (uint32_t i = length + 1; i--;) {
+		int64_t departures = counts[i].runs;
+		counts[i].runs = later;
 		later += departures;
 	}
-	tally->total += total;
+	return later;
+}
+
+const struct position_count *tally_positions(const struct session *session,
+					     const struct tally *tally, uint32_t fragment)
+{
+	spread_departures(session, tally, fragment);
+	return tally->positions;
+}
+
+static uint32_t counter_of_inlined(const struct fragment *fragment)
+{
+	return 2 * fragment->inlined + context_is_nested(fragment->context);
+}
+
+// Adds the fragment's cost to the total, and to its inlined call. Returns its entries.
+static int64_t add_fragment(const struct session *session, struct tally *tally, uint32_t fragment)
+{
+	const struct fragment *row = &session->fragments[fragment];
+	const struct position *positions = &session->positions[row->first_position];
+	const struct position_count *counts = tally->positions;
+	int64_t entries = spread_departures(session, tally, fragment);
+	int64_t cost = 0, blocks = 0, signs = 0;
+	for (uint32_t i = 0; i < row->length; i++) {
+		signs |= counts[i].runs;
+		cost += counts[i].runs * position_cost(&positions[i]) + counts[i].repeats;
+		blocks += counts[i].runs * positions[i].ends_block;
+	}
+	tally->total += cost;
 	tally->blocks += blocks;
 	tally->has_negative_runs |= signs < 0;
-	return later;
+	if (row->inlined)
+		tally->arcs[counter_of_inlined(row)].sum += cost;
+	return entries;
 }
 
 static void count_runs(const struct slot_set *set, struct tally *tally)
@@ -62,11 +121,12 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		simulation_is_wanted(&session->settings.simulation) ? SLOT_SIMULATION_COUNTERS
 								    : SLOT_COUNTERS,
 		session->count.counters);
-	CLEANUP(free_memory) int64_t *counted_in = allocate(fragments, sizeof(*counted_in));
-	CLEANUP(free_memory) uint32_t *derived_by = allocate(fragments, sizeof(*derived_by));
-	tally->has_run = allocate(fragments, sizeof(*tally->has_run));
-	tally->runs = allocate(session->count.positions, sizeof(*tally->runs));
-	tally->repeats = allocate(session->count.positions, sizeof(*tally->repeats));
+	tally->arcs = counters_sum(set, SLOT_ARCS, 2ul * session->count.arcs);
+	struct fragment_flow *flows = tally->fragments = allocate(fragments, sizeof(*flows));
+	tally->positions = reallocate(NULL, UINT16_MAX + 1, sizeof(*tally->positions));
+	tally->departures.capacity = edges + 1;
+	tally->departures.items = reallocate(NULL, edges + 1, sizeof(struct departure));
+	tally->departures.count = 1;
 	tally->flows = allocate(edges, sizeof(*tally->flows));
 
 	for (uint32_t i = 1; i < edges; i++) {
@@ -76,30 +136,30 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 		if (edge->source >= fragments || edge->target >= fragments)
 			continue; // The process was killed while it translated.
 		if (edge->kind == EDGE_DERIVED) {
-			derived_by[edge->target] = i;
+			flows[edge->target].derived_by = i;
 		} else if (edge->kind == EDGE_REPEATS) {
-			tally->repeats[session->fragments[edge->source].first_position +
-				       edge->position] = counters[edge->counter].sum;
-			tally->has_run[edge->source] |= counters[edge->counter].sum != 0;
-			tally->total += counters[edge->counter].sum;
+			add_to_list(tally, edge->source,
+				    (struct departure){ counters[edge->counter].sum,
+							.position = edge->position,
+							.repeats = true });
 		} else {
 			tally->flows[i] = counters[edge->counter].count;
-			add_departures(session, tally, edge->source, edge->position,
-				       tally->flows[i]);
-			counted_in[edge->target] += tally->flows[i];
+			add_departures(tally, edge->source, edge->position, tally->flows[i]);
+			flows[edge->target].counted_in += tally->flows[i];
 		}
 	}
 	for (size_t i = 0; i < set->count; i++)
 		add_unfinished(session, set->slots[i], tally);
 
 	for (uint32_t fragment = fragments; fragment-- > 1;) {
-		int64_t entries =
-			tally->has_run[fragment] ? replace_departures(session, tally, fragment) : 0;
-		const struct edge *edge = &session->edges[derived_by[fragment]];
-		if (!derived_by[fragment])
+		const struct fragment_flow *flow = &flows[fragment];
+		int64_t entries = flow->last_departure ? add_fragment(session, tally, fragment) : 0;
+		int64_t derived = entries - flow->counted_in;
+		if (!flow->derived_by || !derived)
 			continue;
-		int64_t flow = tally->flows[derived_by[fragment]] = entries - counted_in[fragment];
-		add_departures(session, tally, edge->source, edge->position, flow);
+		const struct edge *edge = &session->edges[flow->derived_by];
+		tally->flows[flow->derived_by] = derived;
+		add_departures(tally, edge->source, edge->position, derived);
 	}
 }
 
@@ -141,23 +201,8 @@ static void add_open_calls(const struct session *session, const struct slot *slo
 	}
 }
 
-static uint32_t counter_of_inlined(const struct fragment *fragment)
-{
-	return 2 * fragment->inlined + context_is_nested(fragment->context);
-}
-
-static int64_t cost_of_fragment(const struct session *session, const struct tally *tally,
-				const struct fragment *fragment)
-{
-	int64_t cost = 0;
-	for (uint32_t i = fragment->first_position; i < fragment->first_position + fragment->length;
-	     i++)
-		cost += tally->runs[i] * position_cost(&session->positions[i]) + tally->repeats[i];
-	return cost;
-}
-
-// An inlined call was made as often as an edge led into it from its caller. It cost what its
-// fragments and its own calls did, and those have later arcs.
+// An inlined call was made as often as an edge led into it from its caller. The cost of its
+// fragments is known by now, and its own calls have later arcs.
 static void derive_inlined_calls(const struct session *session, struct tally *tally)
 {
 	uint32_t fragments = session->count.fragments;
@@ -170,11 +215,6 @@ static void derive_inlined_calls(const struct session *session, struct tally *ta
 					       session->fragments[edge->source].inlined)
 			tally->arcs[counter_of_inlined(target)].count += tally->flows[i];
 	}
-	for (const struct fragment *row = session->fragments + 1;
-	     row < session->fragments + fragments; row++)
-		if (row->inlined && tally->has_run[row - session->fragments])
-			tally->arcs[counter_of_inlined(row)].sum +=
-				cost_of_fragment(session, tally, row);
 	for (uint32_t i = session->count.arcs; i-- > 1;) {
 		const struct arc *arc = &session->arcs[i];
 		if (arc->inlined_in)
@@ -236,6 +276,21 @@ static void add_open_events(const struct session *session, const struct slot *sl
 	events_add(all, slot->hidden_events, 1);
 }
 
+// Adds the events that every run of an instruction has to the inlined calls, and takes them from
+// those that are yet to be explained.
+static void add_work(const struct session *session, struct tally *tally, uint32_t fragment,
+		     int64_t unexplained[SIMULATED_EVENTS])
+{
+	const struct fragment *row = &session->fragments[fragment];
+	const struct position_count *counts = tally_positions(session, tally, fragment);
+	for (uint32_t i = 0; i < row->length; i++) {
+		tally_add_work(session, row->first_position + i, -counts[i].runs, unexplained);
+		if (row->inlined)
+			tally_add_work(session, row->first_position + i, counts[i].runs,
+				       tally->arc_events[counter_of_inlined(row)].events);
+	}
+}
+
 // As derive_inlined_calls(), for the simulated events.
 static void derive_inlined_events(const struct session *session, struct tally *tally)
 {
@@ -250,12 +305,6 @@ static void derive_inlined_events(const struct session *session, struct tally *t
 		events[edge->target] += tally->counters[edge->counter].sum;
 		events[edge->target + 1] += tally->counters[edge->counter].count;
 	}
-	for (const struct fragment *row = session->fragments + 1;
-	     row < session->fragments + session->count.fragments; row++)
-		for (uint32_t i = row->first_position;
-		     row->inlined && i < row->first_position + row->length; i++)
-			tally_add_work(session, i, tally->runs[i],
-				       tally->arc_events[counter_of_inlined(row)].events);
 	for (size_t i = 2ul * session->count.arcs; i-- > 2;) {
 		const struct arc *arc = &session->arcs[i / 2];
 		size_t outer = 2ul * arc->inlined_in + context_is_nested(arc->caller);
@@ -273,9 +322,10 @@ static bool count_events(const struct slot_set *set, struct tally *tally)
 		set, SLOT_ARC_EVENTS, 2ul * ARC_EVENTS_SCALE * session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_events(session, set->slots[i], tally, unexplained);
+	for (uint32_t i = 1; i < session->count.fragments; i++)
+		if (tally_has_run(tally, i))
+			add_work(session, tally, i, unexplained);
 	derive_inlined_events(session, tally);
-	for (uint32_t i = 0; i < session->count.positions; i++)
-		tally_add_work(session, i, -tally->runs[i], unexplained);
 	for (uint32_t i = 1; i < session->count.edges; i++) {
 		const struct edge *edge = &session->edges[i];
 		if (edge->kind == EDGE_EVENT_PAIR) {
@@ -299,7 +349,6 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 {
 	*out = (struct tally){ 0 };
 	count_runs(set, out);
-	out->arcs = counters_sum(set, SLOT_ARCS, 2ul * set->session->count.arcs);
 	for (size_t i = 0; i < set->count; i++)
 		add_open_calls(set->session, set->slots[i], out);
 	derive_inlined_calls(set->session, out);
@@ -313,9 +362,9 @@ struct error *tally_count(const struct slot_set *set, struct tally *out)
 
 void tally_free(struct tally *tally)
 {
-	free(tally->has_run);
-	free(tally->runs);
-	free(tally->repeats);
+	free(tally->fragments);
+	free(tally->departures.items);
+	free(tally->positions);
 	free(tally->flows);
 	free(tally->arcs);
 	free(tally->counters);

@@ -57,23 +57,25 @@ static void add_edge(const struct picker *self, uint32_t index)
 	}
 }
 
-static void add_fragment(const struct picker *self, const struct fragment *fragment)
+static void add_fragment(const struct picker *self, uint32_t index)
 {
-	const int64_t *runs = self->tally->runs + fragment->first_position;
+	const struct fragment *fragment = &self->session->fragments[index];
+	const struct position_count *counts = tally_positions(self->session, self->tally, index);
 	uint64_t first = address_at(self, fragment, 0);
 	for (uint32_t i = 0; i < fragment->length; i++) {
 		uint64_t address = address_at(self, fragment, i),
 			 next = address_at(self, fragment, i + 1);
+		int64_t runs = counts[i].runs;
 		bool loops = next <= address;
 		if (loops)
 			add_pair(self, &self->counts->steps, address, next,
-				 runs[i] - self->left_for[fragment->first_position + i + 1]);
+				 runs - self->left_for[fragment->first_position + i + 1]);
 		// The fragment's end has no runs, so it ends the last of them.
-		if (loops || runs[i + 1] != runs[i]) {
-			add_pair(self, &self->counts->runs, first, address, runs[i]);
+		if (loops || counts[i + 1].runs != runs) {
+			add_pair(self, &self->counts->runs, first, address, runs);
 			first = next;
 		}
-		self->counts->instructions += self->sign * runs[i];
+		self->counts->instructions += self->sign * runs;
 	}
 }
 
@@ -100,7 +102,7 @@ void batch_add_counts(const struct count_batch *batch, struct exact_counts *coun
 		add_edge(&self, i);
 	for (uint32_t i = 1; i < session->count.fragments; i++)
 		if (self.is_binary[session->fragments[i].object])
-			add_fragment(&self, &session->fragments[i]);
+			add_fragment(&self, i);
 	for (uint32_t i = 1; i < session->count.arcs; i++)
 		add_arc(&self, i);
 }
