@@ -10,7 +10,8 @@ SEEDS = seeds(6)
 
 # The scenes of turns.c whose threads wait only for each other, and the rest.
 CLOSED_SCENES = ["slices", "spinning", "hogged_mutex", "queue", "arenas", "futex_operations", "dead_owners",
-                 "large_writes", "odd_descriptors", "signals", "cancellation", "first_ends_first"]
+                 "large_writes", "odd_descriptors", "empty_datagram", "filtered", "signals", "cancellation",
+                 "first_ends_first"]
 OPEN_SCENES = ["timeouts", "several_words", "loopback", "system_v", "processes", "outside"]
 
 

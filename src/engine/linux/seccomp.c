@@ -16,7 +16,7 @@
 #include <sys/prctl.h>
 
 #define LARGEST_ERRNO 4095
-#define EXEMPTION_STEPS 11
+#define EXEMPTION_STEPS 13
 #define WINDOW_SIZE (1ul << 32) // A filter compares only 32 bits at a time.
 
 // A filter never changes or goes away, so threads share it freely.
@@ -67,20 +67,22 @@ bool seccomp_hinders_engine(const struct thread *thread)
 }
 
 // Adds steps that allow the calls made from a range within one window. The calls that the engine
-// passes on for the program stay filtered; it makes only rt_sigprocmask there for itself.
+// passes on for the program stay filtered, but for three that it also makes there for itself.
 static struct sock_filter *add_exemption(struct sock_filter *next, uint64_t start, uint64_t end)
 {
 	const uint32_t low = offsetof(struct seccomp_data, instruction_pointer), high = low + 4;
 	const struct sock_filter steps[EXEMPTION_STEPS] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, high),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, start >> 32, 0, 8),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, start >> 32, 0, 10),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, low),
-		BPF_JUMP(BPF_JMP | BPF_JGE, (uint32_t)start, 0, 6),
-		BPF_JUMP(BPF_JMP | BPF_JGT, (uint32_t)(end - 1), 5, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, (uint32_t)(uint64_t)trampoline_int80_end, 4, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, (uint32_t)(uint64_t)trampoline_syscall_end, 0, 2),
+		BPF_JUMP(BPF_JMP | BPF_JGE, (uint32_t)start, 0, 8),
+		BPF_JUMP(BPF_JMP | BPF_JGT, (uint32_t)(end - 1), 7, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, (uint32_t)(uint64_t)trampoline_int80_end, 6, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, (uint32_t)(uint64_t)trampoline_syscall_end, 0, 4),
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigprocmask, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigprocmask, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_futex, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ppoll, 0, 1),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 		BPF_STMT(BPF_LD | BPF_IMM, 0),
 	};

@@ -147,6 +147,18 @@ static long move_data(struct progress *progress)
 	}
 }
 
+// Whether a call of the engine's making would do just what the program's does.
+static bool has_variant(const struct transfer_call *transfer)
+{
+	const struct program_call *call = transfer->call;
+	bool peeks_at_all = transfer->flags & MSG_PEEK && transfer->flags & MSG_WAITALL;
+	// An empty write sends a datagram, but an empty pwritev2 does nothing.
+	bool is_empty = transfer->shape == TRANSFER_BUFFER && !call->arguments[2];
+	// A seccomp filter may allow only the program's call.
+	return transfer->shape != TRANSFER_OTHER && !peeks_at_all && !is_empty &&
+	       !call->thread->filter;
+}
+
 long serial_transfer(const struct transfer_call *transfer)
 {
 	const struct program_call *call = transfer->call;
@@ -163,8 +175,5 @@ long serial_transfer(const struct transfer_call *transfer)
 		return is_ready(&progress)
 			       ? virtual_wait_syscall(call)
 			       : serial_wait_in_kernel(call, (struct wait){ .waker = WAKER_NONE });
-	bool peeks_at_all = transfer->flags & MSG_PEEK && transfer->flags & MSG_WAITALL;
-	if (transfer->shape == TRANSFER_OTHER || peeks_at_all)
-		return wait_in_kernel(&progress);
-	return move_data(&progress);
+	return has_variant(transfer) ? move_data(&progress) : wait_in_kernel(&progress);
 }

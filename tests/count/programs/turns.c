@@ -1,12 +1,12 @@
-// Usage: prog SCENE. Threads that wait for each other, or for something outside, in many ways. Each
-// scene checks what the kernel promises, and so passes natively too.
-#include "case.h"
+// Threads that wait for each other, or for something outside, in many ways. Each scenario checks
+// what the kernel promises, and so passes natively too.
+#include "scenario.h"
 
-#include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -15,9 +15,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
-#include <sys/uio.h>
 #include <time.h>
 
 #define LARGE 1000000
@@ -74,7 +72,7 @@ static void count_switches(void)
 	}
 }
 
-static void slices(void)
+SCENARIO(slices)
 {
 	pthread_t other = start(count_switches);
 	count_switches();
@@ -89,7 +87,7 @@ static void answer_by_spinning(void)
 			;
 }
 
-static void spinning(void)
+SCENARIO(spinning)
 {
 	pthread_t other = start(answer_by_spinning);
 	for (int round = 0; round < 20; round++) {
@@ -112,7 +110,7 @@ static void hog_mutex(void)
 	}
 }
 
-static void hogged_mutex(void)
+SCENARIO(hogged_mutex)
 {
 	pthread_t hog = start(hog_mutex);
 	nap();
@@ -146,7 +144,7 @@ static void take_jobs(void)
 	}
 }
 
-static void queue(void)
+SCENARIO(queue)
 {
 	pthread_t workers[] = { start(take_jobs), start(take_jobs), start(take_jobs) };
 	REPEAT(JOBS) {
@@ -173,7 +171,7 @@ static void fill_and_free_list(void)
 }
 
 // The threads share nothing but the allocator, whose arenas pass from those that have ended.
-static void arenas(void)
+SCENARIO(arenas)
 {
 	pthread_t workers[4];
 	for (int i = 0; i < 4; i++)
@@ -219,7 +217,7 @@ static void time_out_in_way(int way)
 		CHECK(read(ends[0], received, 1) < 0 && errno == EAGAIN);
 }
 
-static void timeouts(void)
+SCENARIO(timeouts)
 {
 	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 0, 20000 },
@@ -249,7 +247,7 @@ static void wait_on_word(void)
 	CHECK(futex(words, FUTEX_WAIT_BITSET, 0, 0, 1 << stage++) == 0);
 }
 
-static void futex_operations(void)
+SCENARIO(futex_operations)
 {
 	pthread_t waiters[6];
 	for (int i = 0; i < 6; i++)
@@ -278,7 +276,7 @@ static void wait_on_two_words(void)
 	stage = 1;
 }
 
-static void several_words(void)
+SCENARIO(several_words)
 {
 	pthread_t waiter = start(wait_on_two_words);
 	while (!stage)
@@ -293,7 +291,7 @@ static void die_with_mutex(void)
 	nap();
 }
 
-static void dead_owners(void)
+SCENARIO(dead_owners)
 {
 	for (int inherits = 0; inherits < 2; inherits++, stage = 0) {
 		pthread_mutexattr_t kind;
@@ -341,7 +339,7 @@ static void open_for_writing(void)
 	ends[1] = open("fifo", O_WRONLY);
 }
 
-static void large_writes(void)
+SCENARIO(large_writes)
 {
 	for (int i = 0; i < LARGE; i++)
 		sent[i] = (char)(i % 251);
@@ -369,7 +367,7 @@ static void echo_one_client(void)
 		CHECK(write(client, &byte, 1) == 1);
 }
 
-static void loopback(void)
+SCENARIO(loopback)
 {
 	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
 	ends[0] = socket(AF_INET, SOCK_STREAM, 0);
@@ -391,7 +389,7 @@ static void read_one_byte(void)
 }
 
 // Calls that are not ready may still return at once, and a closed descriptor's read goes on.
-static void odd_descriptors(void)
+SCENARIO(odd_descriptors)
 {
 	CHECK(pipe(ends) == 0);
 	pthread_t reader = start(read_one_byte);
@@ -406,6 +404,45 @@ static void odd_descriptors(void)
 	join(reader);
 }
 
+static void receive_empty_datagram(void)
+{
+	CHECK(poll(&(struct pollfd){ ends[0], POLLIN }, 1, 10000) == 1);
+	CHECK(read(ends[0], received, 1) == 0);
+}
+
+SCENARIO(empty_datagram)
+{
+	CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+	pthread_t receiver = start(receive_empty_datagram);
+	CHECK(write(ends[1], "", 0) == 0);
+	join(receiver);
+}
+
+static void poll_and_read(void)
+{
+	CHECK(poll(&(struct pollfd){ ends[0], POLLIN }, 1, -1) == 1);
+	read_one_byte();
+}
+
+// The filter forbids calls that the scheduler has a use for, and that this program never makes.
+SCENARIO(filtered)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ppoll, 3, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_preadv2, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_pwritev2, 1, 0),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+	};
+	CHECK(pipe(ends) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 6, steps }) == 0);
+	pthread_t poller = start(poll_and_read);
+	nap();
+	CHECK(write(ends[1], "", 1) == 1);
+	join(poller);
+}
+
 static void answer_by_semaphores(void)
 {
 	REPEAT(20)
@@ -413,7 +450,7 @@ static void answer_by_semaphores(void)
 		      semop(ends[0], &(struct sembuf){ 1, 1 }, 1) == 0);
 }
 
-static void system_v(void)
+SCENARIO(system_v)
 {
 	ends[0] = semget(IPC_PRIVATE, 2, 0600);
 	pthread_t other = start(answer_by_semaphores);
@@ -444,7 +481,7 @@ static void be_interrupted(void)
 }
 
 // SIGUSR2 restarts the calls that can be restarted.
-static void signals(void)
+SCENARIO(signals)
 {
 	CHECK(pipe(ends) == 0);
 	handle(SIGUSR1, count_signal, 0);
@@ -458,7 +495,7 @@ static void signals(void)
 }
 
 // The C library sends signals for both.
-static void cancellation(void)
+SCENARIO(cancellation)
 {
 	CHECK(pipe(ends) == 0);
 	pthread_t others[] = { start(read_one_byte), start(wait_for_ever), start(spin_until_told) };
@@ -486,7 +523,7 @@ static void spawn_children(void)
 	execlp("echo", "echo", "replaced", NULL);
 }
 
-static void processes(void)
+SCENARIO(processes)
 {
 	start(spin_until_told);
 	start(wait_for_ever);
@@ -504,7 +541,7 @@ static void outlive_first(void)
 	exit(0);
 }
 
-static void first_ends_first(void)
+SCENARIO(first_ends_first)
 {
 	first_thread = pthread_self();
 	start(outlive_first);
@@ -535,7 +572,7 @@ static void wait_for_outside(void)
 }
 
 // First beside a thread that sleeps, and then beside one that spins.
-static void outside(void)
+SCENARIO(outside)
 {
 	handle(SIGUSR1, count_signal, SA_RESTART);
 	join(start(wait_for_outside));
@@ -553,60 +590,18 @@ static void wait_on_condition(void)
 }
 
 // Ends with its input.
-static void idle(void)
+SCENARIO(idle)
 {
 	start(wait_on_condition);
 	start(wait_for_ever);
 	nap();
 	puts("ready");
-	fflush(stdout);
 	CHECK(read(0, received, 1) == 0);
 }
 
-static void busy(void)
+SCENARIO(busy)
 {
 	start(spin_until_told);
 	start(spin_until_told);
 	idle();
-}
-
-#define SCENE(name)         \
-	{                   \
-#name, name \
-	}
-
-int main(int argc, char **argv)
-{
-	static const struct {
-		const char *name;
-		void (*play)(void);
-	} scenes[] = {
-		SCENE(slices),
-		SCENE(spinning),
-		SCENE(hogged_mutex),
-		SCENE(timeouts),
-		SCENE(futex_operations),
-		SCENE(several_words),
-		SCENE(dead_owners),
-		SCENE(large_writes),
-		SCENE(loopback),
-		SCENE(odd_descriptors),
-		SCENE(system_v),
-		SCENE(signals),
-		SCENE(cancellation),
-		SCENE(processes),
-		SCENE(first_ends_first),
-		SCENE(outside),
-		SCENE(queue),
-		SCENE(arenas),
-		SCENE(idle),
-		SCENE(busy),
-	};
-	for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++) {
-		if (strcmp(argv[1], scenes[i].name) == 0) {
-			scenes[i].play();
-			return 0;
-		}
-	}
-	return 2;
 }
