@@ -71,7 +71,7 @@ class PerfMaps(MappedScenario):
         self.compile("generates.c")
 
     def test_functions_that_follow_each_other_at_one_address_stay_apart(self):
-        for way in ("", "rewrite"):
+        for way in ("", "rewrite", "vfork"):
             with self.subTest(way):
                 costs = self_costs(self.counted("./prog", way))
                 self.assertEqual((costs["first"], costs["second"]), (1000, 200))

@@ -104,7 +104,8 @@ static void note_write(long number, uint64_t data, size_t written)
 
 void perf_map_after_syscall(long number, const uint64_t arguments[6], long result)
 {
-	if (result < 0)
+	// A vfork child, for one, has descriptors of its own.
+	if (result < 0 || thread_current()->process)
 		return;
 	if (number == SYS_open)
 		note_open(arguments[0], (int)arguments[1], (int)result);

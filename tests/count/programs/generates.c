@@ -2,7 +2,8 @@
 // 100 times, and then `second`, of 20, 10 times. Prints the path of its perf map.
 //
 // With "rewrite" the page has been written often before, and with "tiers" one form of a function
-// calls another. "stale" and "foreign" spoil the map's age and owner.
+// calls another. With "vfork" a child closes its copy of the map's descriptor. "stale" and
+// "foreign" spoil the map's age and owner.
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,8 @@ int main(int argc, char **argv)
 	sprintf(path, "/tmp/perf-%d.map", getpid());
 	puts(path);
 	int map = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+	if (!strcmp(way, "vfork") && !vfork())
+		_exit(close(map));
 	for (int i = 0; !strcmp(way, "rewrite") && i < 20; i++)
 		generate(map, code + 64, 1, "other", 1);
 	if (!strcmp(way, "tiers")) {
