@@ -150,6 +150,10 @@ class Runs(Scenario):
         done = self.count("-q", "-o", "out", "--fn-skip=laef", "./prog", "read", input="")
         self.assertIn("--fn-skip=laef matched no function; the nearest: ", done.stderr)
 
+    def test_five_scripts_may_interpret_each_other_as_in_the_kernel(self):
+        self.shell("last=/bin/echo; for n in 1 2 3 4 5; do echo \"#!$last\" >$n; last=./$n; done; chmod +x ?")
+        self.assertEqual(self.count("-q", "-o", "out", "./5").stdout, "./1 ./2 ./3 ./4 ./5\n")
+
     def test_it_runs_with_no_environment_and_no_descriptors(self):
         self.shell(f"env -i '{EVERYCALL}' count -o out /bin/true <&- >&- 2>&-")
         self.assertGreater(self.read().totals["Ir"], 0)

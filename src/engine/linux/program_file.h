@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #define MOST_PROGRAM_HEADERS 128
-#define MOST_SCRIPT_LEVELS 4
+#define MOST_SCRIPT_LEVELS 5 // As in the kernel.
 #define SCRIPT_LINE_SIZE 256
 
 struct elf_file {
