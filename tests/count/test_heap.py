@@ -12,7 +12,7 @@ import signal
 from collections import Counter
 
 from count.oracle.heap_model import FUNCTIONS, Model
-from support import EVERYCALL, TESTS, Scenario, callgrind_format, needs, seeds, self_costs
+from support import EVERYCALL, TESTS, Scenario, needs, seeds, self_costs
 
 SEEDS = seeds(3)
 EVENTS = ["Allocs", "AllocBytes", "TempAllocs", "PeakBytes", "LeakBytes"]
@@ -237,21 +237,25 @@ class Circumstances(Heap):
         self.assertEqual((sizes[0], max(sizes), sizes[-1], times[-1]), (0, 3000, 2035, part.totals["Ir"]))
 
 
-@needs("valgrind", "lua5.4", "sqlite3", "xz")
+@needs("valgrind", "lua5.4", "sqlite3", "xz", "perl")
 class Dhat(Heap):
+    def under_dhat(self, *command):
+        return self.run_here("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "--run-libc-freeres=no",
+                             *command, env={"PATH": os.environ["PATH"], "PERL_HASH_SEED": "0"}).stdout
+
     def test_totals_of_real_programs(self):
         commands = [["lua5.4", "-e", "collectgarbage'stop' t = {} for i = 1, 5000 do t[i] = {i .. 'x'} end"],
                     ["sqlite3", ":memory:", "create table t as select hex(value) x "
                      "from generate_series(1, 5000); create index i on t(x)"],
-                    ["xz", "-1", "-k", "-f", "numbers"]]
+                    ["xz", "-1", "-k", "-f", "numbers"],
+                    ["perl", "-e", "$h{$_} = $_ x 9 for 1 .. 2000"]]
         self.shell("seq 5000 > numbers")
+        # Perl copies its environment to the heap, so both get the variables that Valgrind adds.
+        environment = dict(line.split("=", 1) for line in self.under_dhat("env").splitlines())
         for command in commands:
             with self.subTest(command[0]):
-                environment = {"PATH": os.environ["PATH"]}
-                self.run_here("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "--run-libc-freeres=no",
-                              *command, env=environment)
+                self.under_dhat(*command)
                 points = json.loads((self.directory / "dhat").read_text())["pps"]
                 self.count("-q", "-o", "out", "--heap", *command, env=environment)
-                [part] = callgrind_format.read(self.directory / "out")
-                self.assertEqual([part.totals[event] for event in EVENTS if event != "TempAllocs"],
+                self.assertEqual([self.read().totals[event] for event in EVENTS if event != "TempAllocs"],
                                  [sum(point[key] for point in points) for key in ("tbk", "tb", "gb", "eb")])
