@@ -47,8 +47,8 @@ class Repeatable(Scenario):
     def test_waits_take_their_time_on_both_clocks(self):
         self.build()
         start = time.monotonic()
-        self.assertEqual(self.repeatably("./prog", "waits")[0].split(), ["40"] * 9)
-        self.assertGreater(time.monotonic() - start, 9 * 0.039)
+        self.assertEqual(self.repeatably("./prog", "waits")[0].split(), ["40"] * 10)
+        self.assertGreater(time.monotonic() - start, 10 * 0.039)
 
     def test_a_deadline_passes_among_events(self):
         self.build()
@@ -57,6 +57,10 @@ class Repeatable(Scenario):
     def test_an_absolute_timer_on_a_cpu_clock_counts_from_the_programs_start(self):
         self.build()
         self.assertEqual(self.repeatably("./prog", "cpu-timer")[0], "49\n")
+
+    def test_a_forked_childs_cpu_time_starts_from_zero(self):
+        self.build()
+        self.assertEqual(self.repeatably("./prog", "child")[0], "2 2\n")
 
     def test_a_threads_random_bytes_do_not_depend_on_who_asks_first(self):
         self.build()

@@ -51,6 +51,7 @@ void repeatable_after_fork(struct thread *thread, bool is_child)
 	if (!is_child)
 		return;
 	world_after_fork();
+	virtual_clock_after_fork(thread);
 	virtual_timer_after_fork();
 	serial_after_fork(thread);
 }

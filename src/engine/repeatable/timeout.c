@@ -96,6 +96,14 @@ static bool describe(long number, const uint64_t arguments[6], struct timeout *t
 	}
 }
 
+// select takes any number of microseconds.
+static struct time_pair carry_seconds(struct time_pair pair)
+{
+	const int64_t per_second = SECOND / MICROSECOND;
+	uint64_t seconds = (uint64_t)pair.seconds + pair.fraction / per_second;
+	return (struct time_pair){ (int64_t)seconds, pair.fraction % per_second };
+}
+
 // Returns a negative number if the call has no time limit, or an invalid one.
 static int64_t read_time(struct timeout *timeout, uint64_t argument)
 {
@@ -108,8 +116,10 @@ static int64_t read_time(struct timeout *timeout, uint64_t argument)
 		argument = guest_read(&extended, argument, sizeof(extended)) ? 0 : extended.ts;
 	if (!argument)
 		return NEVER;
-	timeout->is_refused = guest_read(&pair, argument, sizeof(pair)) ||
-			      !time_pair_is_valid(pair, unit_of(form));
+	bool is_readable = guest_read(&pair, argument, sizeof(pair)) == 0;
+	if (is_readable && form->encoding == IN_TIMEVAL)
+		pair = carry_seconds(pair);
+	timeout->is_refused = !is_readable || !time_pair_is_valid(pair, unit_of(form));
 	return timeout->is_refused ? NEVER : time_from_pair(pair, unit_of(form));
 }
 

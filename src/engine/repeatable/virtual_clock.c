@@ -37,6 +37,12 @@ void virtual_clock_add_thread(struct thread *thread)
 		(struct thread_clock){ .executed_at_reading = executed_by(thread) };
 }
 
+void virtual_clock_after_fork(struct thread *thread)
+{
+	worked = 0;
+	thread->repeatable.clock = (struct thread_clock){ 0 };
+}
+
 void virtual_clock_add_work(struct thread *thread, int64_t duration)
 {
 	elapsed += duration;
@@ -48,7 +54,6 @@ int64_t virtual_clock_read(struct thread *thread)
 {
 	struct thread_clock *clock = &thread->repeatable.clock;
 	int64_t executed = executed_by(thread);
-	// A forked child's count starts again.
 	int64_t step = mode_counts() ? MAX(executed - clock->executed_at_reading, 0) : 0;
 	clock->executed_at_reading = executed;
 	virtual_clock_add_work(thread, step + COST_OF_READING);

@@ -42,6 +42,7 @@ static inline bool is_cpu_clock(clockid_t clock)
 }
 
 void virtual_clock_add_thread(struct thread *thread);
+void virtual_clock_after_fork(struct thread *thread); // The child's CPU time starts from zero.
 
 // Returns false for a system call that reads no clock. The caller does not hold the lock.
 bool virtual_clock_syscall(const struct program_call *call, long *result);

@@ -277,6 +277,10 @@ static void forget_timer(enum timer_kind kind, uint64_t id)
 bool virtual_timer_syscall(const struct program_call *call, long *result)
 {
 	long number = call->number;
+	// A vfork child, for one, has descriptors and an alarm of its own.
+	if (call->thread->process && (number == SYS_close || number == SYS_alarm ||
+				      number == SYS_setitimer || number == SYS_getitimer))
+		return false;
 	if (number == SYS_timer_delete || number == SYS_close)
 		forget_timer(number == SYS_close ? TIMER_DESCRIPTOR : TIMER_POSIX,
 			     call->arguments[0]);

@@ -17,7 +17,7 @@
 
 #define MILLISECONDS 40
 #define NANOSECONDS (MILLISECONDS * 1000000l)
-#define WAYS_TO_WAIT 9
+#define WAYS_TO_WAIT 10
 #define FUTEX2_WAIT_CALL 455
 
 static void print_processor(void)
@@ -82,6 +82,8 @@ static void wait_for_timer_descriptor(void)
 	int timer = timerfd_create(CLOCK_REALTIME, 0);
 	struct itimerspec setting = { .it_value = deadline_on(CLOCK_REALTIME) };
 	CHECK(timerfd_settime(timer, TFD_TIMER_ABSTIME, &setting, NULL) == 0);
+	if (!vfork()) // The child's descriptors are its own.
+		_exit(close(timer));
 	CHECK(read(timer, &expirations, 8) == 8);
 }
 
@@ -129,6 +131,9 @@ static void wait_in_way(int way)
 		wait_for_socket(delay);
 	else if (way == 7)
 		wait_for_futex(monotonic);
+	else if (way == 8) // select carries microseconds over into seconds.
+		CHECK(syscall(SYS_select, 0, 0, 0, 0,
+			      &(struct timeval){ -1, 1000000 + delay.tv_usec }) == 0);
 	else
 		CHECK(ualarm(NANOSECONDS / 1000, 0) == 0 && pause() == -1);
 }
@@ -167,6 +172,21 @@ static void print_cpu_timer(void)
 	printf("%ld\n", setting.it_value.tv_sec);
 }
 
+static void print_cpu_time_of_child(void)
+{
+	REPEAT(5000)
+		NOPS(1000);
+	CHECK(now_on(CLOCK_PROCESS_CPUTIME_ID) > 5000000);
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	REPEAT(2000)
+		NOPS(1000);
+	printf("%lld %lld\n", now_on(CLOCK_PROCESS_CPUTIME_ID) / 1000000,
+	       now_on(CLOCK_THREAD_CPUTIME_ID) / 1000000);
+}
+
 static uint64_t seeds[2], *late_seed;
 
 static void *draw_seed(void *seed)
@@ -199,6 +219,8 @@ int main(int argc, char **argv)
 		wait_among_events();
 	if (strcmp(argv[1], "cpu-timer") == 0)
 		print_cpu_timer();
+	if (strcmp(argv[1], "child") == 0)
+		print_cpu_time_of_child();
 	if (strcmp(argv[1], "seeds") == 0)
 		print_seeds(atoi(argv[2]));
 	handle(SIGALRM, ignore, 0);
