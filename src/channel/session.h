@@ -62,7 +62,7 @@ enum request {
 	REQUEST_DESCRIBE,
 	// Look at one of the process's threads. Answer: the letter for its state in /proc, or 0.
 	REQUEST_THREAD_STATE,
-	// Make a session for a forked child. Answer: its segment, or -errno.
+	// Make a session for a forked child, and attach its first slot. Answer: its segment, or -1.
 	REQUEST_FORK,
 	// Note a process that this one has made, if the settings ask for that.
 	REQUEST_CHILD_STARTED,
@@ -166,6 +166,14 @@ struct exec_failure {
 	bool in_vfork_child;
 };
 
+// Slots that share a segment. Groups double in length after every fourth, so that a process with
+// many threads needs few segments, and has at most a quarter more slots than threads.
+struct slot_group {
+	int32_t segment;
+	uint32_t slot_offset; // Of a slot's address, in the memory that belongs to the slot.
+	uint64_t slot_size;   // Of that memory.
+};
+
 // One request at a time: the engine sets `request`, and the collector clears it.
 struct mailbox {
 	_Atomic uint32_t request;
@@ -184,6 +192,7 @@ struct mailbox {
 		struct dump_arguments dump;
 		struct {
 			uint32_t user;
+			struct slot_group first_group;
 		} fork;
 		struct {
 			int32_t pid;
@@ -240,14 +249,6 @@ struct session_settings {
 	char engine_path[4096], command_path[4096];
 };
 
-// Slots that share a segment. Groups double in length after every fourth, so that a process with
-// many threads needs few segments, and has at most a quarter more slots than threads.
-struct slot_group {
-	int32_t segment;
-	uint32_t slot_offset; // Of a slot's address, in the memory that belongs to the slot.
-	uint64_t slot_size;   // Of that memory.
-};
-
 struct table_counts {
 	_Atomic uint32_t objects, ranges, rules, values, scopes;
 	_Atomic uint32_t fragments, positions, edges, arcs, counters;
@@ -256,6 +257,7 @@ struct table_counts {
 struct session {
 	_Atomic uint32_t state;
 	_Atomic int32_t pid;
+	int32_t parent_pid; // As the process sees it: 0 if that is in another PID namespace.
 	_Atomic uint32_t collector_life; // A robust futex of the thread that serves it; at first 0.
 	_Atomic uint32_t slot_count;
 	_Atomic uint32_t control;
@@ -265,6 +267,7 @@ struct session {
 	_Atomic bool is_clearing;
 	struct table_counts count;
 	struct slot_group groups[MAX_SLOT_GROUPS];
+	uint64_t unmarked_size; // Of a segment that the engine is yet to mark for removal; or 0.
 	struct session_settings settings;
 	struct mailbox mailbox;
 

@@ -36,6 +36,7 @@ void collector_join(struct session *prepared, int segment)
 	session = prepared;
 	session_segment = segment;
 	request_lock = (struct lock){ 0 };
+	session->parent_pid = SYSCALL(getppid);
 	session->pid = SYSCALL(getpid);
 	session->state = SESSION_ACTIVE;
 }

@@ -308,7 +308,6 @@ bool threads_prepare_fork(const struct thread *thread, struct slot_memory *child
 	slot->saved[0] = depth;
 	slot->thread_number = 1;
 	slot->state = SLOT_RESTING;
-	child->owner->slot_count = 1;
 	return true;
 }
 

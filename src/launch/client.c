@@ -14,6 +14,12 @@
 // How long a session waits for a process that the collector cannot see.
 #define PATIENCE_SECONDS 30
 
+// Whether its ids mean the same to the collector.
+static bool shares_pid_namespace(const struct process *process)
+{
+	return process->host_pid == process->pid;
+}
+
 static void learn_ids(struct client *client)
 {
 	const struct session *session = client->shared.session;
@@ -22,7 +28,10 @@ static void learn_ids(struct client *client)
 	if (pid <= 0)
 		return;
 	if (client->has_parents_ids)
-		process->host_pid = host_pid_of_child(process, pid, client->shared.segment);
+		process->host_pid =
+			shares_pid_namespace(process) && session->parent_pid == process->pid
+				? pid
+				: host_pid_of_child(process, pid, client->shared.segment);
 	client->has_parents_ids = false;
 	process->pid = pid;
 }
@@ -68,17 +77,15 @@ static int64_t plan(struct client *client, const struct mailbox *mailbox)
 	return plan_mapping(client, image, request.address, request.file_offset);
 }
 
-// In a PID namespace, the thread's id means nothing to the collector.
 static char thread_state(const struct process *process, int thread_id)
 {
-	return process->host_pid == process->pid ? proc_stat_read(process->pid, thread_id).state
-						 : 0;
+	return shares_pid_namespace(process) ? proc_stat_read(process->pid, thread_id).state : 0;
 }
 
 static int64_t begin_fork(struct client *client, const struct mailbox *mailbox)
 {
-	client->prepared_fork =
-		clients_add(client, process_forked(client->process), mailbox->fork.user);
+	client->prepared_fork = clients_add(client, process_forked(client->process),
+					    mailbox->fork.user, &mailbox->fork.first_group);
 	return client->prepared_fork;
 }
 
@@ -112,7 +119,7 @@ static int64_t begin_exec(struct client *client, const struct mailbox *mailbox)
 	}
 	if (in_vfork_child)
 		process_renumber(next);
-	int segment = clients_add(client, next, mailbox->exec.user);
+	int segment = clients_add(client, next, mailbox->exec.user, NULL);
 	client->is_followed |= segment >= 0 && !in_vfork_child;
 	return segment;
 }

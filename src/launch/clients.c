@@ -4,17 +4,17 @@
 #include "channel/session_copy.h"
 #include "launch/daemon.h"
 #include "launch/plan.h"
+#include "launch/thread_pool.h"
 
 #include <errno.h>
 #include <pthread.h>
 
-#define THREAD_STACK_SIZE (8ul << 20)
 #define SECOND 1000000000L
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t thread_ended = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t client_ended = PTHREAD_COND_INITIALIZER;
 static ARRAY_OF(const struct client *) live;
-static size_t thread_count;
+static size_t client_count; // Also of those that have retired.
 
 static void free_client(struct client *client)
 {
@@ -24,7 +24,7 @@ static void free_client(struct client *client)
 	free(client);
 }
 
-static void *serve_in_thread(void *argument)
+static void serve_in_thread(void *argument)
 {
 	struct client *client = argument;
 	daemon_hold_life(&client->shared.session->collector_life);
@@ -32,28 +32,21 @@ static void *serve_in_thread(void *argument)
 	free_client(client);
 
 	pthread_mutex_lock(&lock);
-	thread_count--;
-	pthread_cond_broadcast(&thread_ended);
+	client_count--;
+	pthread_cond_broadcast(&client_ended);
 	pthread_mutex_unlock(&lock);
-	return NULL;
 }
 
 // Returns 0 or an errno value.
 static int start_thread(struct client *client)
 {
-	pthread_attr_t attributes;
-	pthread_t thread;
-	pthread_attr_init(&attributes);
-	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
 	pthread_mutex_lock(&lock);
-	int failure = pthread_create(&thread, &attributes, serve_in_thread, client);
+	int failure = thread_pool_run(serve_in_thread, client);
 	if (!failure) {
 		ARRAY_ADD(live, client);
-		thread_count++;
+		client_count++;
 	}
 	pthread_mutex_unlock(&lock);
-	pthread_attr_destroy(&attributes);
 	return failure;
 }
 
@@ -98,11 +91,26 @@ struct error *clients_start(const struct service *service, struct process *proce
 	return error_from_errno("the collector cannot start a thread");
 }
 
-int clients_add(const struct client *parent, struct process *process, uid_t user)
+static struct error *attach_first_group(struct shared_session *shared,
+					const struct slot_group *group)
+{
+	shared->session->groups[0] = *group;
+	int failure = shared_session_attach_slots(shared, 1);
+	if (!failure)
+		return NULL;
+	shared_session_detach(shared);
+	errno = -failure;
+	return error_from_errno("cannot attach shared memory (see `ulimit -v`)");
+}
+
+int clients_add(const struct client *parent, struct process *process, uid_t user,
+		const struct slot_group *first_group)
 {
 	const struct service *service = parent->service;
 	struct shared_session shared;
 	struct error *error = shared_session_create(service->settings, user, &shared);
+	if (!error && first_group)
+		error = attach_first_group(&shared, first_group);
 	if (error)
 		process_free(process);
 	else
@@ -154,7 +162,7 @@ bool clients_wait_for_children(unsigned milliseconds)
 		(struct timespec){ deadline.tv_sec + nanoseconds / SECOND, nanoseconds % SECOND };
 	pthread_mutex_lock(&lock);
 	for (int status = 0; status == 0 && has_children();)
-		status = pthread_cond_clockwait(&thread_ended, &lock, CLOCK_MONOTONIC, &deadline);
+		status = pthread_cond_clockwait(&client_ended, &lock, CLOCK_MONOTONIC, &deadline);
 	bool have_ended = !has_children();
 	pthread_mutex_unlock(&lock);
 	return have_ended;
@@ -163,7 +171,7 @@ bool clients_wait_for_children(unsigned milliseconds)
 void clients_wait_for_all(void)
 {
 	pthread_mutex_lock(&lock);
-	while (thread_count)
-		pthread_cond_wait(&thread_ended, &lock);
+	while (client_count)
+		pthread_cond_wait(&client_ended, &lock);
 	pthread_mutex_unlock(&lock);
 }

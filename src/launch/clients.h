@@ -9,8 +9,10 @@ struct error *clients_start(const struct service *service, struct process *proce
 			    struct shared_session shared, const struct client *parent);
 
 // Starts to serve a new session, which `user` can attach, for the fork or exec of a client. Takes
-// the process. Returns the segment, or logs an error and returns -1.
-int clients_add(const struct client *parent, struct process *process, uid_t user);
+// the process. `first_group` has a forked child's slot, and is NULL for an exec. Returns the
+// segment, or logs an error and returns -1.
+int clients_add(const struct client *parent, struct process *process, uid_t user,
+		const struct slot_group *first_group);
 
 // Ends a session that was made for the client, unless a process has taken it up or is about to.
 void clients_cancel(const struct client *parent, int segment);

@@ -102,10 +102,9 @@ struct error *shared_session_create(const struct session_settings *settings, uid
 
 void shared_session_remove_orphan(const struct shared_session *shared, pid_t pid)
 {
-	unsigned group = shared->group_count;
-	if (group == MAX_SLOT_GROUPS || !shared->session->groups[group].slot_size)
+	uint64_t size = shared->session->unmarked_size;
+	if (!size)
 		return;
-	uint64_t size = shared->session->groups[group].slot_size * slot_group_length(group);
 	struct shm_info all;
 	for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&all); index >= 0; index--) {
 		struct shmid_ds status;

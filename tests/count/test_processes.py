@@ -29,6 +29,10 @@ def collector_of(pid):
     raise AssertionError(f"{pid} has no child")
 
 
+def has_segment(number):
+    return re.search(rf"(?m)^ *0 +{number} ", Path("/proc/sysvipc/shm").read_text())
+
+
 def segments_made_by(*pids):
     rows = [line.split() for line in Path("/proc/sysvipc/shm").read_text().splitlines()[1:]]
     return [row for row in rows if int(row[4]) in pids]
@@ -73,13 +77,14 @@ class Endings(Scenario):
 
     @needs("strace")
     def test_sigkill_while_a_threads_memory_is_made_leaves_no_segment(self):
-        # everycall attaches a session, and so does the engine, which then makes its first slot.
-        self.run_here("strace", "-o", "calls", "-e", "trace=shmget,shmat", "-e",
-                      "inject=shmat:error=EINVAL:signal=KILL:when=3", EVERYCALL, "count", "-o", "out", "true")
-        calls = (self.directory / "calls").read_text()
-        segment = re.search(r"shmget.* = (\d+)\nshmat.*\n.*killed", calls)[1]
-        segments = Path("/proc/sysvipc/shm")
-        self.wait_until(lambda: not re.search(rf"(?m)^ *0 +{segment} ", segments.read_text()), "its removal")
+        # everycall attaches a session, and so does the engine. That makes a slot, and one for the child.
+        for attachment in 3, 4:
+            self.run_here("strace", "-o", "calls", "-e", "trace=shmget,shmat", "-e",
+                          f"inject=shmat:error=EINVAL:signal=KILL:when={attachment}",
+                          EVERYCALL, "count", "-o", "out", "sh", "-c", "(:); :")
+            calls = (self.directory / "calls").read_text()
+            segment = re.search(r"shmget.* = (\d+)\nshmat.*\n.*killed", calls)[1]
+            self.wait_until(lambda segment=segment: not has_segment(segment), "its removal")
 
     def test_a_normal_end_leaves_nothing_behind(self):
         process = self.start_waiting("read")

@@ -9,22 +9,34 @@
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 
-static void release(struct forking *forking)
+static bool prepare_slot(const struct thread *thread, struct forking *forking)
 {
-	slot_memory_release(&forking->slots);
-	pages_unmap(forking->slots.owner, sizeof(struct session));
-}
-
-static bool prepare_in(struct session *child, const struct thread *thread, struct forking *forking)
-{
-	forking->slots.owner = child;
-
 	if (threads_prepare_fork(thread, &forking->slots))
 		return true;
 	forking->obstacle = forking->slots.problem;
-	child->state = SESSION_CANCELLED;
-	release(forking);
+	slot_memory_release(&forking->slots);
 	return false;
+}
+
+// The session is NULL if there is none to be had.
+static bool give_session(struct forking *forking, struct session *child)
+{
+	forking->slots.owner = child;
+	if (child)
+		child->slot_count = 1;
+	else
+		slot_memory_release(&forking->slots);
+	return child;
+}
+
+static struct session *request_session(struct forking *forking)
+{
+	long error;
+	session->mailbox.fork.user = SYSCALL(geteuid);
+	session->mailbox.fork.first_group = forking->slots.groups[0];
+	forking->segment = (int)collector_request(REQUEST_FORK);
+	return forking->segment < 0 ? NULL
+				    : segment_attach(forking->segment, sizeof(*session), &error);
 }
 
 static bool prepare_shared(const struct thread *thread, struct forking *forking)
@@ -32,28 +44,22 @@ static bool prepare_shared(const struct thread *thread, struct forking *forking)
 	if (collector_is_absent())
 		return false;
 	forking->obstacle = "its parent has moved to another IPC namespace";
-	if (!collector_is_in_reach())
+	if (!collector_is_in_reach() || !prepare_slot(thread, forking))
 		return false;
 	forking->obstacle =
 		"no shared memory can be had for it (see `ulimit -v` and kernel.shmmni)";
-	session->mailbox.fork.user = SYSCALL(geteuid);
-	long error;
-	forking->segment = (int)collector_request(REQUEST_FORK);
-	struct session *child = forking->segment < 0
-					? NULL
-					: segment_attach(forking->segment, sizeof(*child), &error);
-	return child && prepare_in(child, thread, forking);
+	return give_session(forking, request_session(forking));
 }
 
 static bool prepare_private(const struct thread *thread, struct forking *forking)
 {
-	struct session *child = pages_try_map(sizeof(*child));
-	if (!child)
-		return false;
-	child->settings = session->settings;
-	session_copy_tables(child, session);
 	forking->slots.is_private = true;
-	return prepare_in(child, thread, forking);
+	if (!prepare_slot(thread, forking) ||
+	    !give_session(forking, pages_try_map(sizeof(*session))))
+		return false;
+	forking->slots.owner->settings = session->settings;
+	session_copy_tables(forking->slots.owner, session);
+	return true;
 }
 
 bool fork_prepare(const struct thread *thread, bool leaves_ipc_namespace, struct forking *out)
@@ -95,7 +101,8 @@ void fork_finish_in_parent(struct forking *forking, long result)
 	atomic_compare_exchange_strong(&child->pid, &unknown, result > 0 ? result : 0);
 	atomic_compare_exchange_strong(&child->state, &state,
 				       result > 0 ? SESSION_ACTIVE : SESSION_CANCELLED);
-	release(forking);
+	slot_memory_release(&forking->slots);
+	pages_unmap(child, sizeof(*child));
 	if (result > 0 && forking->slots.is_private && forking->obstacle)
 		collector_warn("process %ld and its children run unprofiled: %s", result,
 			       forking->obstacle);

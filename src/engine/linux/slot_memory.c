@@ -73,22 +73,35 @@ static char *refuse(struct slot_memory *memory, const char *problem)
 	return NULL;
 }
 
-static char *share_group(struct slot_memory *memory, uint64_t size)
+static uint64_t size_of_group(const struct slot_memory *memory, unsigned group)
+{
+	return memory->groups[group].slot_size * slot_group_length(group);
+}
+
+static bool announce_group(const struct slot_memory *memory)
+{
+	memory->owner->groups[memory->group_count] = memory->groups[memory->group_count];
+	memory->owner->mailbox.attach_slots.group_count = memory->group_count + 1;
+	return collector_request_through(memory->owner, REQUEST_ATTACH_SLOTS) == 0;
+}
+
+static char *share_group(struct slot_memory *memory, struct slot_group *group, uint64_t size)
 {
 	if (!collector_is_in_reach())
 		return refuse(memory, "the process has moved to another IPC namespace");
+	session->unmarked_size = size;
 	long error, segment = SYSCALL(shmget, IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
 	if (segment < 0)
 		return refuse(memory, "System V shared memory is refused or used up (see "
 				      "kernel.shmmax and kernel.shmmni)");
 	char *start = segment_attach(segment, size, &error);
 	SYSCALL(shmctl, segment, IPC_RMID, 0);
+	session->unmarked_size = 0;
 	if (!start)
 		return refuse(memory, "the address space is used up (see `ulimit -v`)");
-	memory->owner->groups[memory->group_count].segment = (int32_t)segment;
-	memory->owner->mailbox.attach_slots.group_count = memory->group_count + 1;
-	if (collector_request_through(memory->owner, REQUEST_ATTACH_SLOTS) == 0) {
-		shrink_slots(&memory->owner->groups[memory->group_count], start, size);
+	group->segment = (int32_t)segment;
+	if (!memory->owner || announce_group(memory)) {
+		shrink_slots(group, start, size);
 		return start;
 	}
 	pages_unmap(start, size);
@@ -101,12 +114,13 @@ static bool add_group(struct slot_memory *memory)
 	if (group == MAX_SLOT_GROUPS)
 		return refuse(memory, "the process has a million threads");
 	uint32_t offset = settings_group_offset(&session->settings, group);
-	uint64_t slot_size = offset + SLOT_FRAMES + frame_space_for(group);
-	uint64_t size = memory->sizes[group] = slot_size * slot_group_length(group);
-	memory->owner->groups[group] = (struct slot_group){ -1, offset, slot_size };
+	memory->groups[group] =
+		(struct slot_group){ -1, offset, offset + SLOT_FRAMES + frame_space_for(group) };
+	uint64_t size = size_of_group(memory, group);
 	memory->problem = "the address space is used up (see `ulimit -v` and `ulimit -d`)";
-	memory->starts[group] =
-		memory->is_private ? pages_try_map(size) : share_group(memory, size);
+	memory->starts[group] = memory->is_private
+					? pages_try_map(size)
+					: share_group(memory, &memory->groups[group], size);
 	memory->group_count += !!memory->starts[group];
 	return memory->starts[group];
 }
@@ -117,9 +131,8 @@ struct slot *slot_memory_get(struct slot_memory *memory, uint32_t index, uint64_
 	while (memory->group_count <= group)
 		if (!add_group(memory))
 			return NULL;
-	*size = memory->sizes[group] / slot_group_length(group) -
-		settings_group_offset(&session->settings, group);
-	return slot_in_group(&memory->owner->groups[group], memory->starts[group], index);
+	*size = memory->groups[group].slot_size - memory->groups[group].slot_offset;
+	return slot_in_group(&memory->groups[group], memory->starts[group], index);
 }
 
 void slot_memory_reserve(struct slot_memory *memory, uint32_t slots_in_use)
@@ -137,7 +150,7 @@ void slot_memory_release(struct slot_memory *memory)
 		char *start = memory->starts[--memory->group_count];
 		// Other mappings may lie in a segment's holes.
 		if (SYSCALL(shmdt, start) != 0)
-			pages_unmap(start, memory->sizes[memory->group_count]);
+			pages_unmap(start, size_of_group(memory, memory->group_count));
 	}
 }
 

@@ -4,11 +4,11 @@
 #include "channel/session.h"
 
 struct slot_memory {
-	struct session *owner;
-	bool is_private; // The session has no collector.
+	struct session *owner; // NULL while a forked child is yet to get its session.
+	bool is_private;       // The session has no collector.
 	unsigned group_count;
 	char *starts[MAX_SLOT_GROUPS];
-	uint64_t sizes[MAX_SLOT_GROUPS];
+	struct slot_group groups[MAX_SLOT_GROUPS];
 	const char *problem; // Why the last slot could not be had.
 };
 
