@@ -81,8 +81,9 @@ struct frame {
 	// outermost activation, and into a nested one.
 	uint32_t arc;
 	union {
-		uint32_t is_expanded; // No call under it is inlined. Translated code leaves this
-				      // zero.
+		// The engine has seen this frame and those under it, and found no inlined call
+		// among them. Translated code leaves this zero.
+		uint32_t is_checked;
 		uint32_t call_stack_offset; // With --stacks, which inlines none: see call_stacks.h.
 	};
 	uint64_t stack; // Where the return address lies.

@@ -79,7 +79,7 @@ static void take_jump(struct thread *thread, uint32_t exit)
 {
 	uint64_t site = take_branch(thread);
 	if (transfer_jump(thread, site, thread->slot->target) && exits[exit].kind == EXIT_SWITCH)
-		link_by_lookup(exit);
+		link_local_jump(exit);
 }
 
 static void take_return(struct thread *thread, const struct exit *exit)

@@ -4,7 +4,7 @@
 #include "engine/collector.h"
 #include "engine/linux/signals.h"
 #include "engine/probe.h"
-#include "engine/stack/coroutine.h"
+#include "engine/stack/burial.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/parking.h"
 #include "engine/stack/shortcut.h"
@@ -114,7 +114,7 @@ void world_flush(void)
 		probe_clear_slot(threads[i]->counted_slot);
 	probe_forget_code();
 	frames_forget_arcs();
-	coroutine_forget_arcs();
+	burial_forget_arcs();
 	shortcut_forget();
 	cache_empty();
 
@@ -131,6 +131,6 @@ void world_flush(void)
 
 void world_make_room(void)
 {
-	if (cache_is_nearly_full())
+	if (cache_begin_step())
 		world_flush();
 }

@@ -6,6 +6,7 @@
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/probe.h"
+#include "engine/stack/frames.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
 #include "probes/call_stacks.h"
@@ -62,41 +63,59 @@ void probe_frame_opened(struct slot *slot, struct frame *frame)
 	}
 }
 
-// The frame's calls leave the fragment that made them; or come back to it, if they are negative.
-static inline void depart(struct slot *slot, const struct frame *frame, const struct arc *arc,
-			  int64_t calls)
+static __attribute__((cold, noinline)) int32_t add_departures(struct slot *slot, uint32_t arc)
 {
+	struct edge edge = { .source = session->arcs[arc].fragment,
+			     .position = session->arcs[arc].position };
+	int32_t offset = (int32_t)((char *)flow_counter(slot, edge) - (char *)slot);
+	cache_call_record(arc)->departures_offset = offset;
+	return offset;
+}
+
+// The frame's calls end with no return, and so leave the fragment that made them; or they come back
+// to it, if they are negative. Returns what that adds to the running total.
+static inline int64_t depart(struct slot *slot, const struct frame *frame, int64_t calls)
+{
+	const struct arc *arc = frame_row(frame);
 	slot_arc_counters(slot)[frame_counter(frame)].count += calls;
 	if (!arc->fragment)
-		return;
-	int32_t *offset = &cache_call_record(frame_arc(frame))->departures_offset;
-	if (!*offset) {
-		struct edge edge = { .source = arc->fragment, .position = arc->position };
-		*offset = (int32_t)((char *)flow_counter(slot, edge) - (char *)slot);
-	}
-	((struct counter *)((char *)slot + *offset))->count += calls;
-	slot->total.sum += arc->pending * calls;
+		return 0;
+	int32_t offset = cache_call_record(frame_arc(frame))->departures_offset
+				 ?: add_departures(slot, frame_arc(frame));
+	((struct counter *)slot_part(slot, offset))->count += calls;
+	return arc->pending * calls;
+}
+
+// Takes the running total, and returns the new one.
+static inline int64_t close_call(struct slot *slot, const struct frame *frame, int64_t total)
+{
+	int64_t calls = frame_calls(frame), cost = total - (int64_t)frame->start;
+	slot_arc_counters(slot)[frame_counter(frame)].sum += cost * calls;
+	return total + depart(slot, frame, calls);
+}
+
+// A signal handler is in nobody's inclusive cost.
+static void close_root(struct slot *slot, const struct frame *root)
+{
+	slot->hidden += slot->total.sum - root->start;
+	slot->total.sum = (int64_t)root->start;
 }
 
 void probe_frames_closed(struct slot *slot, const struct frame *lowest)
 {
 	bool is_followed = has_followers();
 	for (const struct frame *frame = (struct frame *)slot->top; frame >= lowest; frame--) {
-		const struct arc *arc = &session->arcs[frame_arc(frame)];
-		int64_t calls = frame_calls(frame), cost = slot->total.sum - (int64_t)frame->start;
+		const struct arc *arc = frame_row(frame);
 		slot->top = (uint64_t)(frame - 1);
 		if (is_followed) {
 			call_stacks_frame_closed(slot, frame);
 			totals_frame_closed(slot, frame);
-			totals_add_pending(slot, arc->fragment, arc->position, calls);
+			totals_add_pending(slot, arc->fragment, arc->position, frame_calls(frame));
 		}
-		if (arc->caller) {
-			slot_arc_counters(slot)[frame_counter(frame)].sum += cost * calls;
-			depart(slot, frame, arc, calls);
-		} else { // A signal handler is in nobody's inclusive cost.
-			slot->total.sum -= cost;
-			slot->hidden += cost;
-		}
+		if (arc->caller)
+			slot->total.sum = close_call(slot, frame, slot->total.sum);
+		else
+			close_root(slot, frame);
 	}
 }
 
@@ -104,10 +123,10 @@ void probe_frames_reopened(struct slot *slot, const struct frame *highest)
 {
 	bool is_followed = has_followers();
 	for (struct frame *frame = (struct frame *)slot->top + 1; frame <= highest; frame++) {
-		const struct arc *arc = &session->arcs[frame_arc(frame)];
+		const struct arc *arc = frame_row(frame);
 		int64_t calls = frame_calls(frame);
 		if (arc->caller)
-			depart(slot, frame, arc, -calls);
+			slot->total.sum += depart(slot, frame, -calls);
 		start_frame(slot, frame);
 		if (is_followed) {
 			frame->key &= ~FRAME_HAS_PATH; // It may have other frames under it now.
@@ -117,4 +136,33 @@ void probe_frames_reopened(struct slot *slot, const struct frame *highest)
 		}
 		slot->top = (uint64_t)frame;
 	}
+}
+
+static inline int64_t push_again(struct slot *slot, const struct frame *frame, struct frame *place,
+				 int64_t total)
+{
+	frame_set_idle(slot, frame, false);
+	total += depart(slot, frame, -frame_calls(frame));
+	*place = *frame;
+	place->start = total;
+	return total;
+}
+
+// The total and the top stay in registers, which makes this much quicker than the two above.
+void probe_frames_exchanged(struct slot *slot, const struct frame *lid, const struct frame *frames,
+			    size_t count)
+{
+	struct frame *top = (struct frame *)slot->top, *root = slot_frames(slot);
+	int64_t total = slot->total.sum;
+	slot->top = (uint64_t)root;
+	for (; top > root; top--) {
+		frame_set_idle(slot, top, true);
+		total = close_call(slot, top, total);
+	}
+	if (lid)
+		total = push_again(slot, lid, ++top, total);
+	while (count--)
+		total = push_again(slot, frames++, ++top, total);
+	slot->total.sum = total;
+	slot->top = (uint64_t)top;
 }

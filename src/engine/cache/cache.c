@@ -190,7 +190,7 @@ bool cache_is_nearly_full(void)
 {
 	const struct table_counts *count = &session->count;
 	uint64_t size = (uint64_t)emit_cursor - CACHE_CODE;
-	return (++steps_since_empty > FEWEST_STEPS && size > session->settings.code_cache_size) ||
+	return (steps_since_empty > FEWEST_STEPS && size > session->settings.code_cache_size) ||
 	       size > CACHE_END - CACHE_CODE - CODE_MARGIN ||
 	       mostly_used(exit_count + ((uint8_t *)CACHE_CODE - cold_code) / EXIT_STUB_SIZE,
 			   MAX_EXITS) ||
@@ -200,6 +200,12 @@ bool cache_is_nearly_full(void)
 	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
 	       mostly_used(count->counters,
 			   session_most_counters(session) / slot_memory_shrinkage());
+}
+
+bool cache_begin_step(void)
+{
+	steps_since_empty++;
+	return cache_is_nearly_full();
 }
 
 void cache_empty(void)

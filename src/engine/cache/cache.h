@@ -104,8 +104,11 @@ struct exit {
 	uint32_t version; // A note, for the target; 0 if that has the version of the position.
 	uint16_t position;
 	uint8_t kind;
-	uint8_t length;	   // Of the instruction.
-	uint8_t targets;   // How many thunks it has got, where that is limited.
+	uint8_t length; // Of the instruction.
+	union {
+		uint8_t targets;    // Of an indirect call; this wraps round.
+		uint8_t unwindings; // The thunks of an EXIT_SWITCH.
+	};
 	uint8_t shortcuts; // How many it has taken; this wraps round.
 	bool is_conditional : 1, is_tail_call : 1, shares_lookup : 1, needs_own_lookup : 1;
 };
@@ -131,7 +134,9 @@ extern struct exit *exits;
 extern uint32_t cache_epoch; // How often the cache was emptied.
 
 void cache_start(void);
-bool cache_is_nearly_full(void); // To be asked before each step of translating or linking.
+bool cache_is_nearly_full(void);
+// Counts a step of translating or linking, and returns whether the cache must be emptied first.
+bool cache_begin_step(void);
 void cache_empty(void);
 
 // The live fragment for the address, or 0.

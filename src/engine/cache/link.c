@@ -237,7 +237,7 @@ void link_indirect_call(struct thread *thread, uint32_t index, uint64_t address)
 		return;
 	// A lazy stub is only the first target of its call.
 	if (chained && !(target.flags & RANGE_PLT) && exit->targets++ >= MOST_CHAINED_TARGETS) {
-		branch_note_lookup(site.address);
+		branch_note_trait(site.address, BRANCH_HAS_MANY_TARGETS);
 		cache_kill(exit->fragment);
 		return;
 	}
@@ -278,14 +278,14 @@ void link_landing(uint32_t arc)
 void link_unwinding(uint32_t index, const struct frame *frames, size_t count, uint32_t head)
 {
 	struct exit *exit = &exits[index];
-	if (++exit->shortcuts % SHORTCUTS_PER_UNWINDING || exit->targets == MOST_UNWINDINGS ||
+	if (++exit->shortcuts % SHORTCUTS_PER_UNWINDING || exit->unwindings == MOST_UNWINDINGS ||
 	    count > MOST_FRAMES_UNWOUND || mode_simulates() || mode_keeps_stacks() ||
 	    cache_is_nearly_full())
 		return;
 	for (size_t i = 0; i < count; i++)
 		if (frame_calls(&frames[i]) != 1)
 			return;
-	exit->targets++;
+	exit->unwindings++;
 	uint64_t target = session->fragments[head].address;
 	const void **entry = cache_lookup_entry(exit->lookup, target);
 	const uint8_t *thunk = thunk_emit(target, *entry);
@@ -303,10 +303,23 @@ void link_selection(struct thread *thread, uint32_t index, uint32_t arc)
 				       session->fragments[exits[index].fragment].address, *entry));
 }
 
-void link_by_lookup(uint32_t index)
+static void translate_again(uint32_t index, enum branch_trait trait)
 {
-	if (branch_note_lookup(cache_address_of(exits[index].fragment, exits[index].position)))
+	if (branch_note_trait(cache_address_of(exits[index].fragment, exits[index].position),
+			      trait))
 		cache_kill(exits[index].fragment);
+}
+
+void link_local_jump(uint32_t index)
+{
+	translate_again(index, BRANCH_STAYS_IN_FRAME);
+}
+
+void link_switching_return(uint32_t index)
+{
+	// The probes of other modes must see every return.
+	if (!++exits[index].shortcuts && !mode_simulates() && !mode_keeps_stacks())
+		translate_again(index, BRANCH_SWITCHES_STACKS);
 }
 
 // The jumps of one function mostly have the same targets, and share their thunks. A jump that makes

@@ -30,9 +30,10 @@ void link_unwinding(uint32_t exit, const struct frame *frames, size_t count, uin
 // Makes a selector take the arc whenever it computes the key that it has now.
 void link_selection(struct thread *thread, uint32_t exit, uint32_t arc);
 
-// The branch follows a load of the stack pointer. It has turned out to be a jump that stays in its
-// frame, or a return that switches coroutines, and is translated again for that.
-void link_by_lookup(uint32_t exit);
+// The exit's branch follows a load of the stack pointer. It has turned out to be a jump that stays
+// in its frame, or a return that switches coroutines, and may be translated again for that.
+void link_local_jump(uint32_t exit);
+void link_switching_return(uint32_t exit);
 
 // The thread has entered the function already.
 void link_other_level(uint32_t exit);

@@ -1,167 +1,141 @@
 #include "engine/stack/coroutine.h"
 
-#include "engine/cache/cache.h"
-#include "engine/collector.h"
-#include "engine/layout.h"
-#include "engine/mode.h"
-#include "engine/scopes.h"
+#include "engine/probe.h"
 #include "engine/stack/frames.h"
-#include "runtime/map.h"
+#include "engine/stack/moved.h"
 #include "runtime/memory.h"
 
 #include <string.h>
 
-// A burial costs about as much as these many switches.
-#define TURNS_BEFORE_BURIAL 8
-#define FEWEST_BURIED 2
-// Each buried frame takes an arc.
-#define MOST_BURIED 65536
+// So many cannot reach the shadow stack's guard page.
+#define MOST_FRAMES_EXCHANGED 1024
 
-#define LID (FRAMES_UP_TO_LID - 1)
-
-// A return address that no call of the program pushes.
-#define LID_KEY CACHE_CONSTANTS
-
-static struct map buried_arcs; // (a frame's arc, the buried arc under it) to its buried arc.
-
-void coroutine_forget_arcs(void)
-{
-	map_clear(&buried_arcs);
-}
-
-static uint32_t buried_arc(const struct frame *frame, uint32_t under)
-{
-	uint32_t row = map_get(&buried_arcs, frame_arc(frame), under);
-	if (row)
-		return row;
-	struct arc arc = *frame_row(frame);
-	arc.fragment = arc.position = arc.pending = 0;
-	arc.inlined_in = under;
-	row = cache_new_arc(arc);
-	map_put(&buried_arcs, frame_arc(frame), under, row);
-	return row;
-}
-
-static bool can_be_buried(const struct frame *frame)
-{
-	enum scope_kind kind = session->scopes[frame_row(frame)->callee].kind;
-	return (kind == SCOPE_FUNCTION || kind == SCOPE_SKIPPED) && !frame_begins_stack(frame) &&
-	       frame_calls(frame) == 1;
-}
-
-static size_t depth_to_bury(const struct parked_stack *parked)
-{
-	size_t depth = 0;
-	for (size_t i = MAX(parked->burial.depth, 1);
-	     i < MIN(parked->lasting, MOST_BURIED) && can_be_buried(&parked->frames[i]); i++)
-		depth = frame_holds_stack(&parked->frames[i]) ? i + 1 : depth;
-	return depth;
-}
-
-static void bury(struct parked_stack *parked, size_t depth)
-{
-	parking_end_burial(parked);
-	struct burial burial = { depth, .outermost = block_allocate(depth * sizeof(uint32_t)) };
-	const struct frame *top = &parked->frames[depth - 1];
-	uint32_t arc = 0;
-	for (const struct frame *frame = parked->frames + 1; frame <= top; frame++) {
-		arc = buried_arc(frame, arc);
-		if (frame < top && !context_is_nested(frame_context(frame)))
-			burial.outermost[burial.outermost_count++] =
-				cache_call_record(arc)->idle_offset;
-	}
-	burial.frames[0] = parked->frames[0];
-	burial.frames[LID] = frames_make(arc, context_is_nested(frame_context(top)), top->stack);
-	burial.frames[LID].key = LID_KEY;
-	burial.frames[LID].is_expanded = true;
-	parked->burial = burial;
-}
-
-// A timeline and true stacks need every frame.
-static bool may_bury(void)
-{
-	return session->settings.hot_calls && !mode_traces() && !mode_keeps_stacks();
-}
-
-// To extend a burial is to make it anew, so a deep one waits longer for a few more frames.
-static void note_turn(struct parked_stack *parked, size_t lasting)
-{
-	parked->lasting = parked->turns ? MIN(parked->lasting, lasting) : lasting;
-	size_t buried = MAX(parked->burial.depth, FRAMES_UP_TO_LID);
-	if (parked->lasting < buried + FEWEST_BURIED) {
-		parked->turns = 0;
-		return;
-	}
-	if (++parked->turns * (parked->lasting - buried) < TURNS_BEFORE_BURIAL * parked->lasting)
-		return;
-	parked->turns = 0;
-	size_t depth = depth_to_bury(parked);
-	if (depth >= buried + FEWEST_BURIED && !cache_is_nearly_full())
-		bury(parked, depth);
-}
-
-static void mark_buried(const struct thread *thread, const struct burial *burial, bool is_idle)
-{
-	uint8_t *slot = (uint8_t *)thread->slot;
-	const uint32_t *offset = burial->outermost, *end = offset + burial->outermost_count;
-	while (offset < end)
-		slot[*offset++] = is_idle;
-}
-
-// How many of the thread's frames stand for buried ones.
-static size_t frames_replaced(const struct burial *burial)
-{
-	return burial->depth ? FRAMES_UP_TO_LID : 0;
-}
-
-// The frames under `first_closed` stay open.
-static void park(struct thread *thread, size_t first_closed)
+// Gives the parking a copy of the thread's frames.
+static void keep_frames(const struct thread *thread, size_t depth)
 {
 	struct parked_stack *own = thread->coroutine;
-	thread->coroutine = NULL;
 	const struct frame *frames = slot_frames(thread->slot);
-	size_t depth = slot_depth(thread->slot);
-	frames_close_from(thread, first_closed);
 	if (!own) {
 		parking_add(frames, depth);
 		return;
 	}
-	size_t skipped = frames_replaced(&own->burial), lasting = depth;
-	mark_buried(thread, &own->burial, true);
-	parking_put_back(own, own->burial.depth, frames + skipped, depth - skipped);
-	if (!may_bury())
-		return;
-	// The flag also tells the frames that the turn began with from those that it has pushed.
-	while (lasting && !frames[lasting - 1].is_expanded)
-		lasting--;
-	for (size_t i = MAX(lasting, skipped); i < depth; i++)
-		own->frames[own->burial.depth + i - skipped].is_expanded = true;
-	note_turn(own, own->burial.depth + lasting - skipped);
+	size_t first = own->burial.depth ? FRAMES_UP_TO_LID : 0;
+	parking_put_back(own, own->burial.depth, frames + first, depth - first);
+	if (burial_is_allowed())
+		burial_note_turn(&own->burial, own->frames, own->depth);
 }
 
 void coroutine_park(struct thread *thread)
 {
-	park(thread, 0);
+	size_t depth = slot_depth(thread->slot);
+	frames_close_from(thread, 0);
+	if (thread->coroutine)
+		burial_set_idle(thread->slot, &thread->coroutine->burial, true);
+	keep_frames(thread, depth);
+	thread->coroutine = NULL;
+}
+
+// Of the frames that open above a stack's root or lid.
+static size_t first_plain_frame(const struct parked_stack *parked)
+{
+	return parked->burial.depth ?: 1;
+}
+
+static inline bool are_usual(const struct frame *frames, const struct frame *end)
+{
+	for (; frames < end; frames++)
+		if (frame_is_unusual(frames))
+			return false;
+	return true;
+}
+
+static inline bool can_exchange(const struct thread *thread, const struct parked_stack *next,
+				size_t depth)
+{
+	size_t first = first_plain_frame(next);
+	return thread->coroutine && burial_is_allowed() &&
+	       !simulation_is_wanted(&session->settings.simulation) &&
+	       depth - first <= MOST_FRAMES_EXCHANGED &&
+	       are_usual(slot_frames(thread->slot) + 1, frames_top(thread) + 1) &&
+	       are_usual(next->frames + first, next->frames + depth);
+}
+
+// Closes the thread's frames and opens the other stack's in one pass.
+static inline void exchange(struct thread *thread, struct parked_stack *next, size_t depth)
+{
+	struct slot *slot = thread->slot;
+	struct frame *root = slot_frames(slot);
+	const struct frame *frames = next->frames;
+	size_t first = first_plain_frame(next);
+	burial_set_idle(slot, &thread->coroutine->burial, true);
+	frame_set_idle(slot, root, true);
+	// Nothing is counted for the lowest root, so it need not close.
+	uint64_t start = root->start;
+	*root = frames[0];
+	root->start = start;
+	probe_frames_exchanged(slot, next->burial.depth ? &next->burial.frames[LID] : NULL,
+			       frames + first, depth - first);
+	frame_set_idle(slot, frames, false);
+	burial_set_idle(slot, &next->burial, false);
+	thread->coroutine = next;
 }
 
 void coroutine_switch(struct thread *thread, struct parked_stack *next, size_t depth)
 {
-	// Nothing is counted for the lowest root, unless a probe follows it.
-	size_t roots_kept = may_bury() && !simulation_is_wanted(&session->settings.simulation);
 	// The parking may push another stack out, which must not be this one.
 	next->is_running = true;
-	park(thread, roots_kept);
+	if (can_exchange(thread, next, depth)) {
+		keep_frames(thread, slot_depth(thread->slot));
+		exchange(thread, next, depth);
+		return;
+	}
+	coroutine_park(thread);
 	thread->coroutine = next;
-	if (roots_kept)
-		frames_replace_root(thread, next->frames);
 	const struct burial *burial = &next->burial;
 	if (burial->depth) {
-		frames_reopen(thread, burial->frames + roots_kept, FRAMES_UP_TO_LID - roots_kept);
-		mark_buried(thread, burial, false);
+		frames_reopen(thread, burial->frames, FRAMES_UP_TO_LID);
+		burial_set_idle(thread->slot, burial, false);
 	}
-	size_t first = MAX(burial->depth, roots_kept);
-	if (depth > first)
-		frames_reopen(thread, next->frames + first, depth - first);
+	frames_reopen(thread, next->frames + burial->depth, depth - burial->depth);
+}
+
+// Whether keep_frames() would change nothing, and no frame of the thread has the place.
+static bool is_as_parked(const struct thread *thread, uint64_t stack)
+{
+	const struct parked_stack *own = thread->coroutine;
+	const struct frame *root = slot_frames(thread->slot), *frame = frames_top(thread);
+	const struct frame *parked = own->frames + own->depth - 1;
+	size_t spared = own->burial.depth ? own->burial.depth - FRAMES_UP_TO_LID : 0;
+	if (own->has_lost_key || frame + 1 - root + spared != own->depth)
+		return false;
+	for (; frame > root && !frame->is_checked; frame--, parked--)
+		if (frame->key != parked->key || frame->arc != parked->arc ||
+		    frame->stack != parked->stack || frame->stack == stack)
+			return false;
+	if (frame + 1 - root >= FRAMES_UP_TO_LID + FEWEST_BURIED)
+		return false; // So many have lasted that they are to be buried.
+	for (; frame >= root; frame--)
+		if (frame->stack == stack)
+			return false;
+	return !burial_may_hold(&own->burial, stack);
+}
+
+bool coroutine_switch_as_before(struct thread *thread, uint64_t stack, uint64_t target)
+{
+	if (!thread->coroutine)
+		return false;
+	size_t depth;
+	struct parked_stack *next = parking_find(stack, &depth);
+	if (!is_as_parked(thread, stack) || !next || depth + 1 != next->depth)
+		return false;
+	const struct frame *ended = &next->frames[depth];
+	if (!can_exchange(thread, next, depth) || frame_row(ended)->return_address != target ||
+	    frame_may_be_region(ended) || moved_has_replaced(ended))
+		return false;
+	thread->coroutine->is_running = false;
+	next->is_running = true;
+	exchange(thread, next, depth);
+	return true;
 }
 
 static struct frame *copy_of(const struct frame *frames, size_t count)
@@ -175,13 +149,6 @@ void coroutine_take_copy(struct thread *thread, const struct frame *other, size_
 	coroutine_park(thread);
 	frames_reopen(thread, frames, depth);
 	block_free(frames, depth * sizeof(*frames));
-}
-
-bool coroutine_may_have_buried(const struct thread *thread, uint64_t stack)
-{
-	const struct parked_stack *own = thread->coroutine;
-	return own && own->burial.depth && stack >= own->burial.frames[LID].stack &&
-	       stack <= MAX(own->frames[0].stack, own->frames[1].stack);
 }
 
 void coroutine_dig_up(struct thread *thread)

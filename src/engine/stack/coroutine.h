@@ -1,9 +1,4 @@
 // Moves call stacks between a thread and the parking. The lock is held.
-//
-// A switch closes and opens each frame. So the lowest frames of a deep stack, once they have lasted
-// through several turns, are *buried*: they stay closed, and one frame, the *lid*, stands for them.
-// Its arc is made to look as if they were inlined calls, so the collector gives them its cost. No
-// return matches a lid, and thread_leave() digs the frames up.
 #pragma once
 
 #include "engine/stack/parking.h"
@@ -14,13 +9,13 @@
 void coroutine_park(struct thread *thread);
 void coroutine_switch(struct thread *thread, struct parked_stack *next, size_t depth);
 
+// The commonest switch, which needs no copy of the frames: the thread's coroutine stops where it
+// stopped last time, and the next returns from its top frame, whose return address lies at `stack`.
+// Returns false, having done nothing, for any other transfer.
+bool coroutine_switch_as_before(struct thread *thread, uint64_t stack, uint64_t target);
+
 // The same as a switch, but the other stack also stays where it is.
 void coroutine_take_copy(struct thread *thread, const struct frame *other, size_t depth);
 
-// Whether a return address of a buried frame of the thread may lie at the place.
-bool coroutine_may_have_buried(const struct thread *thread, uint64_t stack);
-
 // Gives the thread a frame for each buried one, and takes its stack out of the parking.
 void coroutine_dig_up(struct thread *thread);
-
-void coroutine_forget_arcs(void);

@@ -13,8 +13,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define NO_RETURN (1ul << FRAME_NO_RETURN_BIT)
-#define UNUSUAL (1ul << FRAME_UNUSUAL_BIT)
 #define FIRST_GUARD_DEPTH 65536
 
 // A signal handler's functions are outermost activations even if the interrupted code has them
@@ -43,18 +41,12 @@ void frames_mark_idle(const struct thread *thread, uint32_t scope)
 	*idle_flag(thread, scope) = true;
 }
 
-static void set_idle(struct slot *slot, const struct frame *frame, bool idle)
-{
-	if (frame_counter(frame) % 2 == 0)
-		((uint8_t *)slot)[cache_call_record(frame_arc(frame))->idle_offset] = idle;
-}
-
 static void set_idle_under_root(const struct thread *thread, const struct frame *root, bool idle)
 {
 	const struct frame *lowest = slot_frames(thread->slot);
 	for (const struct frame *frame = root - 1;
 	     frame >= lowest && root - frame <= FRAMES_HIDDEN_FROM_HANDLER; frame--) {
-		set_idle(thread->slot, frame, idle);
+		frame_set_idle(thread->slot, frame, idle);
 		if (!frame_row(frame)->caller)
 			break;
 	}
@@ -143,8 +135,8 @@ void frames_open(struct thread *thread, uint32_t arc)
 		set_idle_under_root(thread, frame, true);
 	bool nested = context_is_nested(frames_context_for(thread, row->callee));
 	*frame = frames_make(arc, nested, cpu_stack(&thread->cpu));
-	frame->key |= row->caller ? 0 : UNUSUAL;
-	set_idle(thread->slot, frame, false);
+	frame->key |= row->caller ? 0 : FRAME_UNUSUAL;
+	frame_set_idle(thread->slot, frame, false);
 	probe_frame_opened(thread->slot, frame);
 	thread->slot->top = (uint64_t)frame;
 	probe_function_entered(thread);
@@ -158,7 +150,7 @@ void frames_open_root(struct thread *thread, uint32_t scope)
 // The key spares most frames a look at their arc.
 static bool is_root(const struct frame *frame)
 {
-	return frame->key & NO_RETURN && !frame_row(frame)->caller;
+	return frame->key & FRAME_NO_RETURN && !frame_row(frame)->caller;
 }
 
 void frames_close_from(struct thread *thread, size_t index)
@@ -167,7 +159,7 @@ void frames_close_from(struct thread *thread, size_t index)
 	struct slot *slot = thread->slot;
 	const struct frame *bottom = slot_frames(slot), *lowest = bottom + index;
 	for (const struct frame *frame = frames_top(thread); frame >= lowest; frame--) {
-		set_idle(slot, frame, true);
+		frame_set_idle(slot, frame, true);
 		if (frame > bottom && is_root(frame))
 			set_idle_under_root(thread, frame, false);
 	}
@@ -185,19 +177,9 @@ void frames_reopen(struct thread *thread, const struct frame *frames, size_t cou
 		*frame = copy;
 		if (frame > bottom && is_root(&copy))
 			set_idle_under_root(thread, frame, true);
-		set_idle(slot, &copy, false);
+		frame_set_idle(slot, &copy, false);
 	}
 	probe_frames_reopened(slot, frame - 1);
-}
-
-void frames_replace_root(struct thread *thread, const struct frame *root)
-{
-	struct frame *frame = frames_top(thread);
-	uint64_t start = frame->start;
-	set_idle(thread->slot, frame, true);
-	set_idle(thread->slot, root, false);
-	*frame = *root;
-	frame->start = start;
 }
 
 static void set_arc(struct frame *frame, uint32_t arc)
@@ -208,7 +190,7 @@ static void set_arc(struct frame *frame, uint32_t arc)
 void frames_make_root(struct frame *frame)
 {
 	set_arc(frame, frames_loose_arc((struct arc){ .callee = frame_row(frame)->callee }));
-	frame->key = NO_RETURN | UNUSUAL | 1;
+	frame->key = FRAME_NO_RETURN | FRAME_UNUSUAL | 1;
 }
 
 void frames_shift(struct frame *frames, size_t count, int64_t distance)
@@ -228,7 +210,7 @@ static void mark_abandoned(struct frame *frames, size_t count)
 			continue;
 		const struct arc *row = frame_row(frame);
 		if (row->caller && frame->stack <= highest)
-			frame->key = NO_RETURN | UNUSUAL | 1;
+			frame->key = FRAME_NO_RETURN | FRAME_UNUSUAL | 1;
 		highest = !row->caller || row->switches_stack ? 0 : MAX(highest, frame->stack);
 	}
 }

@@ -5,8 +5,12 @@
 #pragma once
 
 #include "channel/tables.h"
+#include "engine/cache/cache.h"
 #include "engine/collector.h"
 #include "engine/thread.h"
+
+#define FRAME_NO_RETURN (1ul << FRAME_NO_RETURN_BIT)
+#define FRAME_UNUSUAL (1ul << FRAME_UNUSUAL_BIT)
 
 static inline struct frame *frames_top(const struct thread *thread)
 {
@@ -26,7 +30,7 @@ static inline uint32_t frame_context(const struct frame *frame)
 // True for roots and for calls that can still return: these mark a place on the program's stack.
 static inline bool frame_holds_stack(const struct frame *frame)
 {
-	return !(frame->key >> FRAME_NO_RETURN_BIT & 1) || !frame_row(frame)->caller;
+	return !(frame->key & FRAME_NO_RETURN) || !frame_row(frame)->caller;
 }
 
 // The newest of those.
@@ -42,6 +46,28 @@ static inline const struct frame *frames_innermost(const struct thread *thread)
 static inline bool frame_begins_stack(const struct frame *frame)
 {
 	return frame_row(frame)->switches_stack || !frame_row(frame)->caller;
+}
+
+// True for roots and for abandoned calls.
+static inline bool frame_is_unusual(const struct frame *frame)
+{
+	return frame->key & FRAME_NO_RETURN && frame->key & FRAME_UNUSUAL;
+}
+
+// The end of a signal handler or of a trigger may start or stop collection.
+static inline bool frame_may_be_region(const struct frame *frame)
+{
+	const struct arc *row = frame_row(frame);
+	return !row->caller || (session->count.rules > 1 &&
+				session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR);
+}
+
+// Only an outermost activation keeps its function busy.
+static inline void frame_set_idle(struct slot *slot, const struct frame *frame, bool is_idle)
+{
+	if (frame_counter(frame) % 2 == 0)
+		*(bool *)slot_part(slot, cache_call_record(frame_arc(frame))->idle_offset) =
+			is_idle;
 }
 
 // The context that a call to the scope would have now.
@@ -60,8 +86,6 @@ void frames_open_root(struct thread *thread, uint32_t scope);
 // call being counted, on any thread.
 void frames_close_from(struct thread *thread, size_t index);
 void frames_reopen(struct thread *thread, const struct frame *frames, size_t count);
-
-void frames_replace_root(struct thread *thread, const struct frame *root); // Its only frame.
 
 // A closed frame.
 struct frame frames_make(uint32_t arc, bool nested, uint64_t stack);

@@ -177,9 +177,9 @@ static size_t find_unexpanded(const struct thread *thread, size_t *missing)
 {
 	struct frame *frames = slot_frames(thread->slot);
 	size_t lowest = slot_depth(thread->slot);
-	for (size_t i = lowest; i-- && !frames[i].is_expanded;) {
+	for (size_t i = lowest; i-- && !frames[i].is_checked;) {
 		uint32_t inlined = frame_row(&frames[i])->inlined_in;
-		frames[i].is_expanded = true;
+		frames[i].is_checked = true;
 		*missing += count_open(inlined);
 		lowest = inlined ? i : lowest;
 	}

@@ -34,19 +34,11 @@ static uint32_t take_id(void)
 	return table_used++;
 }
 
-void parking_end_burial(struct parked_stack *parked)
-{
-	struct burial *burial = &parked->burial;
-	if (burial->depth)
-		block_free(burial->outermost, burial->depth * sizeof(*burial->outermost));
-	*burial = (struct burial){ 0 };
-}
-
 static void forget(struct parked_stack *parked)
 {
 	table[parked->id] = (uintptr_t)first_free << 1 | 1;
 	first_free = parked->id;
-	parking_end_burial(parked);
+	burial_end(&parked->burial);
 	block_free(parked->frames, parked->capacity * sizeof(struct frame));
 	block_free(parked, sizeof(*parked));
 }
@@ -187,7 +179,7 @@ void parking_renew_arcs(const struct arc *old_arcs)
 		struct parked_stack *parked = (struct parked_stack *)table[id];
 		if (table[id] & 1)
 			continue;
-		parking_end_burial(parked);
+		burial_end(&parked->burial);
 		frames_renew_arcs(parked->frames, parked->depth, old_arcs);
 	}
 }

@@ -3,16 +3,7 @@
 
 #include "channel/slot.h"
 #include "channel/tables.h"
-
-#define FRAMES_UP_TO_LID 2 // The root stays under it.
-
-// The lowest frames of a stack, which one frame stands for while it runs: see coroutine.h.
-struct burial {
-	size_t depth; // 0 if there are none.
-	struct frame frames[FRAMES_UP_TO_LID];
-	uint32_t *outermost; // Offsets in the slot, of the idle flags that they keep clear.
-	size_t outermost_count;
-};
+#include "engine/stack/burial.h"
 
 struct parked_stack {
 	uint32_t id;
@@ -24,8 +15,6 @@ struct parked_stack {
 	size_t depth, capacity;
 
 	struct burial burial;
-	size_t lasting; // So many frames have stayed open through its latest turns,
-	uint32_t turns; // and these were so many.
 };
 
 // Keeps a copy of closed frames, the first of which is a root.
@@ -45,5 +34,4 @@ void parking_remove(struct parked_stack *parked);
 // Goes round all stacks, for ever. Returns NULL if there are none.
 struct parked_stack *parking_next(uint32_t *cursor);
 
-void parking_end_burial(struct parked_stack *parked);
 void parking_renew_arcs(const struct arc *old_arcs);

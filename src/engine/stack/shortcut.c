@@ -60,17 +60,17 @@ static bool find(const struct frame *frame, uint64_t target, struct shortcut *ou
 enum feature {
 	HAS_INLINED_CALL = 1,
 	HAS_OTHER_STACK = 2,
-	HAS_REGION = 4, // The end of a signal handler or of a trigger may start or stop collection.
+	HAS_REGION = 4,
 };
 
-static inline unsigned features_of(const struct frame *frame)
+static unsigned features_among(const struct frame *frames, size_t count)
 {
-	const struct arc *row = frame_row(frame);
-	bool may_be_region = !row->caller ||
-			     (session->count.rules > 1 &&
-			      session->scopes[context_scope(row->caller)].kind == SCOPE_SELECTOR);
-	return (row->inlined_in ? HAS_INLINED_CALL : 0) |
-	       (row->switches_stack ? HAS_OTHER_STACK : 0) | (may_be_region ? HAS_REGION : 0);
+	unsigned features = 0;
+	for (const struct frame *frame = frames; frame < frames + count; frame++)
+		features |= (frame_row(frame)->inlined_in ? HAS_INLINED_CALL : 0) |
+			    (frame_row(frame)->switches_stack ? HAS_OTHER_STACK : 0) |
+			    (frame_may_be_region(frame) ? HAS_REGION : 0);
+	return features;
 }
 
 // The frame whose return address lies at the place, or else the oldest that lies under it, or NULL.
@@ -87,31 +87,24 @@ static struct frame *find_own(const struct thread *thread, uint64_t stack)
 	return passed;
 }
 
-// Only the long way gives frames to the inlined calls under this one.
-static bool is_obstacle(const struct frame *frame)
+// An obstacle is an inlined call under the frame, which only the long way gives a frame of its own.
+// The second tier hears of it, so that it need not stay in the way. Returns whether there is one.
+static bool report_obstacle(const struct frame *frame)
 {
-	if (frame->is_expanded || !frame_row(frame)->inlined_in)
+	if (frame->is_checked || !frame_row(frame)->inlined_in)
 		return false;
 	promotion_note_obstacle(frame_row(frame)->inlined_in);
 	return true;
 }
 
-static bool has_obstacle(const struct thread *thread)
+static bool report_all_obstacles(const struct thread *thread)
 {
 	bool found = false;
 	const struct frame *bottom = slot_frames(thread->slot);
-	for (const struct frame *frame = frames_top(thread); frame > bottom && !frame->is_expanded;
+	for (const struct frame *frame = frames_top(thread); frame > bottom && !frame->is_checked;
 	     frame--)
-		found |= is_obstacle(frame);
+		found |= report_obstacle(frame);
 	return found;
-}
-
-static unsigned features_among(const struct frame *frames, size_t count)
-{
-	unsigned features = 0;
-	while (count--)
-		features |= features_of(frames++);
-	return features;
 }
 
 // How a call has ended.
@@ -124,13 +117,13 @@ struct ending {
 static bool unwind(struct thread *thread, struct frame *frame, bool is_return,
 		   struct ending *ending)
 {
-	if (is_obstacle(frame) || !find(frame, thread->slot->target, &ending->shortcut) ||
+	if (report_obstacle(frame) || !find(frame, thread->slot->target, &ending->shortcut) ||
 	    !(ending->shortcut.may_unwind || (is_return && frame == frames_innermost(thread))))
 		return false;
 	size_t count = frames_top(thread) + 1 - frame;
 	unsigned features = features_among(frame, count);
-	if (features & HAS_REGION ||
-	    (features & HAS_OTHER_STACK && (has_obstacle(thread) || moved_has_replaced(frame))))
+	if (features & HAS_REGION || (features & HAS_OTHER_STACK &&
+				      (report_all_obstacles(thread) || moved_has_replaced(frame))))
 		return false;
 	frames_close_from(thread, frame - slot_frames(thread->slot));
 	for (size_t i = 1; features & HAS_INLINED_CALL && i < count; i++)
@@ -149,7 +142,7 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 	size_t count = parked->depth - index;
 	unsigned features = features_among(frame, count);
 	if (index < parked->burial.depth || !find(frame, thread->slot->target, &ending->shortcut) ||
-	    !ending->shortcut.may_unwind || features & HAS_REGION || has_obstacle(thread) ||
+	    !ending->shortcut.may_unwind || features & HAS_REGION || report_all_obstacles(thread) ||
 	    moved_has_replaced(frame))
 		return false;
 	coroutine_switch(thread, parked, index);
@@ -162,7 +155,8 @@ static bool resume(struct thread *thread, struct parked_stack *parked, size_t in
 // Ends the call whose return address lies at the place, if there is a shortcut for that.
 static bool end_call(struct thread *thread, uint64_t stack, bool is_return, struct ending *ending)
 {
-	if (coroutine_may_have_buried(thread, stack))
+	if (!transfer_is_ordinary(thread, is_return) ||
+	    (thread->coroutine && burial_may_hold(&thread->coroutine->burial, stack)))
 		return false;
 	struct frame *frame = find_own(thread, stack);
 	if (frame && frame->stack == stack)
@@ -172,7 +166,7 @@ static bool end_call(struct thread *thread, uint64_t stack, bool is_return, stru
 	if (parked)
 		return resume(thread, parked, index, ending);
 	if (frame)
-		is_obstacle(frame);
+		report_obstacle(frame);
 	return false;
 }
 
@@ -191,26 +185,32 @@ static uint32_t find_head(uint64_t address, uint32_t context)
 	return recent->fragment;
 }
 
+// The site may be worth code of its own for what it has just done.
+static void note_shortcut(const struct thread *thread, const struct ending *ending, uint32_t head)
+{
+	uint32_t site = thread->slot->jump_site;
+	if (ending->has_switched && exits[site].kind == EXIT_RETURN)
+		link_switching_return(site);
+	else if (head && ending->unwound && !ending->shortcut.tail_arc &&
+		 exits[site].kind == EXIT_SWITCH)
+		link_unwinding(site, frames_top(thread) + 1, ending->unwound, head);
+}
+
 static const void *take(struct thread *thread, bool is_return)
 {
 	struct slot *slot = thread->slot;
-	struct ending ending = { 0 };
-	uint64_t stack = cpu_stack(&thread->cpu) + is_return * sizeof(uint64_t);
-	if (!end_call(thread, stack - sizeof(uint64_t), is_return, &ending))
+	uint64_t stack = cpu_stack(&thread->cpu) - !is_return * sizeof(uint64_t);
+	struct ending ending = { .has_switched =
+					 coroutine_switch_as_before(thread, stack, slot->target) };
+	if (!ending.has_switched && !end_call(thread, stack, is_return, &ending))
 		return NULL;
-	cpu_set_stack(&thread->cpu, stack);
-	// The probes of other modes must see every return.
-	if (is_return && ending.has_switched && !++exits[slot->jump_site].shortcuts &&
-	    !mode_simulates() && !mode_keeps_stacks())
-		link_by_lookup(slot->jump_site);
+	cpu_set_stack(&thread->cpu, stack + sizeof(uint64_t));
 	if (ending.shortcut.tail_arc)
 		frames_open(thread, ending.shortcut.tail_arc);
 	thread->probed_address = 0;
 	uint32_t head = find_head(slot->target, frame_context(frames_top(thread)));
-	if (head && ending.unwound && !ending.shortcut.tail_arc &&
-	    exits[slot->jump_site].kind == EXIT_SWITCH)
-		link_unwinding(slot->jump_site, frames_top(thread) + 1, ending.unwound, head);
-	if (head && !slot->attention)
+	note_shortcut(thread, &ending, head);
+	if (head && !translations[head].dead && !slot->attention)
 		return translations[head].code;
 	thread->pc = slot->target;
 	thread->stack_loaded = false;
@@ -230,8 +230,7 @@ const void *shortcut_take(struct thread *thread)
 {
 	const struct exit *exit = &exits[thread->slot->jump_site];
 	bool is_return = exit->kind == EXIT_RETURN;
-	if (!session->settings.hot_calls || mode_traces() || !may_end_call(thread, exit) ||
-	    !transfer_is_ordinary(thread, is_return))
+	if (!session->settings.hot_calls || mode_traces() || !may_end_call(thread, exit))
 		return NULL;
 	if (session->slot_count == 1)
 		return take(thread, is_return);

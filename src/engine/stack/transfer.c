@@ -115,7 +115,7 @@ static size_t find_by_stack(const struct transfer *transfer)
 
 static void resume(const struct transfer *transfer, struct parked_stack *parked)
 {
-	parking_end_burial(parked);
+	burial_end(&parked->burial);
 	coroutine_switch(transfer->thread, parked, parked->depth);
 	coroutine_dig_up(transfer->thread);
 }

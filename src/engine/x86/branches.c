@@ -24,18 +24,23 @@
 // Bytes of fragments that follow each other, after which the next waits until it is reached.
 #define LONGEST_CHAIN 4096
 
-static struct map use_lookup; // Addresses of indirect branches.
+static struct map traits; // By a branch's address.
 
 SAVED_STATE
 {
-	saved_map(&use_lookup);
+	saved_map(&traits);
 }
 
-bool branch_note_lookup(uint64_t address)
+bool branch_note_trait(uint64_t address, enum branch_trait trait)
 {
-	bool is_news = !map_get(&use_lookup, address, 0);
-	map_put(&use_lookup, address, 0, 1);
+	bool is_news = map_get(&traits, address, 0) != trait;
+	map_put(&traits, address, 0, trait);
 	return is_news;
+}
+
+static bool has_trait(const struct builder *builder, enum branch_trait trait)
+{
+	return map_get(&traits, builder->address, 0) == trait;
 }
 
 static uint32_t new_exit(const struct builder *builder, struct exit exit,
@@ -246,7 +251,7 @@ static void emit_switch_test(const struct builder *builder)
 
 static void emit_indirect_jump(const struct builder *builder)
 {
-	if (builder->version.stack_loaded && !map_get(&use_lookup, builder->address, 0)) {
+	if (builder->version.stack_loaded && !has_trait(builder, BRANCH_STAYS_IN_FRAME)) {
 		emit_switch(builder);
 		return;
 	}
@@ -257,7 +262,7 @@ static void emit_indirect_jump(const struct builder *builder)
 
 static void emit_indirect_call(const struct builder *builder)
 {
-	if (map_get(&use_lookup, builder->address, 0)) {
+	if (has_trait(builder, BRANCH_HAS_MANY_TARGETS)) {
 		branch_emit_scratch_lookup(branch_new_exit(builder, EXIT_HASHED_CALL, 0), FF_CALL);
 	} else {
 		uint32_t exit = branch_new_exit(builder, EXIT_CHAINED_CALL, 0);
@@ -425,7 +430,7 @@ static void translate_return(struct builder *builder)
 	uint16_t popped =
 		decode_trailing_number(builder->bytes, instruction, instruction->immediate_size);
 	builder->has_left = true;
-	if (builder->version.stack_loaded && !popped && map_get(&use_lookup, builder->address, 0))
+	if (builder->version.stack_loaded && !popped && has_trait(builder, BRANCH_SWITCHES_STACKS))
 		emit_switching_return(builder);
 	else if (!builder->version.inlined)
 		calls_emit_return(branch_new_exit(builder, EXIT_RETURN, popped),

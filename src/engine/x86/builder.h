@@ -131,9 +131,15 @@ void branch_emit_lookup(uint32_t exit, unsigned extension);
 
 void branch_emit_call(uint32_t exit); // A direct one, with a frame.
 void branch_translate(struct builder *builder);
-// The branch at the address is to use the lookup table when it is next translated; a return misses
-// it. Returns whether that is news.
-bool branch_note_lookup(uint64_t address);
+
+// What running a branch has shown, for its next translation.
+enum branch_trait {
+	BRANCH_HAS_MANY_TARGETS = 1, // An indirect call.
+	BRANCH_STAYS_IN_FRAME,	     // An indirect jump after the stack pointer was loaded.
+	BRANCH_SWITCHES_STACKS,	     // A return after the same.
+};
+
+bool branch_note_trait(uint64_t address, enum branch_trait trait); // Returns whether it is news.
 
 // inlining.c: the calls of hot code, and the returns of inlined calls.
 
