@@ -91,9 +91,11 @@ export const argumentsOf = ({ track, depth, start, end }) =>
 export const outline = (track, { start, end }, columns, search) =>
   ask("outline", { track, start, end, columns, search });
 
-/** @returns {Promise<number>} How many calls on the timeline the search finds. */
-export const countMatches = async () =>
-  (await ask("matches", filtered({ search: state.get("search") }))).count;
+/**
+ * How many calls on the timeline the search finds, and how many of those an exported file holds.
+ * @returns {Promise<{ count: number, held?: number }>}
+ */
+export const countMatches = () => ask("matches", filtered({ search: state.get("search") }));
 
 /** @type {(from: CallPlace, direction: number) => Promise<{ id?: number, call?: Call }>} */
 export function nextMatch({ track, depth, start, end }, direction) {

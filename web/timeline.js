@@ -168,7 +168,7 @@ class Timeline {
 
   /** @param {number} direction */
   stepToMatch(direction) {
-    if (state.get("search") && !isSaved) this.step(() => nextMatch(direction));
+    if (state.get("search")) this.step(() => nextMatch(direction));
   }
 
   /** @param {number} direction */
@@ -288,10 +288,13 @@ function matchTools(timeline) {
     if (!search || search === counted) return;
     counted = search;
     element.ariaBusy = "true";
-    const calls = await api.countMatches().finally(() => (element.ariaBusy = "false"));
+    const { count: calls, held = calls } = await api
+      .countMatches()
+      .finally(() => (element.ariaBusy = "false"));
     if (search !== counted) return;
     count.textContent = calls ? format.counted(calls, "matching call") : "No call matches";
-    steps.hidden = isSaved || !calls;
+    if (held < calls) count.append(`, of which this file can show ${format.count(held)}`);
+    steps.hidden = !held;
   }
   return { element, update: () => update().catch(timeline.fail) };
 }

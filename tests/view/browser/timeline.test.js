@@ -36,12 +36,10 @@ function columnsOf(viewer, name, y) {
 /** Where the whole run has a time. */
 const xOf = (trace, time) => (LAPTOP.width * (time - trace.start)) / (trace.end - trace.start);
 
-test("a search counts its calls, marks each, and steps through them", async (t) => {
+async function checkSearch(viewer, trace) {
   const name = "game::Cache<*>::find";
   const { slowest } = report(`--slowest=${name}`, "--top=1000", "game.trace");
   const calls = slowest.sort((a, b) => a.end - b.end);
-  const viewer = await Viewer.of(t, "game.trace");
-  const { trace } = await viewer.ask("about");
   await viewer.tab("Timeline");
   await viewer.search("cache<std::string*find");
   assert.equal(await viewer.text(".matches [role=status]"), "100 matching calls");
@@ -65,6 +63,14 @@ test("a search counts its calls, marks each, and steps through them", async (t) 
   assert.equal((await selectedCall(viewer)).start, calls[1].start);
   await viewer.search("no such thing");
   assert.equal(await viewer.text(".matches"), "No call matches");
+}
+
+test("a search counts its calls, marks each, and steps through them, also in an export", async (t) => {
+  const viewer = await Viewer.of(t, "game.trace");
+  const { trace } = await viewer.ask("about");
+  await checkSearch(viewer, trace);
+  everycall("export", "-o", "searched.html", "game.trace");
+  await checkSearch(await Viewer.ofFile(t, "searched.html"), trace);
 });
 
 test("arrows lead past the screen's edge and to other threads", async (t) => {
