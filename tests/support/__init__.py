@@ -34,6 +34,10 @@ def needs(*programs):
     return unittest.skipIf(missing, f"needs {' '.join(missing)}")
 
 
+def not_sanitized(reason):
+    return unittest.skipIf("EVERYCALL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(), reason)
+
+
 def options_of(command):
     """The long options that a command's help lists."""
     done = subprocess.run([EVERYCALL, "help", command], capture_output=True, text=True, check=True)

@@ -1,21 +1,15 @@
 """Records the files that the tests in browser/ click through, and runs those."""
 
-import os
-import unittest
-
-from support import BUILD, EVERYCALL, TESTS, Scenario, needs
+from support import EVERYCALL, TESTS
+from view.scenario import InBrowser
 
 COUNT = (f"'{EVERYCALL}' count -q --dump-instr=yes --read-inline-info=yes --branch-sim=yes "
          "--separate-threads=yes --combine-dumps=yes --dump-before=game::quit "
          "--separate-par=game::integrate:2:40,60")
 
 
-@needs(os.environ.get("EVERYCALL_BROWSER", "chromium"), "node", "npm")
-@unittest.skipIf("EVERYCALL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),
-                 "test_server covers the sanitized server")
-class Viewer(Scenario):
+class Viewer(InBrowser):
     def test_in_a_browser(self):
-        self.shell(f"'{TESTS.parent}/web/tools/install.sh'")
         config = f"'{EVERYCALL}' config"
         build = f"g++ -g -O2 $({config} --cflags) '{TESTS}/trace/programs/game.cpp' $({config} --libs)"
         self.shell(f"{build} -o game")
@@ -26,6 +20,4 @@ class Viewer(Scenario):
             self.shell(f"'{EVERYCALL}' trace -q {options}")
         for name, steps in (("old", 10), ("new", 25)):
             self.shell(f"{COUNT} -o {name}.out ./game {steps}")
-        done = self.run_here("node", "--test-reporter=spec", TESTS / "view/browser/all.js",
-                             env={**os.environ, "EVERYCALL": EVERYCALL}, timeout=850)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.run_script("all.js", timeout=850)
