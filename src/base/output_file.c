@@ -64,8 +64,10 @@ static struct error *open_stream(int fd, const char *name, struct output_file *f
 struct error *output_open(const char *path, struct output_file *out)
 {
 	*out = (struct output_file){ .path = format_text("%s", path) };
-	int fd = is_special(path) ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY)
-				  : open_temporary(out);
+	// A file that a descriptor leads to may hold earlier output, as after >> in a shell.
+	int appends = output_names_descriptor(path) ? O_APPEND : 0;
+	int fd = appends || is_special(path) ? open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | appends)
+					     : open_temporary(out);
 	return open_stream(fd, path, out);
 }
 

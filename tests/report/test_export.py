@@ -4,7 +4,7 @@ import re
 import xml.etree.ElementTree as ElementTree
 
 from report.scenario import Reports, Run, column
-from support import needs, self_costs
+from support import EVERYCALL, needs, self_costs
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -109,3 +109,8 @@ class Export(Reports):
                                                                                         "png is no format"):
             self.assertIn(message, self.refusal("export", f"--format={format_}", "-o", "out", "in"))
         self.assertEqual((self.files(), (self.directory / "out").read_text()), (["in", "out"], "older"))
+
+    def test_a_descriptor_is_written_to_and_its_file_is_not_replaced(self):
+        self.write("in", "main 3\n")
+        self.shell(f"echo earlier >log; '{EVERYCALL}' export -f folded -o /dev/stdout in >>log")
+        self.assertEqual((self.directory / "log").read_text(), "earlier\nmain 3\n")
