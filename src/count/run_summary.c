@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "count/columns.h"
+#include "formats/cost_summary.h"
 #include "formats/event_table.h"
 #include "formats/heap_summary.h"
-#include "formats/summary.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -26,7 +26,7 @@ struct command {
 
 static const struct count_config *config;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct ranking ranking;
+static struct cost_summary costs;
 static struct heap_summary heap;
 static struct profile *totals; // Has one cost.
 static struct names command_names, memberships, paths;
@@ -39,10 +39,10 @@ void run_summary_start(const struct count_config *given)
 {
 	config = given;
 	totals = columns_new_profile(&config->settings);
-	ranking.total_label = "instructions in all";
+	costs.total_label = "instructions in all";
 	if (config->settings.simulation.cycles) {
-		ranking.event = profile_find_event(totals, CYCLES_NAME);
-		ranking.total_label = "estimated cycles in all";
+		costs.event = profile_find_event(totals, CYCLES_NAME);
+		costs.total_label = "estimated cycles in all";
 	}
 	profile_add_cost(totals, (struct place){ 0 });
 }
@@ -71,13 +71,13 @@ void run_summary_add_file(const struct process *process, const char *path,
 	if (log_is_quiet())
 		return;
 	pthread_mutex_lock(&lock);
-	ranking_add(&ranking, profile, sign);
+	cost_summary_add(&costs, profile, sign);
 	if (config->settings.counts_heap)
 		heap_summary_add(&heap, profile, sign);
 	uint64_t *amounts = profile_amounts(totals, totals->costs.items[0].amounts);
 	for (size_t event = 0; event < totals->events.count; event++)
 		amounts[event] += sign * profile_total(profile, event);
-	add_to_command(process, sign * profile_total(profile, ranking.event));
+	add_to_command(process, sign * profile_total(profile, costs.event));
 	totals->repeats += sign * profile->repeats;
 
 	uint32_t number = names_add(&paths, path);
@@ -120,17 +120,17 @@ static void write_commands(void)
 	ARRAY_SORT(rows, costliest_first);
 	if (has_children || rows.count > 1) {
 		log_note("by command:");
-		uint64_t rest = ranking.total;
+		uint64_t rest = costs.total;
 		for (size_t i = 0; i < MIN(rows.count, MOST_COMMAND_ROWS); i++) {
 			const struct command *row = &rows.items[i];
 			CLEANUP(free_memory)
 			char *label = format_text("%s (%u process%s)", row->name, row->processes,
 						  row->processes == 1 ? "" : "es");
-			ranking_write_share(stderr, &ranking, row->cost, label);
+			cost_summary_write_share(stderr, &costs, row->cost, label);
 			rest -= row->cost;
 		}
 		if (rows.count > MOST_COMMAND_ROWS)
-			ranking_write_share(stderr, &ranking, rest, "the other commands");
+			cost_summary_write_share(stderr, &costs, rest, "the other commands");
 	}
 	free(rows.items);
 }
@@ -185,7 +185,7 @@ void run_summary_write(const struct process *first, const char *ending, bool chi
 	flockfile(stderr);
 	if (paths.all.count) {
 		log_note("%s %s", process_program(first), ending);
-		ranking_write(stderr, &ranking, terminal.ws_col ?: UNLIMITED_WIDTH);
+		cost_summary_write(stderr, &costs, terminal.ws_col ?: UNLIMITED_WIDTH);
 		event_table_write(stderr, "  ", totals);
 		if (config->settings.counts_heap) {
 			log_note("the heap, by the function that allocated:");

@@ -2,6 +2,7 @@
 
 #include "base/byte_size.h"
 #include "base/text.h"
+#include "profile/function_name.h"
 #include "profile/owner.h"
 #include "profile/short_name.h"
 #include "profile/stacks.h"
@@ -18,9 +19,9 @@ static const char *const events[HEAP_SUMMARY_COLUMNS] = { "Allocs", "AllocBytes"
 static struct heap_row *row_of(struct heap_summary *summary, const struct profile *profile,
 			       const struct function *function)
 {
-	// A function's recursion levels share a row.
+	// A function's recursion levels and callers share a row, as they do in a report.
 	const char *name = profile_text(profile, function->name);
-	size_t length = strlen(name) - (text_ends_with(name, "'2") ? strlen("'2") : 0);
+	size_t length = function_name_base(name, &(bool){ false });
 	uint32_t key[] = { names_add(&summary->names, profile_text(profile, function->object)),
 			   names_add_bytes(&summary->names, name, length) };
 	uint32_t row = names_add_bytes(&summary->row_numbers, key, sizeof(key));

@@ -73,3 +73,9 @@ class PrintedNames(Reports):
             self.assertEqual(calls[f"{name}:size=70"], 1, pattern)
         done = self.everycall("export", "--format=chrome", "--hide-object=porg", trace)
         self.assertIn("--hide-object=porg matched no object; the nearest: prog", done.stderr)
+
+    def test_the_summary_of_a_run_has_the_rows_of_a_report(self):
+        self.write("prog.c", "int f(int n) { return n ? 1 + f(n - 1) : 0; } int main() { return !f(9999); }")
+        self.shell("gcc prog.c -o prog")
+        summary = self.count("--separate-recs=4", "--separate-callers=1", "-o", "out", "./prog").stderr
+        self.assertRegex(summary, rf" {column(self.json('out'), 'self')['f']:,} .*%  f  \[prog\]\n")

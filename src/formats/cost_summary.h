@@ -5,27 +5,27 @@
 
 #include <stdio.h>
 
-struct ranked_function {
-	uint32_t object, name; // Numbers in the ranking's names.
+struct cost_row {
+	uint32_t object, name; // Numbers in the summary's names.
 	uint64_t cost;
 };
 
 // The cost of each function in one event, over any number of profiles that have the same events.
-struct ranking {
+struct cost_summary {
 	size_t event;
 	const char *total_label;
 
 	// These start out zeroed.
 	struct names names, row_numbers;
-	ARRAY_OF(struct ranked_function) rows;
+	ARRAY_OF(struct cost_row) rows;
 	uint64_t total;
 };
 
 // The profile is normalized. A sign of -1 takes back what 1 has added.
-void ranking_add(struct ranking *ranking, const struct profile *profile, int sign);
+void cost_summary_add(struct cost_summary *summary, const struct profile *profile, int sign);
 
-void ranking_write(FILE *out, const struct ranking *ranking, size_t width);
+void cost_summary_write(FILE *out, const struct cost_summary *summary, size_t width);
 
 // One line in the same columns, for any share of the total.
-void ranking_write_share(FILE *out, const struct ranking *ranking, uint64_t cost,
-			 const char *label);
+void cost_summary_write_share(FILE *out, const struct cost_summary *summary, uint64_t cost,
+			      const char *label);
