@@ -198,6 +198,15 @@ struct error *options_parse_all(const struct option_spec *table, char **words, v
 	return error;
 }
 
+struct error *options_parse_either(const char *name, const char *value, const char *unset,
+				   const char *set, bool *out)
+{
+	*out = strcmp(value, set) == 0;
+	return *out || strcmp(value, unset) == 0
+		       ? NULL
+		       : error_new("write --%s=%s or --%s=%s", name, unset, name, set);
+}
+
 void options_print_help(FILE *out, const struct option_spec *table)
 {
 	for (const struct option_spec *option = table; option->name; option++) {

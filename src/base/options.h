@@ -45,4 +45,8 @@ struct error *options_parse(const struct option_spec *table, char ***words, void
 struct error *options_parse_all(const struct option_spec *table, char **words, void *config,
 				text_list *operands);
 
+// For a parser whose option takes one of two words, and sets a flag by that.
+struct error *options_parse_either(const char *name, const char *value, const char *unset,
+				   const char *set, bool *out);
+
 void options_print_help(FILE *out, const struct option_spec *table);

@@ -123,8 +123,5 @@ struct error *settle_simulation(struct simulation *simulation, const struct simu
 struct error *parse_cpu(const char *name, const char *value, void *config)
 {
 	bool *shows_haswell = &((struct count_config *)config)->settings.shows_haswell;
-	*shows_haswell = strcmp(value, "haswell") == 0;
-	return *shows_haswell || strcmp(value, "host") == 0
-		       ? NULL
-		       : error_new("write --%s=host or --%s=haswell", name, name);
+	return options_parse_either(name, value, "host", "haswell", shows_haswell);
 }

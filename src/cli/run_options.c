@@ -8,10 +8,7 @@
 struct error *parse_scope(const char *name, const char *value, void *config)
 {
 	bool *spans_process = &((struct count_config *)config)->settings.regions_span_process;
-	*spans_process = strcmp(value, "process") == 0;
-	return *spans_process || strcmp(value, "thread") == 0
-		       ? NULL
-		       : error_new("write --%s=thread or --%s=process", name, name);
+	return options_parse_either(name, value, "thread", "process", spans_process);
 }
 
 struct error *parse_threads(const char *name, const char *value, void *config)

@@ -52,24 +52,14 @@ static struct error *parse_args(const char *name, const char *value, void *field
 	return NULL;
 }
 
-// The first of two words sets the field.
-static struct error *parse_either(const char *name, const char *value, bool *field, const char *set,
-				  const char *unset)
-{
-	*field = strcmp(value, set) == 0;
-	return *field || strcmp(value, unset) == 0
-		       ? NULL
-		       : error_new("write --%s=%s or --%s=%s", name, unset, name, set);
-}
-
 static struct error *parse_when_full(const char *name, const char *value, void *field)
 {
-	return parse_either(name, value, field, "drop", "wait");
+	return options_parse_either(name, value, "wait", "drop", field);
 }
 
 static struct error *parse_clock(const char *name, const char *value, void *field)
 {
-	return parse_either(name, value, field, "system", "auto");
+	return options_parse_either(name, value, "auto", "system", field);
 }
 
 #define FIELD(kind, field) OPTION_FIELD(kind, struct trace_options, field)
