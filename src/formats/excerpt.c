@@ -49,15 +49,6 @@ static void apply_filter(struct excerpt *excerpt, const struct filter *filter)
 	}
 }
 
-static bool is_wanted_thread(const text_list *threads, const struct trace_track *track)
-{
-	CLEANUP(free_memory) char *id = format_text("%u", track->tid);
-	ARRAY_FOR_EACH(thread, *threads)
-		if (strcmp(*thread, id) == 0 || text_matches(*thread, track->name))
-			return true;
-	return !threads->count;
-}
-
 static void add_tracks(struct excerpt *excerpt, const struct timeline *timeline,
 		       uint32_t first_function)
 {
@@ -66,7 +57,7 @@ static void add_tracks(struct excerpt *excerpt, const struct timeline *timeline,
 	ARRAY_FOR_EACH(track, catalog->tracks) {
 		if (!track->root.offset || track->root.end < window.from ||
 		    track->root.start > window.to ||
-		    !is_wanted_thread(&excerpt->options.filter.threads, track))
+		    !filter_keeps_thread(&excerpt->options.filter.threads, track->tid, track->name))
 			continue;
 		ARRAY_ADD(
 			excerpt->tracks,

@@ -12,10 +12,10 @@
 #define MOST_ROUNDS 4
 
 // A name, and which of its bytes are shown. Dots stand for each run of the others.
-struct excerpt {
+struct abridged {
 	struct shortened *name;
 	char *text;
-	size_t length, size; // Of the text, and of the excerpt with its dots.
+	size_t length, size; // Of the text, and of what is shown of it with its dots.
 	bool *is_shown;
 	ARRAY_OF(size_t) differences; // Where it differs from names that it was confused with.
 };
@@ -25,14 +25,14 @@ static bool is_word(char c)
 	return isalnum((unsigned char)c) || c == '_' || c & 0x80;
 }
 
-// What the bytes from `from` to `to` add to the size of the excerpt.
-static size_t size_of(const struct excerpt *excerpt, size_t from, size_t to)
+// What the bytes from `from` to `to` add to the size of the abridged name.
+static size_t size_of(const struct abridged *abridged, size_t from, size_t to)
 {
 	size_t size = 0;
-	for (size_t i = from; i < MIN(to + 1, excerpt->length); i++) {
-		if (excerpt->is_shown[i])
+	for (size_t i = from; i < MIN(to + 1, abridged->length); i++) {
+		if (abridged->is_shown[i])
 			size++;
-		else if (!i || excerpt->is_shown[i - 1])
+		else if (!i || abridged->is_shown[i - 1])
 			size += DOTS_LENGTH;
 	}
 	return size;
@@ -40,36 +40,36 @@ static size_t size_of(const struct excerpt *excerpt, size_t from, size_t to)
 
 // Shows the character that has this byte, if there is room. No character is wider than it has
 // bytes.
-static bool show(struct excerpt *excerpt, size_t at)
+static bool show(struct abridged *abridged, size_t at)
 {
-	if (excerpt->is_shown[at])
+	if (abridged->is_shown[at])
 		return true;
 	size_t end = at + 1;
-	while (at && (excerpt->text[at] & 0xc0) == 0x80)
+	while (at && (abridged->text[at] & 0xc0) == 0x80)
 		at--;
-	while ((excerpt->text[end] & 0xc0) == 0x80)
+	while ((abridged->text[end] & 0xc0) == 0x80)
 		end++;
-	size_t size = excerpt->size - size_of(excerpt, at, end);
-	memset(excerpt->is_shown + at, true, end - at);
-	size += size_of(excerpt, at, end);
-	bool fits = size <= excerpt->name->columns;
-	memset(excerpt->is_shown + at, fits, end - at);
-	excerpt->size = fits ? size : excerpt->size;
+	size_t size = abridged->size - size_of(abridged, at, end);
+	memset(abridged->is_shown + at, true, end - at);
+	size += size_of(abridged, at, end);
+	bool fits = size <= abridged->name->columns;
+	memset(abridged->is_shown + at, fits, end - at);
+	abridged->size = fits ? size : abridged->size;
 	return fits;
 }
 
 // Shows up to `most` bytes of the word at that place: the rest of it first, and then its beginning.
-static void show_word(struct excerpt *excerpt, size_t at, size_t most)
+static void show_word(struct abridged *abridged, size_t at, size_t most)
 {
-	const char *text = excerpt->text;
-	at = MIN(at, excerpt->length - 1);
+	const char *text = abridged->text;
+	at = MIN(at, abridged->length - 1);
 	size_t start = at, end = at;
 	while (end - start < (most + 1) / 2 && (end == at || is_word(text[end])) &&
-	       show(excerpt, end))
+	       show(abridged, end))
 		end++;
-	while (end - start < most && start && is_word(text[start - 1]) && show(excerpt, start - 1))
+	while (end - start < most && start && is_word(text[start - 1]) && show(abridged, start - 1))
 		start--;
-	while (end - start < most && is_word(text[end]) && show(excerpt, end))
+	while (end - start < most && is_word(text[end]) && show(abridged, end))
 		end++;
 }
 
@@ -92,46 +92,47 @@ static size_t find_own_name(const char *name)
 	return own - name;
 }
 
-static char *spell(const struct excerpt *excerpt)
+static char *spell(const struct abridged *abridged)
 {
 	struct text_stream stream;
 	FILE *out = text_stream_open(&stream);
-	for (size_t i = 0; i < excerpt->length; i++) {
-		if (excerpt->is_shown[i])
-			fputc(excerpt->text[i], out);
-		else if (!i || excerpt->is_shown[i - 1])
+	for (size_t i = 0; i < abridged->length; i++) {
+		if (abridged->is_shown[i])
+			fputc(abridged->text[i], out);
+		else if (!i || abridged->is_shown[i - 1])
 			fputs(DOTS, out);
 	}
 	return text_stream_close(&stream);
 }
 
 // The neighbours are the other names that are most like it; either may be NULL.
-static void shorten_between(struct excerpt *excerpt, const char *before, const char *after)
+static void shorten_between(struct abridged *abridged, const char *before, const char *after)
 {
-	CLEANUP(free_memory) bool *is_shown = allocate(excerpt->length, sizeof(*is_shown));
-	excerpt->is_shown = is_shown;
-	excerpt->size = DOTS_LENGTH;
-	size_t share = MAX(excerpt->name->columns / 3, 1);
+	CLEANUP(free_memory) bool *is_shown = allocate(abridged->length, sizeof(*is_shown));
+	abridged->is_shown = is_shown;
+	abridged->size = DOTS_LENGTH;
+	size_t share = MAX(abridged->name->columns / 3, 1);
 	if (before)
-		ARRAY_ADD(excerpt->differences, common_length(excerpt->text, before));
+		ARRAY_ADD(abridged->differences, common_length(abridged->text, before));
 	if (after)
-		ARRAY_ADD(excerpt->differences, common_length(excerpt->text, after));
-	for (size_t i = excerpt->differences.count; i--;)
-		show_word(excerpt, excerpt->differences.items[i], share);
-	show_word(excerpt, find_own_name(excerpt->text), excerpt->name->columns);
-	for (size_t i = 0; i < excerpt->length && show(excerpt, i);)
+		ARRAY_ADD(abridged->differences, common_length(abridged->text, after));
+	for (size_t i = abridged->differences.count; i--;)
+		show_word(abridged, abridged->differences.items[i], share);
+	show_word(abridged, find_own_name(abridged->text), abridged->name->columns);
+	for (size_t i = 0; i < abridged->length && show(abridged, i);)
 		i++;
-	free(excerpt->name->text);
-	excerpt->name->text = spell(excerpt);
+	free(abridged->name->text);
+	abridged->name->text = spell(abridged);
 }
 
 static int by_text(const void *left, const void *right)
 {
-	return strcmp(((const struct excerpt *)left)->text, ((const struct excerpt *)right)->text);
+	return strcmp(((const struct abridged *)left)->text,
+		      ((const struct abridged *)right)->text);
 }
 
 // Sorts the names by their everyday spellings, or by the whole ones if only those differ.
-static void spell_and_sort(struct excerpt *alike, size_t count)
+static void spell_and_sort(struct abridged *alike, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		alike[i].text =
@@ -151,7 +152,7 @@ static void spell_and_sort(struct excerpt *alike, size_t count)
 	qsort(alike, count, sizeof(*alike), by_text);
 }
 
-static void tell_apart(struct excerpt *alike, size_t count)
+static void tell_apart(struct abridged *alike, size_t count)
 {
 	spell_and_sort(alike, count);
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -169,12 +170,12 @@ static void tell_apart(struct excerpt *alike, size_t count)
 
 static int by_short_text(const void *left, const void *right)
 {
-	const struct excerpt *a = left, *b = right;
+	const struct abridged *a = left, *b = right;
 	return strcmp(a->name->text, b->name->text);
 }
 
 // Returns whether any were alike.
-static bool tell_all_apart(struct excerpt *all, size_t count)
+static bool tell_all_apart(struct abridged *all, size_t count)
 {
 	bool were_alike = false;
 	qsort(all, count, sizeof(*all), by_short_text);
@@ -191,7 +192,7 @@ static bool tell_all_apart(struct excerpt *all, size_t count)
 
 void distinct_names_make(struct shortened *names, size_t count)
 {
-	CLEANUP(free_memory) struct excerpt *all = allocate(count, sizeof(*all));
+	CLEANUP(free_memory) struct abridged *all = allocate(count, sizeof(*all));
 	for (size_t i = 0; i < count; i++)
 		all[i].name = &names[i];
 	// Two names may come out alike again, if each shows only how it differs from a third.

@@ -45,14 +45,27 @@ static bool is_number(const char *text, uint32_t expected)
 	return text_read_decimal(&text, &number) && !*text && number == expected;
 }
 
+static bool names_thread(const char *wanted, uint32_t id, const char *name)
+{
+	return is_number(wanted, id) || (name && text_matches(wanted, name));
+}
+
+bool filter_keeps_thread(const text_list *threads, uint32_t id, const char *name)
+{
+	ARRAY_FOR_EACH(wanted, *threads)
+		if (names_thread(*wanted, id, name))
+			return true;
+	return !threads->count;
+}
+
 static bool names_part(const struct profile *profile, uint32_t index, bool by_thread,
 		       const char *wanted)
 {
 	const struct part *part = &profile->parts.items[index];
 	if (by_thread)
-		return is_number(wanted, part->thread) ||
-		       (part->thread_name &&
-			text_matches(wanted, profile_text(profile, part->thread_name)));
+		return names_thread(wanted, part->thread,
+				    part->thread_name ? profile_text(profile, part->thread_name)
+						      : NULL);
 	const char *label = parts_label(profile, index);
 	return is_number(wanted, MAX(part->number, 1)) || (label && text_matches(wanted, label)) ||
 	       (part->trigger && text_matches(wanted, profile_text(profile, part->trigger)));

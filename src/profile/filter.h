@@ -33,6 +33,9 @@ struct filter {
 struct error *filter_apply(struct profile *profile, const struct filter *filter);
 void filter_free(struct filter *filter); // The lists, not their texts.
 
+// Whether a list of threads, as in a filter, chooses this one.
+bool filter_keeps_thread(const text_list *threads, uint32_t id, const char *name);
+
 static inline bool filter_changes_functions(const struct filter *filter)
 {
 	return filter->focus.count || filter->hide.count || filter->hidden_objects.count ||

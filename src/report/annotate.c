@@ -29,8 +29,9 @@ static void print_csv(const struct report *report, const row_list *rows, bool by
 	struct table table = { report->style };
 	for (size_t i = 0; i < COUNT_OF(site_keys); i++)
 		table_column(&table, site_keys[i], i < TEXT_KEYS ? COLUMN_TEXT : COLUMN_NUMBER, 0);
+	CLEANUP(site_finder_free) struct site_finder finder = site_finder_new(report->graph);
 	ARRAY_FOR_EACH(row, *rows) {
-		site_list sites = sites_of(report->graph, *row, report->event, by_address);
+		site_list sites = sites_of(&finder, *row, report->event, by_address);
 		ARRAY_FOR_EACH(site, sites)
 			add_csv_site(report, *row, site, &table);
 		free(sites.items);
@@ -63,9 +64,9 @@ static void print_json(const struct report *report, const row_list *rows, bool b
 	FILE *out = report->style->out;
 	free(document_begin(report, rows, NULL));
 	fputs(",\n \"sites\": [", out);
+	CLEANUP(site_finder_free) struct site_finder finder = site_finder_new(report->graph);
 	for (size_t id = 0, written = 0; id < rows->count; id++) {
-		site_list sites =
-			sites_of(report->graph, rows->items[id], report->event, by_address);
+		site_list sites = sites_of(&finder, rows->items[id], report->event, by_address);
 		ARRAY_FOR_EACH(site, sites) {
 			fprintf(out, "%s{\"function_id\": %zu", document_separator(!written++), id);
 			put_json_site(report, site);
@@ -80,12 +81,13 @@ static void print_json(const struct report *report, const row_list *rows, bool b
 static void print_for_people(const struct report *report, const row_list *rows,
 			     const struct annotation *annotation)
 {
+	CLEANUP(site_finder_free) struct site_finder finder = site_finder_new(report->graph);
 	ARRAY_FOR_EACH(row, *rows) {
 		if (row != rows->items)
 			style_blank_line(report->style);
 		report_introduce(report, *row);
 		site_list sites =
-			sites_of(report->graph, *row, report->event, annotation->by_instruction);
+			sites_of(&finder, *row, report->event, annotation->by_instruction);
 		if (annotation->by_instruction)
 			listing_of_instructions(report, *row, &sites);
 		else

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define CONTEXT_LINES 3
-#define TAB_WIDTH 4
+#define CALL_INDENT 4
 
 struct listing {
 	const struct report *report;
@@ -63,7 +63,7 @@ static void add_call(struct listing *listing, const struct site *site)
 		amount_format(site->cost, event_unit(graph->profile, report->event), cost),
 		percent_of(site->cost, graph->totals[report->event]), site_calls_inlined(graph, site) ? " inlined" : calls ?: "",
 		site_callee_name(graph, site));
-	add_remark(listing, "", text)->indent = TAB_WIDTH;
+	add_remark(listing, "", text)->indent = CALL_INDENT;
 }
 
 // Sums the own costs that begin at *site and share its line and address, and moves past them.
@@ -91,13 +91,7 @@ static void take_calls(struct listing *listing, const struct location *location,
 static void add_source_line(struct listing *listing, const struct source *source, uint64_t line,
 			    uint64_t cost)
 {
-	struct text_stream stream;
-	FILE *out = text_stream_open(&stream);
-	const char *c = line && line <= source->lines.count ? source->lines.items[line - 1] : "";
-	for (int column = 0; *c; c++)
-		column += *c == '\t' ? fprintf(out, "%*s", TAB_WIDTH - column % TAB_WIDTH, "")
-				     : fprintf(out, "%c", *c);
-	CLEANUP(free_memory) char *text = text_stream_close(&stream);
+	CLEANUP(free_memory) char *text = source_line(source, line);
 	add_cost(listing, cost);
 	table_cell(&listing->table, line ? "%" PRIu64 : "?", line)->tint = TINT_FAINT;
 	table_text(&listing->table, text);

@@ -201,7 +201,8 @@ static void add_numbers(const struct report *report, const struct row *row, stru
 	add_durations(graph, row, table);
 }
 
-static void print_table(const struct report *report, const row_list *rows)
+// `left_out` is the number of rows that --top has cut off.
+static void print_table(const struct report *report, const row_list *rows, size_t left_out)
 {
 	const struct graph *graph = report->graph;
 	struct table table = { report->style };
@@ -225,11 +226,11 @@ static void print_table(const struct report *report, const row_list *rows)
 	table_print(&table);
 
 	uint64_t total = graph->totals[report->event];
-	if (rows->count == report->top && rows->count < graph->rows.count) {
+	if (left_out) {
 		style_blank_line(report->style);
 		style_paragraph(report->style,
 				"%zu more rows have %.1f%% of the cost; --top=N shows more.",
-				graph->rows.count - rows->count, percent_of(total - shown, total));
+				left_out, percent_of(total - shown, total));
 	}
 	if (splits_cycles(report))
 		style_paragraph(
@@ -269,13 +270,18 @@ void report_rows(const struct report *report)
 	for (size_t i = 0; i < report->graph->rows.count; i++)
 		is_shown[i] = !is_shown[i] && !is_empty_elision(report->graph, i) &&
 			      !is_off_the_heap(report, i);
-	row_list rows = report_rank(report, is_shown, report->top);
+	row_list rows = report_rank(report, is_shown, SIZE_MAX);
+	size_t left_out = rows.count - MIN(rows.count, report->top);
+	rows.count -= left_out;
 	if (report->style->format == OUTPUT_JSON) {
 		free(document_begin(report, &rows, NULL));
 		document_end(report);
 	} else {
 		report_begin(report);
-		(report->style->format == OUTPUT_CSV ? print_csv : print_table)(report, &rows);
+		if (report->style->format == OUTPUT_CSV)
+			print_csv(report, &rows);
+		else
+			print_table(report, &rows, left_out);
 		report_end(report);
 	}
 	free(rows.items);

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "profile/filter.h"
 #include "profile/name_match.h"
 #include "report/causes.h"
 #include "report/document.h"
@@ -39,12 +40,7 @@ struct finding {
 static bool is_chosen(const struct survey *survey, uint32_t number)
 {
 	const struct trace_track *track = &survey->catalog->tracks.items[number];
-	char id[16];
-	snprintf(id, sizeof(id), "%u", track->tid);
-	ARRAY_FOR_EACH(wanted, *survey->request->threads)
-		if (strcmp(*wanted, id) == 0 || text_matches(*wanted, track->name))
-			return true;
-	return !survey->request->threads->count;
+	return filter_keeps_thread(survey->request->threads, track->tid, track->name);
 }
 
 static struct error *search_track(struct survey *survey, uint32_t track, const bool *is_wanted)
@@ -72,9 +68,15 @@ static struct error *find_calls(struct survey *survey)
 		is_wanted[i] = name_try(&pattern, catalog->functions.items[i].name, NULL);
 	pattern_finish(&pattern, "--slowest");
 	struct error *error = NULL;
-	for (uint32_t track = 0; track < catalog->tracks.count && !error; track++)
-		if (is_chosen(survey, track))
-			error = search_track(survey, track, is_wanted);
+	bool has_track = false;
+	for (uint32_t track = 0; track < catalog->tracks.count && !error; track++) {
+		if (!is_chosen(survey, track))
+			continue;
+		has_track = true;
+		error = search_track(survey, track, is_wanted);
+	}
+	if (!has_track && survey->request->threads->count)
+		return error_new("--thread matched no thread that made a call");
 	return error;
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define LARGEST_SOURCE (256l << 20)
+#define TAB_WIDTH 4
 
 int open_named_file(const char *path, time_t written, enum file_state *state)
 {
@@ -45,12 +46,33 @@ struct source source_open(const char *path, const text_list *directories, time_t
 	source.text = allocate(size + 1, 1);
 	ssize_t length = pread(fd, source.text, size, 0);
 	char *line = (char *)text_after(source.text, BYTE_ORDER_MARK) ?: source.text;
-	for (char *limit = source.text + MAX(length, 0), *end; line < limit; line = end + 1) {
-		end = memchr(line, '\n', limit - line) ?: limit;
-		end[-(end > line && end[-1] == '\r')] = 0;
+	// Compilers count a bare CR as the end of a line too.
+	for (const char *limit = source.text + MAX(length, 0); line < limit;) {
+		char *end = line;
+		while (end < limit && *end != '\n' && *end != '\r')
+			end++;
 		ARRAY_ADD(source.lines, line);
+		line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
+		*end = 0;
 	}
 	return source;
+}
+
+char *source_line(const struct source *source, uint64_t number)
+{
+	struct text_stream stream;
+	FILE *out = text_stream_open(&stream);
+	const char *c =
+		number && number <= source->lines.count ? source->lines.items[number - 1] : "";
+	for (int column = 0; *c; c++) {
+		if (*c == '\t') {
+			column += fprintf(out, "%*s", TAB_WIDTH - column % TAB_WIDTH, "");
+		} else {
+			fputc(*c, out);
+			column += (*c & 0xc0) != 0x80;
+		}
+	}
+	return text_stream_close(&stream);
 }
 
 void source_close(struct source *source)

@@ -22,5 +22,8 @@ struct source {
 struct source source_open(const char *path, const text_list *directories, time_t written);
 void source_close(struct source *source); // For CLEANUP too.
 
+// A line as new text, with blanks for its tabs. One that the file lacks is empty.
+char *source_line(const struct source *source, uint64_t number);
+
 // Opens a regular file alone, since a profile may name a pipe or a device. Returns -1 if it cannot.
 int open_named_file(const char *path, time_t written, enum file_state *state);

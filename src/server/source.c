@@ -37,11 +37,12 @@ static int compare_addresses(const void *a, const void *b)
 static void gather_sites(struct listing *listing)
 {
 	const struct selected_side *side = listing->side;
+	CLEANUP(site_finder_free) struct site_finder finder = site_finder_new(side->graph);
 	for (uint32_t row = 0; row < side->graph->rows.count; row++) {
 		if (side->id_of_row[row] != listing->question->id)
 			continue;
-		site_list lines = sites_of(side->graph, row, side->event, false);
-		site_list addresses = sites_of(side->graph, row, side->event, true);
+		site_list lines = sites_of(&finder, row, side->event, false);
+		site_list addresses = sites_of(&finder, row, side->event, true);
 		ARRAY_FOR_EACH(site, lines)
 			ARRAY_ADD(listing->by_line, *site);
 		ARRAY_FOR_EACH(site, addresses)
@@ -134,13 +135,8 @@ static void add_text(json_t *text, const struct source *source, int64_t first, i
 {
 	for (int64_t line = MAX(first, 1); line <= MIN(last, (int64_t)source->lines.count);
 	     line++) {
-		struct text_stream spaced;
-		FILE *out = text_stream_open(&spaced);
-		for (const char *c = source->lines.items[line - 1]; *c; c++)
-			fprintf(out, "%.*s", *c == '\t' ? 4 - (int)(ftell(out) % 4) : 1,
-				*c == '\t' ? "    " : c);
 		CLEANUP(free_memory) char *key = format_text("%" PRId64, line);
-		CLEANUP(free_memory) char *value = text_stream_close(&spaced);
+		CLEANUP(free_memory) char *value = source_line(source, line);
 		json_object_set_new(text, key, text_value(value));
 	}
 }

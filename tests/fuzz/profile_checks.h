@@ -40,8 +40,9 @@ static void check_views(const struct profile *profile, enum grouping grouping)
 	require(tree_inclusive(tree, TREE_ROOT)[0] == total);
 	CLEANUP(tree_free) struct tree *inverted = NULL;
 	error_free(tree_invert(tree, 0, 0, 4, &inverted));
+	CLEANUP(site_finder_free) struct site_finder finder = site_finder_new(graph);
 	if (graph->rows.count)
-		free(sites_of(graph, 0, 0, false).items);
+		free(sites_of(&finder, 0, 0, false).items);
 	if (changed_callers_are_known(same))
 		free(changed_callers_find(same, same->matching.matches.items).items);
 	error_free(flame_graph_write(fuzz_nowhere(), tree, 0));

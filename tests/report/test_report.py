@@ -8,7 +8,7 @@ import re
 from collections import Counter
 
 from report.scenario import PLAIN, Reports, Run, calls_of, column
-from support import EVERYCALL, needs
+from support import EVERYCALL, TESTS, needs
 
 SEEDS = range(25)
 
@@ -123,6 +123,18 @@ class Views(Reports):
         self.assertEqual(calls_of(self.json("--callers=c", "out")), {("b", "c"): (7, 3)})
         self.assertRegex(self.output("report", "--callers=b", "out"),
                          r"Caller\n +8 .* 1  a\n\n.*Callee\n +3 .* 7  c\n")
+
+    def test_the_rows_left_out_are_those_that_top_would_add(self):
+        self.write("out", "_start;main;f 70\n_start;main;g 20\n_start;main 10\n")
+        self.assertIn("2 more rows have 30.0% of the cost", self.output("report", "--top=1", "out"))
+        self.assertNotIn("more rows", self.output("report", "--top=3", "out"))
+
+    def test_source_lines_end_as_they_do_for_a_compiler_and_tabs_follow_characters(self):
+        self.write("out", "events: Ir\nfl=a.c\nfn=f\n2 5\n")
+        for ending in "\n", "\r\n", "\r":
+            self.write("a.c", ending.join(["first", "\u00e9\tsecond", "third"]))
+            self.assertRegex(self.output("report", "--annotate=f", "out"),
+                             " 1  first\n +5 .* 2  \u00e9   second\n +3  third\n")
 
     def test_the_tree_is_indented_and_starts_at_main(self):
         self.write(
@@ -261,3 +273,8 @@ class Traces(Reports):
         self.assertEqual((nap["old_calls"], nap["new_calls"]), (11, 21))
         self.output("export", "--format=callgrind", "-o", "flat", "out")
         self.assertEqual(calls_of(self.json("flat")), calls_of(self.json("out")))
+
+    def test_the_slowest_calls_of_a_thread_that_is_not_there_are_an_error(self):
+        trace = TESTS / "fuzz/seeds/trace/arguments"
+        self.assertEqual(len(self.json("--slowest=main", "--thread=pr*", trace)["slowest"]), 1)
+        self.assertIn("matched no thread", self.refusal("report", "--slowest=main", "--thread=8", trace))
