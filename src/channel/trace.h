@@ -30,7 +30,7 @@
 #define SITE_PLAIN_WORDS 26
 #define SITE_HAS_VALUES_BIT 61
 
-#define PREFETCH_DISTANCE 1024 // Ahead in a ring, whose lines the collector's processor had last.
+#define PREFETCH_DISTANCE 4096 // Ahead in a ring, whose lines the collector's processor had last.
 
 #define RECORD_VALUE_TAG 16
 #define PLAIN_WORD_BITS 4
@@ -93,6 +93,8 @@ static inline bool record_has_time(uint32_t tag)
 // A call's arguments come just before its entry, and its result just before its exit, in the order
 // of the site's recipes. Each RECORD_VALUE starts with a number of eight bytes, and has in
 // `time_low` the site and these flags. A text is its pieces of eight bytes, and then its length.
+#define VALUE_PIECE_SIZE sizeof(uint64_t)
+
 enum value_flag {
 	VALUE_IS_PIECE = MOST_SITES,
 	VALUE_IS_UNREADABLE = MOST_SITES << 1,

@@ -9,8 +9,8 @@
 #include "engine/x86/builder.h"
 #include "engine/x86/call_registers.h"
 #include "engine/x86/probe_code.h"
-#include "engine/x86/timeline_trampolines.h"
 #include "engine/x86/trampolines.h"
+#include "probes/timeline_code.h"
 #include "recorder/producer.h"
 #include "runtime/memory.h"
 #include "runtime/text.h"
@@ -219,34 +219,19 @@ bool probe_needs_frame(uint32_t scope)
 	return is_recorded(scope) || makes_context(scope);
 }
 
-static void emit_record(const char *routine, uint64_t tags)
-{
-	emit_spill(0, RCX);
-	emit_load_constant(RCX, tags);
-	rewrite_call_trampoline(routine);
-	emit_unspill(0, RCX);
-}
-
 void probe_emit_entry(uint32_t context)
 {
-	if (makes_context(context_scope(context)))
-		emit_record(trampoline_record_slowly, RECORD_STACK_LOW);
-	if (!is_recorded(context_scope(context)))
-		return;
-	const struct recorded_sites *sites = &functions[context_scope(context)].sites;
-	if (sites->arguments.number || sites->mark != PLAIN_MARK)
-		emit_record(trampoline_record_entry_with_values, (uint64_t)sites);
-	else
-		emit_record(trampoline_record_entry,
-			    (uint64_t)sites->tail_call << 32 | sites->call);
+	uint32_t scope = context_scope(context);
+	if (makes_context(scope))
+		timeline_emit_context();
+	if (is_recorded(scope))
+		timeline_emit_entry(&functions[scope].sites);
 }
 
 void probe_emit_exit(uint32_t context)
 {
-	int64_t mark = timeline_mark(context_scope(context));
-	if (mark)
-		rewrite_call_trampoline(mark == PLAIN_MARK ? trampoline_record_exit
-							   : trampoline_record_exit_with_values);
+	if (is_recorded(context_scope(context)))
+		timeline_emit_exit(&functions[context_scope(context)].sites);
 }
 
 static void append_value(void *ring, uint64_t number, uint32_t site_and_flags)

@@ -4,7 +4,6 @@
 // it again, so a handler's own events never mix with it. Storing the ring's `next` commits it.
 #include "recorder/state.h"
 
-
 // clang-format off
 
 .macro FUNCTION name
@@ -107,14 +106,11 @@
 	mov	RING_NEXT(%r8), %rdi
 .endm
 
-// Appends the tag in ecx with the value in rsi; a text or a value has r9d in place of a time. Changes
-// rax, rdx, rdi and r8, and on the slow way rcx and rsi too.
-.macro APPEND name, is_untimed=0
-	BEGIN_SEQUENCE \name
-	cmp	RING_LIMIT(%r8), %rdi
-	jae	.L\name\()_slow
+// Ends a sequence with an event of the tag in ecx and the value in \value; a text or a value has r9d
+// in place of a time.
+.macro COMMIT_EVENT name, value, is_untimed=0
 	prefetchw PREFETCH_DISTANCE(%rdi)
-	mov	%rsi, (%rdi)
+	mov	\value, (%rdi)
 .if \is_untimed
 	mov	%r9d, EVENT_TIME_LOW(%rdi)
 .else
@@ -128,8 +124,18 @@
 .L\name\()_done:
 .endm
 
-// The rest of a sequence, which lies after the function's return. Its slow way follows.
-.macro RESTART_SEQUENCE name
+// Appends the tag in ecx with the value in rsi. Changes rax, rdx, rdi and r8, and on the slow way rcx
+// and rsi too.
+.macro APPEND name, is_untimed=0
+	BEGIN_SEQUENCE \name
+	cmp	RING_LIMIT(%r8), %rdi
+	jae	.L\name\()_slow
+	COMMIT_EVENT \name, %rsi, \is_untimed
+.endm
+
+// The rest of a sequence, which lies after the function's return. Its slow way follows, and is also
+// the way to restart it unless it can just be tried again.
+.macro RESTART_SEQUENCE name, can_retry=1
 	.pushsection .data.rel.ro
 	.p2align 5
 .L\name\()_sequence:				// struct rseq_cs
@@ -140,7 +146,9 @@
 	.byte	0x0f, 0xb9, 0x3d		// ud1, which makes an instruction of the signature
 	.long	RSEQ_SIGNATURE
 .L\name\()_restart:
+.if \can_retry
 	jmp	.L\name\()_retry
+.endif
 .L\name\()_slow:
 .endm
 
@@ -182,57 +190,34 @@ FUNCTION __cyg_profile_func_exit
 	APPEND_SLOWLY exit
 END __cyg_profile_func_exit
 
-// Where the program's integer registers are in append_values, in the order of their words.
-#define SAVED_WORDS 40, 48, 56, 64, 32, 16, 72, 56
-#define SAVED_STACK_ADDRESS 88
+// The next two hooks save six registers. With r9 under those, the program's integer registers are
+// at these offsets, in the order of their words.
+#define SAVED_WORDS 8, 16, 24, 32, 0, -8, 40, 24
+#define SAVED_RETURN_ADDRESS 48
+#define SAVED_STACK_ADDRESS 56
 
 	.pushsection .rodata
 saved_words:
 	.byte	SAVED_WORDS
 	.popsection
 
-// For the next two hooks: appends the values of the site in ecx, whose address is in rax. Keeps rcx,
-// and the registers that those have not saved.
-	.type	append_values, @function
-	.p2align 6
-append_values:
+// Lets C append the values of the site in ecx. Keeps rcx, and the registers that the hook has not
+// saved.
+	.type	append_values_slowly, @function
+append_values_slowly:
 	.cfi_startproc
-	SAVE	%r9, %r10, %rcx
-	movzwl	SITE_PLAIN_WORDS(%rax), %r10d
-	test	%r10d, %r10d
-	jz	.Lvalues_slow
-	BEGIN_SEQUENCE values
-	lea	(MOST_PLAIN_WORDS - 1) * EVENT_SIZE(%rdi), %rax
-	cmp	RING_LIMIT(%r8), %rax
-	jae	.Lvalues_slow
-	prefetchw PREFETCH_DISTANCE(%rdi)
-	mov	%r10d, %r9d
-	lea	saved_words - 1(%rip), %rdx
-1:	mov	%r9d, %eax
-	and	$(1 << PLAIN_WORD_BITS) - 1, %eax
-	movzbl	(%rdx,%rax), %eax
-	mov	(%rsp,%rax), %rax
-	mov	%rax, (%rdi)
-	mov	%ecx, EVENT_TIME_LOW(%rdi)
-	movl	$RECORD_VALUE_TAG, EVENT_TAG(%rdi)
-	add	$EVENT_SIZE, %rdi
-	shr	$PLAIN_WORD_BITS, %r9d
-	jnz	1b
-	mov	%rdi, RING_NEXT(%r8)
-.Lvalues_done:
-	.cfi_remember_state
-	RESTORE	%rcx, %r10, %r9
-	ret
-	.cfi_restore_state
-
-	RESTART_SEQUENCE values
-	mov	%rsp, %rdx
+	lea	8(%rsp), %rdx
+	SAVE	%rcx
 	sub	$8 * CALL_WORDS, %rsp		// A struct call_registers.
 	.cfi_adjust_cfa_offset 8 * CALL_WORDS
 	.set	word, WORD_ARGUMENTS
 	.irp	offset, SAVED_WORDS
+.if \offset < 0
+	mov	%r9, 8 * word(%rsp)
+.else
 	mov	\offset(%rdx), %rax
 	mov	%rax, 8 * word(%rsp)
+.endif
 	.set	word, word + 1
 	.endr
 	.irp	number, 0, 1, 2, 3, 4, 5, 6, 7
@@ -245,28 +230,63 @@ append_values:
 	CALL_C	recorder_record_values
 	add	$8 * CALL_WORDS, %rsp
 	.cfi_adjust_cfa_offset -8 * CALL_WORDS
-	jmp	.Lvalues_done
-END append_values
+	RESTORE	%rcx
+	ret
+END append_values_slowly
+
+// Appends the values that the plain words in esi name, and then the event of the site in ecx.
+.macro APPEND_WITH_VALUES name
+	BEGIN_SEQUENCE \name
+	lea	MOST_PLAIN_WORDS * EVENT_SIZE(%rdi), %rax
+	cmp	RING_LIMIT(%r8), %rax
+	jae	.L\name\()_slow
+	mov	%r9, -8(%rsp)			// Signal handlers leave the red zone alone.
+	lea	saved_words - 1(%rip), %rdx
+0:	mov	%esi, %eax
+	and	$(1 << PLAIN_WORD_BITS) - 1, %eax
+	movsbq	(%rdx,%rax), %rax
+	mov	(%rsp,%rax), %rax
+	mov	%rax, (%rdi)
+	mov	%ecx, EVENT_TIME_LOW(%rdi)
+	movl	$RECORD_VALUE_TAG, EVENT_TAG(%rdi)
+	add	$EVENT_SIZE, %rdi
+	shr	$PLAIN_WORD_BITS, %esi
+	jnz	0b
+	lea	SAVED_STACK_ADDRESS(%rsp), %rax
+	COMMIT_EVENT \name, %rax
+.endm
+
+.macro RESTORE_AND_RETURN
+	.cfi_remember_state
+	RESTORE	%r8, %rdi, %rsi, %rdx, %rcx, %rax
+	ret
+	.cfi_restore_state
+.endm
 
 // These run before the prologue and after the epilogue, with arguments or results in registers.
 .macro BARE_HOOK name, kind
 FUNCTION \name
 	SAVE	%rax, %rcx, %rdx, %rsi, %rdi, %r8
-	mov	48(%rsp), %r8
+	mov	SAVED_RETURN_ADDRESS(%rsp), %r8
 	FIND_SITE %r8
 	jnz	2f
-1:	lea	56(%rsp), %rsi
+1:	lea	SAVED_STACK_ADDRESS(%rsp), %rsi
 	APPEND	\name
-	.cfi_remember_state
-	RESTORE	%r8, %rdi, %rsi, %rdx, %rcx, %rax
-	ret
-	.cfi_restore_state
+	RESTORE_AND_RETURN
+
 2:	movabs	$1 << SITE_HAS_VALUES_BIT, %rsi
 	cmp	%rsi, %rdx
 	jne	4f
-3:	call	append_values
+3:	movzwl	SITE_PLAIN_WORDS(%rax), %esi
+	test	%esi, %esi
+	jz	.L\name\()_values_slow
+	APPEND_WITH_VALUES \name\()_values
+	RESTORE_AND_RETURN
+	RESTART_SEQUENCE \name\()_values, can_retry=0
+	call	append_values_slowly
 	jmp	1b
-4:	FIND_SITE_SLOWLY \kind, 48(%rsp), 5f, .L\name\()_done
+
+4:	FIND_SITE_SLOWLY \kind, SAVED_RETURN_ADDRESS(%rsp), 5f, .L\name\()_done
 5:	lea	recorder_site_table(%rip), %rdx
 	LOCATE_SITE
 	btq	$SITE_HAS_VALUES_BIT, SITE_KEY(%rax)

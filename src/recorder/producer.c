@@ -291,7 +291,7 @@ void producer_read_values(struct trace_channel *channel, uint32_t site,
 		struct raw_value value;
 		value_read(recipe, registers, load, &value);
 		for (size_t at = 0; recipe_is_text(recipe) && at < value.number;
-		     at += sizeof(uint64_t)) {
+		     at += VALUE_PIECE_SIZE) {
 			uint64_t piece;
 			__builtin_memcpy(&piece, value.text + at, sizeof(piece));
 			append(context, piece, site | VALUE_IS_PIECE);

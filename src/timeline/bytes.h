@@ -16,12 +16,9 @@ struct bytes {
 };
 
 void bytes_free(struct bytes *bytes); // Leaves it empty.
-void bytes_reserve(struct bytes *bytes, size_t more);
+void bytes_grow(struct bytes *bytes, size_t more);
 void bytes_add(struct bytes *bytes, const void *more, size_t size);
 void bytes_add_text(struct bytes *bytes, const char *text);
-
-// Adds a kind and a size before the part, so that a reader can skip it. Empties the part.
-void bytes_add_part(struct bytes *bytes, unsigned kind, struct bytes *part);
 
 // Seven bits to a byte, the lowest first. Returns the end.
 static inline uint8_t *put_number(uint8_t *at, uint64_t number)
@@ -32,23 +29,55 @@ static inline uint8_t *put_number(uint8_t *at, uint64_t number)
 	return at + 1;
 }
 
-void bytes_add_number(struct bytes *bytes, uint64_t number);
+// Makes room for so many more. Returns where they go.
+static inline uint8_t *bytes_reserve(struct bytes *bytes, size_t more)
+{
+	if (UNLIKELY(bytes->capacity - bytes->count <= more))
+		bytes_grow(bytes, more);
+	return bytes->items + bytes->count;
+}
 
-#define BYTES_ADD_NUMBERS(bytes, ...)                              \
-	do {                                                       \
-		const uint64_t numbers_[] = { __VA_ARGS__ };       \
-		for (size_t i_ = 0; i_ < COUNT_OF(numbers_); i_++) \
-			bytes_add_number(bytes, numbers_[i_]);     \
-	} while (0)
+static inline void bytes_add_numbers(struct bytes *bytes, const uint64_t *numbers, size_t count)
+{
+	uint8_t *end = bytes_reserve(bytes, count * MOST_NUMBER_SIZE);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < count; i++)
+		end = put_number(end, numbers[i]);
+	bytes->count = end - bytes->items;
+}
 
-// Adds a part of the numbers and then the tail, with no copy in between: a trace may have one for
-// each call.
-void bytes_add_fields(struct bytes *bytes, unsigned kind, const void *tail, size_t tail_size,
-		      const uint64_t *numbers, size_t count);
+static inline void bytes_add_number(struct bytes *bytes, uint64_t number)
+{
+	bytes_add_numbers(bytes, &number, 1);
+}
 
-#define BYTES_ADD_FIELDS(bytes, kind, tail, tail_size, ...)                               \
-	bytes_add_fields(bytes, kind, tail, tail_size, (const uint64_t[]){ __VA_ARGS__ }, \
-			 COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+#define BYTES_ADD_NUMBERS(bytes, ...)                               \
+	bytes_add_numbers(bytes, (const uint64_t[]){ __VA_ARGS__ }, \
+			  COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+
+// What is added between these two gets its size in front. The second takes what the first returns.
+static inline size_t bytes_begin_sized(struct bytes *bytes)
+{
+	bytes_reserve(bytes, 1);
+	return ++bytes->count;
+}
+
+void bytes_end_long_sized(struct bytes *bytes, size_t start);
+
+static inline void bytes_end_sized(struct bytes *bytes, size_t start)
+{
+	if (UNLIKELY(bytes->count - start >= 0x80))
+		bytes_end_long_sized(bytes, start);
+	else
+		bytes->items[start - 1] = bytes->count - start;
+}
+
+// A part is a kind and a size, so that a reader can skip it. It ends with bytes_end_sized().
+static inline size_t bytes_begin_part(struct bytes *bytes, uint8_t kind)
+{
+	*bytes_reserve(bytes, 2) = kind;
+	return bytes->count += 2;
+}
 
 // After a failure, it stays at its end and gives zeros, so a caller need only check once.
 struct byte_reader {

@@ -215,16 +215,17 @@ static void encode_text(char *const *text, struct bytes *out)
 
 #define ENCODE_LIST(list, kind, encode)                                        \
 	for (size_t index = from.list; index < catalog->list.count; index++) { \
-		bytes_add_number(&entry, index);                               \
-		encode(&catalog->list.items[index], &entry);                   \
-		bytes_add_part(out, kind, &entry);                             \
+		size_t part = bytes_begin_part(out, kind);                     \
+		bytes_add_number(out, index);                                  \
+		encode(&catalog->list.items[index], out);                      \
+		bytes_end_sized(out, part);                                    \
 	}
 
 void catalog_encode(const struct catalog *catalog, struct catalog_counts from, struct bytes *out)
 {
-	CLEANUP(bytes_free) struct bytes entry = { 0 };
-	encode_run(&catalog->run, &entry);
-	bytes_add_part(out, ENTRY_RUN, &entry);
+	size_t run = bytes_begin_part(out, ENTRY_RUN);
+	encode_run(&catalog->run, out);
+	bytes_end_sized(out, run);
 	ENCODE_LIST(modules, ENTRY_MODULE, encode_module)
 	ENCODE_LIST(functions, ENTRY_FUNCTION, encode_function)
 	ENCODE_LIST(tracks, ENTRY_TRACK, encode_track)

@@ -2,8 +2,6 @@
 
 #include "timeline/values.h"
 
-#include <string.h>
-
 void state_apply(struct track_state *state, const struct trace_event *event)
 {
 	state->time = event->time;
@@ -21,17 +19,20 @@ void state_apply(struct track_state *state, const struct trace_event *event)
 
 void event_encode(const struct trace_event *event, struct bytes *out)
 {
-	uint64_t age = event->time - event->start;
-	if (event->kind == TRACE_ENTER)
-		BYTES_ADD_FIELDS(out, event->kind, event->arguments, values_size(event->arguments),
-				 event->function, event->flags, age, age - event->duration);
-	else if (event->kind == TRACE_EXIT)
-		BYTES_ADD_FIELDS(out, event->kind, event->results, values_size(event->results),
-				 event->flags);
-	else if (event->kind == TRACE_MARK)
-		bytes_add_fields(out, event->kind, event->text, strlen(event->text) + 1, NULL, 0);
-	else
-		BYTES_ADD_FIELDS(out, event->kind, NULL, 0, event->pause, event->duration);
+	size_t part = bytes_begin_part(out, event->kind);
+	if (event->kind == TRACE_ENTER) {
+		uint64_t age = event->time - event->start;
+		BYTES_ADD_NUMBERS(out, event->function, event->flags, age, age - event->duration);
+		bytes_add(out, event->arguments, values_size(event->arguments));
+	} else if (event->kind == TRACE_EXIT) {
+		bytes_add_number(out, event->flags);
+		bytes_add(out, event->results, values_size(event->results));
+	} else if (event->kind == TRACE_MARK) {
+		bytes_add_text(out, event->text);
+	} else {
+		BYTES_ADD_NUMBERS(out, event->pause, event->duration);
+	}
+	bytes_end_sized(out, part);
 }
 
 // The event's time is the state's. A kind that is not known gives false, but is no failure.

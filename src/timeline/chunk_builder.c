@@ -23,19 +23,29 @@ void builder_init(struct chunk_builder *builder, uint32_t track, uint64_t start)
 	builder_resume(builder, track, &(struct track_state){ .time = start });
 }
 
+void builder_open_call(struct chunk_builder *builder, struct open_call call)
+{
+	call.arguments = values_copy(call.arguments);
+	ARRAY_ADD(builder->state.calls, call);
+}
+
+static void close_calls(struct track_state *state, size_t depth)
+{
+	while (state->calls.count > depth)
+		free((void *)state->calls.items[--state->calls.count].arguments);
+}
+
 void builder_resume(struct chunk_builder *builder, uint32_t track, const struct track_state *state)
 {
 	*builder = (struct chunk_builder){ .state = { state->time, state->overhead } };
 	ARRAY_FOR_EACH(call, state->calls)
-		ARRAY_ADD(builder->state.calls, { call->function, call->flags, call->start,
-						  call->origin, values_copy(call->arguments) });
+		builder_open_call(builder, *call);
 	start_chunk(builder, track);
 }
 
 void builder_free(struct chunk_builder *builder)
 {
-	ARRAY_FOR_EACH(call, builder->state.calls)
-		free((void *)call->arguments);
+	close_calls(&builder->state, 0);
 	free(builder->state.calls.items);
 	bytes_free(&builder->open_calls);
 	bytes_free(&builder->operations);
@@ -81,7 +91,7 @@ void builder_commit(struct chunk_builder *builder, const uint8_t *operations, co
 {
 	builder->operations.count = operations - builder->operations.items;
 	builder->times.count = times - builder->times.items;
-	builder->state.calls.count = least_depth;
+	close_calls(&builder->state, least_depth);
 	note_depths(&builder->header, least_depth, greatest_depth);
 }
 

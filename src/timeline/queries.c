@@ -247,7 +247,7 @@ struct error *timeline_find_call(const struct timeline *timeline, uint32_t track
 
 struct wanted_values {
 	const struct timed_call *call;
-	struct bytes values;
+	struct bytes *values;
 	bool is_found;
 };
 
@@ -262,7 +262,7 @@ static struct error *find_values(struct search *search, struct chunk_cursor *cur
 		const uint8_t *lists[] = { event.arguments, event.results };
 		for (size_t i = 0; wanted->is_found && i < COUNT_OF(lists); i++) {
 			struct byte_reader contents = values_open(lists[i], NULL).reader;
-			bytes_add(&wanted->values, contents.at, contents.end - contents.at);
+			bytes_add(wanted->values, contents.at, contents.end - contents.at);
 		}
 	}
 	return NULL;
@@ -271,7 +271,9 @@ static struct error *find_values(struct search *search, struct chunk_cursor *cur
 struct error *timeline_values_of(const struct timeline *timeline, const struct timed_call *call,
 				 struct bytes *out)
 {
-	struct wanted_values wanted = { call };
+	*out = (struct bytes){ 0 };
+	size_t list = bytes_begin_sized(out);
+	struct wanted_values wanted = { call, out };
 	struct search search = { &timeline->source,
 				 call->track,
 				 { call->end, call->end },
@@ -279,8 +281,6 @@ struct error *timeline_values_of(const struct timeline *timeline, const struct t
 				 .on_chunk = find_values };
 	struct error *error =
 		timeline->source.catalog.argument_names.count ? search_track(&search) : NULL;
-	*out = (struct bytes){ 0 };
-	values_finish(&wanted.values, out);
-	bytes_free(&wanted.values);
+	bytes_end_sized(out, list);
 	return error;
 }

@@ -4,6 +4,9 @@
 
 #define LONG_NUMBER TIME_LIMIT
 
+// A part's kind and size, an entry's four numbers, and the size of its values, if all are short.
+#define LONGEST_VALUED_HEAD 10
+
 // What the open call at one depth adds to.
 struct level {
 	uint32_t node, timing;
@@ -94,6 +97,37 @@ static inline uint64_t read_short_number(const uint8_t **at)
 	return **at < 0x80 ? number - 0x80 + ((uint64_t) * (*at)++ << 7) : LONG_NUMBER;
 }
 
+// An entry or an exit that needs a part only for its values.
+struct valued_operation {
+	uint64_t operation; // The one for the same event without them; or OPERATION_EXTENDED.
+	const uint8_t *values, *end;
+};
+
+static inline struct valued_operation read_valued_operation(const uint8_t *at, const uint8_t *end)
+{
+	const struct valued_operation other = { OPERATION_EXTENDED };
+	if (end - at < LONGEST_VALUED_HEAD)
+		return other;
+	uint64_t kind = *at++, size = read_short_number(&at), operation = OPERATION_EXIT;
+	if (kind > TRACE_EXIT || size > (size_t)(end - at))
+		return other;
+	end = at + size;
+	if (kind == TRACE_ENTER) {
+		uint64_t function = read_short_number(&at);
+		if (function == LONG_NUMBER || at[0] || at[1])
+			return other;
+		operation = function + FUNCTION_BIAS;
+		at += 2;
+	}
+	const uint8_t *values = at + 1;
+	if (*at++)
+		return other;
+	size = read_short_number(&at);
+	return at <= end && size == (size_t)(end - at)
+		       ? (struct valued_operation){ operation, values, end }
+		       : other;
+}
+
 // Returns false, with nothing done, if the call is in any way new or remarkable.
 static inline bool add_ordinary_call(struct durations *durations, const struct level *level,
 				     const struct open_call *call, uint64_t time, uint64_t duration)
@@ -137,6 +171,17 @@ static __attribute__((noinline)) void add_ordinary_events(struct summing *summin
 		uint32_t node = level->node;
 		if (UNLIKELY(now > until))
 			break;
+		const uint8_t *values = NULL;
+		if (UNLIKELY(operation == OPERATION_EXTENDED)) {
+			struct valued_operation valued =
+				read_valued_operation(next_operation, cursor->operations.end);
+			if (valued.operation == OPERATION_EXTENDED)
+				break;
+			operation = valued.operation;
+			values = valued.values;
+			next_operation = valued.end;
+			left = MIN(left, (size_t)(cursor->operations.end - valued.end) / 2 + 1);
+		}
 		if (operation == OPERATION_EXIT) {
 			if (UNLIKELY(level == outermost) ||
 			    !add_ordinary_call(&summary.timings.items[level->timing].durations,
@@ -149,11 +194,11 @@ static __attribute__((noinline)) void add_ordinary_events(struct summing *summin
 			uint32_t function = operation - FUNCTION_BIAS;
 			const struct summary_slot *slot =
 				summary_slot(&summary, summary_key(node, function));
-			if (UNLIKELY(operation == OPERATION_EXTENDED || operation == LONG_NUMBER ||
-				     !slot->key || level == innermost))
+			if (UNLIKELY(operation == LONG_NUMBER || !slot->key || level == innermost))
 				break;
 			summary.nodes.items[slot->index].calls++;
-			*next_call++ = (struct open_call){ function, 0, now, now - overhead };
+			*next_call++ =
+				(struct open_call){ function, 0, now, now - overhead, values };
 			level++;
 			level->node = slot->index;
 			level->timing = slot->timing;
@@ -189,8 +234,7 @@ void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, str
 		add_pause(&summing, &event);
 	while (cursor_next(cursor, window.to, &event)) {
 		add_event(&summing, &event);
-		if (summing.levels.count > 1 && summing.booked == cursor->state.time &&
-		    !event.arguments)
+		if (summing.levels.count > 1 && summing.booked == cursor->state.time)
 			add_ordinary_events(&summing);
 	}
 	book(&summing, MIN(window.to, cursor->header.end));

@@ -1,29 +1,5 @@
 #include "timeline/values.h"
 
-// So that a small negative number is short too.
-static uint64_t zigzag(uint64_t number)
-{
-	return number << 1 ^ -(number >> 63);
-}
-
-static bool is_zigzagged(uint64_t type)
-{
-	return type == TYPE_SIGNED || type == TYPE_ENUMERATOR;
-}
-
-void values_add(struct bytes *values, uint32_t name, const struct value *value)
-{
-	BYTES_ADD_FIELDS(values, value->type, value->text, value->length, name,
-			 is_zigzagged(value->type) ? zigzag(value->number) : value->number);
-}
-
-void values_finish(struct bytes *values, struct bytes *out)
-{
-	bytes_add_number(out, values->count);
-	bytes_add(out, values->items, values->count);
-	values->count = 0;
-}
-
 // The list has been checked against the end of its event.
 static struct byte_reader contents_of(const uint8_t *list)
 {
@@ -66,9 +42,10 @@ bool values_next(struct value_cursor *cursor)
 	if (part.failed)
 		return false;
 	cursor->name = cursor->catalog->argument_names.items[name];
-	cursor->value = (struct value){ type < VALUE_TYPES ? type : TYPE_UNREADABLE,
-					is_zigzagged(type) ? number >> 1 ^ -(number & 1) : number,
-					(const char *)part.at, part.end - part.at };
+	cursor->value =
+		(struct value){ type < VALUE_TYPES ? type : TYPE_UNREADABLE,
+				values_are_zigzagged(type) ? number >> 1 ^ -(number & 1) : number,
+				(const char *)part.at, part.end - part.at };
 	return true;
 }
 

@@ -6,11 +6,25 @@
 #include "base/value.h"
 #include "timeline/catalog.h"
 
-// `name` is an index in the catalog's names of arguments.
-void values_add(struct bytes *values, uint32_t name, const struct value *value);
+// The sign goes in the lowest bit, so that a small negative number is short too.
+static inline bool values_are_zigzagged(uint64_t type)
+{
+	return type == TYPE_SIGNED || type == TYPE_ENUMERATOR;
+}
 
-// Adds those values to `out` as a list, and empties them.
-void values_finish(struct bytes *values, struct bytes *out);
+// Adds to a list that bytes_begin_sized() has begun. `name` is an index in the catalog's names of
+// arguments.
+static inline void values_add(struct bytes *list, uint32_t name, const struct value *value)
+{
+	uint64_t number = value->number;
+	size_t part = bytes_begin_part(list, value->type);
+	BYTES_ADD_NUMBERS(list, name,
+			  values_are_zigzagged(value->type) ? number << 1 ^ -(number >> 63)
+							    : number);
+	if (value->length)
+		bytes_add(list, value->text, value->length);
+	bytes_end_sized(list, part);
+}
 
 size_t values_size(const uint8_t *list);	 // With the size in front.
 const uint8_t *values_copy(const uint8_t *list); // For the caller to free.

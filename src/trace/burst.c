@@ -1,5 +1,6 @@
 #include "trace/burst.h"
 
+#include "trace/value_records.h"
 #include "trace/watch.h"
 
 #define LEAST_BURST 16
@@ -73,11 +74,13 @@ static inline bool leave(const struct lane *lane, struct burst *burst,
 }
 
 // Tells the builder, or the filter, of the calls that are still open.
-static void settle(struct lane *lane, struct burst burst, bool is_filtered)
+static void settle(const struct traced_thread *thread, struct burst burst)
 {
+	struct lane *lane = thread->lane;
 	struct chunk_builder *builder = &lane->builder;
 	struct lane_frame *frames = lane->frames.items;
-	if (!is_filtered) {
+	const struct sites *sites = &lane->context->sites;
+	if (!lane->filter.min_time) {
 		size_t kept =
 			builder->state.calls.count - (frames + lane->frames.count - burst.lowest);
 		builder->state.time = burst.time;
@@ -85,98 +88,157 @@ static void settle(struct lane *lane, struct burst burst, bool is_filtered)
 			       kept + (burst.highest - burst.lowest));
 	}
 	for (const struct lane_frame *frame = burst.lowest; frame < burst.top; frame++) {
-		struct open_call call = frame->call;
-		if (is_filtered) {
-			min_time_filter_add(
-				&lane->filter,
-				&(struct trace_event){ TRACE_ENTER, .function = call.function,
-						       .time = call.start, .start = call.start });
-		} else {
-			call.origin = call.start - builder->state.overhead;
-			call.arguments = NULL;
-			ARRAY_ADD(builder->state.calls, call);
-		}
+		const struct value_group *group = sites_values(sites, frame->site).group;
+		CLEANUP(bytes_free) struct bytes arguments = { 0 };
+		if (group)
+			value_records_encode(group, frame->records, &sites->modules,
+					     thread->process->number, &arguments);
+		uint32_t function = frame->call.function;
+		uint64_t start = frame->call.start;
+		if (lane->filter.min_time)
+			min_time_filter_add(&lane->filter,
+					    &(struct trace_event){ TRACE_ENTER,
+								   .function = function,
+								   .time = start, .start = start,
+								   .arguments = arguments.items });
+		else
+			builder_open_call(builder,
+					  (struct open_call){ function, 0, start,
+							      start - builder->state.overhead,
+							      arguments.items });
 	}
 	lane->frames.count = burst.top - frames;
 	lane_advance(lane, burst.time);
 }
 
-static inline __attribute__((always_inline)) const struct raw_event *
-take_events(struct lane *lane, const struct trace_clock clock, struct address_range around,
-	    uint64_t until, const struct raw_event *event, const struct raw_event *end,
-	    bool is_filtered)
+// Takes and returns the end of the operations, which may move. It leaves room for the events to
+// come.
+static inline uint8_t *put_with_values(const struct traced_thread *thread, const uint8_t *end,
+				       uint32_t operation, const struct value_group *group,
+				       const struct raw_event *records, size_t events_to_come)
 {
-	struct chunk_builder *builder = &lane->builder;
-	const struct site_meaning *meanings = lane->context->sites.meanings.items;
-	const size_t site_count = lane->context->sites.meanings.count;
-	struct lane_frame *top = lane->frames.items + lane->frames.count;
-	builder_reserve(builder, end - event);
+	struct lane *lane = thread->lane;
+	struct bytes *operations = &lane->builder.operations;
+	operations->count = end - operations->items;
+	size_t part = builder_begin_values(&lane->builder, operation);
+	value_records_encode(group, records, &lane->context->sites.modules, thread->process->number,
+			     operations);
+	bytes_end_sized(operations, part);
+	return bytes_reserve(operations, events_to_come * MOST_NUMBER_SIZE);
+}
+
+// The values that must come just before an entry at the site, or before the exit of the top frame.
+static inline const struct value_group *
+expected_values(const struct lane *lane, const struct burst *burst, uint32_t site, bool is_entry)
+{
+	const struct sites *sites = &lane->context->sites;
+	if (is_entry)
+		return sites_values(sites, site).group;
+	return burst->top > lane->frames.items ? sites_values(sites, burst->top[-1].site).results
+					       : NULL;
+}
+
+// The last two parameters are constants, so that a run pays only for the options that it has.
+static inline __attribute__((always_inline)) const struct raw_event *
+take_events(const struct traced_thread *thread, uint64_t until, const struct raw_event *next,
+	    const struct raw_event *end, bool is_filtered, bool has_values)
+{
+	struct chunk_builder *builder = &thread->lane->builder;
+	builder_reserve(builder, end - next);
+	// Stores through the byte pointers could otherwise be to any of these.
+	const struct lane lane = *thread->lane;
+	const struct trace_clock clock = thread->recording->clock;
+	const struct address_range around = thread->around;
+	const struct site_meaning *meanings = lane.context->sites.meanings.items;
+	const size_t site_count = lane.context->sites.meanings.count;
+
+	struct lane_frame *top = lane.frames.items + lane.frames.count;
 	struct burst burst = { top,
 			       top,
 			       top,
 			       builder->operations.items + builder->operations.count,
 			       builder->times.items + builder->times.count,
-			       lane->time };
-	// Stores through the byte pointers could otherwise be to the lane.
-	const struct lane fixed = *lane;
-	for (; event < end && event->tag < site_count; event++) {
-		const struct site_meaning *meaning = &meanings[event->tag];
+			       lane.time };
+	for (const struct raw_event *event; (event = next) < end; next = event + 1) {
+		__builtin_prefetch((const char *)event + PREFETCH_DISTANCE);
+		const struct value_group *group = NULL;
+		if (has_values && event->tag == RECORD_VALUE) {
+			group = sites_values(&lane.context->sites, value_record_site(event)).group;
+			event = group ? value_records_skip(group, event, end - 1) : NULL;
+			if (UNLIKELY(!event))
+				break;
+		}
+		uint32_t site = event->tag;
+		if (UNLIKELY(site >= site_count))
+			break;
+		const struct site_meaning *meaning = &meanings[site];
 		uint64_t time = MAX(clock_event_time(&clock, event), burst.time);
 		uint64_t stack_address = event->value + meaning->frame_size;
 		if (UNLIKELY(meaning->action <= ACTION_IGNORE)) {
-			if (meaning->action == ACTION_IGNORE)
+			if (meaning->action == ACTION_IGNORE && !group)
 				continue;
 			break;
 		}
 		if (UNLIKELY(time > until ||
 			     stack_address - around.low >= around.high - around.low))
 			break;
+		bool is_entry = meaning->action < ACTION_EXIT;
+		bool has_its_values =
+			!has_values || group == expected_values(&lane, &burst, site, is_entry);
 		uint32_t operation = OPERATION_EXIT;
-		if (meaning->action < ACTION_EXIT) {
-			if (!enter(&fixed, &burst, event->tag, meaning, stack_address, time))
+		if (is_entry) {
+			if (!has_its_values ||
+			    !enter(&lane, &burst, site, meaning, stack_address, time))
 				break;
+			if (has_values)
+				burst.top[-1].records = next;
 			operation = meaning->function + FUNCTION_BIAS;
-		} else if (!leave(&fixed, &burst, meaning, stack_address, time, is_filtered)) {
+		} else if (!has_its_values ||
+			   !leave(&lane, &burst, meaning, stack_address, time, is_filtered)) {
 			// The translator also reports the exits of functions that are not recorded.
-			if (meaning->action == ACTION_EXIT &&
-			    stack_address < ceiling(&fixed, burst.top))
+			if (meaning->action == ACTION_EXIT && !group &&
+			    stack_address < ceiling(&lane, burst.top))
 				continue;
 			break;
 		}
 		if (!is_filtered) {
-			burst.operations = put_number(burst.operations, operation);
+			burst.operations =
+				group ? put_with_values(thread, burst.operations, operation, group,
+							next, end - event)
+				      : put_number(burst.operations, operation);
 			burst.times = put_number(burst.times, time - burst.time);
 		}
 		burst.time = time;
 	}
-	settle(lane, burst, is_filtered);
-	return event;
+	settle(thread, burst);
+	return next;
 }
 
-// Setting out costs more than one event does, so a run of calls with values does not.
+// Setting out costs more than one event does.
 static bool may_take_first(const struct lane *lane, uint32_t tag)
 {
 	const struct sites *sites = &lane->context->sites;
 	if (tag < FIRST_SITE || tag >= sites->meanings.count)
-		return false;
-	if (sites->meanings.items[tag].action == ACTION_ENTER_WITH_VALUES)
-		return false;
+		return tag == RECORD_VALUE;
 	return sites->meanings.items[tag].action < ACTION_EXIT || !lane->frames.count ||
 	       lane->frames.items[lane->frames.count - 1].is_ordinary;
 }
 
-const struct raw_event *burst_take(struct lane *lane, const struct trace_clock *clock,
-				   struct address_range around, uint64_t until,
+const struct raw_event *burst_take(const struct traced_thread *thread, uint64_t until,
 				   const struct raw_event *event, const struct raw_event *end)
 {
+	const struct lane *lane = thread->lane;
 	if (!lane->frames.items || event == end || !may_take_first(lane, event->tag))
 		return event;
 	// The builder makes room for all of them, and a quiet track should keep small buffers.
 	end = event + MIN((size_t)(end - event), LEAST_BURST + lane->builder.times.capacity / 16);
+	bool has_values = lane->context->sites.values.count;
 	if (lane->filter.min_time)
-		return take_events(lane, *clock, around, until, event, end, true);
+		return has_values ? take_events(thread, until, event, end, true, true)
+				  : take_events(thread, until, event, end, true, false);
 	// Steps are counted from the builder's last event.
 	if (lane->time != lane->builder.state.time)
 		return event;
-	return take_events(lane, *clock, around, until, event, end, false);
+	return has_values ? take_events(thread, until, event, end, false, true)
+			  : take_events(thread, until, event, end, false, false);
 }

@@ -62,17 +62,6 @@ struct error *channel_create(const struct trace_config *config, int *segment,
 	return NULL;
 }
 
-void channel_hold_life(struct trace_channel *channel)
-{
-	static struct robust_list entry;
-	static struct robust_list_head head;
-	entry.next = &head.list;
-	head = (struct robust_list_head){ { &entry },
-					  (char *)&channel->collector_life - (char *)&entry };
-	channel->collector_life = syscall(SYS_gettid);
-	syscall(SYS_set_robust_list, &head, sizeof(head));
-}
-
 void channel_end_life(struct trace_channel *channel)
 {
 	channel->collector_life = FUTEX_OWNER_DIED;

@@ -9,8 +9,5 @@
 struct error *channel_create(const struct trace_config *config, int *segment,
 			     struct trace_channel **out);
 
-// From now on, the kernel tells all producers when this thread ends, however it does.
-void channel_hold_life(struct trace_channel *channel);
-
 // The producers learn now that nobody drains their rings, though the collector's process stays.
 void channel_end_life(struct trace_channel *channel);

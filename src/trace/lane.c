@@ -55,9 +55,7 @@ static uint64_t ceiling(const struct lane *lane)
 static void push_with(struct lane *lane, struct lane_frame frame, const uint8_t *arguments)
 {
 	frame.stack_address = MIN(frame.stack_address, ceiling(lane));
-	frame.is_ordinary = frame.call.function && !frame.call.flags &&
-			    frame.kind <= FRAME_INLINED &&
-			    !sites_value_plan(&lane->context->sites, frame.site);
+	frame.is_ordinary = frame.call.function && !frame.call.flags && frame.kind <= FRAME_INLINED;
 	ARRAY_ADD(lane->frames, frame);
 	if (frame.call.function) {
 		struct trace_event entry = event_of(lane, TRACE_ENTER, &frame.call);
@@ -84,14 +82,18 @@ static struct pending_results *results_for(const struct lane *lane, size_t frame
 	return NULL;
 }
 
+static const struct value_group *expected_results(const struct lane *lane, size_t frame)
+{
+	return sites_values(&lane->context->sites, lane->frames.items[frame].site).results;
+}
+
 static const uint8_t *results_of(const struct lane *lane, size_t frame)
 {
-	const struct value_plan *plan =
-		sites_value_plan(&lane->context->sites, lane->frames.items[frame].site);
+	const struct value_group *expected = expected_results(lane, frame);
 	const struct pending_results *results = results_for(lane, frame);
 	if (results)
 		return results->list.items;
-	return plan ? plan->results.unreadable : NULL;
+	return expected ? expected->unreadable : NULL;
 }
 
 static void pop(struct lane *lane, uint32_t flags)
@@ -170,8 +172,6 @@ static void enter_inlined(struct lane *lane, uint32_t site, uint32_t function,
 void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address, const uint8_t *arguments)
 {
 	struct site_meaning meaning = lane->context->sites.meanings.items[site];
-	if (meaning.action == ACTION_ENTER_WITH_VALUES)
-		meaning.action = lane->context->sites.values.items[site].action;
 	unwind_for_call(lane, stack_address - (meaning.action == ACTION_ENTER_TAIL));
 	if (meaning.action == ACTION_ENTER_INLINED) {
 		enter_inlined(lane, site, meaning.function, stack_address);
@@ -245,13 +245,12 @@ static size_t frame_of_function(const struct lane *lane, uint32_t function, uint
 	return NO_FRAME;
 }
 
-struct bytes *lane_add_results(struct lane *lane, const struct value_plan *plan,
+struct bytes *lane_add_results(struct lane *lane, const struct value_group *group,
 			       uint64_t stack_address)
 {
 	for (size_t i = count_from(lane, stack_address);
 	     i-- > 0 && lane->frames.items[i].stack_address == stack_address;) {
-		if (sites_value_plan(&lane->context->sites, lane->frames.items[i].site) == plan &&
-		    !results_for(lane, i)) {
+		if (expected_results(lane, i) == group && !results_for(lane, i)) {
 			ARRAY_ADD(lane->results, { i });
 			return &lane->results.items[lane->results.count - 1].list;
 		}

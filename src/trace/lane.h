@@ -32,7 +32,8 @@ struct lane_frame {
 	struct open_call call;	// Its function is 0 if it is not recorded. It keeps no arguments.
 	enum frame_kind kind;
 	uint32_t site;
-	bool is_ordinary; // Its end is a plain exit, and nothing more.
+	bool is_ordinary;		 // Its end is an exit with no flags, and nothing more.
+	const struct raw_event *records; // Of its arguments, during the burst that it began in.
 };
 
 typedef ARRAY_OF(struct lane_frame) frame_list;
@@ -79,9 +80,9 @@ static inline void lane_advance(struct lane *lane, uint64_t time)
 // The arguments are a list of timeline/values.h, or NULL.
 void lane_enter(struct lane *lane, uint32_t site, uint64_t stack_address, const uint8_t *arguments);
 
-// Returns where the results go for the call of that plan which an exit at the stack address is
-// about to end; or NULL if there is no such call that still lacks them.
-struct bytes *lane_add_results(struct lane *lane, const struct value_plan *plan,
+// Returns where that group of results goes, for a call which an exit at the stack address is about
+// to end; or NULL if there is no such call that still lacks them.
+struct bytes *lane_add_results(struct lane *lane, const struct value_group *group,
 			       uint64_t stack_address);
 
 void lane_exit(struct lane *lane, const struct site_meaning *meaning, uint64_t stack_address);

@@ -258,7 +258,7 @@ static bool sees_result(const struct sites *sites, struct code_place code)
 		code_returns_at(sites->modules.files.items[code.module].image, code.address));
 }
 
-static void add_values(struct sites *sites, uint32_t number, struct site_meaning *meaning)
+static void add_values(struct sites *sites, uint32_t number, const struct site_meaning *meaning)
 {
 	struct site *site = channel_site(sites->modules.channel, number);
 	const char *function = sites->modules.catalog->functions.items[meaning->function].name;
@@ -283,8 +283,9 @@ static void add_values(struct sites *sites, uint32_t number, struct site_meaning
 	site->plain_words = group->plain_words;
 	site->has_result = plan->results.first_recipe;
 	ARRAY_EXTEND(sites->values, number + 1, { 0 });
-	sites->values.items[number] = (struct site_values){ plan, meaning->action };
-	meaning->action = is_exit ? ACTION_EXIT : ACTION_ENTER_WITH_VALUES;
+	sites->values.items[number] =
+		(struct site_values){ group->readers.count ? group : NULL,
+				      plan->results.readers.count ? &plan->results : NULL };
 }
 
 static void add_meaning(struct sites *sites, uint32_t number)

@@ -13,9 +13,8 @@ enum site_action {
 	ACTION_ENTER_PART, // Of a function that the compiler has split.
 	ACTION_ENTER_TAIL,
 	ACTION_ENTER_INLINED,
-	ACTION_ENTER_WITH_VALUES, // Its struct site_values has the real action.
-	ACTION_EXIT,		  // Ends the call at its stack address.
-	ACTION_EXIT_HOOK,	  // Ends a call of its function.
+	ACTION_EXIT,	  // Ends the call at its stack address.
+	ACTION_EXIT_HOOK, // Ends a call of its function.
 };
 
 struct site_meaning {
@@ -25,10 +24,10 @@ struct site_meaning {
 	uint32_t next;	     // Another site of the function; or 0.
 };
 
-// Of a site in a function that --args names.
+// Both are NULL unless --args names the site's function.
 struct site_values {
-	const struct value_plan *plan;
-	enum site_action action;
+	const struct value_group *group;   // What comes before each of the site's events.
+	const struct value_group *results; // What comes before the function's exits.
 };
 
 #define NO_ALARM UINT64_MAX
@@ -69,10 +68,11 @@ void sites_report_patterns(struct sites *sites); // Warns of those that matched 
 // NULL if the number is not that of a site.
 const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number);
 
-// NULL unless --args names the site's function, and the site's meaning is known.
-static inline const struct value_plan *sites_value_plan(const struct sites *sites, uint32_t number)
+// The collector has judged a site before the program records any value there.
+static inline struct site_values sites_values(const struct sites *sites, uint32_t number)
 {
-	return number < sites->values.count ? sites->values.items[number].plan : NULL;
+	return number < sites->values.count ? sites->values.items[number]
+					    : (struct site_values){ 0 };
 }
 
 // Serves the producers that wait for a module to be read, or for a site to be judged.

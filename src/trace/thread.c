@@ -9,6 +9,7 @@
 #define SLICE_EVENTS 2048
 #define TEXT_STACK_SIZE (1024ul * TEXT_PIECE_SIZE)
 #define HEAD_ATTEMPTS 100
+#define CACHE_LINE_SIZE 64
 
 // The next thread may have the memory of so many events.
 #define KEPT_EVENTS 4096
@@ -60,7 +61,7 @@ void thread_end(struct traced_thread *thread)
 	archive_release_history(&thread->recording->lanes.archive, thread->history);
 	if (thread->has_ended) {
 		if (thread->cursor > KEPT_EVENTS)
-			madvise((void *)thread->events, RING_BYTES, MADV_REMOVE);
+			madvise(thread->events, RING_BYTES, MADV_REMOVE);
 		thread->ring->state = RING_FREE;
 	}
 	free(thread->waits.items);
@@ -82,21 +83,26 @@ void thread_rename(struct traced_thread *thread, const char *name)
 	track->name = format_text("%s", thread->name);
 }
 
-void thread_look(struct traced_thread *thread)
+// How many events the thread has appended by now.
+static uint64_t present_head(const struct traced_thread *thread)
 {
 	const struct ring *ring = thread->ring;
-	uint64_t dropped = ring->dropped;
-	thread->recording->lost_events += dropped - thread->dropped;
-	thread->dropped = dropped;
 	for (int attempt = 0; attempt < HEAD_ATTEMPTS; attempt++) {
 		uint64_t laps = ring->laps, index = ring->next - ring->events;
 		uint64_t head = laps / 2 * RING_EVENTS + (laps % 2 ? RING_EVENTS : index);
 		// The program can scribble on all of this.
-		if (ring->laps == laps && head - thread->cursor <= RING_EVENTS) {
-			thread->head = head;
-			return;
-		}
+		if (ring->laps == laps && head - thread->cursor <= RING_EVENTS)
+			return head;
 	}
+	return thread->head;
+}
+
+void thread_look(struct traced_thread *thread)
+{
+	uint64_t dropped = thread->ring->dropped;
+	thread->recording->lost_events += dropped - thread->dropped;
+	thread->dropped = dropped;
+	thread->head = present_head(thread);
 }
 
 // A time that has not come yet is of a broken clock, and would hold up the ring.
@@ -385,6 +391,14 @@ static inline bool needs_attention(const struct recording *recording)
 	return recording->wanted_snapshot.reason || recording->hot_functions.count;
 }
 
+// Writing takes these cache lines from the program's processor. It could otherwise keep read-only
+// copies, which its prefetch leaves as they are, and would then wait for each line on the next lap.
+static void take_cache_lines(struct raw_event *first, const struct raw_event *end)
+{
+	for (struct raw_event *event = first; event < end; event += CACHE_LINE_SIZE / EVENT_SIZE)
+		event->time_low = 0;
+}
+
 void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
 {
 	uint64_t index = thread->cursor % RING_EVENTS;
@@ -397,15 +411,16 @@ void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
 		if (!thread->lane)
 			continue;
 		if (!thread->overhead_depth && !needs_attention(thread->recording))
-			event = burst_take(thread->lane, &thread->recording->clock, thread->around,
-					   MIN(until, next_wait(thread)), event, end);
+			event = burst_take(thread, MIN(until, next_wait(thread)), event, end);
 		lane_cut_if_full(thread->lane);
 	}
+	take_cache_lines(thread->events + index, event);
 	thread->cursor += event - first;
 
 	struct ring *ring = thread->ring;
 	ring->drained = thread->cursor;
-	if (ring->is_waiting && thread->head - thread->cursor <= RING_EVENTS / 2) {
+	// The ring has filled since the last look. A thread that is woken too soon finds no room.
+	if (ring->is_waiting && present_head(thread) - thread->cursor <= RING_EVENTS / 2) {
 		ring->is_waiting = false;
 		futex_wake_all(&ring->is_waiting);
 	}

@@ -43,7 +43,7 @@ struct traced_thread {
 	struct recording *recording;
 	struct traced_process *process;
 	struct ring *ring;
-	const struct raw_event *events;
+	struct raw_event *events;
 	uint64_t cursor, head; // These count events.
 	uint64_t dropped;      // As of the last look.
 

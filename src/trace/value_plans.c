@@ -122,14 +122,14 @@ static void finish_group(struct value_planner *planner, struct value_group *grou
 {
 	if (!group->readers.count)
 		return;
-	CLEANUP(bytes_free) struct bytes values = { 0 };
 	struct bytes unreadable = { 0 };
+	size_t list = bytes_begin_sized(&unreadable);
 	group->names = allocate(group->readers.count, sizeof(*group->names));
 	for (size_t i = 0; i < group->readers.count; i++) {
 		group->names[i] = name_argument(planner, group->readers.items[i].name);
-		values_add(&values, group->names[i], &(struct value){ TYPE_UNREADABLE });
+		values_add(&unreadable, group->names[i], &(struct value){ TYPE_UNREADABLE });
 	}
-	values_finish(&values, &unreadable);
+	bytes_end_sized(&unreadable, list);
 	group->unreadable = unreadable.items;
 	group->first_recipe = publish_recipes(planner, &group->readers);
 	group->plain_words = group->first_recipe ? plain_words_of(&group->readers) : 0;

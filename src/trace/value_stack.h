@@ -8,14 +8,14 @@
 // A zeroed one is empty.
 struct value_stack {
 	ARRAY_OF(struct raw_event) records;
-	struct bytes values, list;
+	struct bytes list;
 };
 
 void value_stack_free(struct value_stack *stack);
 void value_stack_push(struct value_stack *stack, const struct raw_event *record);
 
 // Takes the arguments of an entry at the site. Their list lasts until the stack is used again.
-const uint8_t *value_stack_take_arguments(struct value_stack *stack, struct sites *sites,
+const uint8_t *value_stack_take_arguments(struct value_stack *stack, const struct sites *sites,
 					  uint32_t process, uint32_t site);
 
 // Before an exit at the stack address: hands the lane the results of the calls that end there.

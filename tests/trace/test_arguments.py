@@ -93,6 +93,19 @@ class Recording(ArgumentScenario):
             self.assertEqual({(len(call["text"]) - int(call["length"]), call["return"]) for call in texts},
                              {(0, "0")})
 
+    def test_a_flood_of_calls_keeps_every_value(self):
+        digits, numbers = ("0123456789" * 7)[:64], range(25000)
+        weights = [{"c": -i, "d": i << 40, "e": 5, "f": 7 * i, "return": (i << 40) + 6 * i + 5}
+                   for i in numbers]
+        labels = [{"head": digits[i % 7:], "tail": digits[i % 11:], "number": i} for i in numbers]
+        for program in hooked(), plain():
+            report = self.record("--args=weigh:c,d,e,f,return", "--args=label:head,tail,number",
+                                 program, "flood")
+            for name, calls in ("weigh", weights), ("label", labels):
+                self.assertEqual(calls_of(report)[name], len(numbers))
+                for found, call in zip(self.values(name), calls, strict=True):
+                    self.assertEqual(found, {key: str(value) for key, value in call.items()})
+
     def test_hooks_that_cannot_see_arguments_give_way_to_the_translator(self):
         program = built("requests.c", "gcc -O2 -finstrument-functions", "")
         self.assertIn("so the translator traces it", self.trace(HANDLE, program).stderr)

@@ -8,6 +8,7 @@
 #include "engine/mode.h"
 #include "engine/scopes.h"
 #include "engine/stack/inlined.h"
+#include "engine/timeline_probe.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/exits.h"
 #include "engine/x86/probe_code.h"
@@ -235,7 +236,13 @@ void calls_emit_return(uint32_t exit, uint32_t context, bool trusted)
 		probe_emit_edge(exits[exit].fragment, exits[exit].position + 1, 0, false);
 	probe_emit_returning();
 	uint8_t *hot = NULL;
-	if (trusted) {
+	if (trusted && probe_needs_frame(context_scope(context))) { // Too long for a short jump.
+		EMIT_BYTES(JRCXZ, 2);
+		uint8_t *match = emit_short_jump(JMP_SHORT), *mismatch = emit_jump(emit_cursor);
+		emit_short_target(match);
+		hot = emit_close_frame(top, context, popped);
+		patch_branch(mismatch, emit_cursor);
+	} else if (trusted) {
 		uint8_t *mismatch = emit_short_jump(JRCXZ);
 		hot = emit_close_frame(top, context, popped);
 		emit_short_target(mismatch);

@@ -39,7 +39,8 @@ void probe_emit_frame_opened(struct operand frame, uint32_t context);
 void probe_emit_frame_closed(struct operand frame);
 void probe_emit_return(void); // The `ret` after that. Keeps xmm14.
 
-// For the timeline, with the function's frame on top. The second may use rcx, which is spilled.
+// For the timeline, with the function's frame on top and in r11. The first may change r11; the
+// second may change rcx, which is spilled.
 void probe_emit_entry(uint32_t context);
 void probe_emit_exit(uint32_t context);
 

@@ -27,6 +27,7 @@
 	mov rdi, [rsi + RING_NEXT]
 	cmp rdi, [rsi + RING_LIMIT]
 	jae ring_is_full
+	prefetchw [rdi + PREFETCH_DISTANCE]
 	mov rax, gs:[SLOT_SAVED]
 	mov [rdi], rax
 	rdtsc

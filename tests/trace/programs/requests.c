@@ -133,6 +133,25 @@ static void storm(void)
 	signal(SIGALRM, SIG_IGN);
 }
 
+SEPARATE long weigh(long a, long b, long c, long d, long e, long f)
+{
+	return a + b + c + d + e + f;
+}
+
+SEPARATE long label(const char *head, const char *tail, long number)
+{
+	return weigh(0, 0, -number, number << 40, 5, 7 * number) + (head == tail);
+}
+
+// It fills the ring more than once. Some of label's lists of values take over 127 bytes.
+static void flood(void)
+{
+	static const char digits[] =
+		"0123456789012345678901234567890123456789012345678901234567890123";
+	for (long i = 0; i < 25000; i++)
+		sink = label(digits + i % 7, digits + i % 11, i);
+}
+
 int main(int count, char **words)
 {
 	const char *scene = count > 1 ? words[1] : "serve";
@@ -142,6 +161,8 @@ int main(int count, char **words)
 		point();
 	else if (strcmp(scene, "jump") == 0)
 		jump();
+	else if (strcmp(scene, "flood") == 0)
+		flood();
 	else
 		storm();
 	return 0;
