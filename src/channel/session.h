@@ -74,6 +74,9 @@ enum request {
 	REQUEST_EXEC_FAILED,
 	// Look for code that an earlier process has saved. Answer: an enum saved_code_answer.
 	REQUEST_FIND_CODE,
+	// The collector restores the session's tables while the engine reads the rest of a file
+	// that was found. The answer says nothing, but comes when the tables are complete.
+	REQUEST_AWAIT_TABLES,
 	// Make a file for this process's code. Answer: whether there is one, as for
 	// SAVED_CODE_FOUND.
 	REQUEST_BEGIN_SAVING,

@@ -3,15 +3,53 @@
 #include "base/text.h"
 #include "launch/plan.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 // With more, a file would be over a quarter of the directory's limit.
 #define MOST_FRAGMENTS 600000
 
-// It follows what the engine has written.
+// A file is replaced when so many processes of a run in a row have had little use for it.
+#define MOST_LOOSE_FITS 3
+
+#define TABLE_COUNT 5
+
+// A file holds what the engine has written, the rows of the session's tables, and this.
 struct summary {
 	uint32_t objects, fragments;
+	uint64_t table_sizes[TABLE_COUNT];
 };
+
+struct table {
+	char *rows;
+	size_t size;
+};
+
+struct table_list {
+	struct table items[TABLE_COUNT];
+};
+
+// How one file has fitted the processes of this run.
+struct record {
+	uint64_t name;
+	unsigned loose_fits;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static ARRAY_OF(struct record) records;
+
+// The counts come from memory that the program can write.
+#define TABLE(name)                                                                               \
+	((struct table){ (char *)session->name, MIN(session->count.name * sizeof(*session->name), \
+						    sizeof(session->name)) })
+
+static struct table_list tables_of(const struct session *session)
+{
+	return (struct table_list){ { TABLE(scopes), TABLE(fragments), TABLE(positions),
+				      TABLE(edges), TABLE(arcs) } };
+}
 
 bool saved_code_suits(const struct count_config *config)
 {
@@ -70,11 +108,27 @@ enum saved_code_answer saved_code_find(struct saved_code *code, struct client *c
 	if (entry->state != CACHE_FOUND)
 		return entry->state == CACHE_WANTED ? SAVED_CODE_WANTED : SAVED_CODE_NONE;
 	struct summary summary = summary_of(entry);
-	disk_cache_unmap(entry);
 	plan_expect_objects(client, summary.objects);
 	code->restored = summary.fragments;
 	name_in_mailbox(client, entry->path, &entry->status);
 	return SAVED_CODE_FOUND;
+}
+
+void saved_code_restore_tables(struct saved_code *code, struct session *session)
+{
+	if (!code->entry.bytes)
+		return;
+	struct summary summary = summary_of(&code->entry);
+	struct table_list tables = tables_of(session);
+	const char *saved = (const char *)code->entry.bytes + code->entry.size - sizeof(summary);
+	for (size_t i = TABLE_COUNT; i--;) {
+		char *rows = tables.items[i].rows;
+		size_t size = summary.table_sizes[i], before = (uintptr_t)rows % getpagesize();
+		saved -= size;
+		madvise(rows - before, before + size, MADV_POPULATE_WRITE);
+		memcpy(rows, saved, size);
+	}
+	disk_cache_unmap(&code->entry);
 }
 
 // Generated code is not kept, but its rows are.
@@ -103,11 +157,26 @@ bool saved_code_begin_saving(struct saved_code *code, const struct client *clien
 	return true;
 }
 
+static bool append_tables(const char *path, const struct session *session, struct summary *summary)
+{
+	FILE *out = fopen(path, "ae");
+	if (!out)
+		return false;
+	struct table_list tables = tables_of(session);
+	for (size_t i = 0; i < TABLE_COUNT; i++) {
+		summary->table_sizes[i] = tables.items[i].size;
+		fwrite(tables.items[i].rows, 1, tables.items[i].size, out);
+	}
+	bool has_failed = ferror(out);
+	return fclose(out) == 0 && !has_failed;
+}
+
 void saved_code_end_saving(struct saved_code *code, const struct client *client)
 {
 	const struct session *session = client->shared.session;
 	struct summary summary = { client->images.count, session->count.fragments };
-	if (session->mailbox.saved_code.is_written)
+	if (session->mailbox.saved_code.is_written && code->entry.temporary &&
+	    append_tables(code->entry.temporary, session, &summary))
 		disk_cache_finish(&code->entry, &summary, sizeof(summary));
 	disk_cache_close(&code->entry);
 }
@@ -127,11 +196,38 @@ void saved_code_note_use(struct saved_code *code, const struct session *session,
 	code->added = MAX(code->added, added);
 }
 
+// Returns whether this is the loose fit that ends the file. That happens once in a run, since a
+// program's processes may just differ.
+static bool count_fit(uint64_t name, bool is_loose)
+{
+	pthread_mutex_lock(&lock);
+	struct record *record = NULL;
+	ARRAY_FOR_EACH(other, records)
+		if (other->name == name)
+			record = other;
+	if (!record) {
+		ARRAY_ADD(records, { name });
+		record = &records.items[records.count - 1];
+	}
+	if (is_loose || record->loose_fits < MOST_LOOSE_FITS)
+		record->loose_fits = is_loose ? record->loose_fits + 1 : 0;
+	bool is_last = is_loose && record->loose_fits == MOST_LOOSE_FITS;
+	pthread_mutex_unlock(&lock);
+	return is_last;
+}
+
+// Restoring a fragment takes about a fifth of the time of translating it. So one process has lost
+// by a file of which it has used less, and several lose by far better ones.
+static bool fits_badly(const struct saved_code *code)
+{
+	return code->added > code->used ||
+	       (code->used && (code->used < code->restored / 5 ||
+			       count_fit(code->entry.name, code->used < code->restored / 3 * 2)));
+}
+
 void saved_code_close(struct saved_code *code)
 {
-	// Restoring a fragment takes about a fifth of the time of translating it.
-	bool is_too_large = code->used && code->used < code->restored / 5;
-	if (is_too_large || code->added > code->used)
+	if (fits_badly(code))
 		disk_cache_discard(&code->entry);
 	disk_cache_close(&code->entry);
 	*code = (struct saved_code){ 0 };

@@ -23,6 +23,9 @@ enum saved_code_answer saved_code_find(struct saved_code *code, struct client *c
 bool saved_code_begin_saving(struct saved_code *code, const struct client *client);
 void saved_code_end_saving(struct saved_code *code, const struct client *client);
 
+// Follows the answer to REQUEST_FIND_CODE.
+void saved_code_restore_tables(struct saved_code *code, struct session *session);
+
 void saved_code_note_use(struct saved_code *code, const struct session *session,
 			 const struct tally *tally);
 

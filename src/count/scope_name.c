@@ -63,7 +63,10 @@ char *namer_function(struct namer *namer, const struct scope *scope)
 	if (piece && piece->kind == PIECE_STUB)
 		return format_text("0x%016" PRIx64 " [PLT]", scope->address);
 	if (piece && piece->name)
-		return name_of_symbol(piece->name, namer->demangle);
+		return name_of_symbol(
+			namer->demangle ? image_demangled_name(namer->images[scope->object], piece)
+					: piece->name,
+			false);
 	return format_text("0x%016" PRIx64,
 			   session_link_address(namer->session, scope->object, scope->address));
 }

@@ -6,6 +6,7 @@
 #include "count/dump.h"
 #include "count/plan.h"
 #include "count/process_files.h"
+#include "count/read_ahead.h"
 #include "count/run.h"
 #include "count/run_summary.h"
 #include "count/sink.h"
@@ -33,7 +34,7 @@ struct server {
 	struct mailbox *mailbox;
 	struct account account;
 	struct steering steering;
-	uint32_t prepared_fragments; // Those whose lines have been read ahead.
+	struct read_ahead read_ahead;
 	bool has_begun;
 	char *unprofiled_path; // Of the child that was last let go; or NULL.
 };
@@ -190,7 +191,7 @@ static int64_t answer(struct server *server, enum request request)
 	const struct mailbox *mailbox = server->mailbox;
 	switch (request) {
 	case REQUEST_ABSORB:
-		server->prepared_fragments = 0;
+		server->read_ahead.fragments = 0;
 		counts_absorb(account);
 		counts_note_taken(account, ALL_SLOTS);
 		return 0;
@@ -226,28 +227,6 @@ static int64_t answer(struct server *server, enum request request)
 	}
 }
 
-static bool prepare(struct count_sink *sink, struct image *image, uint64_t address)
-{
-	return sink ? sink_prepare(sink, image, address) : image_prepare_line(image, address);
-}
-
-// Reads the lines of new code while the program runs, so that it need not wait for them at its end.
-static void read_ahead(struct server *server)
-{
-	const struct client *client = server->client;
-	const struct session *session = client->shared.session;
-	uint32_t count = session->count.fragments;
-	for (; server->prepared_fragments < MIN(count, MAX_FRAGMENTS) &&
-	       server->mailbox->request == REQUEST_NONE;
-	     server->prepared_fragments++) {
-		struct fragment fragment = session->fragments[server->prepared_fragments];
-		if (fragment.object && fragment.object < client->images.count &&
-		    !prepare(server->config->sink, client->images.items[fragment.object],
-			     fragment.address - session->objects[fragment.object].bias))
-			return;
-	}
-}
-
 static void serve_requests(struct server *server)
 {
 	struct client *client = server->client;
@@ -268,7 +247,10 @@ static void serve_requests(struct server *server)
 		if (request != REQUEST_NONE)
 			shared_session_answer(&client->shared, answer(server, request));
 		else
-			read_ahead(server);
+			read_ahead(&server->read_ahead, client, server->config);
+		if (request == REQUEST_FIND_CODE)
+			saved_code_restore_tables(&server->account.saved_code,
+						  client->shared.session);
 	}
 	finish_deserted(server);
 }

@@ -43,6 +43,12 @@ uint32_t map_get(const struct map *map, uint64_t key, uint32_t subkey)
 	return map->count ? find(map, key, subkey)->value : 0;
 }
 
+void map_prefetch(const struct map *map, uint64_t key, uint32_t subkey)
+{
+	if (map->count)
+		__builtin_prefetch(&map->entries[home_of(map, key, subkey)]);
+}
+
 void map_put(struct map *map, uint64_t key, uint32_t subkey, uint32_t value)
 {
 	if (map->count >= map->capacity / 4 * 3)

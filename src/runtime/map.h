@@ -15,6 +15,7 @@ struct map {
 };
 
 uint32_t map_get(const struct map *map, uint64_t key, uint32_t subkey); // 0 if absent.
+void map_prefetch(const struct map *map, uint64_t key, uint32_t subkey);
 void map_put(struct map *map, uint64_t key, uint32_t subkey, uint32_t value);
 void map_remove(struct map *map, uint64_t key, uint32_t subkey);
 void map_clear(struct map *map);

@@ -8,9 +8,14 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+bool is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
 char *demangle(const char *symbol)
 {
-	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+	if (!is_mangled(symbol))
 		return copy_bytes(symbol, strlen(symbol));
 	const char *version = strchrnul(symbol, '@');
 	CLEANUP(free_memory) char *bare = copy_bytes(symbol, version - symbol);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "symbols/build_id.h"
 #include "symbols/debug_file.h"
+#include "symbols/demangle.h"
 #include "symbols/saved_functions.h"
 #include "symbols/saved_lines.h"
 #include "symbols/sections.h"
@@ -24,6 +25,7 @@ struct image {
 	struct elf_file file, debug;
 	bool with_inlined, has_debug_info;
 	struct functions functions;
+	char *_Atomic *demangled_names; // For each piece; NULL until it is asked for.
 	ARRAY_OF(GElf_Phdr) code_segments;
 	struct image_layout layout;
 	uint64_t fingerprint;
@@ -132,6 +134,8 @@ static struct image *read_image(struct elf_file file, const char *path)
 			"the section table of %s is damaged or cut off, so its names are missing",
 			path);
 	read_functions(image);
+	image->demangled_names =
+		allocate(image->functions.pieces.count, sizeof(*image->demangled_names));
 	return image;
 }
 
@@ -161,6 +165,9 @@ void image_close(struct image *image)
 	lines_close(image->lines);
 	units_free(&image->units);
 	debug_info_close(&image->info);
+	for (size_t i = 0; i < image->functions.pieces.count; i++)
+		free(image->demangled_names[i]);
+	free(image->demangled_names);
 	functions_free(&image->functions);
 	disk_cache_close(&image->saved_functions);
 	disk_cache_close(&image->saved_lines);
@@ -180,6 +187,20 @@ const char *image_path(const struct image *image)
 const struct functions *image_functions(const struct image *image)
 {
 	return &image->functions;
+}
+
+const char *image_demangled_name(struct image *image, const struct piece *piece)
+{
+	if (!is_mangled(piece->name))
+		return piece->name;
+	char *_Atomic *known = &image->demangled_names[piece - image->functions.pieces.items];
+	char *none = NULL, *name = *known;
+	if (name)
+		return name;
+	name = demangle(piece->name);
+	if (!atomic_compare_exchange_strong(known, &none, name))
+		free(name); // Another thread was quicker.
+	return *known;
 }
 
 const char *image_build_id(const struct image *image)

@@ -19,6 +19,9 @@ const char *image_path(const struct image *image);
 const struct functions *image_functions(const struct image *image);
 const char *image_build_id(const struct image *image); // In hex; or NULL.
 
+// Of one of its pieces that has a name. The text lasts as long as the image.
+const char *image_demangled_name(struct image *image, const struct piece *piece);
+
 // The file itself, and the one that has its symbols. Not for concurrent use.
 Elf *image_elf(const struct image *image);
 Elf *image_debug_elf(const struct image *image);

@@ -39,6 +39,9 @@
 // cache must last.
 #define FEWEST_STEPS 16
 
+// Less saved code than this is not worth the clearing of huge pages.
+#define LEAST_CODE_IN_HUGE_PAGES (1 << 20)
+
 struct thunk {
 	const uint8_t *code;
 	uint32_t next;
@@ -82,16 +85,11 @@ static struct map shared_lookups;
 
 // A bit for the low part of each fragment's address. Most searches are for the next instruction and
 // fail, which this shows with no miss of the processor's cache.
-static uint8_t address_filter[1 << 20];
+static _Alignas(PAGE_SIZE) uint8_t address_filter[1 << 20];
 
 static uint8_t *filter_byte(uint64_t address)
 {
 	return &address_filter[address / 8 % sizeof(address_filter)];
-}
-
-static void add_to_filter(uint64_t address)
-{
-	*filter_byte(address) |= 1 << address % 8;
 }
 
 static void map_fixed(uint64_t start, uint64_t end, int protection)
@@ -123,8 +121,6 @@ static void start_empty(void)
 	exit_count = FIRST_EXIT;
 	notes_size = sizeof(uint64_t);
 	lookup_count = steps_since_empty = 0;
-	for (size_t i = 0; i < LOOKUP_SPAN; i++)
-		lookup_table[i] = LOOKUP_MISS;
 }
 
 void cache_start(void)
@@ -159,9 +155,12 @@ SAVED_STATE
 	SAVED_VALUE(lookup_count);
 	SAVED_VALUE(notes_size);
 	saved_bytes((void *)CACHE_STUBS, (size_t)exit_count * EXIT_STUB_SIZE);
-	saved_bytes(cold_code, emit_cursor - cold_code);
-	SAVED_ROWS(lookup_table, LOOKUP_SPAN + lookup_count);
-	SAVED_ROWS(call_records, session->count.arcs);
+	uint8_t *code = (uint8_t *)align_down((uint64_t)cold_code, PAGE_SIZE);
+	void (*transfer)(void *, size_t) =
+		emit_cursor - code < LEAST_CODE_IN_HUGE_PAGES ? saved_bytes : saved_bytes_in_place;
+	transfer(code, emit_cursor - code);
+	transfer(lookup_table, (LOOKUP_SPAN + lookup_count) * sizeof(*lookup_table));
+	transfer(call_records, session->count.arcs * sizeof(*call_records));
 	SAVED_ROWS(call_links, session->count.arcs);
 	SAVED_ROWS(translations, session->count.fragments);
 	SAVED_ROWS(exits, exit_count);
@@ -169,8 +168,7 @@ SAVED_STATE
 	saved_map(&by_address);
 	saved_map(&by_page);
 	saved_map(&shared_lookups);
-	for (uint32_t i = 1; saved_state_is_restoring() && i < session->count.fragments; i++)
-		add_to_filter(session->fragments[i].address);
+	SAVED_VALUE(address_filter);
 }
 
 // The rest of each table is for what must be recorded before a flush can happen.
@@ -265,12 +263,17 @@ bool cache_can_join(uint32_t fragment, const struct version *version)
 	       (assumed.frame == UNKNOWN_DEPTH || assumed.frame == version->depth.frame);
 }
 
+void cache_expect(uint64_t address, const struct version *version)
+{
+	map_prefetch(&by_address, address, key_of(version));
+}
+
 void cache_add(uint32_t fragment, const struct version *version)
 {
 	uint64_t address = session->fragments[fragment].address,
 		 page = align_down(address, PAGE_SIZE);
 	if (version) {
-		add_to_filter(address);
+		*filter_byte(address) |= 1 << address % 8;
 		map_put(&by_address, address, key_of(version), fragment);
 	}
 	translations[fragment].next_on_page = map_get(&by_page, page, 0);
@@ -533,6 +536,9 @@ void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment)
 uint32_t cache_new_lookup(void)
 {
 	INVARIANT(lookup_count < MAX_LOOKUPS);
+	// Not in start_empty(), since saved code brings a table of its own.
+	for (size_t i = 0; !lookup_count && i < LOOKUP_SPAN; i++)
+		lookup_table[i] = LOOKUP_MISS;
 	lookup_table[LOOKUP_SPAN + lookup_count] = LOOKUP_MISS;
 	return ++lookup_count;
 }

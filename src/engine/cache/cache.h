@@ -143,6 +143,8 @@ void cache_empty(void);
 uint32_t cache_find(uint64_t address, const struct version *version);
 // Whether the fragment assumes no more about the stack than the version knows.
 bool cache_can_join(uint32_t fragment, const struct version *version);
+// Hides the miss of the processor's cache that a later cache_add() would have.
+void cache_expect(uint64_t address, const struct version *version);
 // The version is NULL for a fragment that nothing is to find.
 void cache_add(uint32_t fragment, const struct version *version);
 

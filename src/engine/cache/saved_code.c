@@ -174,17 +174,9 @@ static long open_file(int flags)
 	return -ESTALE;
 }
 
-void saved_code_restore(void)
+static void read_file(void)
 {
-	// Saved code may use more counters than small slots have.
-	if (!session->settings.reuses_code || slot_memory_shrinkage() > 1)
-		return;
-	session->mailbox.saved_code.engine_address = (uint64_t)saved_code_restore;
-	enum saved_code_answer answer = collector_request(REQUEST_FIND_CODE);
-	long fd = answer == SAVED_CODE_FOUND ? open_file(O_RDONLY) : -1;
-	is_wanted = answer == SAVED_CODE_WANTED;
-	if (is_wanted || fd >= 0)
-		constants = pages_map(MOST_CONSTANTS * sizeof(*constants));
+	long fd = open_file(O_RDONLY);
 	if (fd < 0)
 		return;
 	long failure = saved_state_restore((int)fd);
@@ -192,6 +184,22 @@ void saved_code_restore(void)
 		fail("cannot read %s (%s); remove it, or use --reuse-code=no",
 		     session->mailbox.text, text_of_error(failure));
 	SYSCALL(close, fd);
+}
+
+void saved_code_restore(void)
+{
+	// Saved code may use more counters than small slots have.
+	if (!session->settings.reuses_code || slot_memory_shrinkage() > 1)
+		return;
+	session->mailbox.saved_code.engine_address = (uint64_t)saved_code_restore;
+	enum saved_code_answer answer = collector_request(REQUEST_FIND_CODE);
+	is_wanted = answer == SAVED_CODE_WANTED;
+	if (answer != SAVED_CODE_NONE)
+		constants = pages_map(MOST_CONSTANTS * sizeof(*constants));
+	if (answer != SAVED_CODE_FOUND)
+		return;
+	read_file();
+	collector_request(REQUEST_AWAIT_TABLES);
 	saved_code_note_mapping(0, UINT64_MAX);
 }
 

@@ -37,16 +37,6 @@ static void transfer_bytes(char *next, size_t size)
 	}
 }
 
-// Most of the engine's tables are only needed to translate more, so they are mapped and not read.
-// What translated code uses is quicker in huge pages, and the session is shared.
-static bool is_worth_mapping(uint64_t start, size_t size)
-{
-	return start % PAGE_SIZE == 0 && size >= LEAST_MAPPED &&
-	       start - (uint64_t)session >= sizeof(*session) &&
-	       !(start >= CALL_RECORDS && start < LOOKUP_TABLE_END) &&
-	       !(start > CACHE_STUBS && start < CACHE_END);
-}
-
 static void align_file(void)
 {
 	static const char padding[PAGE_SIZE];
@@ -59,7 +49,8 @@ static void align_file(void)
 // Returns how many bytes it has mapped. The file system may forbid code.
 static size_t map_pages(void *start, size_t size)
 {
-	int protection = PROT_READ | PROT_WRITE | ((uint64_t)start == CACHE_STUBS ? PROT_EXEC : 0);
+	bool is_code = (uint64_t)start >= CACHE_STUBS && (uint64_t)start < CACHE_END;
+	int protection = PROT_READ | PROT_WRITE | (is_code ? PROT_EXEC : 0);
 	size = align_down(size, PAGE_SIZE);
 	if (failure ||
 	    syscall_failed(SYSCALL(mmap, start, size, protection,
@@ -69,16 +60,21 @@ static size_t map_pages(void *start, size_t size)
 	return size;
 }
 
+void saved_bytes_in_place(void *start, size_t size)
+{
+	if (is_restoring)
+		pages_populate(start, size);
+	transfer_bytes(start, size);
+}
+
 void saved_bytes(void *start, size_t size)
 {
 	size_t mapped = 0;
-	if (is_worth_mapping((uint64_t)start, size)) {
+	if ((uint64_t)start % PAGE_SIZE == 0 && size >= LEAST_MAPPED) {
 		align_file();
 		mapped = is_restoring ? map_pages(start, size) : 0;
 	}
-	if (is_restoring)
-		pages_populate((char *)start + mapped, size - mapped);
-	transfer_bytes((char *)start + mapped, size - mapped);
+	saved_bytes_in_place((char *)start + mapped, size - mapped);
 }
 
 void saved_map(struct map *map)
@@ -93,19 +89,15 @@ void saved_map(struct map *map)
 	SAVED_ROWS(map->entries, saved.capacity);
 }
 
-#define SAVED_TABLE(table)                 \
-	SAVED_VALUE(session->count.table); \
-	SAVED_ROWS(session->table, session->count.table)
-
 static long transfer(int fd)
 {
 	file = fd;
 	offset = failure = 0;
-	SAVED_TABLE(scopes);
-	SAVED_TABLE(fragments);
-	SAVED_TABLE(positions);
-	SAVED_TABLE(edges);
-	SAVED_TABLE(arcs);
+	SAVED_VALUE(session->count.scopes);
+	SAVED_VALUE(session->count.fragments);
+	SAVED_VALUE(session->count.positions);
+	SAVED_VALUE(session->count.edges);
+	SAVED_VALUE(session->count.arcs);
 	SAVED_VALUE(session->count.counters);
 	for (void (*const *transferrer)(void) = __start_state_transferrers;
 	     transferrer != __stop_state_transferrers && !failure; transferrer++)

@@ -10,7 +10,7 @@
 //	}
 //
 // They may point into the code cache and the engine, whose addresses are fixed, and nowhere else.
-// The session's counts have been restored by then.
+// The session's counts have been restored by then, but not its tables.
 #pragma once
 
 #include "runtime/map.h"
@@ -27,7 +27,9 @@
 #define SAVED_VALUE(variable) saved_bytes((void *)&(variable), sizeof(variable))
 #define SAVED_ROWS(rows, count) saved_bytes((void *)(rows), (count) * sizeof(*(rows)))
 
+// Whole pages are restored by mapping the file, so that they cost nothing until they are used.
 void saved_bytes(void *start, size_t size);
+void saved_bytes_in_place(void *start, size_t size); // Copies them, and so keeps huge pages.
 void saved_map(struct map *map);
 bool saved_state_is_restoring(void);
 

@@ -164,8 +164,9 @@ void steps_choose(const struct builder *builder, struct step_list *list)
 			list->end = END_TOO_HOT;
 			return;
 		}
-		list->steps[list->count++] =
-			(struct step){ *instruction, list->end_offset, .chance_taken = -1 };
+		struct step *step = &list->steps[list->count++];
+		*step = (struct step){ .offset = list->end_offset, .chance_taken = -1 };
+		step->instruction = *instruction; // Within the literal, it would be copied twice.
 		list->end_offset += instruction->length;
 		if (!pass_step(builder, list))
 			break;

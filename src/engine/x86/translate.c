@@ -261,6 +261,7 @@ static void begin_simulation(struct builder *builder)
 static void begin_fragment(struct builder *builder, const struct translate_request *request,
 			   struct step_list *list)
 {
+	cache_expect(request->address, &request->version);
 	builder->request = *request;
 	builder->version = request->version;
 	builder->fragment = table_next_row(&session->count.fragments, MAX_FRAGMENTS, "fragments");

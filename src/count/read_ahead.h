@@ -1,0 +1,14 @@
+// Prepares names and lines while the program runs, so that it need not wait for them at its end.
+#pragma once
+
+#include "count/config.h"
+#include "launch/client.h"
+
+// How many rows of the session's tables have been prepared for.
+struct read_ahead {
+	uint32_t fragments, scopes;
+};
+
+// Returns as soon as the engine makes a request.
+void read_ahead(struct read_ahead *done, const struct client *client,
+		const struct count_config *config);
