@@ -15,6 +15,7 @@
 #include "engine/x86/probe_code.h"
 #include "probes/branch_counts.h"
 #include "probes/call_stacks.h"
+#include "probes/simulation/live_flags.h"
 #include "probes/simulation/misses.h"
 #include "probes/simulation/patterns.h"
 #include "probes/simulation/totals.h"
@@ -23,6 +24,12 @@
 
 #include <string.h>
 #include <sys/mman.h>
+
+#define EDGE_COUNTERS_TOGETHER 256
+
+static struct {
+	uint32_t next, end;
+} edge_counters;
 
 // The counters that the engine itself adds to, by what they count.
 static struct map counters;
@@ -40,11 +47,29 @@ static void add_edge(struct edge edge)
 	branch_counts_add_edge(row);
 }
 
+static uint32_t take_counters(uint32_t count)
+{
+	uint32_t first = table_next_row(&session->count.counters,
+					session_most_counters(session) - (count - 1), "counters");
+	table_publish_row(&session->count.counters, first + count - 1);
+	return first;
+}
+
+// Most counters of a simulation are for misses, and rarely used. Those of edges are kept together,
+// to fill fewer of the processor's lines and pages.
+static uint32_t take_edge_counter(void)
+{
+	if (edge_counters.next == edge_counters.end) {
+		edge_counters.next = take_counters(EDGE_COUNTERS_TOGETHER);
+		edge_counters.end = edge_counters.next + EDGE_COUNTERS_TOGETHER;
+	}
+	return edge_counters.next++;
+}
+
 uint32_t flow_new_counter(struct edge edge)
 {
-	edge.counter = table_next_row(&session->count.counters, session_most_counters(session),
-				      "counters");
-	table_publish_row(&session->count.counters, edge.counter);
+	edge.counter = mode_simulates() && edge.kind == EDGE_COUNTED ? take_edge_counter()
+								     : take_counters(1);
 	add_edge(edge);
 	return edge.counter;
 }
@@ -80,13 +105,17 @@ uint32_t probe_emit_edge(uint32_t source, uint32_t position, uint32_t target, bo
 		flow_new_counter((struct edge){ source, target, 0, position, EDGE_COUNTED });
 	int progress = (int)session_pending_at(session, source, position) -
 		       (target ? session->fragments[target].pending : 0);
+	// A simulation looks further ahead, and at the carry flag too.
+	bool all_flags_dead = mode_simulates() && target &&
+			      !live_flags_at(session->fragments[target].address,
+					     session->fragments[source].object);
 	if (progress) // vpaddq xmm15, xmm15, [progress]
 		emit_vex(VPADDQ, XMM_TOTAL, XMM_TOTAL, at_address(cache_constant(progress)));
-	if (flags_dead) // inc qword gs:[counter.count]
+	if (flags_dead || all_flags_dead) // inc qword gs:[counter.count]
 		emit_op(INC_0, 0, in_slot(flow_counter_offset(counter) + 8));
 	else // The upper half of xmm15 is always 1.
 		emit_accumulate(XMM_TOTAL, counter);
-	totals_emit_edge(source, position, target);
+	totals_emit_edge(source, position, target, all_flags_dead);
 	return counter;
 }
 
@@ -243,6 +272,7 @@ void probe_clear_slot(struct slot *slot)
 void probe_forget_code(void)
 {
 	map_clear(&counters);
+	edge_counters.next = edge_counters.end = 0;
 	branch_counts_forget_code();
 	totals_forget_code();
 	misses_forget_code();

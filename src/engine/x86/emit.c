@@ -140,14 +140,19 @@ void emit_move_512(unsigned opcode, unsigned reg, int32_t slot_offset)
 	emit_modrm(reg, &operand);
 }
 
-void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value)
+void emit_arithmetic_on(enum arithmetic operation, struct operand operand, int32_t value)
 {
 	bool is_small = value == (int8_t)value;
-	emit_op(OP_W | (is_small ? 0x83 : 0x81), operation, in_register(gpr));
+	emit_op(OP_W | (is_small ? 0x83 : 0x81), operation, operand);
 	if (is_small)
 		emit_byte(value);
 	else
 		emit_u32(value);
+}
+
+void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value)
+{
+	emit_arithmetic_on(operation, in_register(gpr), value);
 }
 
 void emit_store_byte(struct operand operand, uint8_t value)

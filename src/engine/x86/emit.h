@@ -104,6 +104,7 @@ enum opcode {
 	VMOVDQU_LOAD = OP_F3 | OP_0F | 0x6f,
 	VMOVQ_LOAD = OP_F3 | OP_0F | 0x7e,
 	VMOVQ_STORE = OP_66 | OP_0F | 0xd6,
+	VMOVHPS_LOAD = OP_0F | 0x16,
 	VMOVD_FROM_GPR = OP_66 | OP_0F | 0x6e,
 	VMOVD_TO_GPR = OP_66 | OP_0F | 0x7e,
 	VPADDQ = OP_66 | OP_0F | 0xd4,
@@ -122,6 +123,8 @@ enum {
 };
 
 enum arithmetic {
+	ARITHMETIC_ADD = 0,
+	ARITHMETIC_OR = 1,
 	ARITHMETIC_AND = 4,
 	ARITHMETIC_CMP = 7
 };
@@ -160,6 +163,7 @@ void emit_vex(unsigned opcode, unsigned reg, unsigned source, struct operand ope
 void emit_move_512(unsigned opcode, unsigned reg, int32_t slot_offset);
 
 void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value);
+void emit_arithmetic_on(enum arithmetic operation, struct operand operand, int32_t value);
 void emit_store_byte(struct operand operand, uint8_t value);
 void emit_store_u32(struct operand operand, uint32_t value);
 void emit_load_constant(enum gpr gpr, uint64_t value);

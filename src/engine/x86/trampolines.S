@@ -201,7 +201,8 @@ GLOBAL trampoline_translated_start
 	imul r10d, eax, ARC_EVENTS_SCALE
 	mov edx, [rip + totals_pairs]
 8:	bsf eax, edx
-	vmovdqa xmm14, gs:[rax * 8 + SLOT_EVENTS]
+	vmovq xmm14, gs:[rax * 8 + SLOT_EVENTS]	// In halves, as edges store them.
+	vmovhps xmm14, xmm14, gs:[rax * 8 + SLOT_EVENTS + 8]
 	vpaddq xmm14, xmm14, gs:[r10 + rax * 8 + SLOT_ARC_EVENTS]
 	vmovdqa gs:[r10 + rax * 8 + SLOT_ARC_EVENTS], xmm14
 	lea eax, [rdx - 1]

@@ -103,10 +103,10 @@ static void emit_conditional(const struct builder *builder)
 	struct operand entry = in_slot_at(R9, FIELD(tags) + (int32_t)first_entry_of(hash));
 	emit_op(MOV_LOAD, R10, in_register(RCX)); // mov r10, rcx
 	emit_load_constant(RCX, 0);
+	emit_op(MOV_LOAD, R9, in_slot_at(RCX, FIELD(outcomes))); // mov r9, gs:[outcomes+rcx]
 	EMIT_BYTES(0x0f, 0x90 | builder->step->instruction.condition, 0xc1); // setcc cl
-	emit_op(MOV_LOAD, R9, in_slot(FIELD(outcomes)));  // mov r9, gs:[outcomes]
-	EMIT_BYTES(0x66, 0x46, 0x8d, 0x0c, 0x49);	  // lea r9w, [rcx+2*r9]
-	emit_op(LEA, R9, at_base(R9, 1 << PATH_BITS));	  // lea r9, [r9+one]
+	EMIT_BYTES(0x66, 0x46, 0x8d, 0x0c, 0x49);			     // lea r9w, [rcx+2*r9]
+	emit_op(LEA, R9, at_base(R9, 1 << PATH_BITS));			     // lea r9, [r9+one]
 	emit_op(MOV_STORE, R9, in_slot(FIELD(outcomes))); // mov gs:[outcomes], r9
 	emit_op(MOVZX16, R9, in_register(R9));		  // movzx r9d, r9w
 	emit_op(MOVZX8, RCX, entry);			  // movzx ecx, gs:[tag]

@@ -115,7 +115,7 @@ static void wait_for_code(struct slot *slot, uint64_t record, uint64_t address)
 	union lone_access access = { .bits = record };
 	struct simulators *simulators = slot_simulators(slot);
 	__builtin_prefetch(&slot_simulation_counters(slot)[access.counter]);
-	if (first_level_access(&simulators->instructions, &default_instructions, address,
+	if (first_level_access(&simulators->instructions, &default_first_level, address,
 			       access.size, &slot->clock))
 		counter_book(slot, access.counter, EVENT_WAITING,
 			     time_miss(simulators, ACCESS_FETCH, (struct load_traits){ 0 }, address,
@@ -128,7 +128,7 @@ static void wait_for_data(struct slot *slot, uint64_t record, uint64_t address)
 	struct simulators *simulators = slot_simulators(slot);
 	__builtin_prefetch((const void *)address);
 	__builtin_prefetch(&slot_simulation_counters(slot)[load.access.counter]);
-	if (first_level_access(&simulators->data, &default_data, address, load.access.size,
+	if (first_level_access(&simulators->data, &default_first_level, address, load.access.size,
 			       &slot->clock))
 		counter_book(slot, load.access.counter, EVENT_WAITING,
 			     time_miss(simulators, load.access.kind, load.traits, address,

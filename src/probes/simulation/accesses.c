@@ -16,9 +16,10 @@
 #include "probes/simulation/work.h"
 #include "runtime/memory.h"
 
-// The most bytes that a miss path needs to find its address again, and then to go on.
-#define ADDRESS_CODE_SIZE 10
-#define OFFSET_CODE_SIZE 5
+// The most bytes that a miss path needs to find its address again.
+#define STATIC_ADDRESS_CODE_SIZE 10
+#define ADDRESS_CODE_SIZE 5
+#define OFFSET_CODE_SIZE 7
 
 enum {
 	CONDITION_NOT_EQUAL = 5,
@@ -127,11 +128,10 @@ static void emit_use_time(const struct builder *builder, const struct access *ac
 static struct aside paths[2];
 static unsigned path_count;
 
-static struct aside begin_miss_path(int32_t offset)
+static struct aside begin_miss_path(size_t own_size)
 {
 	size_t callout = session->settings.simulation.cycles ? WIDE_CALLOUT_SIZE : CALLOUT_SIZE;
-	return cache_begin_cold_code(ADDRESS_CODE_SIZE + (offset ? OFFSET_CODE_SIZE : 0) + callout +
-				     JUMP_SIZE);
+	return cache_begin_cold_code(own_size + callout + JUMP_SIZE);
 }
 
 // The path's own part leaves the group's address in r10.
@@ -154,6 +154,19 @@ static void end_miss_paths(struct miss_handler handler)
 	path_count = 0;
 }
 
+// The entry's place says what the line's lowest 16 bits are, and an address has only 32 more.
+static void emit_compare_line(struct operand entry, uint64_t start)
+{
+	if (start >> 16 && !(start >> 48)) {
+		emit_op(0x81, ARITHMETIC_CMP,
+			displaced(entry, 2)); // cmp dword gs:[entry+2], start >> 16
+		emit_u32(start >> 16);
+	} else {
+		emit_load_constant(R10, start);
+		emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
+	}
+}
+
 static void emit_static_test(const struct builder *builder, const struct access *access)
 {
 	bool is_fetch = access->kind == ACCESS_FETCH;
@@ -162,22 +175,15 @@ static void emit_static_test(const struct builder *builder, const struct access 
 		is_fetch ? SIMULATORS_OFFSET(instructions.table) : SIMULATORS_OFFSET(data.table);
 	uint64_t start = access->displacement, line_size = 1ul << shape->cache.line_shift;
 
-	struct aside miss = begin_miss_path(0);
+	struct aside miss = begin_miss_path(STATIC_ADDRESS_CODE_SIZE);
 	emit_load_constant(R10, start);
 	pause_miss_path(miss);
 	for (uint64_t at = access->first_line_is_newest * line_size;
 	     at < start % line_size + access->use.size; at += line_size) {
-		uint64_t key = first_level_key(shape, start + at);
 		struct operand entry =
 			in_slot(table + (int32_t)(first_level_entry(shape, start + at) *
 						  sizeof(struct resident)));
-		if (is_fetch ? (uint32_t)key : key <= INT32_MAX) {
-			emit_op(is_fetch ? 0x81 : OP_W | 0x81, 7, entry); // cmp gs:[entry], key
-			emit_u32(key);
-		} else {
-			emit_load_constant(R10, key);
-			emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]
-		}
+		emit_compare_line(entry, cache_line_start(&shape->cache, start + at));
 		emit_unaligned_branch(CONDITION_NOT_EQUAL, miss.start);
 		emit_use_time(builder, access, (int64_t)(start + at), entry);
 	}
@@ -189,10 +195,11 @@ static void emit_test(const struct builder *builder, const struct access *access
 		      unsigned size)
 {
 	const unsigned entry_shift = __builtin_ctz(sizeof(struct resident));
-	struct operand entry = in_slot_at(R9, SIMULATORS_OFFSET(data.table));
+	// Setting all bits but the index's leads to the entry's last byte, from the table's end.
+	struct operand entry = in_slot_at(R9, 1 - (int32_t)sizeof(struct resident));
 	int32_t slack = (1 << data_shape.cache.line_shift) - (int32_t)size;
 
-	struct aside miss = begin_miss_path(offset);
+	struct aside miss = begin_miss_path(ADDRESS_CODE_SIZE + (offset ? OFFSET_CODE_SIZE : 0));
 	emit_op(ADD_LOAD, R10, entry);
 	if (offset)
 		emit_op(LEA, R10, at_base(R10, -offset));
@@ -204,8 +211,8 @@ static void emit_test(const struct builder *builder, const struct access *access
 	else
 		EMIT_BYTES(0x45, 0x89, 0xd1, 0x41, 0xc1, 0xe9); // mov r9d, r10d; shr r9d, shift
 	emit_byte(data_shape.cache.line_shift - entry_shift);
-	emit_arithmetic(ARITHMETIC_AND, R9, (int32_t)(data_shape.table_mask << entry_shift));
-	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[table+r9]
+	emit_arithmetic(ARITHMETIC_OR, R9, ~(int32_t)(data_shape.table_mask << entry_shift));
+	emit_op(SUB_LOAD, R10, entry); // sub r10, gs:[entry]
 	emit_arithmetic(ARITHMETIC_CMP, R10, slack);
 	if (slack < 0)
 		emit_jump(miss.start);

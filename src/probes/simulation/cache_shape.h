@@ -26,6 +26,11 @@ static inline unsigned cache_further_lines(const struct cache_shape *shape, uint
 	return ((address & ((1u << shape->line_shift) - 1)) + size - 1) >> shape->line_shift;
 }
 
+static inline uint64_t cache_line_start(const struct cache_shape *shape, uint64_t address)
+{
+	return address >> shape->line_shift << shape->line_shift;
+}
+
 static inline uint64_t cache_next_line(const struct cache_shape *shape, uint64_t address)
 {
 	return (address | ((1u << shape->line_shift) - 1)) + 1;

@@ -12,8 +12,8 @@ bool default_caches_are_alone(void)
 	const struct simulation *simulation = &session->settings.simulation;
 	return !simulation->cycles && !simulation->write_backs && !simulation->prefetches &&
 	       !simulation->line_use &&
-	       !memcmp(&instruction_shape, &default_instructions, sizeof(instruction_shape)) &&
-	       !memcmp(&data_shape, &default_data, sizeof(data_shape)) &&
+	       !memcmp(&instruction_shape, &default_first_level, sizeof(instruction_shape)) &&
+	       !memcmp(&data_shape, &default_first_level, sizeof(data_shape)) &&
 	       !memcmp(&last_level.shape, &default_last_level, sizeof(last_level.shape));
 }
 
@@ -34,8 +34,8 @@ static __attribute__((noinline)) void go_to_last_level(struct slot *slot, union 
 static __attribute__((noinline)) void simulate_any_data(struct slot *slot, union lone_access access,
 							uint64_t address)
 {
-	if (first_level_access(&slot_simulators(slot)->data, &default_data, address, access.size,
-			       &slot->clock))
+	if (first_level_access(&slot_simulators(slot)->data, &default_first_level, address,
+			       access.size, &slot->clock))
 		go_to_last_level(slot, access, address);
 }
 
@@ -47,13 +47,13 @@ static void simulate_data(struct slot *slot, uint64_t record, uint64_t address)
 	const uint32_t *tags = last_level_set(&last_level, &default_last_level, address);
 	__builtin_prefetch((const void *)address); // The program is about to wait for it.
 	bool is_newest = tags[0] == last_level_tag(&default_last_level, address);
-	if (cache_further_lines(&default_data.cache, address, access.size) ||
-	    !first_level_has_room(cache, &default_data, address)) {
+	if (cache_further_lines(&default_first_level.cache, address, access.size) ||
+	    !first_level_has_room(cache, &default_first_level, address)) {
 		simulate_any_data(slot, access, address);
 		return;
 	}
 	slot->clock += 2;
-	first_level_bring(cache, &default_data, address, slot->clock - 1);
+	first_level_bring(cache, &default_first_level, address, slot->clock - 1);
 	if (is_newest)
 		book_miss(slot, access, false);
 	else
@@ -70,7 +70,7 @@ static void simulate_fetch(struct slot *slot, uint64_t record, uint64_t address)
 		__builtin_prefetch(tags + ahead);
 		__builtin_prefetch(counter + ahead);
 	}
-	if (first_level_access(&slot_simulators(slot)->instructions, &default_instructions, address,
+	if (first_level_access(&slot_simulators(slot)->instructions, &default_first_level, address,
 			       access.size, &slot->clock))
 		go_to_last_level(slot, access, address);
 }

@@ -5,11 +5,8 @@
 #include "probes/simulation/misses.h"
 #include "probes/simulation/simulators.h"
 
-static const struct first_level_shape default_instructions = {
-	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, INSTRUCTION_KEY_ROTATION
-};
-static const struct first_level_shape default_data = {
-	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383, 0
+static const struct first_level_shape default_first_level = {
+	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383
 };
 static const struct last_level_shape default_last_level = {
 	{ .line_shift = 6, .set_mask = 8191, .ways = 16 }, .tag_shift = 19, .set_size = 64

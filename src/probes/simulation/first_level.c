@@ -6,13 +6,12 @@
 #define ENTRIES_PER_LINE 32
 #define LEAST_TABLE_ENTRIES 4096
 
-struct first_level_shape first_level_shape_of(const struct cache_geometry *geometry,
-					      unsigned key_rotation)
+struct first_level_shape first_level_shape_of(const struct cache_geometry *geometry)
 {
 	uint32_t lines = geometry->size / geometry->line_size, entries = LEAST_TABLE_ENTRIES;
 	while (entries < MOST_TABLE_ENTRIES && entries / ENTRIES_PER_LINE < lines)
 		entries *= 2;
-	return (struct first_level_shape){ cache_shape_of(geometry), entries - 1, key_rotation };
+	return (struct first_level_shape){ cache_shape_of(geometry), entries - 1 };
 }
 
 static uint32_t offset_of(const struct first_level *cache, const struct resident *resident)
@@ -21,10 +20,10 @@ static uint32_t offset_of(const struct first_level *cache, const struct resident
 }
 
 // Returns the number of ways if the line is not displaced.
-static unsigned find_displaced(const struct resident *displaced, unsigned ways, uint64_t key)
+static unsigned find_displaced(const struct resident *displaced, unsigned ways, uint64_t start)
 {
 	unsigned way = 0;
-	while (way < ways && displaced[way].key != key)
+	while (way < ways && displaced[way].start != start)
 		way++;
 	return way;
 }
@@ -44,15 +43,15 @@ bool first_level_bring_slowly(struct first_level *cache, unsigned ways, uint32_t
 	uint32_t first = set * ways;
 	unsigned way = ways;
 	if (cache->displaced_count[set])
-		way = find_displaced(cache->displaced + first, ways, line.key);
+		way = find_displaced(cache->displaced + first, ways, line.start);
 	bool misses = way == ways;
 	if (misses)
 		way = first_level_oldest(cache, cache->ways + first, ways);
 	struct resident *leaving = first_level_resident(cache, cache->ways[first + way]);
-	leaving->key = 0;
-	if (leaving >= cache->displaced)
+	leaving->start = 0;
+	if (leaving != &cache->nothing && leaving < cache->table)
 		cache->displaced_count[set]--;
-	if (entry->key) {
+	if (entry->start) {
 		displace(cache, first, entry);
 		cache->displaced_count[set]++;
 	}
@@ -76,7 +75,7 @@ void first_level_clear(struct first_level *cache, const struct first_level_shape
 {
 	size_t sets = shape->cache.set_mask + 1;
 	for (size_t way = 0; way < sets * shape->cache.ways; way++) {
-		first_level_resident(cache, cache->ways[way])->key = 0;
+		first_level_resident(cache, cache->ways[way])->start = 0;
 		cache->ways[way] = 0;
 	}
 	memset(cache->displaced_count, 0, sets * sizeof(uint32_t));

@@ -6,31 +6,31 @@
 #pragma once
 
 #include "probes/simulation/cache_shape.h"
+#include "runtime/memory.h"
 
 #define MOST_TABLE_ENTRIES MOST_FIRST_LEVEL_LINES
 
 struct first_level_shape {
 	struct cache_shape cache;
 	uint32_t table_mask;
-	uint32_t key_rotation; // A line's key is its address, rotated right by this.
 };
 
 struct resident {
-	uint64_t key, time;
+	uint64_t start, time; // The first is the line's address, or 0.
 };
 
 struct first_level {
 	struct resident nothing; // What an empty way refers to.
-	struct resident table[MOST_TABLE_ENTRIES];
 	// For each way: its line, if a later one needed the same entry of the table.
 	struct resident displaced[MOST_FIRST_LEVEL_LINES];
 	// The offsets of their residents in this struct.
 	_Alignas(64) uint32_t ways[MOST_FIRST_LEVEL_LINES];
 	uint32_t displaced_count[MOST_FIRST_LEVEL_LINES]; // For each set.
+	_Alignas(PAGE_SIZE) struct resident
+		table[MOST_TABLE_ENTRIES]; // A smaller one ends there too.
 };
 
-struct first_level_shape first_level_shape_of(const struct cache_geometry *geometry,
-					      unsigned key_rotation);
+struct first_level_shape first_level_shape_of(const struct cache_geometry *geometry);
 
 void first_level_copy(struct first_level *empty, const struct first_level *from,
 		      const struct first_level_shape *shape);
@@ -40,15 +40,10 @@ void first_level_clear(struct first_level *cache, const struct first_level_shape
 bool first_level_bring_slowly(struct first_level *cache, unsigned ways, uint32_t set,
 			      struct resident *entry, struct resident line);
 
-static inline uint32_t first_level_entry(const struct first_level_shape *shape, uint64_t address)
+static inline size_t first_level_entry(const struct first_level_shape *shape, uint64_t address)
 {
-	return address >> shape->cache.line_shift & shape->table_mask;
-}
-
-static inline uint64_t first_level_key(const struct first_level_shape *shape, uint64_t address)
-{
-	uint64_t start = address >> shape->cache.line_shift << shape->cache.line_shift;
-	return start >> shape->key_rotation | start << (-shape->key_rotation & 63);
+	return MOST_TABLE_ENTRIES - 1 - shape->table_mask +
+	       (address >> shape->cache.line_shift & shape->table_mask);
 }
 
 static inline struct resident *first_level_resident(const struct first_level *cache,
@@ -92,7 +87,7 @@ static inline unsigned first_level_oldest(const struct first_level *cache, const
 static inline bool first_level_has_room(const struct first_level *cache,
 					const struct first_level_shape *shape, uint64_t address)
 {
-	return !(cache->table[first_level_entry(shape, address)].key |
+	return !(cache->table[first_level_entry(shape, address)].start |
 		 cache->displaced_count[cache_set_of(&shape->cache, address)]);
 }
 
@@ -101,10 +96,10 @@ first_level_bring(struct first_level *cache, const struct first_level_shape *sha
 		  uint64_t address, uint64_t time)
 {
 	struct resident *entry = &cache->table[first_level_entry(shape, address)];
-	*entry = (struct resident){ first_level_key(shape, address), time };
+	*entry = (struct resident){ cache_line_start(&shape->cache, address), time };
 	uint32_t *ways = cache->ways + cache_set_of(&shape->cache, address) * shape->cache.ways;
 	uint32_t *way = ways + first_level_oldest(cache, ways, shape->cache.ways);
-	first_level_resident(cache, *way)->key = 0;
+	first_level_resident(cache, *way)->start = 0;
 	*way = (char *)entry - (char *)cache;
 }
 
@@ -114,8 +109,8 @@ first_level_touch(struct first_level *cache, const struct first_level_shape *sha
 		  uint64_t address, uint64_t time)
 {
 	struct resident *entry = &cache->table[first_level_entry(shape, address)];
-	struct resident line = { first_level_key(shape, address), time };
-	if (entry->key == line.key) {
+	struct resident line = { cache_line_start(&shape->cache, address), time };
+	if (entry->start == line.start) {
 		entry->time = time;
 		return false;
 	}

@@ -66,6 +66,11 @@ static unsigned live_before(const struct builder *builder, unsigned index, unsig
 	return is_straight(&step->instruction) ? live_after & ~effects->flags_killed : FLAGS_ALL;
 }
 
+bool live_flags_at(uint64_t address, uint32_t object)
+{
+	return live_at(address, object, MOST_JUMPS_AHEAD);
+}
+
 void live_flags_find(const struct builder *builder, bool *are_live)
 {
 	unsigned count = builder->step_count, live = FLAGS_ALL;

@@ -6,5 +6,8 @@
 
 #include "engine/x86/builder.h"
 
+// Before the instruction at the address, for code of the object that leads there.
+bool live_flags_at(uint64_t address, uint32_t object);
+
 // Fills in one answer before each step, and one for the end.
 void live_flags_find(const struct builder *builder, bool *are_live);

@@ -22,9 +22,8 @@ void probe_start_simulation(void)
 		waiting_start();
 	if (!simulation_tests_accesses(simulation))
 		return;
-	instruction_shape =
-		first_level_shape_of(&simulation->instructions, INSTRUCTION_KEY_ROTATION);
-	data_shape = first_level_shape_of(&simulation->data, 0);
+	instruction_shape = first_level_shape_of(&simulation->instructions);
+	data_shape = first_level_shape_of(&simulation->data);
 	if (simulation->caches)
 		last_level_start(&last_level, &simulation->last_level, simulation->write_backs);
 	if (simulation->line_use)
@@ -49,8 +48,7 @@ void probe_reset_simulators(struct slot *slot)
 	if (simulation->branches)
 		memset(&simulators->predictor, 0, sizeof(simulators->predictor));
 	if (simulation->cycles)
-		flow_clear(&simulators->path_predictor,
-			   sizeof(*simulators) - offsetof(struct simulators, path_predictor));
+		flow_clear(simulators, offsetof(struct simulators, operands));
 	if (!has_first_levels())
 		return;
 	simulators->prefetcher = (struct prefetcher){ 0 };

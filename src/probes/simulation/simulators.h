@@ -11,10 +11,6 @@
 #include "probes/simulation/prefetcher.h"
 #include "runtime/memory.h"
 
-// Translated code compares only 32 bits of an instruction line's key, and these must hold all that
-// the entry's place does not say.
-#define INSTRUCTION_KEY_ROTATION 16
-
 #define PREDICTOR_ADDRESS_BITS 7
 #define INDIRECT_TARGETS 512
 
@@ -33,24 +29,28 @@ struct pattern_operands {
 	uint32_t site;
 };
 
+// They end at the slot's address, so that a test reaches the data cache with one-byte
+// displacements.
 struct simulators {
-	struct pattern_operands operands;
+	// These two are too large to move with a thread whenever it begins or ends a region.
+	struct path_predictor path_predictor;
+	struct miss_history miss_history;
+
+	_Alignas(PAGE_SIZE) struct pattern_operands operands;
 	struct predictor predictor;
 	struct prefetcher prefetcher;
 	struct first_level instructions, data;
-
-	// These are too large to move with a thread whenever it begins or ends a region.
-	_Alignas(PAGE_SIZE) struct path_predictor path_predictor;
-	struct miss_history miss_history;
 };
 
-_Static_assert(sizeof(struct simulators) <= -SLOT_SIMULATORS, "layout");
+#define SIMULATORS_OFFSET(field) \
+	((int32_t)offsetof(struct simulators, field) - (int32_t)sizeof(struct simulators))
 
-#define SIMULATORS_OFFSET(field) (int32_t)(SLOT_SIMULATORS + offsetof(struct simulators, field))
+_Static_assert(sizeof(struct simulators) <= -SLOT_SIMULATORS, "layout");
+_Static_assert(SIMULATORS_OFFSET(data.table[MOST_TABLE_ENTRIES]) == 0, "layout");
 
 static inline struct simulators *slot_simulators(const struct slot *slot)
 {
-	return (struct simulators *)((char *)slot + SLOT_SIMULATORS);
+	return (struct simulators *)slot - 1;
 }
 
 // Whether two threads may be in what the process shares at the same time.

@@ -7,14 +7,21 @@
 #include "engine/x86/probe_code.h"
 #include "probes/flow.h"
 #include "probes/simulation/first_fetch.h"
-#include "runtime/map.h"
+#include "runtime/memory.h"
 
 #include <string.h>
 
 #define RETURN_ROUTINE_SIZE 416
 
+// A register that points at this event reaches all of its row with one-byte displacements.
+#define MIDDLE_EVENT (SIMULATED_EVENTS / 2)
+
+// The pairs that edges add to. They do so in two halves, and a load of both would have to wait for
+// the stores to reach the cache.
+#define LAGGING_PAIRS \
+	(1 << EVENT_READS | 1 << EVENT_CONDITIONALS | 1 << EVENT_THROUGHPUT | 1 << EVENT_EXECUTING)
+
 uint32_t totals_pairs;
-static struct map constants; // A pair of numbers to its offset from the first stub.
 static const uint8_t *return_routine;
 
 static bool is_wanted(void)
@@ -43,37 +50,41 @@ uint32_t totals_new_counters(uint32_t fragment, uint32_t position, enum event fi
 					       .kind = EDGE_EVENT_PAIR });
 }
 
-static void emit_add_pair(enum event event, int first, int second)
+static struct operand in_row(enum gpr middle, unsigned event)
 {
-	if (!first && !second)
-		return;
-	uint64_t key = (uint64_t)first << 32 | (uint32_t)second;
-	uint32_t offset = map_get(&constants, key, 0);
-	if (!offset) {
-		struct counter pair = { first, second };
-		struct aside constant = cache_begin_cold_code(sizeof(pair));
-		emit_bytes(&pair, sizeof(pair));
-		emit_end_aside(constant);
-		offset = constant.start - cache_exit_stub(0);
-		map_put(&constants, key, 0, offset);
-	}
-	emit_vex(VMOVDQU_LOAD, XMM_SCRATCH, 0, at_address((uint64_t)cache_exit_stub(0) + offset));
-	flow_emit_accumulate(XMM_SCRATCH, total_of(event));
+	return in_slot_at(middle, 8 * ((int32_t)event - MIDDLE_EVENT));
 }
 
-void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target)
+// Each addition waits for that of the edge before. Recent processors pass the value on at once, but
+// only in a general register and through an address that has a base register.
+void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead)
 {
 	if (!mode_simulates())
 		return;
 	first_fetch_emit(source, position, target);
-	const struct work *from = session_work_at(session, source, position);
-	const struct work *to = target ? session_work_at(session, target, 0) : &(struct work){ 0 };
-	emit_add_pair(EVENT_READS, from->reads - to->reads, from->writes - to->writes);
-	emit_add_pair(EVENT_CONDITIONALS, from->conditionals - to->conditionals,
-		      from->indirects - to->indirects);
-	emit_add_pair(EVENT_THROUGHPUT, (int)(from->throughput - to->throughput),
-		      (int)(from->latency - to->latency));
-	emit_add_pair(EVENT_EXECUTING, (int)(from->executing - to->executing), 0);
+	int64_t amounts[SIMULATED_EVENTS] = { 0 };
+	events_add_work(amounts, session_work_at(session, source, position), 1);
+	if (target)
+		events_add_work(amounts, session_work_at(session, target, 0), -1);
+	// A return or an indirect jump has its own use for r9.
+	enum gpr sum = target ? R9 : R10;
+	bool has_base = false;
+	for (unsigned event = 0; event < SIMULATED_EVENTS; event++) {
+		int32_t amount = (int32_t)amounts[event];
+		struct operand total = in_row(R10, event);
+		if (!amount)
+			continue;
+		if (!has_base)
+			emit_load_constant(R10, SLOT_EVENTS + 8 * MIDDLE_EVENT);
+		has_base = flags_dead || sum != R10;
+		if (flags_dead) {
+			emit_arithmetic_on(ARITHMETIC_ADD, total, amount); // add gs:[total], amount
+		} else {
+			emit_op(MOV_LOAD, sum, total);		 // mov sum, gs:[total]
+			emit_op(LEA, sum, at_base(sum, amount)); // lea sum, [sum+amount]
+			emit_op(MOV_STORE, sum, has_base ? total : total_of(event));
+		}
+	}
 }
 
 void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times)
@@ -82,19 +93,39 @@ void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position,
 		events_add_work(slot->events, session_work_at(session, fragment, position), times);
 }
 
-// The arc's offset is in r10.
-static void emit_for_arc(unsigned opcode)
+// Turns the arc's offset in r10 into that of the middle of its events.
+static void emit_find_arc_events(void)
 {
+	struct operand scaled = { SLOT_ARC_EVENTS + 8 * MIDDLE_EVENT, .base = NO_GPR, .index = R10,
+				  .scale = __builtin_ctz(ARC_EVENTS_SCALE / 3) };
 	emit_op(LEA, R10, (struct operand){ .base = R10, .index = R10, .scale = 1 }); // r10 *= 3
-	for (uint32_t pairs = totals_pairs; pairs; pairs &= pairs - 1) {
-		unsigned event = __builtin_ctz(pairs);
-		struct operand pair = in_slot(SLOT_ARC_EVENTS + 8 * (int32_t)event);
-		pair.index = R10;
-		pair.scale = __builtin_ctz(ARC_EVENTS_SCALE / 3);
-		emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, pair);
-		emit_vex(opcode, XMM_SCRATCH, XMM_SCRATCH, total_of(event));
-		emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, pair);
+	emit_op(LEA, R10, scaled);
+}
+
+static void emit_load_totals(unsigned pair)
+{
+	if (LAGGING_PAIRS >> pair & 1) {
+		emit_vex(VMOVQ_LOAD, XMM_SCRATCH, 0, total_of(pair));
+		emit_vex(VMOVHPS_LOAD, XMM_SCRATCH, XMM_SCRATCH, total_of(pair + 1));
+	} else {
+		emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, total_of(pair));
 	}
+}
+
+static void emit_subtract_totals(unsigned pair)
+{
+	struct operand arc = in_row(R10, pair);
+	if (LAGGING_PAIRS >> pair & 1) {
+		// With one free register, arc - totals is (xmm15 - totals) + arc - xmm15.
+		emit_load_totals(pair);
+		emit_vex(VPSUBQ, XMM_SCRATCH, XMM_TOTAL, in_register(XMM_SCRATCH));
+		emit_vex(VPADDQ, XMM_SCRATCH, XMM_SCRATCH, arc);
+		emit_vex(VPSUBQ, XMM_SCRATCH, XMM_SCRATCH, in_register(XMM_TOTAL));
+	} else {
+		emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, arc);
+		emit_vex(VPSUBQ, XMM_SCRATCH, XMM_SCRATCH, total_of(pair));
+	}
+	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);
 }
 
 void totals_emit_frame_opened(struct operand frame)
@@ -102,7 +133,9 @@ void totals_emit_frame_opened(struct operand frame)
 	if (!mode_simulates())
 		return;
 	emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
-	emit_for_arc(VPSUBQ);
+	emit_find_arc_events();
+	for (uint32_t pairs = totals_pairs; pairs; pairs &= pairs - 1)
+		emit_subtract_totals(__builtin_ctz(pairs));
 }
 
 void totals_emit_frame_closed(struct operand frame)
@@ -122,7 +155,11 @@ void probe_emit_return(void)
 	if (!return_routine) {
 		struct aside routine = cache_begin_cold_code(RETURN_ROUTINE_SIZE);
 		return_routine = routine.start;
-		emit_for_arc(VPADDQ);
+		emit_find_arc_events();
+		for (uint32_t pairs = totals_pairs; pairs; pairs &= pairs - 1) {
+			emit_load_totals(__builtin_ctz(pairs));
+			flow_emit_accumulate(XMM_SCRATCH, in_row(R10, __builtin_ctz(pairs)));
+		}
 		emit_vex(VMOVD_FROM_GPR | OP_W, XMM_SCRATCH, 0, in_register(R9));
 		emit_byte(RET);
 		emit_end_aside(routine);
@@ -170,6 +207,5 @@ void totals_forget_code(void)
 	// there.
 	if (mode_simulates())
 		memset(session->work, 0, session->count.positions * sizeof(struct work));
-	map_clear(&constants);
 	return_routine = NULL;
 }

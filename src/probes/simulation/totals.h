@@ -16,7 +16,8 @@ void totals_start(void);
 // A counter for the instruction at the position, of the pair of events that starts with `first`.
 uint32_t totals_new_counters(uint32_t fragment, uint32_t position, enum event first);
 
-void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target);
+// Changes r10, r9 if there is a target, and the flags if they are dead.
+void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool flags_dead);
 // The work that is pending at the position has been done so many more times.
 void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times);
 
