@@ -1,10 +1,9 @@
 // The shared memory of `everycall trace`: one System V segment for all processes of a run.
 //
 // Each thread appends events to a ring of its own, and the collector drains them all. An event
-// names a *site* by its number: a point in the code where calls begin or end.
-// Sites and modules are only ever added,
-// and are filled in before their numbers are used, so the collector needs no map of any process:
-// a forked child keeps its parent's numbers, and a reused address gets a new one.
+// names a *site* by its number: a point in the code where calls begin or end. Sites and modules are
+// only ever added, and are filled in before their numbers are used, so the collector needs no map
+// of any process: a forked child keeps its parent's numbers, and a reused address gets a new one.
 //
 // Assembly code includes this too.
 #pragma once
@@ -30,7 +29,7 @@
 #define SITE_PLAIN_WORDS 26
 #define SITE_HAS_VALUES_BIT 61
 
-#define PREFETCH_DISTANCE 4096 // Ahead in a ring, whose lines the collector's processor had last.
+#define PREFETCH_DISTANCE 4096 // Ahead in a ring, whose lines the other side's processor had last.
 
 #define RECORD_VALUE_TAG 16
 #define PLAIN_WORD_BITS 4

@@ -161,7 +161,7 @@ static void add_value_sites(const struct scope *scope, struct recorded_sites *si
 	if (!channel_site(channel, sites->call)->has_result)
 		return;
 	uint32_t exit = add_site(scope, SITE_EXIT);
-	if (producer_site_is_wanted(channel, exit) && values_of(exit).number)
+	if (producer_submit_site(channel, exit) && values_of(exit).number)
 		sites->results = values_of(exit);
 }
 
@@ -185,7 +185,7 @@ static enum verdict decide(const struct scope *scope, struct recorded_sites *sit
 	if (scope->kind != SCOPE_FUNCTION || !may_be_recorded(scope))
 		return LEFT_OUT;
 	sites->call = add_site(scope, SITE_ENTER);
-	if (!producer_site_is_wanted(channel, sites->call))
+	if (!producer_submit_site(channel, sites->call))
 		return LEFT_OUT;
 	sites->tail_call = add_site(scope, SITE_TAIL_ENTER);
 	sites->mark = PLAIN_MARK;

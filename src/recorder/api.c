@@ -22,7 +22,7 @@ static inline uint64_t pack_bytes(const char *text, size_t length, size_t from, 
 
 static void append_named(enum record_tag tag, const char *name, uint64_t stack_address)
 {
-	if (recorder_is_off || !recorder_can_run())
+	if (recorder_is_off || !recorder_admit_event())
 		return;
 	size_t length = 0;
 	while (name && length < MOST_TEXT && name[length])
@@ -37,7 +37,7 @@ static void append_named(enum record_tag tag, const char *name, uint64_t stack_a
 
 static void append(enum record_tag tag, uint64_t stack_address)
 {
-	if (!recorder_is_off && recorder_can_run())
+	if (!recorder_is_off && recorder_admit_event())
 		recorder_append(tag, stack_address);
 }
 

@@ -253,7 +253,9 @@ static bool overcome_fullness(struct trace_channel *channel, struct ring *ring)
 	return false;
 }
 
-bool producer_make_room(struct trace_channel *channel, struct ring *ring)
+// Call it when `next` has reached `limit`. It may wait for the collector. On false, there is still
+// no room, and the event has been counted as dropped.
+static bool make_room(struct trace_channel *channel, struct ring *ring)
 {
 	if (!overcome_fullness(channel, ring))
 		return false;
@@ -271,13 +273,13 @@ bool producer_make_room(struct trace_channel *channel, struct ring *ring)
 
 void producer_append_raw(struct trace_channel *channel, struct ring *ring, struct raw_event event)
 {
-	if (ring->next < ring->limit || producer_make_room(channel, ring))
+	if (ring->next < ring->limit || make_room(channel, ring))
 		put(ring, event);
 }
 
 void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t tag, uint64_t value)
 {
-	if (ring->next < ring->limit || producer_make_room(channel, ring))
+	if (ring->next < ring->limit || make_room(channel, ring))
 		put_timed(channel, ring, tag, value);
 }
 
@@ -357,7 +359,7 @@ uint32_t producer_add_site(struct trace_channel *channel, const struct site *sit
 	return number;
 }
 
-bool producer_site_is_wanted(struct trace_channel *channel, uint32_t site)
+bool producer_submit_site(struct trace_channel *channel, uint32_t site)
 {
 	bool has_asked = false;
 	while (channel->chooses_functions && !producer_is_abandoned(channel)) {

@@ -24,10 +24,6 @@ struct ring_owner {
 // parent's rings alone.
 struct ring *producer_claim_ring(struct trace_channel *channel, const struct ring_owner *owner);
 
-// Call it when `next` has reached `limit`. It may wait for the collector. On false, there is still
-// no room, and the event has been counted as dropped.
-bool producer_make_room(struct trace_channel *channel, struct ring *ring);
-
 // Call it when the thread has used PR_SET_TSC.
 void producer_check_counter(struct ring *ring);
 
@@ -40,7 +36,8 @@ static inline bool producer_can_read_counter(const struct trace_channel *channel
 
 uint64_t producer_now(const struct trace_channel *channel, const struct ring *ring);
 
-// Appends an event with the present time, and makes room for it if need be.
+// Appends an event with the present time. If the ring is full, it waits for the collector or counts
+// the event as dropped.
 void producer_append(struct trace_channel *channel, struct ring *ring, uint32_t tag,
 		     uint64_t value);
 
@@ -68,6 +65,6 @@ bool producer_drop_quickly(struct ring *ring);
 
 bool producer_is_abandoned(const struct trace_channel *channel); // The collector has ended.
 
-// Whether --only and --skip let the site be recorded. If any option names functions, it waits until
-// the collector has judged the site, and has given it its recipes.
-bool producer_site_is_wanted(struct trace_channel *channel, uint32_t site);
+// If any option names functions, waits until the collector has judged the site and given it its
+// recipes. Returns whether --only and --skip let it be recorded.
+bool producer_submit_site(struct trace_channel *channel, uint32_t site);

@@ -131,8 +131,7 @@ static uint32_t number_site(const struct site *site)
 {
 	uint32_t number = producer_add_site(recorder_channel, site);
 	if (number && recorder_channel->records_values && site->kind <= SITE_EXIT &&
-	    producer_site_is_wanted(recorder_channel, number) &&
-	    recorder_site(number)->first_recipe)
+	    producer_submit_site(recorder_channel, number) && recorder_site(number)->first_recipe)
 		recorder_site(number)->key |= SITE_HAS_VALUES;
 	return number;
 }

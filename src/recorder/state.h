@@ -64,8 +64,9 @@ static inline struct site *recorder_site(uint32_t number)
 	return (struct site *)((uint64_t)recorder_site_table + recorder_sites_distance) + number;
 }
 
-// False while the loader calls IFUNC resolvers, if this library or the thread is not set up yet.
-bool recorder_can_run(void);
+// Returns false, and notes the loss, if this library or the thread is not set up yet, as when the
+// loader calls IFUNC resolvers.
+bool recorder_admit_event(void);
 
 // In hooks.S. Neither needs any preparation.
 void recorder_append(uint32_t tag, uint64_t value);

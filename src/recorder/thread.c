@@ -35,7 +35,7 @@ static _Atomic int segment = -1;
 static char command[COMMAND_SIZE];
 static bool has_missed_early_calls;
 
-bool recorder_can_run(void)
+bool recorder_admit_event(void)
 {
 	static const volatile void *volatile relocated = &relocated;
 	if (segment >= 0)
@@ -218,7 +218,7 @@ void recorder_unlock_thread(const uint64_t *signal_mask)
 
 struct ring *recorder_lock_thread(uint64_t *signal_mask)
 {
-	if (recorder_is_off || !recorder_can_run() || recorder_thread.is_sealed)
+	if (recorder_is_off || !recorder_admit_event() || recorder_thread.is_sealed)
 		return NULL;
 	SYSCALL(rt_sigprocmask, SIG_BLOCK, &(uint64_t){ UINT64_MAX }, signal_mask,
 		sizeof(*signal_mask));

@@ -73,8 +73,7 @@ struct trace_run {
 	uint64_t min_time;    // Shorter calls were left out.
 	uint64_t flight_size; // Or 0.
 	uint32_t flags;
-	uint32_t
-		ending; // The program's status as wait() gives it, plus 1; or 0 if it is not known.
+	uint32_t ending; // The program's status as wait() gives it, plus 1; or 0 if unknown.
 };
 
 struct catalog {

@@ -41,7 +41,8 @@ struct error *explain_add_slowest(const struct timeline *timeline, uint32_t trac
 		uint32_t index = durations->histogram.length;
 		for (uint64_t seen = 0; index > 0 && seen < most;)
 			seen += durations->histogram.buckets[--index];
-		struct window buckets = { durations->histogram.first + index, HISTOGRAM_BUCKETS };
+		struct wanted_buckets buckets = { durations->histogram.first + index,
+						  HISTOGRAM_BUCKETS };
 		error = timeline_visit_calls(timeline, track, window, function, buckets, rank_call,
 					     &ranking);
 	}

@@ -173,8 +173,7 @@ struct error *indexer_add(struct indexer *indexer, const struct bytes *chunk, ui
 	CLEANUP(cursor_free) struct chunk_cursor cursor = { 0 };
 	cursor_open(&cursor, chunk, catalog->functions.count);
 	const struct chunk_header *header = &cursor.header;
-	while (indexer->tracks.count < catalog->tracks.count)
-		ARRAY_ADD(indexer->tracks, { 0 });
+	ARRAY_EXTEND(indexer->tracks, catalog->tracks.count, { 0 });
 	if (cursor_failed(&cursor) || header->track >= catalog->tracks.count ||
 	    header->start < indexer->tracks.items[header->track].last_chunk.end)
 		return records_damage(&indexer->source->file, offset);

@@ -22,8 +22,7 @@ static struct span *add_span(struct outline *outline, uint32_t row, struct span 
 {
 	if (row >= MOST_ROWS)
 		return NULL;
-	while (outline->rows.count <= row)
-		ARRAY_ADD(outline->rows, { 0 });
+	ARRAY_EXTEND(outline->rows, row + 1, { 0 });
 	span_row *spans = &outline->rows.items[row];
 	if (spans->count) {
 		struct span *last = &spans->items[spans->count - 1];

@@ -162,7 +162,7 @@ struct error *timeline_outline(const struct timeline *timeline, uint32_t track,
 
 struct wanted_calls {
 	uint32_t function;
-	struct window buckets;
+	struct wanted_buckets buckets;
 	call_visitor *visit;
 	void *context;
 	bool is_satisfied;
@@ -177,7 +177,7 @@ static bool finding_wants(const struct search *search, const struct stretch *str
 
 static bool wants_bucket(const struct wanted_calls *wanted, uint32_t bucket)
 {
-	return bucket >= wanted->buckets.from && bucket <= wanted->buckets.to;
+	return bucket >= wanted->buckets.first && bucket <= wanted->buckets.last;
 }
 
 static struct error *find_in_node(struct search *search, const struct stretch *stretch,
@@ -222,8 +222,9 @@ static struct error *find_in_chunk(struct search *search, struct chunk_cursor *c
 }
 
 struct error *timeline_visit_calls(const struct timeline *timeline, uint32_t track,
-				   struct window window, uint32_t function, struct window buckets,
-				   call_visitor *visit, void *context)
+				   struct window window, uint32_t function,
+				   struct wanted_buckets buckets, call_visitor *visit,
+				   void *context)
 {
 	struct wanted_calls wanted = { function, buckets, visit, context };
 	return search_tracks((struct search){ &timeline->source, track, window, &wanted,
@@ -242,7 +243,8 @@ struct error *timeline_find_call(const struct timeline *timeline, uint32_t track
 {
 	*out = (struct timed_call){ 0 };
 	return timeline_visit_calls(timeline, track, window, function,
-				    (struct window){ bucket, bucket }, take_first_call, out);
+				    (struct wanted_buckets){ bucket, bucket }, take_first_call,
+				    out);
 }
 
 struct wanted_values {

@@ -45,18 +45,24 @@ struct error *timeline_sum(const struct timeline *timeline, uint32_t track, stru
 struct error *timeline_outline(const struct timeline *timeline, uint32_t track,
 			       struct window window, uint32_t columns, struct outline *out);
 
+// Of a histogram of durations. It holds both of its ends.
+struct wanted_buckets {
+	uint32_t first, last;
+};
+
 // Visits a function's calls that touch the window and whose durations are in those buckets, until
 // the visitor returns false. `track` may be ALL_TRACKS.
 typedef bool call_visitor(void *context, const struct timed_call *call);
 struct error *timeline_visit_calls(const struct timeline *timeline, uint32_t track,
-				   struct window window, uint32_t function, struct window buckets,
-				   call_visitor *visit, void *context);
-
-// Gives the call's arguments and then its results, as one list of values.h. The caller frees it.
-struct error *timeline_values_of(const struct timeline *timeline, const struct timed_call *call,
-				 struct bytes *out);
+				   struct window window, uint32_t function,
+				   struct wanted_buckets buckets, call_visitor *visit,
+				   void *context);
 
 // Gives the first such call. If there is none, out->function is 0.
 struct error *timeline_find_call(const struct timeline *timeline, uint32_t track,
 				 struct window window, uint32_t function, uint32_t bucket,
 				 struct timed_call *out);
+
+// Gives the call's arguments and then its results, as one list of values.h. The caller frees it.
+struct error *timeline_values_of(const struct timeline *timeline, const struct timed_call *call,
+				 struct bytes *out);

@@ -311,5 +311,9 @@ struct error *timeline_to_profile(const struct timeline *timeline, uint32_t trac
 	profile->lost_events += catalog->run.lost_events;
 	timeline_add_notes(catalog, profile);
 	note_sums(&conversion);
+	if (subtract_hooks && !catalog->run.call_cost)
+		note(profile,
+		     "--subtract-hooks took nothing out: no hooks ran, and the cost of the "
+		     "translator's recording is not measured.");
 	return error;
 }

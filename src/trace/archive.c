@@ -103,7 +103,7 @@ void archive_end_track(struct archive *archive, uint32_t track)
 }
 
 // Past the limit, only a call twice as slow as any before it is saved: a few dozen at most.
-bool archive_allows_snapshot(struct archive *archive, uint64_t duration)
+bool archive_claim_snapshot(struct archive *archive, uint64_t duration)
 {
 	if (!archive->config->flight_size || archive->is_discarding)
 		return false;

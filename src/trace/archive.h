@@ -34,8 +34,9 @@ void archive_release_history(struct archive *archive, struct history *history);
 void archive_add(struct archive *archive, struct history *history, struct bytes chunk); // Takes it.
 void archive_end_track(struct archive *archive, uint32_t track);
 
-// Whether the program may have one more snapshot, for a call of that duration or 0.
-bool archive_allows_snapshot(struct archive *archive, uint64_t duration);
+// Counts a snapshot that the program wants, for a call of that duration or 0. Returns whether it
+// may have it.
+bool archive_claim_snapshot(struct archive *archive, uint64_t duration);
 void archive_snapshot(struct archive *archive, struct trace_snapshot snapshot); // Takes its reason.
 void archive_forget(struct archive *archive);
 

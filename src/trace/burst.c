@@ -66,7 +66,7 @@ static inline bool leave(const struct lane *lane, struct burst *burst,
 	if (is_filtered && duration >= lane->filter.min_time)
 		return false;
 	if (lane->context->watch &&
-	    !watch_quietly(&lane->context->sites.rules.items[frame->call.function], duration))
+	    !watch_count_call(&lane->context->sites.rules.items[frame->call.function], duration))
 		return false;
 	burst->top--;
 	burst->lowest = MIN(burst->lowest, burst->top);

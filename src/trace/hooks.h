@@ -8,8 +8,9 @@
 #include <stdbool.h>
 
 enum hook_kind {
-	HOOKS_BARE = 1, // Those of `everycall config --cflags`, which see arguments. A static
-			// program may have them.
+	// Those of `everycall config --cflags`, which see arguments. A static program may have
+	// them.
+	HOOKS_BARE = 1,
 	HOOKS_INSTRUMENTED = 2, // Those of -finstrument-functions.
 	HOOKS_API = 4,		// The functions of <everycall.h>.
 };

@@ -103,8 +103,7 @@ static void open_module(struct modules *modules, uint32_t number, const struct m
 void modules_open_new(struct modules *modules)
 {
 	uint32_t count = MIN(modules->channel->module_count, MOST_MODULES);
-	while (modules->loaded.count < count)
-		ARRAY_ADD(modules->loaded, { NO_MODULE });
+	ARRAY_EXTEND(modules->loaded, count, { NO_MODULE });
 	for (uint32_t number = MAX(modules->first_unopened, 1); number < count; number++) {
 		struct module *mapping = channel_module(modules->channel, number);
 		if (mapping->state == MODULE_ADDED) {

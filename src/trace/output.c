@@ -84,9 +84,14 @@ struct error *trace_output_deliver(const struct trace_output *output)
 	if (error)
 		return error;
 	CLEANUP(free_memory) char *buffer = allocate(COPY_SIZE, 1);
-	for (ssize_t size; (size = read(output->fd, buffer, COPY_SIZE)) > 0;)
+	ssize_t size;
+	while ((size = read(output->fd, buffer, COPY_SIZE)) > 0)
 		fwrite(buffer, 1, size, file.stream);
-	return output_close(&file);
+	if (size == 0)
+		return output_close(&file);
+	error = error_from_errno("cannot read the temporary copy of %s", output->path);
+	output_abandon(&file);
+	return error;
 }
 
 void trace_output_close(struct trace_output *output)

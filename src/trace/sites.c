@@ -77,7 +77,7 @@ static struct function_rule rule_for(struct sites *sites, const char *name, cons
 	for (size_t i = 0; i < config->triggers.count; i++)
 		if (code_pattern_try(&sites->triggers[i], name, object))
 			rule.alarm = MIN(rule.alarm, config->triggers.items[i].time);
-	rule.has_values = !is_block && value_planner_wants(&sites->planner, name);
+	rule.has_values = !is_block && value_planner_try(&sites->planner, name);
 	bool is_watched = rule.alarm != NO_ALARM || rule.has_values;
 	bool is_chosen = try_all(sites->only, name, object) || !config->only.count || is_watched;
 	rule.is_recorded = !try_all(sites->skip, name, object) && is_chosen;
@@ -290,8 +290,7 @@ static void add_values(struct sites *sites, uint32_t number, const struct site_m
 
 static void add_meaning(struct sites *sites, uint32_t number)
 {
-	while (sites->meanings.count <= number)
-		ARRAY_ADD(sites->meanings, { ACTION_UNKNOWN });
+	ARRAY_EXTEND(sites->meanings, number + 1, { ACTION_UNKNOWN });
 	struct site_meaning meaning = resolve(sites, channel_site(sites->modules.channel, number));
 	struct function_rule *rule = &sites->rules.items[meaning.function];
 	meaning.next = rule->first_site;
@@ -305,7 +304,7 @@ static void add_meaning(struct sites *sites, uint32_t number)
 		sites_mute(sites, meaning.function);
 }
 
-const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number)
+const struct site_meaning *sites_judge(struct sites *sites, uint32_t number)
 {
 	if (number < FIRST_SITE ||
 	    number >= MIN(sites->modules.channel->site_count, sites->capacity))
@@ -322,7 +321,7 @@ void sites_answer(struct sites *sites)
 	modules_open_new(&sites->modules);
 	if (!*asked)
 		return;
-	sites_meaning(sites, *asked);
+	sites_judge(sites, *asked);
 	*asked = 0;
 	futex_wake_all(asked);
 }

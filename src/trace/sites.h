@@ -65,8 +65,9 @@ void sites_init(struct sites *sites, const struct trace_config *config,
 		struct trace_channel *channel, struct catalog *catalog);
 void sites_report_patterns(struct sites *sites); // Warns of those that matched nothing, at the end.
 
-// NULL if the number is not that of a site.
-const struct site_meaning *sites_meaning(struct sites *sites, uint32_t number);
+// Works out what the site means, if that is not known yet. NULL if the number is not that of a
+// site.
+const struct site_meaning *sites_judge(struct sites *sites, uint32_t number);
 
 // The collector has judged a site before the program records any value there.
 static inline struct site_values sites_values(const struct sites *sites, uint32_t number)

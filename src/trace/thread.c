@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #define SLICE_EVENTS 2048
-#define TEXT_STACK_SIZE (1024ul * TEXT_PIECE_SIZE)
 #define HEAD_ATTEMPTS 100
 #define CACHE_LINE_SIZE 64
 
@@ -65,7 +64,7 @@ void thread_end(struct traced_thread *thread)
 		thread->ring->state = RING_FREE;
 	}
 	free(thread->waits.items);
-	free(thread->texts);
+	text_stack_free(&thread->texts);
 	value_stack_free(&thread->values);
 	free(thread);
 }
@@ -207,32 +206,10 @@ static void change_stacks(struct traced_thread *thread, uint64_t stack_address, 
 	thread->around = around;
 }
 
-// Pieces come last first, so a stack that grows down has each text in one piece.
-static void push_text_piece(struct traced_thread *thread, const struct raw_event *piece)
-{
-	thread->texts = thread->texts ?: allocate(TEXT_STACK_SIZE, 1);
-	// A handler that jumps away may leave pieces behind.
-	thread->text_size = thread->text_size % TEXT_STACK_SIZE + TEXT_PIECE_SIZE;
-	memcpy(thread->texts + TEXT_STACK_SIZE - thread->text_size, piece, TEXT_PIECE_SIZE);
-}
-
-// Returns NULL if its end was dropped. It lasts until the next piece.
-static const char *pop_text(struct traced_thread *thread)
-{
-	const char *text =
-		thread->text_size ? thread->texts + TEXT_STACK_SIZE - thread->text_size : "";
-	size_t length = 0;
-	while (length < thread->text_size && text[length])
-		length++;
-	bool is_whole = length < thread->text_size;
-	thread->text_size -= (length / TEXT_PIECE_SIZE + is_whole) * TEXT_PIECE_SIZE;
-	return is_whole ? text : NULL;
-}
-
 static void take_named_record(struct traced_thread *thread, enum record_tag tag,
 			      uint64_t stack_address)
 {
-	const char *text = pop_text(thread);
+	const char *text = text_stack_pop(&thread->texts);
 	if (!text)
 		thread->recording->lost_events++;
 	else if (tag == RECORD_MARK)
@@ -272,7 +249,7 @@ static void begin_overhead(struct traced_thread *thread, enum pause_kind kind)
 	thread->overhead = kind;
 	thread->overhead_depth++;
 	if (kind == PAUSE_DROPPED)
-		thread->text_size = thread->values.records.count = 0;
+		thread->texts.size = thread->values.records.count = 0;
 }
 
 static void take_record(struct traced_thread *thread, const struct raw_event *event, uint64_t time)
@@ -291,7 +268,7 @@ static void take_record(struct traced_thread *thread, const struct raw_event *ev
 			       event->value);
 		break;
 	case RECORD_SNAPSHOT:
-		if (archive_allows_snapshot(&recording->lanes.archive, 0))
+		if (archive_claim_snapshot(&recording->lanes.archive, 0))
 			recording->wanted_snapshot =
 				(struct trace_snapshot){ time,
 							 format_text("everycall_snapshot()") };
@@ -355,13 +332,15 @@ static bool take_event(struct traced_thread *thread, const struct raw_event *eve
 		       bool may_change_stacks)
 {
 	if (!record_has_time(event->tag)) {
-		event->tag == RECORD_TEXT ? push_text_piece(thread, event)
-					  : value_stack_push(&thread->values, event);
+		if (event->tag == RECORD_TEXT)
+			text_stack_push(&thread->texts, event);
+		else
+			value_stack_push(&thread->values, event);
 		return true;
 	}
 	uint64_t time = time_of(thread->recording, event);
 	const struct site_meaning *meaning =
-		sites_meaning(&thread->recording->lanes.sites, event->tag);
+		sites_judge(&thread->recording->lanes.sites, event->tag);
 	if (meaning && meaning->action == ACTION_IGNORE)
 		return true;
 	uint64_t stack_address = event->value + (meaning ? meaning->frame_size : 0);

@@ -3,6 +3,7 @@
 
 #include "trace/clock.h"
 #include "trace/stacks.h"
+#include "trace/text_stack.h"
 #include "trace/value_stack.h"
 
 #define KEPT_FORKS 1024
@@ -63,8 +64,7 @@ struct traced_thread {
 	size_t first_wait;
 	uint32_t overhead_depth; // How many records of everycall's own work are open.
 	enum pause_kind overhead;
-	char *texts;
-	size_t text_size;
+	struct text_stack texts;
 	struct value_stack values;
 	uint64_t stack_low; // Of a fiber that is being announced.
 };

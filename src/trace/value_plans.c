@@ -24,7 +24,7 @@ void value_planner_report_patterns(struct value_planner *planner)
 	free(planner->patterns);
 }
 
-bool value_planner_wants(struct value_planner *planner, const char *function)
+bool value_planner_try(struct value_planner *planner, const char *function)
 {
 	bool matches = false;
 	for (struct pattern *pattern = planner->patterns; pattern->text; pattern++)

@@ -36,8 +36,8 @@ void value_planner_init(struct value_planner *planner, const struct trace_config
 // Warns of those that matched nothing.
 void value_planner_report_patterns(struct value_planner *planner);
 
-// Whether an option names the function.
-bool value_planner_wants(struct value_planner *planner, const char *function);
+// Returns whether any option names the function, and notes that those have matched.
+bool value_planner_try(struct value_planner *planner, const char *function);
 
 // Warns that the options which name the function cannot apply to it.
 void value_planner_refuse(const struct value_planner *planner, const char *function,

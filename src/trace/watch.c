@@ -12,7 +12,7 @@ static void trigger(struct recording *recording, const struct lane *lane,
 		    const struct trace_event *exit)
 {
 	if (recording->wanted_snapshot.reason ||
-	    !archive_allows_snapshot(&recording->lanes.archive, exit->duration))
+	    !archive_claim_snapshot(&recording->lanes.archive, exit->duration))
 		return;
 	struct timed_call call = call_of_exit(exit, lane->track);
 	ARRAY_FOR_EACH(frame, lane->frames)
@@ -37,7 +37,7 @@ void watch_call(struct lane_context *context, struct lane *lane, const struct tr
 {
 	struct recording *recording = (struct recording *)context;
 	struct function_rule *rule = &context->sites.rules.items[exit->function];
-	if (watch_quietly(rule, exit->duration))
+	if (watch_count_call(rule, exit->duration))
 		return;
 	if (exit->duration > rule->alarm) {
 		trigger(recording, lane, exit);

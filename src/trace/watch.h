@@ -7,8 +7,8 @@
 #define JUDGED_CALLS 2048
 #define TINY_DURATION 500
 
-// Counts the call, unless there is more to do about it.
-static inline bool watch_quietly(struct function_rule *rule, uint64_t duration)
+// Returns false, with the call not counted, if watch_call() has more to do about it.
+static inline bool watch_count_call(struct function_rule *rule, uint64_t duration)
 {
 	if (duration > rule->alarm || rule->calls == JUDGED_CALLS)
 		return false;

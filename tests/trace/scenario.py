@@ -3,8 +3,10 @@
 import atexit
 import functools
 import json
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from support import BUILD, EVERYCALL, TESTS, Scenario
 PROGRAMS = TESTS / "trace/programs"
 BARE_HOOKS = f"$('{EVERYCALL}' config --cflags)"
 LIBRARY = f"-I'{BUILD}/include' $('{EVERYCALL}' config --libs)"
+KEEP_CALLS = "-fno-inline -fno-ipa-icf -fno-ipa-pure-const"
 
 
 @functools.cache
@@ -36,6 +39,19 @@ def arcs_of(report):
 def row_of(report, name):
     [row] = [row for row in report["functions"] if row["name"] == name]
     return row
+
+
+def check_cases(scenario, flags, options="", without=()):
+    """Runs the cases, which are built with these flags in place of -finstrument-functions."""
+    (scenario.directory / "cases").mkdir()
+    for case in (TESTS / "trace/cases").iterdir():
+        if case.name not in without:
+            text = case.read_text().replace("-finstrument-functions", flags)
+            (scenario.directory / "cases" / case.name).write_text(text)
+    done = scenario.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "built",
+                             "--tool", f"'{TESTS}/trace/trace_tool.py' {options}", "cases", timeout=500,
+                             env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
+    scenario.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
 
 class TraceScenario(Scenario):

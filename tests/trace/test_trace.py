@@ -7,10 +7,19 @@ import re
 import resource
 import signal
 import subprocess
-import sys
 
 from support import BUILD, EVERYCALL, TESTS, needs
-from trace.scenario import BARE_HOOKS, LIBRARY, TraceScenario, arcs_of, built, calls_of, row_of
+from trace.scenario import (
+    BARE_HOOKS,
+    KEEP_CALLS,
+    LIBRARY,
+    TraceScenario,
+    arcs_of,
+    built,
+    calls_of,
+    check_cases,
+    row_of,
+)
 
 STATIC_LIBRARY = f"-I'{BUILD}/include' '{BUILD}/libeverycall.a'"
 
@@ -25,10 +34,10 @@ class Routes(TraceScenario):
             self.assertEqual(arcs_of(report), expected)
 
     def test_the_cases_pass(self):
-        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "cache",
-                             "--tool", TESTS / "trace/trace_tool.py", TESTS / "trace/cases",
-                             env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"}, timeout=500)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        check_cases(self, "-finstrument-functions")
+
+    def test_the_cases_pass_with_the_recommended_hooks(self):
+        check_cases(self, f"{KEEP_CALLS} {BARE_HOOKS} -Wl,--no-as-needed {LIBRARY}")
 
     def test_gcc_instrument_functions(self):
         self.check_maze("gcc -O2 -finstrument-functions")

@@ -1,15 +1,12 @@
 """`everycall trace` on programs that have no hooks."""
 
 import json
-import os
 import re
-import sys
 
-from support import BUILD, EVERYCALL, TESTS, Scenario
+from support import EVERYCALL, TESTS, Scenario
+from trace.scenario import KEEP_CALLS, check_cases
 
 MILLISECOND = 1_000_000
-KEEP_CALLS = "-fno-inline -fno-ipa-icf -fno-ipa-pure-const"
-NEEDS_HOOKS = {"blocks.c"}
 
 
 class Translated(Scenario):
@@ -26,17 +23,7 @@ class Translated(Scenario):
         return self.functions[name]["duration"][which] / MILLISECOND
 
     def test_the_cases_give_the_same_calls_without_hooks(self):
-        (self.directory / "cases").mkdir()
-        for case in (TESTS / "trace/cases").iterdir():
-            text = case.read_text().replace("-finstrument-functions", KEEP_CALLS)
-            if case.name not in NEEDS_HOOKS:
-                plain = re.sub(r"\$\(everycall config .*?\)", "", text)
-                (self.directory / "cases" / case.name).write_text(plain)
-        done = self.run_here(sys.executable, "-B", TESTS / "support/run_cases.py", "--cache", "built",
-                             "--tool",
-                             f"'{TESTS}/trace/trace_tool.py' --translate", "cases", timeout=500,
-                             env={**os.environ, "PATH": f"{BUILD}:{os.environ['PATH']}"})
-        self.assertRegex(done.stdout, r"[1-9]\d* passed, 0 failed")
+        check_cases(self, KEEP_CALLS, "--translate", without={"blocks.c"})
 
     def test_tail_calls_nest_and_every_call_ends_in_time(self):
         self.compile(TESTS / "trace/programs/untraced.c", "-g -O2")
@@ -46,6 +33,13 @@ class Translated(Scenario):
                                                       ("relay", "nap"), ("main", "leap")]],
                          [1, 1, 1, 3, 3, 1])
         self.assertLess(max(self.duration(name, "max") for name in ("forward", "leap", "on_signal")), 300)
+
+    def test_subtracting_hooks_says_that_there_were_none(self):
+        self.trace("true")
+        plain, subtracted = (self.run_here(EVERYCALL, "report", *options, "everycall.trace").stdout
+                             for options in ([], ["--subtract-hooks"]))
+        self.assertNotIn("--subtract-hooks", plain)
+        self.assertIn("--subtract-hooks took nothing out", subtracted)
 
     def test_a_chosen_function_lasts_through_the_others_that_it_jumps_to(self):
         self.compile(TESTS / "trace/programs/untraced.c", "-g -O2")

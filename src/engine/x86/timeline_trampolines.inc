@@ -1,5 +1,6 @@
-// The part of trampolines.S that records the events of the timeline. Each routine is called on the
-// engine's stack, with the program's stack pointer in the saved cell and the top frame in r11.
+// The part of trampolines.S that records the events which probes/timeline_code.c does not append in
+// line. Each routine is called on the engine's stack, with the program's stack pointer in the saved
+// cell and the top frame in r11.
 #include "engine/x86/timeline_trampolines.h"
 
 .macro SAVE_FOR_EVENT
