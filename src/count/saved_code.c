@@ -57,7 +57,7 @@ bool saved_code_suits(const struct count_config *config)
 		if (!text_after(*option, "--trace-children") && !text_after(*option, "--demangle"))
 			return false;
 	return config->dialect == DIALECT_OWN && !config->sink && !config->settings.collect_jumps &&
-	       !config->settings.most_stacks;
+	       !config->settings.counts_heap;
 }
 
 // Returns false if the program's code cannot be saved.
@@ -70,7 +70,8 @@ static bool find_key(const struct client *client, uint64_t *key)
 	struct file_version version = file_version_of(&engine);
 	const char *lacking = process_variable(client->process, HOST_LACKS_VARIABLE) ?: "";
 	uint64_t numbers[] = { client->shared.session->mailbox.saved_code.engine_address,
-			       settings->hot_calls, settings->code_cache_size };
+			       settings->hot_calls, settings->code_cache_size,
+			       settings->most_stacks, settings->stacks_have_sites };
 	*key = disk_cache_hash(disk_cache_hash(0, &version, sizeof(version)), numbers,
 			       sizeof(numbers));
 	*key = disk_cache_hash(*key, lacking, strlen(lacking));

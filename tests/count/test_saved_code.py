@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from support import EVERYCALL, TESTS, TIERS, Scenario, arcs, self_costs
+from support import EVERYCALL, TESTS, TIERS, Scenario, arcs, self_costs, stack_lines
 
 LIBRARY = """
 #include "case.h"
@@ -33,6 +33,14 @@ int main(void) {
     wait(0); // Binds the symbol before any child is made.
     for (int i = 0; i < 20; i++)
         fork() ? (void)wait(0) : _exit(getppid() == 0);
+}
+"""
+
+# With an argument, it runs about three times as many fragments.
+TWO_SIZES = """
+int main(int argc, char **argv) {
+    if (argc > 1)
+        asm(".rept 2000; jmp 1f; ud2; 1:; .endr");
 }
 """
 
@@ -108,6 +116,30 @@ class SavedCode(Scenario):
                 other = ["sed", "-n", r"/^[1-4]\{2\} /{y/123/abc/;p}", "lines"]
                 expected = self.counted(tier, "--reuse-code=no", *other)
                 self.assert_same_counts(self.restored(tier, *other), expected)
+
+    def test_call_stacks_are_those_of_a_first_run_and_each_setting_has_its_own_code(self):
+        (self.directory / "lines").write_text("".join(f"{n * 7919 % 1000} x\n" for n in range(300)))
+        settings = [["--stacks"], ["--stacks", "--stacks-limit=500000"], []]
+        other = ["sed", "-n", r"/^[1-4]\{2\} /{y/123/abc/;p}", "lines"]
+        for files, options in enumerate(settings, 1):
+            for _ in range(2):
+                self.counted(*options, "sed", "-E", r"s/([0-9]+) x/\1\1/", "lines")
+            self.assertEqual(len(self.saved()), files)
+        for options in settings[:2]:
+            expected = self.counted(*options, "--reuse-code=no", *other)
+            stacks = stack_lines.read_parts(self.directory / "out")
+            self.assert_same_counts(self.counted(*options, *other), expected)
+            self.assertEqual(stack_lines.read_parts(self.directory / "out"), stacks)
+
+    def test_code_from_a_far_larger_run_is_replaced_when_many_processes_lose_by_it(self):
+        self.build("prog", TWO_SIZES)
+        self.save("./prog", "large")
+        [path] = self.saved()
+        large = path.stat().st_size
+        self.restored("./prog")
+        self.assertEqual(path.stat().st_size, large)
+        self.counted("--trace-children=yes", "sh", "-c", "for n in 1 2 3 4; do ./prog; done; :")
+        self.assertIn(path.stat().st_size, range(1, large))
 
     def test_a_library_that_is_built_again_has_its_new_code_and_names(self):
         self.library("libwork.so", 3)
@@ -230,7 +262,7 @@ class SavedCode(Scenario):
     def test_nothing_is_kept_where_it_is_unwanted_or_unsafe(self):
         self.counted("--reuse-code=no", "true")
         self.assertFalse(self.cache.exists())
-        for option in ("--cache-sim=yes", "--collect-jumps=yes", "--stacks", "--fn-skip=*alloc"):
+        for option in ("--cache-sim=yes", "--collect-jumps=yes", "--heap", "--fn-skip=*alloc"):
             self.counted(option, "true")
         self.assertEqual(list(self.cache.glob("code-*")), [])
         shutil.rmtree(self.cache)

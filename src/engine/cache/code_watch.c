@@ -112,7 +112,8 @@ bool watch_read_constant(uint64_t address, uint32_t object, uint64_t *value)
 	struct mapping *mapping = mapping_at(address);
 	if (!object || !mapping || address % sizeof(*value) || mapping->protection & PROT_WRITE ||
 	    mapping->flags & (MAPPING_SHARED | MAPPING_ON_DEMAND) ||
-	    (mapping->reader && mapping->reader != object))
+	    (mapping->reader && mapping->reader != object) ||
+	    !saved_code_allows_constant(address, object))
 		return false;
 	mapping->reader = object;
 	if (guest_read(value, address, sizeof(*value)) != 0)

@@ -58,7 +58,7 @@ static uint64_t forks;
 SAVED_STATE
 {
 	SAVED_VALUE(source_count);
-	SAVED_ROWS(sources, source_count);
+	saved_bytes_in_place(sources, source_count * sizeof(*sources));
 	SAVED_VALUE(constant_count);
 	SAVED_ROWS(constants, constant_count);
 }
@@ -149,6 +149,18 @@ void saved_code_note_mapping(uint64_t start, uint64_t end)
 		else if (mapping->protection == PROT_READ && mapping->flags & MAPPING_WAS_WRITABLE)
 			note_read_only(start);
 	}
+}
+
+static bool is_checkable(uint64_t address, uint32_t object)
+{
+	const struct code_object *row = &session->objects[object];
+	return objects[object].is_sealed_early &&
+	       address - row->bias - row->relro_start < row->relro_end - row->relro_start;
+}
+
+bool saved_code_allows_constant(uint64_t address, uint32_t object)
+{
+	return !is_wanted || is_checkable(address, object);
 }
 
 void saved_code_note_constant(uint64_t address, uint64_t value)
@@ -265,10 +277,7 @@ static void keep_only_checkable_constants(void)
 	for (struct constant *constant = constants; constant < constants + constant_count;
 	     constant++) {
 		constant->object = session->fragments[constant->fragment].object;
-		const struct code_object *row = &session->objects[constant->object];
-		if (!objects[constant->object].is_sealed_early ||
-		    constant->address - row->bias - row->relro_start >=
-			    row->relro_end - row->relro_start)
+		if (!is_checkable(constant->address, constant->object))
 			drop_user(constant);
 		if (!translations[constant->fragment].dead)
 			constants[kept++] = *constant;

@@ -6,6 +6,7 @@
 // files (count/saved_code.h). The engine's lock is held, or no thread has started.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // After the program is loaded, and before anything is translated.
@@ -13,6 +14,10 @@ void saved_code_restore(void);
 
 // The mapping table has new pages in the range, or a new protection for them.
 void saved_code_note_mapping(uint64_t start, uint64_t end);
+
+// False if code is to be saved, and a later process could not check that entry of the object's in
+// time. It would have to translate the entry's users again.
+bool saved_code_allows_constant(uint64_t address, uint32_t object);
 
 // The fragment that is being translated takes the value at the address as constant.
 void saved_code_note_constant(uint64_t address, uint64_t value);

@@ -46,18 +46,17 @@ static void align_file(void)
 		transfer_bytes((char *)padding, -offset % PAGE_SIZE);
 }
 
-// Returns how many bytes it has mapped. The file system may forbid code.
-static size_t map_pages(void *start, size_t size)
+// Fails if the file system forbids code.
+static bool map_pages(void *start, size_t size)
 {
 	bool is_code = (uint64_t)start >= CACHE_STUBS && (uint64_t)start < CACHE_END;
 	int protection = PROT_READ | PROT_WRITE | (is_code ? PROT_EXEC : 0);
-	size = align_down(size, PAGE_SIZE);
 	if (failure ||
 	    syscall_failed(SYSCALL(mmap, start, size, protection,
 				   MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, offset)))
-		return 0;
+		return false;
 	offset += size;
-	return size;
+	return true;
 }
 
 void saved_bytes_in_place(void *start, size_t size)
@@ -69,12 +68,13 @@ void saved_bytes_in_place(void *start, size_t size)
 
 void saved_bytes(void *start, size_t size)
 {
-	size_t mapped = 0;
 	if ((uint64_t)start % PAGE_SIZE == 0 && size >= LEAST_MAPPED) {
+		size = align_up(size, PAGE_SIZE);
 		align_file();
-		mapped = is_restoring ? map_pages(start, size) : 0;
+		if (is_restoring && map_pages(start, size))
+			return;
 	}
-	saved_bytes_in_place((char *)start + mapped, size - mapped);
+	saved_bytes_in_place(start, size);
 }
 
 void saved_map(struct map *map)

@@ -27,7 +27,8 @@
 #define SAVED_VALUE(variable) saved_bytes((void *)&(variable), sizeof(variable))
 #define SAVED_ROWS(rows, count) saved_bytes((void *)(rows), (count) * sizeof(*(rows)))
 
-// Whole pages are restored by mapping the file, so that they cost nothing until they are used.
+// A long range that starts a page is restored by mapping the file, so that it costs nothing until
+// it is used. The rest of its last page must then belong to it.
 void saved_bytes(void *start, size_t size);
 void saved_bytes_in_place(void *start, size_t size); // Copies them, and so keeps huge pages.
 void saved_map(struct map *map);
