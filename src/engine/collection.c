@@ -13,7 +13,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <string.h>
 
 // In a handler's root frame: the code that it interrupted was in a toggled region.
 #define KEY_WAS_TOGGLED (1ul << 45)
@@ -143,14 +142,9 @@ static void obey_control(struct thread *thread)
 static void add_due_dump(struct thread *thread, uint32_t scope)
 {
 	if (due_count == due_capacity) {
-		size_t size = due_capacity * sizeof(*due_dumps);
 		due_capacity = 2 * due_capacity + PAGE_SIZE / sizeof(*due_dumps);
-		struct due_dump *larger = pages_map(due_capacity * sizeof(*due_dumps));
-		if (due_dumps) {
-			memcpy(larger, due_dumps, size);
-			pages_unmap(due_dumps, size);
-		}
-		due_dumps = larger;
+		due_dumps = pages_grow(due_dumps, due_count * sizeof(*due_dumps),
+				       due_capacity * sizeof(*due_dumps));
 	}
 	due_dumps[due_count++] = (struct due_dump){ thread, scope };
 	thread->slot->attention |= ATTENTION_COLLECTION;

@@ -7,8 +7,7 @@
 #define LOOKUP_TABLE 0x79200000
 #define LOOKUP_TABLE_END 0x7a000000
 
-// The rest lies just under where the kernel puts PIE programs, which sanitizers expect to be in
-// use.
+// The rest lies just under the kernel's place for PIE programs, where sanitizers allow mappings.
 
 // The program's break, unless the program is linked at a fixed address.
 #define BREAK_START 0x550000000000

@@ -238,13 +238,14 @@ uint32_t scope_for_new_caller(uint32_t scope, uint32_t context)
 
 // A site's own copy of skipped code makes its callbacks cheap, but a runtime that is skipped has
 // thousands of sites in generated code, and each would translate much of the runtime again.
-static bool has_own_copy(uint32_t context, uint64_t site)
+static uint32_t scope_for_skipped(uint32_t context, uint64_t site)
 {
 	uint64_t most_positions =
 		session->settings.code_cache_size / CACHE_BYTES_PER_UNSHARED_POSITION;
 	if (!shared_scope && session->count.positions > most_positions && !mode_traces())
 		shared_scope = add_scope((struct scope){ .kind = SCOPE_SHARED });
-	return !shared_scope || map_get(&skipped, site, context);
+	bool has_own_copy = !shared_scope || map_get(&skipped, site, context);
+	return has_own_copy ? intern_hidden(&skipped, SCOPE_SKIPPED, context, site) : shared_scope;
 }
 
 // A PLT stub is never shared, since the resolver that it may call is charged to its site.
@@ -261,10 +262,7 @@ uint32_t scope_for_call(uint32_t context, uint64_t site, const struct code_addre
 		return scope_for_variant(context, scope_for_root(target), 0, 0);
 	if (kind == SCOPE_SKIPPED)
 		return context_scope(context);
-	if (is_stub)
-		return scope_for_site(context, site);
-	return has_own_copy(context, site) ? intern_hidden(&skipped, SCOPE_SKIPPED, context, site)
-					   : shared_scope;
+	return is_stub ? scope_for_site(context, site) : scope_for_skipped(context, site);
 }
 
 bool jump_is_call(uint32_t context, const struct code_address *site,

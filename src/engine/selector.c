@@ -82,7 +82,8 @@ static struct argument_value read_argument(const struct call_registers *register
 				       : (struct argument_value){ number };
 }
 
-static bool is_within_limit(uint32_t function, unsigned parameter, int64_t number)
+// Returns false for a new value past the limit.
+static bool admit_value(uint32_t function, unsigned parameter, int64_t number)
 {
 	if (map_get(&admitted, number, function * MOST_PARAMETERS + parameter))
 		return true;
@@ -116,7 +117,7 @@ static uint32_t read_arguments(const struct thread *thread, uint32_t function,
 	uint32_t row = 0;
 	for (unsigned i = 0; i < rule->parameter_count; i++) {
 		struct argument_value value = read_argument(&registers, &rule->parameters[i]);
-		if (value.kind == VALUE_EXACT && !is_within_limit(function, i, value.number))
+		if (value.kind == VALUE_EXACT && !admit_value(function, i, value.number))
 			value = (struct argument_value){ .kind = VALUE_OTHER };
 		value.earlier = row;
 		value.parameter = i;

@@ -1,8 +1,7 @@
 // Chooses the callee's scope at the time of a call, for the functions whose rules need that.
 //
 // Such a call first enters a hidden scope, whose only code is a selection and a tail call. Where
-// one argument in a register decides, that is a lookup in translated code; otherwise it is the
-// engine.
+// one argument in a register decides, translated code looks it up; otherwise the engine selects.
 #pragma once
 
 #include "engine/thread.h"

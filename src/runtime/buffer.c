@@ -13,10 +13,9 @@ static void make_room(struct buffer *buffer, size_t size)
 {
 	if (buffer->size + size < buffer->capacity)
 		return;
-	struct buffer old = *buffer;
-	buffer->capacity = align_up(2 * (old.size + size) + 1, PAGE_SIZE);
-	buffer->text = memcpy(pages_map(buffer->capacity), old.text ?: "", old.size);
-	buffer_free(&old);
+	size_t capacity = align_up(2 * (buffer->size + size) + 1, PAGE_SIZE);
+	buffer->text = pages_grow(buffer->text, buffer->capacity, capacity);
+	buffer->capacity = capacity;
 }
 
 void buffer_add(struct buffer *buffer, const char *text, size_t size)

@@ -31,6 +31,16 @@ void *pages_map(size_t size)
 	return start;
 }
 
+void *pages_grow(void *start, size_t size, size_t new_size)
+{
+	if (!size)
+		return pages_map(new_size);
+	long moved = SYSCALL(mremap, start, size, new_size, MREMAP_MAYMOVE);
+	if (syscall_failed(moved))
+		memory_exhausted(new_size);
+	return (void *)moved;
+}
+
 void pages_populate(void *start, size_t size)
 {
 	uint64_t first = align_down((uint64_t)start, PAGE_SIZE);

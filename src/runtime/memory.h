@@ -22,8 +22,9 @@ static inline uint64_t align_up(uint64_t value, uint64_t unit)
 
 // Zeroed pages, which take no memory until they are touched.
 void *pages_map(size_t size);
-void *pages_try_map(size_t size);	       // Returns NULL if the kernel refuses.
-void pages_populate(void *start, size_t size); // Quicker than a fault for each page.
+void *pages_try_map(size_t size);			     // Returns NULL if the kernel refuses.
+void *pages_grow(void *start, size_t size, size_t new_size); // They may move. `size` may be 0.
+void pages_populate(void *start, size_t size);		     // Quicker than a fault for each page.
 void pages_unmap(void *start, size_t size);
 void pages_clear(void *start, size_t size); // Gives the memory back; the pages read as zero.
 

@@ -4,8 +4,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-// Knows %s, %d, %ld, %lu and %lx. Cuts the text to fit, ends it with a zero, and returns its
-// length.
+// Knows %s, %d, %ld, %lu and %lx. The text is cut to fit with its zero byte. Returns its length.
 size_t text_format(char *out, size_t size, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 size_t text_vformat(char *out, size_t size, const char *format, va_list arguments);

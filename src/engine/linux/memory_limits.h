@@ -10,8 +10,7 @@ struct memory_limits {
 	struct rlimit address_space, data;
 };
 
-// Takes over the limits that the process has in the kernel, and gives the engine all that they
-// allow.
+// Returns the kernel's limits, and raises each to its hard limit for the engine's sake.
 struct memory_limits memory_limits_take_over(void);
 
 // Returns whether it has made the call.

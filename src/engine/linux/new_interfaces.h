@@ -1,5 +1,4 @@
-// Parts of the kernel's interface that are newer than the oldest headers that everycall builds
-// with.
+// Parts of the kernel's interface that Debian 12's headers lack.
 #pragma once
 
 #include <fcntl.h>

@@ -167,6 +167,7 @@ static long fork_process(const struct cloning *cloning)
 		fork_finish_in_parent(&forking, result);
 		return result;
 	}
+	world_after_fork();
 	fork_finish_in_child(thread, &forking);
 	if (cloning->stack)
 		begin_on_new_stack(thread, cloning->stack);

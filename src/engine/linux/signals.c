@@ -226,8 +226,7 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 		set_kernel_mask(thread->mask);
 	}
 	long result = trampoline_syscall(number, arguments);
-	// A kick from `everycall control` is no signal of the program's, which must not learn of
-	// it.
+	// The program must not learn of a kick from `everycall control`.
 	bool took_kick = number == SYS_rt_sigtimedwait && result == KICK_SIGNAL &&
 			 session->control > CONTROL_TAKEN;
 	if (took_kick)

@@ -32,7 +32,7 @@ void kernel_state_await_end(int pid, int tid)
 		SYSCALL(nanosleep, &pause, 0);
 }
 
-enum kernel_state kernel_state_if_blocked(const struct thread *thread)
+enum kernel_state kernel_state_watch(const struct thread *thread)
 {
 	static int last_tid;
 	static int64_t last_cpu_time, still_since;

@@ -14,6 +14,6 @@ enum kernel_state {
 enum kernel_state kernel_state_of(int tid);
 void kernel_state_await_end(int pid, int tid); // The thread needs no lock to end.
 
-// To be asked every few milliseconds of the thread that has the turn. Returns KERNEL_BUSY unless it
-// has been asleep since the last time, or has been stalled for very long.
-enum kernel_state kernel_state_if_blocked(const struct thread *thread);
+// To be called every few milliseconds for the thread that has the turn. Returns KERNEL_BUSY unless
+// it has been asleep since the last time, or has been stalled for very long.
+enum kernel_state kernel_state_watch(const struct thread *thread);

@@ -11,7 +11,7 @@
 struct thread_list ready_threads, polling_threads, threads_in_kernel;
 static struct thread_list deadlines;
 static struct pollfd *gathered;
-static size_t gathered_room;
+static size_t gathered_capacity;
 
 void queues_reset(void)
 {
@@ -77,11 +77,11 @@ size_t queues_gather_descriptors(struct pollfd **out)
 	size_t count = 0;
 	FOR_EACH_THREAD(thread, &polling_threads)
 		count += turn_of(thread)->wait.descriptor_count;
-	if (count > gathered_room) {
+	if (count > gathered_capacity) {
 		if (gathered)
-			block_free(gathered, gathered_room * sizeof(*gathered));
-		gathered_room = 2 * count;
-		gathered = block_allocate(gathered_room * sizeof(*gathered));
+			block_free(gathered, gathered_capacity * sizeof(*gathered));
+		gathered_capacity = 2 * count;
+		gathered = block_allocate(gathered_capacity * sizeof(*gathered));
 	}
 	struct pollfd *place = gathered;
 	FOR_EACH_THREAD(thread, &polling_threads) {

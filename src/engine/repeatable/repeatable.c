@@ -10,7 +10,6 @@
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/repeatable/virtual_timer.h"
 #include "engine/repeatable/virtual_wait.h"
-#include "engine/world.h"
 
 static long perform(struct program_call *call)
 {
@@ -50,7 +49,6 @@ void repeatable_after_fork(struct thread *thread, bool is_child)
 	fixed_random_after_fork(thread, is_child);
 	if (!is_child)
 		return;
-	world_after_fork();
 	virtual_clock_after_fork(thread);
 	virtual_timer_after_fork();
 	serial_after_fork(thread);

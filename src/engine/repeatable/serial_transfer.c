@@ -29,9 +29,8 @@ struct variant {
 	struct iovec piece;
 };
 
-// Makes a call that moves what is left, or the next piece of that. Returns false if nothing is
-// left.
-static bool make_variant(const struct progress *progress, bool may_block, struct variant *out)
+// Prepares a call that moves the rest, or its next piece. Returns false if all has been moved.
+static bool prepare_variant(const struct progress *progress, bool may_block, struct variant *out)
 {
 	const struct transfer_call *transfer = progress->transfer;
 	uint64_t *arguments =
@@ -72,7 +71,7 @@ static long wait_in_kernel(const struct progress *progress)
 	struct variant rest;
 	if (!progress->done)
 		return serial_wait_in_kernel(progress->transfer->call, wait);
-	return make_variant(progress, true, &rest) ? serial_wait_in_kernel(&rest.call, wait) : 0;
+	return prepare_variant(progress, true, &rest) ? serial_wait_in_kernel(&rest.call, wait) : 0;
 }
 
 static bool is_listening(int fd)
@@ -94,10 +93,9 @@ static long attempt(struct progress *progress)
 	if (accepts)
 		return -EAGAIN;
 
-	// Even if the descriptor is not ready, the call may fail at once, or have room for a few
-	// bytes.
+	// A descriptor that is not ready may still fail at once, or have room for a few bytes.
 	struct variant variant;
-	if (!make_variant(progress, false, &variant))
+	if (!prepare_variant(progress, false, &variant))
 		return 0;
 	long result = serial_attempt(&variant.call, program_call_make);
 	bool lacks_nowait = result == -EOPNOTSUPP && !transfer->flags_argument;

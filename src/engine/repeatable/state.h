@@ -13,8 +13,7 @@ TAILQ_HEAD(thread_list, thread);
 struct thread_clock {
 	int64_t executed_at_reading, worked;
 	int64_t awaited_deadline, really_waited; // See virtual_wait_end_by_event().
-	int64_t real_lead; // How far a real clock was ahead of the virtual one when it was last
-			   // read.
+	int64_t real_lead; // Of a real clock over the virtual one, at the last reading.
 };
 
 struct random_stream {

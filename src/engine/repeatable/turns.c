@@ -224,8 +224,7 @@ static void time_out_waits(struct thread *thread)
 	}
 }
 
-// Events from outside do not move the virtual clock, but they must not postpone a deadline for
-// ever.
+// Events from outside do not move the virtual clock, but must not postpone a deadline for ever.
 static void add_idle_time(int64_t duration)
 {
 	time_idled += duration;
@@ -344,7 +343,7 @@ static void take_turn_if_blocked(struct thread *thread)
 	struct turn *turn = turn_of(holder);
 	if (turn->state != TURN_RUNNING || turn->is_dozing || !turn->has_started)
 		return;
-	enum kernel_state state = kernel_state_if_blocked(holder);
+	enum kernel_state state = kernel_state_watch(holder);
 	if (state == KERNEL_BUSY)
 		return;
 	turn->wait = (struct wait){ .waker = state == KERNEL_ASLEEP ? WAKER_ANY_CALL : WAKER_NONE };

@@ -16,8 +16,7 @@ int64_t virtual_clock_now(void);
 void virtual_clock_reach(int64_t time); // Never moves the clock back.
 void virtual_clock_add_work(struct thread *thread, int64_t duration);
 
-// The same as virtual_clock_now() and virtual_clock_reach(), in terms of one of the kernel's
-// clocks.
+// As virtual_clock_now() and virtual_clock_reach(), but on one of the kernel's clocks.
 int64_t virtual_clock_time_on(struct thread *thread, clockid_t clock);
 void virtual_clock_reach_on(struct thread *thread, clockid_t clock, int64_t time);
 

@@ -36,7 +36,7 @@ struct timer_setting {
 };
 
 static struct timer *timers;
-static size_t timer_count, timer_room;
+static size_t timer_count, timer_capacity;
 static struct map places; // From a name to its index in `timers`, plus one.
 
 // No timer needs a look before the monotonic clock shows this. It is 0 while a CPU timer is armed.
@@ -67,15 +67,10 @@ static void remove_timer(struct timer_name name)
 static struct timer *add_timer(struct timer_name name, clockid_t clock)
 {
 	remove_timer(name);
-	if (timer_count == timer_room) {
-		size_t size = timer_count * sizeof(*timers);
-		timer_room = 2 * timer_room + 1;
-		struct timer *larger = block_allocate(timer_room * sizeof(*timers));
-		if (size) {
-			memcpy(larger, timers, size);
-			block_free(timers, size);
-		}
-		timers = larger;
+	if (timer_count == timer_capacity) {
+		timer_capacity = 2 * timer_capacity + PAGE_SIZE / sizeof(*timers);
+		timers = pages_grow(timers, timer_count * sizeof(*timers),
+				    timer_capacity * sizeof(*timers));
 	}
 	put_timer(timer_count, (struct timer){ name, clock });
 	return &timers[timer_count++];

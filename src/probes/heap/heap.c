@@ -168,11 +168,10 @@ static void end_call(struct thread *thread, uint64_t address)
 		book_allocation(thread->heap, address);
 }
 
-static bool is_in_allocator(struct thread *thread)
+static void end_abandoned_call(struct thread *thread)
 {
 	if (thread->slot->awaited_return && !allocating_frame(thread->slot))
 		end_call(thread, 0);
-	return thread->slot->awaited_return;
 }
 
 static uint64_t size_asked(const struct allocator *allocator, const uint64_t *arguments)
@@ -191,7 +190,11 @@ void heap_enter(struct thread *thread, uint16_t rule, const uint64_t *arguments)
 	struct heap_thread *own = thread->heap;
 	if (!own)
 		own = thread->heap = pages_map(sizeof(*own));
-	bool only_frees = !allocator_gives_block(*allocator) || is_in_allocator(thread);
+	bool gives_block = allocator_gives_block(*allocator);
+	if (gives_block)
+		end_abandoned_call(thread);
+	// What one allocator asks of another is not counted again.
+	bool only_frees = !gives_block || slot->awaited_return;
 	uint64_t address = allocator->block ? arguments[allocator->block - 1] : 0;
 	if (only_frees && !address)
 		return;

@@ -3,8 +3,6 @@
 #include "engine/collector.h"
 #include "runtime/memory.h"
 
-#include <string.h>
-
 struct heap_table *heap_table;
 
 static struct heap_path *row_at(uint32_t number)
@@ -79,14 +77,9 @@ static uint32_t step(const struct path_finder *finder, size_t depth, struct fram
 
 static __attribute__((noinline)) void make_room(struct path_finder *finder, size_t depth)
 {
-	size_t capacity = align_up(2 * depth, PAGE_SIZE),
-	       size = finder->capacity * sizeof(uint32_t);
-	uint32_t *known = pages_map(capacity * sizeof(uint32_t));
-	if (size) {
-		memcpy(known, finder->known, size);
-		pages_unmap(finder->known, size);
-	}
-	finder->known = known;
+	size_t capacity = align_up(2 * depth, PAGE_SIZE);
+	finder->known = pages_grow(finder->known, finder->capacity * sizeof(*finder->known),
+				   capacity * sizeof(*finder->known));
 	finder->capacity = capacity;
 }
 
