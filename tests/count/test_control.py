@@ -20,7 +20,7 @@ class Control(Scenario):
         return done.stdout
 
     def test_a_blocked_program_dumps_and_is_not_disturbed(self):
-        for how in "read", "poll", "sigwait":
+        for how in "read", "poll", "ppoll", "sigwait":
             with self.subTest(how):
                 self.begin(how)
                 self.assertIn(f"PID {self.program.pid}: ./prog {how}\n", self.control("--status"))

@@ -8,11 +8,11 @@ from support import EVERYCALL, Scenario, seeds, self_costs
 
 SEEDS = seeds(6)
 
-# The scenes of turns.c whose threads wait only for each other, and the rest.
-CLOSED_SCENES = ["slices", "spinning", "hogged_mutex", "queue", "arenas", "futex_operations", "dead_owners",
-                 "large_writes", "odd_descriptors", "empty_datagram", "filtered", "signals", "cancellation",
-                 "first_ends_first"]
-OPEN_SCENES = ["timeouts", "several_words", "loopback", "system_v", "processes", "outside"]
+# The scenarios of turns.c whose threads wait only for each other, and the rest.
+CLOSED = ["slices", "spinning", "hogged_mutex", "queue", "arenas", "futex_operations", "dead_owners",
+          "large_writes", "odd_descriptors", "empty_datagram", "peer_hangs_up", "filtered", "signals",
+          "cancellation", "first_ends_first"]
+OPEN = ["timeouts", "several_words", "loopback", "system_v", "processes", "outside"]
 
 
 class Serial(Scenario):
@@ -33,9 +33,9 @@ class Serial(Scenario):
 
     def test_threads_that_wait_for_each_other_repeat_on_any_number_of_cores(self):
         self.compile("turns.c")
-        for scene in CLOSED_SCENES:
-            with self.subTest(scene=scene):
-                self.assert_repeats("./prog", scene)
+        for scenario in CLOSED:
+            with self.subTest(scenario=scenario):
+                self.assert_repeats("./prog", scenario)
 
     def test_random_threads_repeat(self):
         self.compile("random_threads.c")
@@ -45,11 +45,11 @@ class Serial(Scenario):
 
     def test_every_wait_keeps_the_kernels_promises(self):
         self.compile("turns.c")
-        runs = [(scene, "--repeatable") for scene in OPEN_SCENES]
-        runs += [(scene, "--threads=serial") for scene in CLOSED_SCENES + OPEN_SCENES]
-        for scene, option in runs:
-            with self.subTest(scene=scene, option=option):
-                self.outcome(option, "./prog", scene)
+        runs = [(scenario, "--repeatable") for scenario in OPEN]
+        runs += [(scenario, "--threads=serial") for scenario in CLOSED + OPEN]
+        for scenario, option in runs:
+            with self.subTest(scenario=scenario, option=option):
+                self.outcome(option, "./prog", scenario)
 
     def test_threads_change_places_only_after_a_slice(self):
         self.compile("turns.c")
@@ -59,18 +59,24 @@ class Serial(Scenario):
 
     def test_spinning_threads_give_way_while_instrumentation_is_off(self):
         self.compile("turns.c")
-        for scene in "spinning", "hogged_mutex", "timeouts":
-            with self.subTest(scene=scene):
-                self.outcome("--threads=serial", "--instr-atstart=no", "./prog", scene)
+        for scenario in "spinning", "hogged_mutex", "timeouts":
+            with self.subTest(scenario=scenario):
+                self.outcome("--threads=serial", "--instr-atstart=no", "./prog", scenario)
+
+    def test_a_thread_with_descriptors_of_its_own_runs_in_parallel_and_can_wake_the_others(self):
+        self.compile("turns.c")
+        done = self.count("-q", "-o", "out", "--threads=serial", "./prog", "unshared_descriptors")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("thread 2 has unshared its descriptors, and runs in parallel", done.stderr)
 
     def test_waiting_threads_can_be_dumped_and_killed(self):
         self.compile("turns.c")
-        for scene in "idle", "busy":
-            with self.subTest(scene=scene):
-                process = self.start("-q", "-o", scene, "--threads=serial", "./prog", scene,
+        for scenario in "idle", "busy":
+            with self.subTest(scenario=scenario):
+                process = self.start("-q", "-o", scenario, "--threads=serial", "./prog", scenario,
                                      stdin=subprocess.PIPE)
                 self.assertEqual(process.stdout.readline(), "ready\n")
                 self.shell(f"'{EVERYCALL}' control --dump {process.pid}")
-                self.assertGreater(self_costs(self.read(f"{scene}.1"))["wait_on_condition"], 0)
+                self.assertGreater(self_costs(self.read(f"{scenario}.1"))["wait_on_condition"], 0)
                 process.terminate()
                 self.assertEqual(process.wait(30), -signal.SIGTERM)

@@ -28,6 +28,10 @@
 #define PR_GET_MDWE 66
 #endif
 
+// Flags of io_uring_enter from Linux 6.12 and 6.13.
+#define URING_ABSOLUTE_TIME 32
+#define URING_REGISTERED_ARGUMENT 64
+
 struct userfault_move {
 	uint64_t to, from, size, mode, moved;
 };

@@ -40,7 +40,8 @@ static const uint16_t engine_calls[] = {
 	SYS_newfstatat, SYS_open, SYS_openat, SYS_poll, SYS_ppoll, SYS_prctl, SYS_pread64, SYS_read,
 	SYS_readlink, SYS_readlinkat, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
 	SYS_rt_tgsigqueueinfo, SYS_setrlimit, SYS_shmat, SYS_shmctl, SYS_shmdt, SYS_shmget,
-	SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_wait4, SYS_write,
+	SYS_sigaltstack, SYS_stat, SYS_tgkill, SYS_timer_create, SYS_timer_delete, SYS_timer_settime,
+	SYS_wait4, SYS_write,
 };
 // clang-format on
 

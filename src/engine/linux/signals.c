@@ -4,6 +4,7 @@
 #include "engine/collector.h"
 #include "engine/layout.h"
 #include "engine/linux/process.h"
+#include "engine/linux/wait_mask.h"
 #include "engine/world.h"
 #include "engine/x86/signal_frame.h"
 #include "engine/x86/trampolines.h"
@@ -185,31 +186,6 @@ long signals_sigprocmask(struct thread *thread, const uint64_t arguments[6])
 	return arguments[2] ? guest_write(arguments[2], &old, sizeof(old)) : 0;
 }
 
-// A call that waits under a mask of its own was interrupted.
-static void note_interruption(struct thread *thread, long number, const uint64_t arguments[6])
-{
-	static const struct {
-		int number, argument;
-		bool indirect; // The argument points to a pointer to the mask.
-	} waits[] = {
-		{ SYS_rt_sigsuspend, 0, false },  { SYS_ppoll, 3, false },
-		{ SYS_pselect6, 5, true },	  { SYS_epoll_pwait, 4, false },
-		{ SYS_epoll_pwait2, 4, false },	  { SYS_io_pgetevents, 5, true },
-		{ SYS_io_uring_enter, 4, false },
-	};
-	const unsigned io_uring_extended_argument = 8;
-	for (size_t i = 0; i < COUNT_OF(waits); i++) {
-		if (waits[i].number != number || !thread->caught_count)
-			continue;
-		uint64_t address = arguments[waits[i].argument];
-		if (waits[i].indirect ||
-		    (number == SYS_io_uring_enter && arguments[3] & io_uring_extended_argument))
-			guest_read(&address, address, sizeof(address));
-		thread->has_waiting_mask = address && guest_read(&thread->waiting_mask, address,
-								 sizeof(uint64_t)) == 0;
-	}
-}
-
 static bool queue_again(const struct thread *thread, const siginfo_t *info)
 {
 	return SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, info->si_signo, info) == 0;
@@ -225,7 +201,12 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 			queue_again(thread, &thread->caught[thread->caught_count - 1].info);
 		set_kernel_mask(thread->mask);
 	}
-	long result = trampoline_syscall(number, arguments);
+	struct masked_call masked;
+	bool has_mask = wait_mask_copy_call(number, arguments, &masked);
+	uint64_t waiting_mask = has_mask ? masked.mask : 0;
+	if (has_mask && !holds_any) // A kick must still end the wait.
+		masked.mask &= ~SIGNAL_BIT(KICK_SIGNAL);
+	long result = trampoline_syscall(number, has_mask ? masked.arguments : arguments);
 	// The program must not learn of a kick from `everycall control`.
 	bool took_kick = number == SYS_rt_sigtimedwait && result == KICK_SIGNAL &&
 			 session->control > CONTROL_TAKEN;
@@ -234,8 +215,10 @@ long signals_pass_on(struct thread *thread, long number, const uint64_t argument
 	if (took_kick || (result == -EINTR && !thread->caught_count &&
 			  thread->slot->attention & ATTENTION_COLLECTION))
 		result = SYSCALL_RESTART;
-	if (result == -EINTR)
-		note_interruption(thread, number, arguments);
+	if (result == -EINTR && has_mask && thread->caught_count) {
+		thread->has_waiting_mask = true;
+		thread->waiting_mask = waiting_mask;
+	}
 	if (holds_any)
 		signals_open_own();
 	return result;

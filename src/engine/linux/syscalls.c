@@ -43,7 +43,7 @@ static long control_process(struct thread *thread, const uint64_t arguments[6])
 	return result;
 }
 
-static long change_namespaces(struct thread *thread, long number, const uint64_t arguments[6])
+static void prepare_new_namespaces(long number, const uint64_t arguments[6])
 {
 	// setns takes no flags for "whatever the descriptor stands for".
 	int flags = (int)arguments[number == SYS_setns];
@@ -52,7 +52,6 @@ static long change_namespaces(struct thread *thread, long number, const uint64_t
 		threads_reserve();
 		world_unlock();
 	}
-	return signals_pass_on(thread, number, arguments);
 }
 
 // Each of these modules has some calls that it makes itself.
@@ -102,7 +101,8 @@ static long perform(const struct emulation *call, long number, const uint64_t ar
 		return -ENOSYS;
 	case SYS_unshare:
 	case SYS_setns:
-		return change_namespaces(thread, number, arguments);
+		prepare_new_namespaces(number, arguments);
+		return perform_other(thread, number, arguments);
 	case SYS_prctl:
 		return control_process(thread, arguments);
 	default:

@@ -18,7 +18,10 @@ static long perform(struct program_call *call)
 	    (virtual_clock_syscall(call, &result) || virtual_timer_syscall(call, &result)))
 		return result;
 	timeout_read(call);
-	return turns_thread_count() > 1 ? serial_syscall(call) : virtual_wait_syscall(call);
+	// A thread that runs in parallel may have to wake one that waits in the engine.
+	bool takes_turns = turn_of(call->thread)->state != TURN_UNSCHEDULED;
+	bool others_take_turns = turns_thread_count() > takes_turns;
+	return others_take_turns ? serial_syscall(call) : virtual_wait_syscall(call);
 }
 
 long repeatable_syscall(struct thread *thread, long number, const uint64_t arguments[6],

@@ -76,40 +76,58 @@ static bool read_descriptors(const struct program_call *call, struct watched *ou
 	return true;
 }
 
-static long make_without_waiting(const struct program_call *call)
+// poll reports a hang-up or an error whatever it is asked. select does so only for some sets.
+static bool ends_select(const struct watched *watched)
 {
-	return timeout_make_call(call, 0);
+	for (size_t i = 0; i < watched->count; i++) {
+		int asked = watched->descriptors[i].events;
+		int ending = asked | POLLNVAL | (asked & POLLIN ? POLLHUP : 0) |
+			     (asked & (POLLIN | POLLOUT) ? POLLERR : 0);
+		if (watched->descriptors[i].revents & ending)
+			return true;
+	}
+	return false;
 }
 
-// A select that finds nothing would clear the program's sets.
-static long attempt(const struct program_call *call, struct watched *watched)
+static long wait_in_kernel(const struct program_call *call)
 {
-	if (!is_select(call))
-		return serial_attempt(call, make_without_waiting);
+	return serial_wait_in_kernel(call, (struct wait){ .waker = WAKER_ANY_CALL });
+}
+
+// Returns false if the thread must wait for the descriptors.
+static bool attempt(const struct program_call *call, struct watched *watched, long *result)
+{
+	if (!is_select(call)) {
+		*result = serial_attempt(call, timeout_make_call_at_once);
+		return *result;
+	}
+	// A select that finds nothing would clear the program's sets.
 	if (SYSCALL(poll, watched->descriptors, watched->count, 0) <= 0)
-		return 0;
-	return serial_attempt(call, program_call_make);
+		return false;
+	*result = ends_select(watched) ? serial_attempt(call, program_call_make)
+				       : wait_in_kernel(call);
+	return true;
 }
 
 static long wait_in_engine(const struct program_call *call, struct watched *watched)
 {
-	for (bool has_waited = false;; has_waited = true) {
-		long result = attempt(call, watched);
-		if (result == SYSCALL_RESTART && has_waited)
-			return serial_interrupted(call->thread, false);
-		if (result)
-			return result;
+	long result;
+	bool has_waited = false;
+	for (; !attempt(call, watched, &result); has_waited = true) {
 		serial_lock(call->thread);
 		struct wait wait = { .descriptors = watched->descriptors,
 				     .descriptor_count = watched->count };
 		enum wait_end end = serial_wait(call, wait, &polling_threads);
 		world_unlock();
 		if (end == WAIT_NEEDS_KERNEL)
-			return serial_wait_in_kernel(call,
-						     (struct wait){ .waker = WAKER_ANY_CALL });
+			return wait_in_kernel(call);
 		if (end == WAIT_TIMED_OUT)
 			return 0;
+		if (end == WAIT_INTERRUPTED)
+			return serial_interrupted(call->thread, false);
 	}
+	return result == SYSCALL_RESTART && has_waited ? serial_interrupted(call->thread, false)
+						       : result;
 }
 
 long serial_select(const struct program_call *call)
@@ -118,11 +136,11 @@ long serial_select(const struct program_call *call)
 	long result;
 	if (call->timeout.duration == 0 || call->timeout.is_refused || has_signal_mask(call) ||
 	    !read_descriptors(call, &watched))
-		result = serial_wait_in_kernel(call, (struct wait){ .waker = WAKER_ANY_CALL });
+		result = wait_in_kernel(call);
 	else
 		result = wait_in_engine(call, &watched);
 	// A select that has timed out must still clear its sets.
 	if (result == 0 && is_select(call))
-		result = serial_attempt(call, make_without_waiting);
+		result = serial_attempt(call, timeout_make_call_at_once);
 	return serial_finish(call, result);
 }

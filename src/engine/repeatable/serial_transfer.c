@@ -42,18 +42,19 @@ static bool prepare_variant(const struct progress *progress, bool may_block, str
 	    progress->done)
 		return false;
 	unsigned flags = transfer->flags | (may_block ? 0 : MSG_DONTWAIT);
-	if (!transfer->flags_argument) {
+	if (progress->done && S_ISSOCK(progress->file_type)) {
+		out->call.number = transfer->sends ? SYS_sendto : SYS_recvfrom;
+		arguments[1] = (uint64_t)out->piece.iov_base;
+		arguments[2] = out->piece.iov_len;
+		// A call that has sent some of its bytes raises no SIGPIPE.
+		arguments[3] = flags | (transfer->sends ? MSG_NOSIGNAL : 0);
+		arguments[4] = arguments[5] = 0;
+	} else if (!transfer->flags_argument) {
 		out->call.number = transfer->sends ? SYS_pwritev2 : SYS_preadv2;
 		arguments[1] = is_in_pieces ? (uint64_t)&out->piece : arguments[1];
 		arguments[2] = is_in_pieces ? 1 : arguments[2];
 		arguments[3] = arguments[4] = -1ul; // At the file's own position.
 		arguments[5] = may_block ? 0 : RWF_NOWAIT;
-	} else if (progress->done) {
-		out->call.number = transfer->sends ? SYS_sendto : SYS_recvfrom;
-		arguments[1] = (uint64_t)out->piece.iov_base;
-		arguments[2] = out->piece.iov_len;
-		arguments[3] = flags;
-		arguments[4] = arguments[5] = 0;
 	} else {
 		arguments[transfer->flags_argument] = flags;
 	}

@@ -58,7 +58,7 @@ long serial_wait_in_kernel(const struct program_call *call, struct wait wait)
 	if (call->timeout.is_refused)
 		return program_call_make(call);
 	if (call->timeout.duration == 0)
-		return timeout_make_call(call, 0);
+		return timeout_make_call_at_once(call);
 	serial_lock(thread);
 	int64_t deadline = begin_wait(call, wait);
 	if (doze_holds_signal(thread)) {
@@ -77,7 +77,10 @@ long serial_wait_in_kernel(const struct program_call *call, struct wait wait)
 	end_wait(call);
 	world_unlock();
 	bool took_kick = call->number == SYS_rt_sigtimedwait && result == KICK_SIGNAL;
+	// The kick may have come before the call could even begin.
 	if (has_timed_out && (result == SYSCALL_RESTART || result == -EINTR || took_kick))
+		result = serial_attempt(call, timeout_make_call_at_once);
+	if (has_timed_out && result == SYSCALL_RESTART)
 		result = timeout_result(call);
 	return serial_finish(call, result);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/linux/new_interfaces.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/world.h"
 #include "engine/x86/host.h"
@@ -11,10 +12,6 @@
 #include <linux/futex.h>
 #include <linux/io_uring.h>
 #include <string.h>
-
-// Flags of io_uring_enter from Linux 6.12 and 6.13.
-#define URING_ABSOLUTE_TIME 32
-#define URING_REGISTERED_ARGUMENT 64
 
 enum encoding {
 	IN_TIMESPEC,
@@ -211,6 +208,11 @@ long timeout_make_call(const struct program_call *call, int64_t duration)
 		*argument = pointer;
 	}
 	return call->make(call->thread, call->number, arguments);
+}
+
+long timeout_make_call_at_once(const struct program_call *call)
+{
+	return timeout_make_call(call, 0);
 }
 
 long timeout_result(const struct program_call *call)

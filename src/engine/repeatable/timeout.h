@@ -17,6 +17,7 @@ void timeout_note_real_reading(struct thread *thread, int64_t time); // Without 
 
 // Makes the call with a time-out of that many real nanoseconds, or with NEVER.
 long timeout_make_call(const struct program_call *call, int64_t duration);
+long timeout_make_call_at_once(const struct program_call *call); // With a time-out of 0.
 
 // What the call returns when it times out.
 long timeout_result(const struct program_call *call);

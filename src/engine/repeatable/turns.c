@@ -5,6 +5,7 @@
 #include "engine/linux/signals.h"
 #include "engine/repeatable/doze.h"
 #include "engine/repeatable/kernel_state.h"
+#include "engine/repeatable/kick_timer.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/x86/host.h"
 #include "runtime/memory.h"
@@ -36,6 +37,8 @@ static int64_t time_idled;
 // The last holder, if it passed the turn on before it could enter the kernel to wait or to end.
 static struct thread *stepped_aside;
 static int ending_pid, ending_tid;
+
+static struct thread *timed_waiter; // The kick timer runs for it, since there is no holder.
 
 uint32_t turns_thread_count(void)
 {
@@ -251,6 +254,29 @@ static void idle(struct thread *thread)
 		add_idle_time(host_time(CLOCK_MONOTONIC) - start);
 }
 
+// Every thread is in the kernel, so none is left to time out the earliest wait. The last holder's
+// call may yet return at once, and must have the time for that.
+static void start_timer(const struct thread *last_holder)
+{
+	timed_waiter = queues_earliest_deadline();
+	if (!timed_waiter)
+		return;
+	const struct turn *turn = turn_of(timed_waiter);
+	int64_t really_left = turn->wait.real_deadline - host_time(CLOCK_MONOTONIC);
+	int64_t left = MAX(really_left, turn->deadline - virtual_clock_now());
+	kick_timer_start(timed_waiter,
+			 MAX(left, timed_waiter == last_holder ? 0 : WATCHDOG_PERIOD));
+}
+
+static void stop_timer(void)
+{
+	if (timed_waiter && kick_timer_stop()) {
+		turn_of(timed_waiter)->wait.end = WAIT_TIMED_OUT;
+		virtual_clock_reach(turn_of(timed_waiter)->deadline);
+	}
+	timed_waiter = NULL;
+}
+
 // ---- Passing the turn on
 
 static void look_for_own_news(struct thread *thread)
@@ -325,11 +351,14 @@ static void choose_next(struct thread *thread)
 // Leaves the choice of the next thread to another, or to the first that returns from the kernel.
 static void pass_choice_on(void)
 {
+	const struct thread *last_holder = holder;
 	if (watchdog == holder)
 		watchdog = NULL;
 	holder = TAILQ_FIRST(&ready_threads) ?: find_bystander();
 	if (holder)
 		doze_wake(holder);
+	else
+		start_timer(last_holder);
 }
 
 static void move_to_kernel(struct thread *thread)
@@ -375,6 +404,7 @@ void turns_resume(struct thread *thread)
 	struct turn *turn = turn_of(thread);
 	turn->has_started = true;
 	if (turn->state == TURN_IN_KERNEL) {
+		stop_timer();
 		doze_receive_signals(thread); // It may have been kicked.
 		announce_news(thread);
 	}
@@ -428,7 +458,7 @@ void turns_begin(struct thread *first)
 void turns_forget_all(void)
 {
 	thread_count = news_count = turns_until_test = ending_tid = 0;
-	holder = watchdog = stepped_aside = NULL;
+	holder = watchdog = stepped_aside = timed_waiter = NULL;
 	holder_listens = false;
 }
 

@@ -5,7 +5,8 @@
 // - Ready threads run in the order in which they became ready.
 // - A wait on a private futex or on descriptors takes place in the engine. The holder ends it, at a
 //   futex wake or when it tests the descriptors between two turns.
-// - Waits time out in the order of their deadlines on the virtual clock.
+// - Waits time out in the order of their deadlines on the virtual clock. If all threads wait in the
+//   kernel, a timer kicks the one whose deadline is earliest.
 // - Any other wait takes place in the kernel. After a call that may have ended it, the holder waits
 //   until the thread has either returned or is seen to be asleep.
 //

@@ -33,7 +33,8 @@ void signals_kick(const struct thread *thread)
 
 static bool is_kick(const siginfo_t *info)
 {
-	return info->si_signo == KICK_SIGNAL && info->si_code == SI_QUEUE &&
+	return info->si_signo == KICK_SIGNAL &&
+	       (info->si_code == SI_QUEUE || info->si_code == SI_TIMER) &&
 	       info->si_value.sival_ptr == (void *)KICK_VALUE;
 }
 

@@ -189,15 +189,21 @@ static long long now(void)
 	return time.tv_sec * 1000000000ll + time.tv_nsec;
 }
 
+static fd_set set_of(int fd)
+{
+	fd_set set;
+	FD_ZERO(&set);
+	FD_SET(fd, &set);
+	return set;
+}
+
 static void time_out_in_way(int way)
 {
 	const struct timespec delay = { 0, 5000000 };
 	int word = 0;
-	fd_set set;
-	FD_ZERO(&set);
-	FD_SET(ends[0], &set);
+	fd_set set = set_of(ends[0]);
 	sigset_t signals;
-	sigemptyset(&signals);
+	sigfillset(&signals);
 	struct timeval left = { 0, 5000 };
 	if (way == 0)
 		CHECK(nanosleep(&delay, NULL) == 0);
@@ -211,10 +217,20 @@ static void time_out_in_way(int way)
 	else if (way == 4)
 		CHECK(ppoll(&(struct pollfd){ ends[0], POLLIN }, 1, &delay, &signals) == 0);
 	else if (way == 5)
-		CHECK(sigfillset(&signals) == 0 && sigtimedwait(&signals, NULL, &delay) < 0 &&
-		      errno == EAGAIN);
+		CHECK(sigtimedwait(&signals, NULL, &delay) < 0 && errno == EAGAIN);
+	else if (way == 6)
+		CHECK(pselect(ends[0] + 1, &set, NULL, NULL, &delay, &signals) == 0);
 	else
 		CHECK(read(ends[0], received, 1) < 0 && errno == EAGAIN);
+}
+
+static void time_out_in_every_way(void)
+{
+	for (int way = 0; way < 8; way++) {
+		long long before = now();
+		time_out_in_way(way);
+		CHECK(now() - before >= 5000000);
+	}
 }
 
 SCENARIO(timeouts)
@@ -223,13 +239,16 @@ SCENARIO(timeouts)
 	setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ 0, 20000 },
 		   sizeof(struct timeval));
 	pthread_t spinner = start(spin_until_told);
-	for (int way = 0; way < 7; way++) {
-		long long before = now();
-		time_out_in_way(way);
-		CHECK(now() - before >= 5000000);
-	}
+	time_out_in_every_way();
 	stage = 1;
 	join(spinner);
+
+	// Now no thread runs meanwhile. During the last wait, the only other thread ends.
+	join(start(time_out_in_every_way));
+	start(nap);
+	CHECK(syscall(SYS_futex, &(int){ 0 }, FUTEX_WAIT, 0, &(struct timespec){ 0, 40000000 }) <
+		      0 &&
+	      errno == ETIMEDOUT);
 }
 
 // ---- Futexes
@@ -404,6 +423,48 @@ SCENARIO(odd_descriptors)
 	join(reader);
 }
 
+static void hang_up(void)
+{
+	nap();
+	close(ends[0]);
+	wait_for_ever();
+}
+
+// The write has sent some bytes, and so raises no SIGPIPE. A hang-up is no exceptional condition.
+SCENARIO(peer_hangs_up)
+{
+	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+	CHECK(setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ PAGE }, sizeof(int)) == 0);
+	start(hang_up);
+	long written = write(ends[1], sent, LARGE);
+	CHECK(written > 0 && written < LARGE);
+	fd_set exceptional = set_of(ends[1]);
+	CHECK(select(ends[1] + 1, NULL, NULL, &exceptional, &(struct timeval){ 0, 20000 }) == 0);
+}
+
+static sem_t has_read;
+
+static void read_from_own_pipe(void)
+{
+	int own[2];
+	nap();
+	CHECK(unshare(CLONE_FILES) == 0 && pipe(own) == 0);
+	if (!fork()) {
+		nap();
+		_exit(write(own[1], "", 1));
+	}
+	CHECK(read(own[0], received, 1) == 1);
+	sem_post(&has_read);
+}
+
+SCENARIO(unshared_descriptors)
+{
+	sem_init(&has_read, 0, 0);
+	pthread_t reader = start(read_from_own_pipe);
+	CHECK(sem_wait(&has_read) == 0);
+	join(reader);
+}
+
 static void receive_empty_datagram(void)
 {
 	CHECK(poll(&(struct pollfd){ ends[0], POLLIN }, 1, 10000) == 1);
@@ -478,6 +539,8 @@ static void be_interrupted(void)
 	CHECK(sigsuspend(&before) < 0 && handled == 7);
 	CHECK(sigwaitinfo(&blocked, NULL) == SIGUSR1);
 	CHECK(read(signalfd(-1, &blocked, 0), received, 128) == 128 && handled == 7);
+	fd_set readable = set_of(ends[0]);
+	CHECK(select(ends[0] + 1, &readable, NULL, NULL, NULL) < 0 && errno == EINTR);
 }
 
 // SIGUSR2 restarts the calls that can be restarted.
@@ -487,7 +550,7 @@ SCENARIO(signals)
 	handle(SIGUSR1, count_signal, 0);
 	handle(SIGUSR2, count_signal, SA_RESTART);
 	pthread_t other = start(be_interrupted);
-	for (const char *which = "212221111"; *which; which++) {
+	for (const char *which = "2122211112"; *which; which++) {
 		nap();
 		pthread_kill(other, *which == '1' ? SIGUSR1 : SIGUSR2);
 	}

@@ -1,5 +1,5 @@
-// Usage: waits spin|read|poll|sigwait. Does known work, says so, and then spins for ever, or waits
-// for input or SIGUSR1.
+// Usage: waits spin|read|poll|ppoll|sigwait. Does known work, says so, and then spins for ever, or
+// waits for input or SIGUSR1.
 #include "case.h"
 
 #include <poll.h>
@@ -27,6 +27,8 @@ int main(int argc, char **argv)
 		spin();
 	if (strcmp(argv[1], "poll") == 0)
 		return poll(&(struct pollfd){ 0, POLLIN }, 1, -1) != 1;
+	if (strcmp(argv[1], "ppoll") == 0)
+		return ppoll(&(struct pollfd){ 0, POLLIN }, 1, NULL, &all) != 1;
 	if (strcmp(argv[1], "sigwait") == 0)
 		return sigwaitinfo(&all, NULL) != SIGUSR1;
 	return read(0, &byte, 1) < 0;
