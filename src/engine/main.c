@@ -14,7 +14,7 @@
 #include "engine/timeline_probe.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/host.h"
-#include "engine/x86/signal_frame.h"
+#include "engine/x86/vector_state.h"
 #include "runtime/syscall.h"
 #include "runtime/text.h"
 
@@ -92,7 +92,7 @@ int main(int argc, char **argv, char **environment)
 	saved_code_restore();
 	struct code_address entry = code_address_of(thread->pc);
 	frames_open_root(thread, scope_for_root(&entry));
-	signal_frame_reset_vectors();
+	vector_state_reset();
 	host_release_thread_pointer();
 	thread_start(thread);
 }

@@ -1,19 +1,17 @@
 #include "engine/cache/cache.h"
 
 #include "engine/cache/call_graph.h"
+#include "engine/cache/call_records.h"
+#include "engine/cache/invalidation.h"
 #include "engine/cache/promotion.h"
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/layout.h"
-#include "engine/linux/mapping_table.h"
 #include "engine/linux/slot_memory.h"
 #include "engine/stack/inlined.h"
-#include "engine/stack/shortcut.h"
-#include "engine/world.h"
 #include "engine/x86/emit.h"
 #include "engine/x86/exits.h"
 #include "engine/x86/guards.h"
-#include "engine/x86/thunks.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
@@ -42,17 +40,6 @@
 // Less saved code than this is not worth the clearing of huge pages.
 #define LEAST_CODE_IN_HUGE_PAGES (1 << 20)
 
-struct thunk {
-	const uint8_t *code;
-	uint32_t next;
-};
-
-// It has the index of its arc.
-struct call_link {
-	uint64_t target;
-	uint32_t next; // Among those that return to one fragment.
-};
-
 struct constants {
 	const char *trampolines[32];
 	struct counter nested;
@@ -60,13 +47,8 @@ struct constants {
 };
 
 _Static_assert(sizeof(struct constants) <= CACHE_STUBS - CACHE_CONSTANTS, "layout");
-_Static_assert(MAX_ARCS * sizeof(struct call_record) <= LOOKUP_TABLE - CALL_RECORDS, "layout");
-_Static_assert(offsetof(struct call_record, landing) == CALL_RECORD_LANDING, "assembly offset");
-_Static_assert(offsetof(struct call_record, idle_offset) == CALL_RECORD_IDLE, "assembly offset");
-_Static_assert(sizeof(struct call_record) == 2 * sizeof(struct counter), "one offset for both");
 
 static struct constants *const constants = (struct constants *)CACHE_CONSTANTS;
-static struct call_record *const call_records = (struct call_record *)CALL_RECORDS;
 static const void **const lookup_table = (const void **)LOOKUP_TABLE;
 
 struct translation *translations;
@@ -76,11 +58,9 @@ uint32_t cache_epoch;
 static uint8_t *cold_code; // It grows down towards the stubs.
 static uint32_t exit_count, lookup_count;
 static uint64_t steps_since_empty;
-static struct call_link *call_links;
 static char *notes;
 static uint32_t notes_size;
 static struct map by_address; // (address, version) to fragment.
-static struct map by_page;    // To the newest fragment that starts there.
 static struct map shared_lookups;
 
 // A bit for the low part of each fragment's address. Most searches are for the next instruction and
@@ -134,8 +114,8 @@ void cache_start(void)
 	exits = pages_map(MAX_EXITS * sizeof(*exits));
 	prefer_huge_pages((uint64_t)exits + HUGE_PAGE_SIZE, (uint64_t)(exits + MAX_EXITS));
 
-	call_links = pages_map(MAX_ARCS * sizeof(*call_links));
 	notes = pages_map(NOTES_SIZE);
+	call_records_start();
 	guards_start();
 	call_graph_start();
 	inlined_start();
@@ -160,13 +140,11 @@ SAVED_STATE
 		emit_cursor - code < LEAST_CODE_IN_HUGE_PAGES ? saved_bytes : saved_bytes_in_place;
 	transfer(code, emit_cursor - code);
 	transfer(lookup_table, (LOOKUP_SPAN + lookup_count) * sizeof(*lookup_table));
-	transfer(call_records, session->count.arcs * sizeof(*call_records));
-	SAVED_ROWS(call_links, session->count.arcs);
+	transfer(cache_call_record(0), session->count.arcs * sizeof(struct call_record));
 	SAVED_ROWS(translations, session->count.fragments);
 	SAVED_ROWS(exits, exit_count);
 	SAVED_ROWS(notes, notes_size);
 	saved_map(&by_address);
-	saved_map(&by_page);
 	saved_map(&shared_lookups);
 	SAVED_VALUE(address_filter);
 }
@@ -175,13 +153,6 @@ SAVED_STATE
 static bool mostly_used(uint32_t count, uint32_t limit)
 {
 	return count > limit / 4 * 3;
-}
-
-static uint32_t most_arcs(void)
-{
-	uint32_t most =
-		simulation_is_wanted(&session->settings.simulation) ? MAX_SIMULATED_ARCS : MAX_ARCS;
-	return MIN(most, MAX_ARCS / slot_memory_shrinkage());
 }
 
 bool cache_is_nearly_full(void)
@@ -195,7 +166,8 @@ bool cache_is_nearly_full(void)
 	       mostly_used(notes_size, NOTES_SIZE) || mostly_used(lookup_count, MAX_LOOKUPS) ||
 	       mostly_used(count->fragments, MAX_FRAGMENTS) ||
 	       mostly_used(count->positions, MAX_POSITIONS) ||
-	       mostly_used(count->edges, MAX_EDGES) || mostly_used(count->arcs, most_arcs()) ||
+	       mostly_used(count->edges, MAX_EDGES) ||
+	       mostly_used(count->arcs, call_records_capacity()) ||
 	       mostly_used(count->counters,
 			   session_most_counters(session) / slot_memory_shrinkage());
 }
@@ -209,8 +181,8 @@ bool cache_begin_step(void)
 void cache_empty(void)
 {
 	map_clear(&by_address);
-	map_clear(&by_page);
 	map_clear(&shared_lookups);
+	invalidation_forget();
 	call_graph_forget();
 	inlined_forget();
 	promotion_forget();
@@ -270,14 +242,12 @@ void cache_expect(uint64_t address, const struct version *version)
 
 void cache_add(uint32_t fragment, const struct version *version)
 {
-	uint64_t address = session->fragments[fragment].address,
-		 page = align_down(address, PAGE_SIZE);
+	uint64_t address = session->fragments[fragment].address;
 	if (version) {
 		*filter_byte(address) |= 1 << address % 8;
 		map_put(&by_address, address, key_of(version), fragment);
 	}
-	translations[fragment].next_on_page = map_get(&by_page, page, 0);
-	map_put(&by_page, page, 0, fragment);
+	invalidation_add(fragment);
 }
 
 struct version cache_version_at(uint32_t fragment, uint32_t position)
@@ -297,82 +267,6 @@ struct version cache_version_after(const struct exit *exit)
 {
 	return exit->version ? *(const struct version *)cache_note(exit->version)
 			     : cache_version_at(exit->fragment, exit->position);
-}
-
-static void unlink_fragment(struct translation *translation)
-{
-	translation->dead = true;
-	for (uint32_t exit = translation->first_exit; exit; exit = exits[exit].next)
-		patch_branch(cache_patch_point(exit), cache_exit_stub(exit));
-	for (uint32_t note = translation->first_thunk; note;) {
-		const struct thunk *thunk = cache_note(note);
-		thunk_disable(thunk->code);
-		note = thunk->next;
-	}
-	for (uint32_t arc = translation->first_arc; arc; arc = call_links[arc].next)
-		call_records[arc].landing = trampoline_landing_lost;
-}
-
-void cache_kill(uint32_t fragment)
-{
-	for (; !translations[fragment].dead; fragment--) {
-		unlink_fragment(&translations[fragment]);
-		if (!translations[fragment].follows)
-			return;
-	}
-}
-
-// Returns whether a fragment has died that another runs on into.
-static bool invalidate_from_page(uint64_t page, uint64_t start, uint64_t end)
-{
-	bool has_killed_follower = false;
-	uint32_t first = map_get(&by_page, page, 0);
-	if (!first)
-		return false;
-	for (uint32_t *link = &first; *link;) {
-		struct translation *translation = &translations[*link];
-		uint64_t address = session->fragments[*link].address;
-		if (address < end && address + translation->size > start) {
-			has_killed_follower |= translation->follows && !translation->dead;
-			cache_kill(*link);
-			shortcut_forget();
-			// Another function may take the address.
-			if (session->fragments[*link].inlined)
-				inlined_retire(session->fragments[*link].inlined);
-		}
-		if (translation->dead)
-			*link = translation->next_on_page;
-		else
-			link = &translation->next_on_page;
-	}
-	if (first)
-		map_put(&by_page, page, 0, first);
-	else
-		map_remove(&by_page, page, 0);
-	return has_killed_follower;
-}
-
-void cache_invalidate(uint64_t start, uint64_t end)
-{
-	bool has_killed_follower = false;
-	for (const struct mapping *mapping = mapping_from(start); mapping && mapping->start < end;
-	     mapping = mapping_from(mapping->end)) {
-		if (!(mapping->flags & MAPPING_TRANSLATED))
-			continue;
-		// A fragment is shorter than a page, but may start on the one before.
-		uint64_t page = align_down(MAX(start, mapping->start), PAGE_SIZE) - PAGE_SIZE;
-		for (; page < MIN(end, mapping->end); page += PAGE_SIZE)
-			has_killed_follower |= invalidate_from_page(page, start, end);
-	}
-	// Another thread could learn of the new code, and then run on into the old.
-	if (has_killed_follower && threads_alive() > 1)
-		world_stop();
-}
-
-void cache_invalidate_unmapped(uint64_t start, uint64_t end)
-{
-	for (uint64_t page = start - PAGE_SIZE; page < end; page += PAGE_SIZE)
-		invalidate_from_page(page, start, end);
 }
 
 struct position *cache_position(uint32_t fragment, uint32_t position)
@@ -455,82 +349,6 @@ void cache_link(uint32_t exit, const void *code, uint32_t fragment)
 	exits[exit].linked = fragment;
 	translations[fragment].first_exit = exit;
 	patch_branch(cache_patch_point(exit), code);
-}
-
-void cache_set_call_target(uint32_t arc, uint64_t address)
-{
-	call_links[arc].target = address;
-}
-
-uint64_t cache_call_target(uint32_t arc)
-{
-	return call_links[arc].target;
-}
-
-void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment)
-{
-	if (translations[fragment].dead)
-		return;
-	call_links[arc].next = translations[fragment].first_arc;
-	translations[fragment].first_arc = arc;
-	__atomic_store_n(&call_records[arc].landing, landing, __ATOMIC_RELEASE);
-}
-
-uint32_t cache_next_arc(uint32_t arc)
-{
-	return call_links[arc].next;
-}
-
-void cache_set_callee(uint32_t arc, uint32_t scope)
-{
-	session->arcs[arc].callee = scope;
-	call_records[arc].idle_offset = SLOT_IDLE + session->scopes[scope].function;
-	call_graph_add(arc);
-}
-
-uint32_t cache_new_arc(struct arc arc)
-{
-	uint32_t row = table_next_row(&session->count.arcs, most_arcs(), "call sites");
-	session->arcs[row] = arc;
-	struct call_record *record = &call_records[row];
-	*record = (struct call_record){
-		.return_address = arc.return_address ?: 1ul << FRAME_NO_RETURN_BIT | 1,
-		.arc_offset = row * sizeof(*record),
-		.landing = trampoline_landing_lost,
-		.idle_offset = SLOT_IDLE + session->scopes[arc.callee].function,
-	};
-	table_publish_row(&session->count.arcs, row);
-	if (arc.callee)
-		call_graph_add(row);
-	return row;
-}
-
-uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee)
-{
-	uint32_t fragment = exits[exit].fragment, position = exits[exit].position;
-	uint32_t inlined = session->fragments[fragment].inlined;
-	uint64_t site = cache_address_of(fragment, position);
-	return cache_new_arc((struct arc){
-		.site = site,
-		.return_address = exits[exit].is_tail_call ? inlined_call(inlined)->return_address
-							   : site + exits[exit].length,
-		.caller = session->fragments[fragment].context,
-		.callee = callee,
-		.site_object = session->fragments[fragment].object,
-		.inlined_in = inlined,
-		.fragment = fragment,
-		.position = position + 1,
-		.pending = session_pending_at(session, fragment, position + 1),
-		.switches_stack = cache_position(fragment, position)->flags & POSITION_STACK_LOADED,
-	});
-}
-
-void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment)
-{
-	struct thunk attached = { thunk, translations[fragment].first_thunk };
-	translations[fragment].first_thunk = cache_new_note(&attached, sizeof(attached));
-	if (translations[fragment].dead)
-		thunk_disable(thunk);
 }
 
 uint32_t cache_new_lookup(void)

@@ -124,9 +124,9 @@ struct call_record {
 	uint64_t return_address;
 	uint64_t arc_offset;
 	const void *landing;
-	uint32_t idle_offset;	   // Of the callee's flag in the slot.
-	int32_t departures_offset; // Of the counter for calls that do not return; 0 until one has
-				   // not.
+	uint32_t idle_offset; // Of the callee's flag in the slot.
+	// Of the counter for calls that do not return; 0 until there has been one.
+	int32_t departures_offset;
 };
 
 extern struct translation *translations;
@@ -156,11 +156,6 @@ uint32_t cache_new_note(const void *contents, size_t size); // The contents may 
 void *cache_note(uint32_t note);
 struct hot_notes *cache_hot_notes(uint32_t fragment);
 
-// Unlinks the fragment. A thread that is in it runs on to its next exit.
-void cache_kill(uint32_t fragment);
-void cache_invalidate(uint64_t start, uint64_t end);
-void cache_invalidate_unmapped(uint64_t start, uint64_t end); // Pages where no thread has been.
-
 // Finds the position whose translation holds the address. Needs no lock.
 bool cache_position_of(uint64_t host, uint32_t *fragment, uint32_t *position);
 struct position *cache_position(uint32_t fragment, uint32_t position);
@@ -173,6 +168,18 @@ uint8_t *cache_patch_point(uint32_t exit);
 void cache_set_patch_point(uint32_t exit, const uint8_t *place);
 bool cache_is_linked(uint32_t exit);
 void cache_link(uint32_t exit, const void *code, uint32_t fragment);
+
+uint32_t cache_new_lookup(void);
+uint32_t cache_shared_lookup(const struct version *version);
+const void **cache_lookup_entry(uint32_t lookup, uint64_t target);
+
+// Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a trampoline.
+#define LARGEST_CONSTANT 1023
+uint64_t cache_constant(int value);
+uint64_t cache_nested_constant(void);
+uint64_t cache_trampoline_pointer(const char *routine);
+
+// call_records.c: arcs.
 
 uint32_t cache_new_arc(struct arc arc);
 uint32_t cache_new_call_arc(uint32_t exit, uint32_t callee); // One that returns past the exit.
@@ -189,15 +196,12 @@ uint64_t cache_call_target(uint32_t arc);
 void cache_set_landing(uint32_t arc, const void *landing, uint32_t fragment);
 uint32_t cache_next_arc(uint32_t arc); // After a translation's `first_arc`.
 
+// invalidation.c: taking code out of use.
+
+// Unlinks the fragment. A thread that is in it runs on to its next exit.
+void cache_kill(uint32_t fragment);
+void cache_invalidate(uint64_t start, uint64_t end);
+void cache_invalidate_unmapped(uint64_t start, uint64_t end); // Pages where no thread has been.
+
 // Killing the fragment makes the thunk match nothing.
 void cache_attach_thunk(const uint8_t *thunk, uint32_t fragment);
-
-uint32_t cache_new_lookup(void);
-uint32_t cache_shared_lookup(const struct version *version);
-const void **cache_lookup_entry(uint32_t lookup, uint64_t target);
-
-// Constants for rip-relative operands: {value, 0}, {0, 16}, and the address of a trampoline.
-#define LARGEST_CONSTANT 1023
-uint64_t cache_constant(int value);
-uint64_t cache_nested_constant(void);
-uint64_t cache_trampoline_pointer(const char *routine);

@@ -9,8 +9,8 @@ struct parked_stack {
 	uint32_t id;
 	uint32_t keys; // How many addresses lead to it. With none left, it is forgotten.
 	bool has_lost_key;
-	bool is_running; // It keeps its keys, since it will mostly be parked at the same place
-			 // again.
+	// A running stack keeps its keys, since it will mostly be parked at the same place again.
+	bool is_running;
 	struct frame *frames;
 	size_t depth, capacity;
 

@@ -247,8 +247,7 @@ static bool follow(struct transfer *transfer)
 		return false;
 	if (stays_in_frame(transfer, frames_innermost(transfer->thread))) {
 		jump_within_stack(transfer);
-		// If this was a switch within the switching function after all, its return will
-		// tell.
+		// Should this be a switch within the switching function, its return will tell.
 		transfer->thread->stack_loaded =
 			transfer->stack_loaded && transfer->target.function;
 		return true;

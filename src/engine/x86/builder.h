@@ -89,7 +89,7 @@ uint64_t rewrite_rip_relative_address(const struct builder *builder);
 void rewrite_load_target(struct builder *builder);
 void rewrite_load_target_from(uint64_t address);
 
-// branches.c: control flow.
+// destinations.c: where branches go.
 
 // A PLT stub that is folded into the jump or call to it.
 struct plt_stub {
@@ -101,20 +101,23 @@ struct plt_stub {
 struct plt_stub branch_folded_plt_stub(const struct builder *builder, const struct step *step);
 uint64_t branch_target_of(const struct builder *builder, const struct step *step); // A direct one.
 bool branch_is_tail_call(const struct builder *builder, const struct step *step, uint64_t target);
-bool branch_is_predicted(void);
-// Whether each taken jump needs code of its own, which it gets when it is linked.
-bool branch_is_watched(void);
 
 // Where the jump or call in hand goes.
 struct destination {
 	uint64_t address; // If it is known.
 	bool is_known;
-	uint64_t table_entry,
-		reader; // Else the pointer and who reads it, if their places are fixed.
+	// Else the pointer and the instruction that reads it, if their places are fixed.
+	uint64_t table_entry, reader;
 };
 
 struct destination branch_destination(struct builder *builder);
 void branch_load_destination(struct builder *builder, const struct destination *destination);
+
+// branches.c: control flow.
+
+bool branch_is_predicted(void);
+// Whether each taken jump needs code of its own, which it gets when it is linked.
+bool branch_is_watched(void);
 
 uint32_t branch_new_exit(const struct builder *builder, enum exit_kind kind, uint64_t target);
 uint32_t branch_new_counted_exit(const struct builder *builder, enum exit_kind kind);

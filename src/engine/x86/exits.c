@@ -21,8 +21,8 @@ void exits_undo_registers(const struct exit *exit, struct cpu *cpu, const struct
 		cpu->gpr[RCX] = slot->spill[0];
 	if (exit->kind == EXIT_INLINED_RETURN || exit->kind == EXIT_RETPOLINE)
 		cpu->gpr[RSP] -= 8;
-	if (exit->kind == EXIT_CALL &&
-	    exit->is_tail_call) // The call has replaced the return address.
+	// A tail call has replaced the return address.
+	if (exit->kind == EXIT_CALL && exit->is_tail_call)
 		*(uint64_t *)cpu->gpr[RSP] = cache_call_record(exit->arc)->return_address;
 	else if (exit->kind == EXIT_CALL || exit->kind == EXIT_CHAINED_CALL ||
 		 exit->kind == EXIT_HASHED_CALL ||

@@ -25,8 +25,8 @@ void guard_emit_compare(enum gpr gpr, uint64_t expected)
 		emit_add(gpr, amount);
 	} else if (gpr != RCX) {
 		emit_load_constant(RCX, amount);
-		emit_op(LEA, RCX,
-			(struct operand){ .base = RCX, .index = gpr }); // lea rcx, [rcx+gpr]
+		// lea rcx, [rcx+gpr]
+		emit_op(LEA, RCX, (struct operand){ .base = RCX, .index = gpr });
 	} else {
 		// With no second register, the halves are taken off in turn.
 		int32_t low = (int32_t)-expected;

@@ -175,8 +175,8 @@ static void rewrite_state_access(struct builder *builder)
 {
 	emit_spill(1, RAX);
 	builder->position->detail = (RAX + 1) << 4;
-	emit_vex(PEXT, RAX, RAX,
-		 at_address(cache_constant(HASWELL_COMPONENTS))); // Keeps the flags.
+	// Unlike `and`, this keeps the flags.
+	emit_vex(PEXT, RAX, RAX, at_address(cache_constant(HASWELL_COMPONENTS)));
 	copy_instruction(builder);
 	emit_unspill(1, RAX);
 }

@@ -6,14 +6,11 @@
 #include "engine/stack/frames.h"
 #include "engine/stack/transfer.h"
 #include "engine/world.h"
-#include "engine/x86/host.h"
 #include "engine/x86/signal_frame.h"
-#include "engine/x86/trampolines.h"
+#include "engine/x86/vector_state.h"
 #include "runtime/memory.h"
 
-#include <cpuid.h>
 #include <errno.h>
-#include <string.h>
 #include <ucontext.h>
 
 #define RED_ZONE 128
@@ -23,13 +20,6 @@
 #define FLAG_RESUME 0x10000
 #define CONTEXT_FLAGS 7 // The frame has extended state and a stack segment.
 #define USER_SEGMENTS 0x002b000000000033ul
-
-#define COMPONENTS_LEGACY 3ul
-#define COMPONENT_PKRU (1ul << 9)
-#define COMPONENT_TILES (1ul << 18)
-#define MAGIC_AFTER_IMAGE 0x46505845u
-#define MAGIC_IN_IMAGE 0x46505853u
-#define DEFAULT_MXCSR 0x1f80
 
 // The kernel's layouts, which are shorter than the C library's.
 struct kernel_context {
@@ -42,97 +32,13 @@ struct kernel_context {
 	uint64_t mask;
 };
 
+_Static_assert(sizeof(struct kernel_context) == 304, "the kernel's layout");
+
 struct signal_frame {
 	uint64_t return_address;
 	struct kernel_context context;
 	siginfo_t info;
 };
-
-struct vector_image {
-	_Alignas(64) uint8_t x87_control[24];
-	uint32_t mxcsr;
-	uint8_t registers[436];
-	uint32_t magic, size_with_magic;
-	uint64_t components;
-	uint32_t size, unused[7];
-	uint64_t header[8];
-	uint8_t extended[16384];
-};
-
-#define LEGACY_SIZE offsetof(struct vector_image, header)
-#define BASIC_SIZE offsetof(struct vector_image, extended)
-_Static_assert(LEGACY_SIZE == 512 && sizeof(struct kernel_context) == 304, "the kernel's layout");
-
-static struct vector_image image; // The lock guards it.
-
-// The kernel leaves out the 8 KiB of matrix tiles for a program that has not used them.
-static uint64_t components_to_save(void)
-{
-	uint64_t components = host_vector_components();
-	uint32_t in_use = 0, high;
-	if (components & COMPONENT_TILES)
-		__asm__ volatile("xgetbv" : "=a"(in_use), "=d"(high) : "c"(1));
-	return components & ~(COMPONENT_TILES & ~(uint64_t)in_use);
-}
-
-static uint32_t image_size(uint64_t components)
-{
-	// cpuid is very slow in a virtual machine.
-	static uint32_t ends[64];
-	uint32_t size = BASIC_SIZE;
-	for (unsigned i = 2; i < 64 && components >> i; i++) {
-		if (components >> i & 1 && !ends[i]) {
-			unsigned length, offset, ecx, edx;
-			__cpuid_count(13, i, length, offset, ecx, edx);
-			ends[i] = offset + length;
-		}
-		size = components >> i & 1 ? MAX(size, ends[i]) : size;
-	}
-	return size;
-}
-
-static void save_vectors(void)
-{
-	uint64_t components = components_to_save();
-	uint32_t magic = MAGIC_AFTER_IMAGE;
-	memset(image.header, 0, sizeof(image.header));
-	trampoline_save_vectors(&image, components);
-	image.header[0] |= COMPONENTS_LEGACY;
-	image.magic = MAGIC_IN_IMAGE;
-	image.components = components;
-	image.size = image_size(components);
-	image.size_with_magic = image.size + sizeof(magic);
-	memcpy((char *)&image + image.size, &magic, sizeof(magic));
-}
-
-void signal_frame_reset_vectors(void)
-{
-	memset(image.header, 0, sizeof(image.header));
-	image.mxcsr = DEFAULT_MXCSR;
-	trampoline_restore_vectors(&image, components_to_save() & ~COMPONENT_PKRU);
-	host_reset_protection_keys();
-}
-
-static bool restore_vectors(uint64_t address)
-{
-	if (!address) {
-		signal_frame_reset_vectors();
-		return true;
-	}
-	if (guest_read(&image, address, LEGACY_SIZE))
-		return false;
-	uint64_t components = components_to_save();
-	if (image.magic == MAGIC_IN_IMAGE && image.size >= BASIC_SIZE &&
-	    image.size <= sizeof(image)) {
-		components |= image.components & host_vector_components();
-		if (guest_read(image.header, address + LEGACY_SIZE, image.size - LEGACY_SIZE))
-			return false;
-	} else {
-		memset(image.header, 0, sizeof(image.header));
-		image.header[0] = COMPONENTS_LEGACY;
-	}
-	return trampoline_restore_vectors(&image, components) == 0;
-}
 
 static bool is_within(const stack_t *stack, uint64_t pointer)
 {
@@ -212,25 +118,23 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 		on_alternate = true;
 	}
 
-	watch_await_pages(top - image_size(components_to_save()) - sizeof(struct signal_frame) -
-				  FRAME_PADDING,
+	watch_await_pages(top - vector_state_size() - sizeof(struct signal_frame) - FRAME_PADDING,
 			  top);
 	struct signal_frame frame = { .return_address = action->restorer, .info = signal->info };
 	// A seccomp filter has met the call in the engine.
 	if (frame.info.si_signo == SIGSYS && frame.info.si_code == SIGSYS_FROM_SECCOMP)
 		frame.info.si_call_addr = (void *)thread->pc;
 	describe(thread, signal, &frame.context);
-	save_vectors();
-	frame.context.vector_state = align_down(top - image.size_with_magic, 64);
+	frame.context.vector_state = align_down(top - vector_state_size(), 64);
 	uint64_t address = align_down(frame.context.vector_state - sizeof(frame), 16) - 8;
 	if ((on_alternate && !is_within(alternate, address)) ||
-	    guest_write_locked(frame.context.vector_state, &image, image.size_with_magic) ||
+	    !vector_state_save(frame.context.vector_state) ||
 	    guest_write_locked(address, &frame, sizeof(frame)))
 		return false;
 
 	if (alternate->ss_flags & AUTODISARM)
 		*alternate = (stack_t){ .ss_flags = SS_DISABLE };
-	signal_frame_reset_vectors();
+	vector_state_reset();
 	gpr[RSP] = address;
 	gpr[RDI] = signal->info.si_signo;
 	gpr[RSI] = address + offsetof(struct signal_frame, info);
@@ -250,7 +154,7 @@ bool signal_frame_pop(struct thread *thread)
 	struct kernel_context context;
 	uint64_t address = thread->cpu.gpr[RSP];
 	if (guest_read(&context, address, sizeof(context)) ||
-	    !restore_vectors(context.vector_state))
+	    !vector_state_restore(context.vector_state))
 		return false;
 	set_alternate_stack(thread, context.stack);
 	for (unsigned i = 0; i < COUNT_OF(context_register); i++)

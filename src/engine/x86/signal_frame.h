@@ -12,5 +12,3 @@ bool signal_is_refused_write(const struct caught_signal *fault);
 bool signal_frame_push(struct thread *thread, const struct caught_signal *signal,
 		       const struct signal_action *action);
 bool signal_frame_pop(struct thread *thread);
-
-void signal_frame_reset_vectors(void); // To how a program and a handler find them.

@@ -10,17 +10,16 @@ struct thread;
 extern const char trampoline_enter[]; // From translated code, with the slot's exit set.
 extern const char trampoline_enter_total_parked[]; // The same, if the running total is in the slot.
 extern const char trampoline_enter_after_gather[]; // The same, with both borrowed registers lent.
-extern const char trampoline_leave_start[],
-	trampoline_leave_end[]; // A signal here moves to trampoline_recheck.
+extern const char trampoline_signal_return[];
+
+// A signal in one of these ranges moves the thread to the routine that follows them.
+extern const char trampoline_leave_start[], trampoline_leave_end[];
 extern const char trampoline_recheck[];
-extern const char trampoline_syscall_start[],
-	trampoline_syscall_end[]; // To trampoline_syscall_restart.
+extern const char trampoline_syscall_start[], trampoline_syscall_end[];
 extern const char trampoline_int80_start[], trampoline_int80_end[];
 extern const char trampoline_syscall_restart[];
-extern const char trampoline_fallible_start[],
-	trampoline_fallible_end[]; // A fault moves to trampoline_failed.
+extern const char trampoline_fallible_start[], trampoline_fallible_end[]; // Only for a fault.
 extern const char trampoline_failed[];
-extern const char trampoline_signal_return[];
 
 // These run with the program's registers, as translated code does.
 extern const char trampoline_translated_start[], trampoline_translated_end[];
