@@ -7,7 +7,7 @@ import argparse
 import sys
 
 import harness
-from overheads import own_peak_mib
+from memory import peak_under_count
 
 PEER = ["heaptrack", "--output", "heaptrack.out"]
 ROUNDS = 30
@@ -36,7 +36,7 @@ def main() -> int:
         print(f"{name}: {ours / native:.2f} times native, and {peer / ours:.2f} times as fast as "
               f"heaptrack ({peer / native:.2f} times native)", flush=True)
 
-    few, many = (own_peak_mib(tool, ["./containers", str(rounds), "1"], directory)
+    few, many = (peak_under_count(tool, ["./containers", str(rounds), "1"], directory)
                  for rounds in (ROUNDS // 3, ROUNDS // 3 * 10))
     print(f"peak memory for ten times the allocations: {many:.1f} MiB, {many / few:.2f} of {few:.1f} MiB")
     return int(speedups["churn"] < LEAST_SPEEDUP or many / few > MOST_GROWTH)

@@ -4,50 +4,13 @@
 from __future__ import annotations
 
 import argparse
-import fcntl
-import os
-import re
-import select
-import subprocess
 import sys
-from pathlib import Path
 
 import harness
+from memory import peak_of_command, peak_under_count
 
 PEER = ["valgrind", "-q", "--tool=callgrind"]
 RUNS = 9
-
-
-def peak_kib(pid: int) -> int:
-    match = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
-    assert match
-    return int(match[1])
-
-
-def own_peak_mib(tool: list[str], command: list[str], directory: Path) -> float:
-    """Add up the peaks of both processes, which counts their shared memory twice.
-
-    The profile goes into a small pipe, so both wait, at their largest, until it is read.
-    """
-    pipe = directory / "profile.pipe"
-    pipe.unlink(missing_ok=True)
-    os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
-        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
-        with subprocess.Popen([*tool, "-o", str(pipe), "--", *command], cwd=directory,
-                              env=harness.ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
-            select.select([reader], [], [])
-            collector = subprocess.check_output(["pgrep", "-P", str(process.pid)])
-            total = peak_kib(process.pid) + peak_kib(int(collector))
-            os.set_blocking(reader.fileno(), True)
-            reader.read()
-    return total / 1024
-
-
-def plain_peak_mib(command: list[str], directory: Path) -> float:
-    with subprocess.Popen(command, cwd=directory, env=harness.ENVIRONMENT,
-                          stdout=subprocess.DEVNULL) as process:
-        return int(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
 
 
 def main() -> int:
@@ -63,15 +26,15 @@ def main() -> int:
     print(f"/bin/true: {ours * 1000:.0f} ms, {start_up:.2f} of Callgrind's {peer * 1000:.0f} ms", flush=True)
 
     cc1 = harness.workloads(directory, "cc1")["cc1"]
-    ours, peer = own_peak_mib(tool, cc1, directory), plain_peak_mib([*PEER, out, *cc1], directory)
+    ours, peer = peak_under_count(tool, cc1, directory), peak_of_command([*PEER, out, *cc1], directory)
     memory = ours / peer
     print(f"peak memory on cc1: {ours:.0f} MiB, {memory:.2f} of Callgrind's {peer:.0f} MiB "
-          f"(natively {plain_peak_mib(cc1, directory):.0f} MiB)", flush=True)
+          f"(natively {peak_of_command(cc1, directory):.0f} MiB)", flush=True)
 
-    with_stacks = own_peak_mib([*tool, "--stacks"], cc1, directory)
+    with_stacks = peak_under_count([*tool, "--stacks"], cc1, directory)
     print(f"the same with --stacks: {with_stacks:.0f} MiB", flush=True)
 
-    short, long = (own_peak_mib(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
+    short, long = (peak_under_count(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
     print(f"peak memory for ten times the work: {long:.1f} MiB, {long / short:.2f} of {short:.1f} MiB")
 
     one, two, native_one, native_two = harness.best_times(

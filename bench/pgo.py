@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import harness
+from memory import peak_of_command
 
 EXAMPLE = harness.HERE.parent / "examples" / "pgo"
 TRAINING = [str(EXAMPLE / "sort.lisp"), "1"]
@@ -74,22 +75,16 @@ def write_recording(directory: Path, size: int) -> None:
             size -= recording.write(f" {address:>16} {'  '.join(entries[start:start + 32])} \n")
 
 
-def peak_megabytes(command: list[str], directory: Path) -> float:
-    """A child's peak starts at its parent's size, so a small program stands between."""
-    harness.run(["time", "-f", "%M", "-o", "peak", *command], directory)
-    return int((directory / "peak").read_text()) / 1024
-
-
 def conversion(everycall: str, directory: Path, megabytes: int) -> bool:
     write_recording(directory, megabytes * 10**6)
     commands = [[everycall, "pgo", "-q", "--binary=lisp-plain", "--perf-script=recording", "-o", "ours.prof"],
                 ["llvm-profgen-19", "--binary=lisp-plain", "--perfscript=recording", "--format=text",
                  "--output=theirs.prof"]]
     ours, theirs = harness.best_times(commands, directory, 3)
-    our_peak, their_peak = (peak_megabytes(command, directory) for command in commands)
+    our_peak, their_peak = (peak_of_command(command, directory) for command in commands)
     same = (directory / "ours.prof").read_bytes() == (directory / "theirs.prof").read_bytes()
-    print(f"\nConverting {megabytes} MB of perf script: {ours:.2f} s and {our_peak:.0f} MB; llvm-profgen "
-          f"{theirs:.2f} s and {their_peak:.0f} MB\n{theirs / ours:.1f} times as fast, in "
+    print(f"\nConverting {megabytes} MB of perf script: {ours:.2f} s and {our_peak:.0f} MiB; llvm-profgen "
+          f"{theirs:.2f} s and {their_peak:.0f} MiB\n{theirs / ours:.1f} times as fast, in "
           f"{our_peak / their_peak:.0%} of the memory; the profiles {'are equal' if same else 'DIFFER'}")
     return same and theirs / ours >= LEAST_SPEEDUP and our_peak < their_peak
 

@@ -44,7 +44,7 @@ run_step() {
 	caches) speed "$caches" --runs 3 --max-geomean 5.8 ;;
 	cycles) speed --cycles --runs 2 --max-geomean 8.75 ;;
 	cycles-fit) measure cycles_fit.py '' ;;
-	services) measure simulation.py '' ;;
+	services) measure services.py '' ;;
 	clients) measure clients.py '' --only pytest,tinybench --runs 2 --min-speedup 4 ;;
 	overheads) measure overheads.py '' ;;
 	report) measure report_speed.py '' ;;

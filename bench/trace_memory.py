@@ -10,21 +10,20 @@ import time
 from pathlib import Path
 
 import harness
-from overheads import peak_kib
-from pgo import peak_megabytes
+from memory import peak_of_command, peak_with_children
 
 TRACE = "memory.trace"
 
 
 def long_traces(everycall: str, directory: Path, calls: int) -> bool:
-    print(f"{'calls':>13} {'record, MB':>10} {'report, MB':>10} {'report, s':>9}")
+    print(f"{'calls':>13} {'record, MiB':>11} {'report, MiB':>11} {'report, s':>9}")
     peaks = []
     for count in calls // 10, calls:
         record = [everycall, "trace", "-q", "-o", TRACE, "./hooked", str(count // 10)]
         report = [everycall, "report", TRACE]
-        peaks.append([peak_megabytes(record, directory), peak_megabytes(report, directory)])
+        peaks.append([peak_of_command(record, directory), peak_of_command(report, directory)])
         seconds = harness.run(report, directory).seconds
-        print(f"{count:13,} {peaks[-1][0]:10.1f} {peaks[-1][1]:10.1f} {seconds:9.3f}", flush=True)
+        print(f"{count:13,} {peaks[-1][0]:11.1f} {peaks[-1][1]:11.1f} {seconds:9.3f}", flush=True)
         (directory / TRACE).unlink()
     return all(long <= 2 * short for short, long in zip(*peaks))
 
@@ -36,12 +35,11 @@ def flight(everycall: str, directory: Path, seconds: float) -> bool:
     with subprocess.Popen(command, cwd=directory) as process:
         for length in seconds / 10, seconds * 9 / 10:
             time.sleep(length)
-            children = harness.run(["pgrep", "-P", str(process.pid)], directory).stdout.decode().split()
-            peaks.append(sum(peak_kib(int(pid)) for pid in [str(process.pid), *children]) / 1024)
+            peaks.append(peak_with_children(process.pid))
         written = (directory / TRACE).stat().st_size
         process.terminate()
     (directory / TRACE).unlink()
-    print(f"flight recording: {peaks[0]:.1f} MB after {seconds / 10:.0f} s, {peaks[1]:.1f} MB after "
+    print(f"flight recording: {peaks[0]:.1f} MiB after {seconds / 10:.0f} s, {peaks[1]:.1f} MiB after "
           f"{seconds:.0f} s, {written} bytes written")
     return peaks[1] <= 1.05 * peaks[0]
 

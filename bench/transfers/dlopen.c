@@ -1,12 +1,8 @@
 // Load, call and unload libm (do not link it). An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 #include <dlfcn.h>
+
 int main(int argc, char **argv)
 {
 	double sum = 0;

@@ -1,12 +1,8 @@
 // Children that exit at once. An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 #include <sys/wait.h>
+
 int main(int argc, char **argv)
 {
 	long sum = 0;

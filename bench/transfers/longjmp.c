@@ -1,12 +1,8 @@
 // longjmp out of three frames. An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 #include <setjmp.h>
+
 static jmp_buf target;
 static volatile long count, i;
 NOINLINE void dive(int depth)

@@ -1,11 +1,6 @@
 // One call site with 4,096 targets. An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 #define X4(m, p) m(p##0) m(p##1) m(p##2) m(p##3)
 #define X16(m, p) X4(m, p##0) X4(m, p##1) X4(m, p##2) X4(m, p##3)
 #define X64(m, p) X16(m, p##0) X16(m, p##1) X16(m, p##2) X16(m, p##3)

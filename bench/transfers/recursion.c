@@ -1,12 +1,8 @@
 // Recursion 100,000 deep, 100 times. An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 #include <pthread.h>
+
 static volatile long count;
 NOINLINE void dive(long d)
 {

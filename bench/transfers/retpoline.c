@@ -1,11 +1,6 @@
 // Indirect calls through a retpoline (GCC). An optional argument scales the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 static unsigned f0(unsigned x)
 {
 	return x * 3;

@@ -1,12 +1,7 @@
 // An interpreter whose 64 handlers tail-call each other (needs -O2). An optional argument scales
 // the work.
-#define _GNU_SOURCE
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-#define NOINLINE __attribute__((noinline))
-#define SCALE (argc > 1 ? atof(argv[1]) : 1.0)
+#include "workload.h"
+
 // clang-format off
 #define X4(m, p) m(p##0) m(p##1) m(p##2) m(p##3)
 #define X16(m, p) X4(m, p##0) X4(m, p##1) X4(m, p##2) X4(m, p##3)

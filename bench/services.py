@@ -11,7 +11,7 @@ from statistics import geometric_mean
 
 import harness
 
-CACHES = ["--cache-sim=yes", "-o", "simulation.out"]
+CACHES = ["--cache-sim=yes", "-o", "services.out"]
 # What CodSpeed passes to Node, so that each JavaScript function has a frame and a name.
 NODE_FLAGS = ["--interpreted-frames-native-stack", "--always-sparkplug", "--no-opt"]
 
