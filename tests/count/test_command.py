@@ -1,8 +1,6 @@
 """The command line: what it refuses, what it says, and how it ends."""
 
 import os
-import resource
-import signal
 import struct
 import unittest
 from pathlib import Path
@@ -91,53 +89,14 @@ class Refusals(Scenario):
 
 
 class Runs(Scenario):
-    def test_the_summary_has_the_total_ten_functions_and_the_file(self):
-        done = self.count("sh", "-c", "echo $$; exit 3")
-        name = f"callgrind.out.{int(done.stdout)}"
-        lines, part = done.stderr.splitlines(), self.read(name)
-        if " is stripped; " in lines[-2]:  # As Debian's sh is, unless its debug symbols are installed.
-            del lines[-2]
-        self.assertEqual((done.returncode, len(lines)), (3, 13))
-        self.assertEqual(lines[0], "everycall: sh exited with status 3")
-        self.assertIn(f" {part.totals['Ir']:,} ", lines[1])
-        self.assertIn(self_costs(part).most_common(1)[0][0], lines[2])
-        self.assertEqual(lines[-1], f"everycall: wrote {name}")
-        self.assertEqual(part.header["summary"], str(part.totals["Ir"]))
-
     def test_counts_repeat_from_run_to_run(self):
         first, second = (self_costs(self.profile("sort", "--version")) for _ in range(2))
         self.assertEqual(first, second)
-
-    def test_file_names(self):
-        done = self.count("-q", "-o", "a%%-%n-%q{RANK}-%p", "sh", "-c", "echo $$",
-                          env={**os.environ, "RANK": "7"})
-        self.assertEqual(self.files(), [f"a%-1-7-{int(done.stdout)}"])
-
-    def test_a_link_and_a_descriptor_are_written_through(self):
-        self.shell("echo old > real; ln -s real out")
-        self.profile("true")
-        self.assertTrue((self.directory / "out").is_symlink())
-        self.assertRegex(self.count("-q", "-o", "/dev/stdout", "true").stdout,
-                         r"(?s)\A# callgrind format\n.*totals: \d+\n\Z")
 
     def test_messages_can_go_to_a_file(self):
         done = self.count("--log-file=log", "-o", "out", "true")
         self.assertEqual(done.stderr, "")
         self.assertIn("wrote out", (self.directory / "log").read_text())
-
-    def test_a_failed_write_keeps_the_older_file(self):
-        self.shell("echo old > out")
-        done = self.count("-q", "-o", "out", "true", preexec_fn=lambda: resource.setrlimit(
-            resource.RLIMIT_FSIZE, (4096, 4096)))
-        self.assertEqual(done.returncode, 125)
-        self.assertRegex(done.stderr, "cannot write .*out: File too large")
-        self.assertEqual((self.files(), (self.directory / "out").read_text()), (["out"], "old\n"))
-        self.assertIn("No space left", self.count("-o", "/dev/full", "true").stderr)
-
-    def test_it_ends_with_the_programs_signal(self):
-        done = self.count("-q", "-o", "out", "sh", "-c", "kill -TERM $$")
-        self.assertEqual(done.returncode, -signal.SIGTERM)
-        self.assertIn("Ending: was killed by SIGTERM", self.read().descriptions)
 
     def test_arguments_and_paths_stay_one_line_of_text(self):
         self.shell("cp /bin/true \"$(printf 'a\\ntotals: 1\\033[2J')\"")

@@ -71,3 +71,20 @@ class Control(Scenario):
                   "$SIG{PIPE} = 'IGNORE'; send(S, 'd', 0); <S>")
         self.assertEqual(self.run_here(*other, "perl", "-e", client).stderr, "")
         self.assertIn("parts written: 0", self.control("--status"))
+
+    def test_one_command_steers_every_process_of_a_run(self):
+        self.compile("family.c")
+        run, other = (self.start("-q", "-o", f"{name}.%n.%p", "./prog", "wait", stdin=subprocess.PIPE)
+                      for name in ("out", "other"))
+        for process in run, run, other, other:
+            self.assertEqual(process.stdout.readline(), "ready\n")
+
+        def control(*words):
+            return self.run_here(EVERYCALL, "control", run.pid, "--children", *words)
+
+        self.wait_until(lambda: control("--status").stdout.count("./prog wait") == 2, "both sockets")
+        self.assertEqual(control("--dump").returncode, 0)
+        self.assertEqual([self_costs(self.read(name))["work"] for name in self.files("out.*.1")], [100, 200])
+        self.assertEqual(self.files("other*"), [])
+        run.communicate("")
+        other.communicate("")

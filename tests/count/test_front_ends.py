@@ -5,8 +5,7 @@ import re
 import shutil
 import subprocess
 
-from support import callgrind_format
-from support import BUILD, TESTS, Scenario, arcs, needs, self_costs
+from support import BUILD, TESTS, Scenario, arcs, callgrind_format, needs, self_costs
 
 COMPAT = BUILD / "compat"
 CACHES = "--I1=32768,8,64 --D1=32768,8,64 --LL=8388608,16,64"

@@ -3,11 +3,9 @@
 EVERYCALL_SEEDS sets how many random scripts are tried.
 """
 
-import fcntl
 import json
 import os
 import re
-import select
 import signal
 from collections import Counter
 
@@ -172,18 +170,8 @@ class Circumstances(Heap):
         self.assertEqual(totals(part), [4, 3430, 0, 3000, 2430])
 
     def test_sigkill_during_a_dump_leaves_the_peak_and_counts_nothing_twice(self):
-        os.mkfifo(self.directory / "out.1")
-        with open(os.open(self.directory / "out.1", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)  # The part does not fit, so the dump waits.
-            run = self.start("-q", "-o", "out", "--heap", "--dump-after=region", "./prog", "three_phases")
-            self.assertTrue(select.select([pipe], [], [], 30)[0])
-            run.kill()
-            run.wait()
-            os.set_blocking(pipe.fileno(), True)
-            (self.directory / "dumped").write_text(pipe.read())
-        self.assertEqual(run.communicate()[1], "")
-        self.assertEqual(totals(self.read("dumped")), [4, 3430, 0, 0, 0])
-        self.assertEqual(totals(self.read()), [0, 0, 0, 3000, 2430])
+        dumped, last = self.kill_during_dump("--heap", "--dump-after=region", "./prog", "three_phases")
+        self.assertEqual((totals(dumped), totals(last)), ([4, 3430, 0, 0, 0], [0, 0, 0, 3000, 2430]))
 
     def test_threads_that_free_each_others_blocks_under_signals(self):
         [part] = self.run_parts("racing_threads")

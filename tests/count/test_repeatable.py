@@ -1,9 +1,10 @@
-"""--cpu=haswell and --repeatable."""
+"""--cpu=haswell, --repeatable, and the addresses that repeat with no option."""
 
+import os
 import subprocess
 import time
 
-from support import Scenario, needs
+from support import EVERYCALL, Scenario, needs
 
 SCRIPTS = {
     "/usr/bin/python3": ["-IS", "-c", "import random, time; start = time.time(); "
@@ -99,3 +100,23 @@ class Repeatable(Scenario):
     @needs("lua5.4")
     def test_lua_repeats(self):
         self.check_interpreter("lua5.4")
+
+    def test_the_stack_starts_at_one_address_whatever_the_environment(self):
+        self.shell("echo '#include <stdio.h>\nint main() { int local; printf(\"%p\", &local); }' | gcc -xc -")
+        short = self.count("-q", "--repeatable", "-o", "out", "./a.out")
+        long = self.count("-q", "--repeatable", "-o", "out", "./a.out", "one", "two",
+                          env={**os.environ, "LONG": "x" * 9999})
+        self.assertRegex(short.stdout, "^0x")
+        self.assertEqual(long.stdout, short.stdout)
+
+
+class Addresses(Scenario):
+    def test_large_mappings_lie_at_the_same_addresses_in_every_run(self):
+        (self.directory / "a.c").write_text(
+            "#include <stdio.h>\n#include <sys/mman.h>\n"
+            "int main() { for (int fd = -1; fd < 1; fd++)\n"
+            '    printf("%p ", mmap(0, 8 << 20, 1, MAP_PRIVATE | (fd ? MAP_ANONYMOUS : 0), fd, 0)); }\n')
+        self.shell("gcc a.c")
+        runs = [self.shell(f"'{EVERYCALL}' count -q -o out ./a.out <a.out") for _ in range(2)]
+        self.assertRegex(runs[0], "^(0x[0-9a-f]{12} ){2}$")
+        self.assertEqual(runs[1], runs[0])

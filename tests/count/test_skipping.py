@@ -1,19 +1,39 @@
-"""Skipped code that call sites share gives the same profile as a copy for each site.
-
-Sharing starts the sooner, the smaller the code cache is.
-"""
+"""--fn-skip and --obj-skip."""
 
 import random
 import re
 from collections import Counter
+from os.path import basename
 
 from count.oracle import call_graph
-from support import TIERS, Scenario, arcs, callgrind_format, self_costs
+from support import TIERS, Scenario, arcs, callgrind_format
 
 KNOWN_FROM_CODE = ["Ir", "Dr", "Dw", "Bc", "Ct", "Cl", "sysCount", "Ge"]
 
 
+class Objects(Scenario):
+    def test_an_object_is_named_by_path_link_name_or_pattern(self):
+        self.compile("../../../examples/words.c", "-g -O1 -fno-inline")
+        self.shell("ln -s $(gcc -print-file-name=libc.so.6) link")
+        whole = self.profile("./prog")
+        for wanted in "./link", "libc.so.6", "libc.so*", "*/libc.so.6":
+            with self.subTest(wanted):
+                part = self.profile(f"--obj-skip={wanted}", "./prog")
+                self.assertEqual(part.totals, whole.totals)
+                self.assertNotIn("libc.so.6", {basename(function.obj) for function in part.self_cost})
+                # qsort's calls to the comparison are now those of its caller.
+                sorting = sum(calls for (caller, callee), (calls, _) in arcs(whole).items()
+                              if callee == "compare_words" and caller != "commonest_word")
+                self.assertEqual(arcs(part)["main", "compare_words"][0], sorting)
+
+    def test_an_object_that_never_loads_names_a_near_miss(self):
+        done = self.count("-q", "-o", "out", "--obj-skip=libc.so.7", "true")
+        self.assertIn("--obj-skip=libc.so.7 matched no object; the nearest: libc.so.6", done.stderr)
+
+
 class SharedCode(Scenario):
+    """Code that call sites share gives the same profile as a copy for each. A small cache shares sooner."""
+
     def test_random_call_graphs_give_the_models_profile(self):
         for seed in range(60):
             graph, options = call_graph.Graph(seed), call_graph.Options.at_random(random.Random(-seed))
@@ -25,12 +45,7 @@ class SharedCode(Scenario):
                 self.count("-q", "-o", "out", "--combine-dumps=yes", "--code-cache-size=16K",
                            TIERS[seed % len(TIERS)], *options.words(), "./prog")
                 parts = callgrind_format.read(self.directory / "out")
-                calls, inclusive = Counter(), Counter()
-                for part in parts:
-                    calls += Counter({arc: count for arc, (count, _) in arcs(part).items()})
-                    inclusive += Counter({arc: cost for arc, (_, cost) in arcs(part).items()})
-                costs = sum(map(self_costs, parts), Counter())
-                self.assertEqual((costs, calls, inclusive, len(parts)), graph.expect(options))
+                self.assertEqual(call_graph.found_in(parts), graph.expect(options))
 
     def by_instruction(self, *words):
         """Each line of costs, with its function and its call, and only the events that cannot vary."""

@@ -1,7 +1,6 @@
 """count --stacks. EVERYCALL_SEEDS sets how many random programs each test tries."""
 
 import json
-import os
 import random
 import re
 import subprocess
@@ -12,9 +11,9 @@ from count.oracle import call_graph, model, simulator
 from count.oracle.access_generator import AccessGenerator
 from count.oracle.generator import Generator
 from count.oracle.random_program import RandomProgram, without_handlers
-from support import EVERYCALL, Scenario, arcs, needs, self_costs, stack_lines
+from support import EVERYCALL, Scenario, arcs, needs, seeds, self_costs, stack_lines
 
-SEEDS = range(int(os.environ.get("EVERYCALL_SEEDS", 8)))
+SEEDS = seeds(8)
 ELISION = "(more callers)"
 CACHE = (256, 2, 64)
 SQLITE_ENTRIES = {"sqlite3_prepare_v2", "sqlite3_step"}

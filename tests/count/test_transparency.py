@@ -124,32 +124,9 @@ class Sandboxes(Transparency):
     @needs("unshare")
     def test_a_child_keeps_its_status_when_its_profile_cannot_be_written(self):
         unshare = "unshare", "--map-root-user", "--mount"
-        if self.run_here(*unshare, "true").returncode:
-            self.skipTest("namespaces are forbidden here")
+        self.needs_namespaces(*unshare)
         done = self.run_here(*unshare, "sh", "-ec", "mkdir full; mount -t tmpfs -o size=4k tmpfs full\n"
                              "echo > full/filler\n"
                              f"'{EVERYCALL}' count -q -o full/out sh -c '(exit 3); echo $?'")
         self.assertEqual((done.stdout, done.returncode), ("3\n", 125))
         self.assertIn("No space left", done.stderr)
-
-
-class Stack(Scenario):
-    def test_under_repeatable_it_starts_at_one_address(self):
-        self.shell("echo '#include <stdio.h>\nint main() { int local; printf(\"%p\", &local); }' | gcc -xc -")
-        short = self.count("-q", "--repeatable", "-o", "out", "./a.out")
-        long = self.count("-q", "--repeatable", "-o", "out", "./a.out", "one", "two",
-                          env={**os.environ, "LONG": "x" * 9999})
-        self.assertRegex(short.stdout, "^0x")
-        self.assertEqual(long.stdout, short.stdout)
-
-
-class Addresses(Scenario):
-    def test_large_mappings_lie_at_the_same_addresses_in_every_run(self):
-        (self.directory / "a.c").write_text(
-            "#include <stdio.h>\n#include <sys/mman.h>\n"
-            "int main() { for (int fd = -1; fd < 1; fd++)\n"
-            '    printf("%p ", mmap(0, 8 << 20, 1, MAP_PRIVATE | (fd ? MAP_ANONYMOUS : 0), fd, 0)); }\n')
-        self.shell("gcc a.c")
-        runs = [self.shell(f"'{EVERYCALL}' count -q -o out ./a.out <a.out") for _ in range(2)]
-        self.assertRegex(runs[0], "^(0x[0-9a-f]{12} ){2}$")
-        self.assertEqual(runs[1], runs[0])

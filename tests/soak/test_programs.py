@@ -10,8 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import callgrind_format
-from support import BUILD, EVERYCALL, TESTS, Scenario, arcs, needs
+from support import BUILD, EVERYCALL, TESTS, Scenario, arcs, callgrind_format, needs
 
 ROOT = TESTS.parent
 FOLLOW = [EVERYCALL, "count", "-q", "--trace-children=yes"]
@@ -145,8 +144,7 @@ class Soak(Scenario):
     def test_bwrap(self):
         script = "sh -c 'seq 1000 | sort -r | sha256sum; (exit 3) || echo $?; exit 4' || echo $?"
         sandbox = "bwrap --ro-bind / / --proc /proc --dev /dev --die-with-parent"
-        if self.run_here(*sandbox.split(), "--unshare-all", "true").returncode:
-            self.skipTest("namespaces are forbidden here")
+        self.needs_namespaces(*sandbox.split(), "--unshare-all")
         self.assert_native(f"{sandbox} --unshare-user --unshare-pid --unshare-net {script}", 6)
 
         # These cannot be followed: one has its own shared memory, and one lacks everycall's files.

@@ -1,7 +1,9 @@
 """What the Python tests share. EVERYCALL_BUILD names the build directory under test."""
 
+import fcntl
 import os
 import re
+import select
 import shutil
 import subprocess
 import tempfile
@@ -100,9 +102,28 @@ class Scenario(unittest.TestCase):
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         return self.read()
 
+    def kill_during_dump(self, *words):
+        """Kills a run while its first dump is being written. Returns that part and the last one."""
+        os.mkfifo(self.directory / "out.1")
+        with open(os.open(self.directory / "out.1", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)  # The part does not fit, so the dump waits.
+            run = self.start("-q", "-o", "out", *words)
+            self.assertTrue(select.select([pipe], [], [], 30)[0])
+            run.kill()
+            run.wait()
+            os.set_blocking(pipe.fileno(), True)
+            [dumped] = callgrind_format.parse(pipe.read())
+        self.assertEqual(run.communicate()[1], "")
+        return dumped, self.read()
+
     def needs_cpu(self, feature):
         if feature not in Path("/proc/cpuinfo").read_text().split():
             self.skipTest(f"needs a processor with {feature}")
+
+    def needs_namespaces(self, *launcher):
+        """Skips the test unless the launcher, such as `unshare --pid`, can run a program."""
+        if self.run_here(*launcher, "true").returncode:
+            self.skipTest("namespaces are forbidden here")
 
     def files(self, pattern="*"):
         return sorted(path.name for path in self.directory.glob(pattern))

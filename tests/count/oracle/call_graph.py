@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from count.oracle.model import Call, names_of, stack_after
+from support import arcs, self_costs
 
 SIZE = 6
 DEPTH = 5
@@ -107,3 +108,12 @@ class Graph:
         stacks["f0",]["calls"] = 1
         run(0, DEPTH, (Call("f0", "f0", False),), ["f0"], [], not options.toggled)
         return +costs, +calls, +inclusive, parts, stacks
+
+
+def found_in(parts):
+    """What Graph.expect() predicts, from the parts of a profile."""
+    calls, inclusive = Counter(), Counter()
+    for part in parts:
+        calls += Counter({arc: count for arc, (count, _) in arcs(part).items()})
+        inclusive += Counter({arc: cost for arc, (_, cost) in arcs(part).items()})
+    return sum(map(self_costs, parts), Counter()), calls, inclusive, len(parts)

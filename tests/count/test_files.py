@@ -1,16 +1,12 @@
-"""A run as a whole: its summary, the names of its files, and what they say about it."""
+"""A run's files: their names, their headers, and what happens when one is lost."""
 
-import fcntl
 import json
 import os
 import re
 import resource
-import select
 import subprocess
 
-from count.test_processes import collector_of, state_of
-from support import callgrind_format
-from support import EVERYCALL, TESTS, Scenario, needs, self_costs
+from support import EVERYCALL, TESTS, Scenario, callgrind_format, needs, self_costs
 
 
 class Family(Scenario):
@@ -18,46 +14,8 @@ class Family(Scenario):
         super().setUp()
         self.compile("family.c")
 
-    def work_in(self, *names):
-        return [self_costs(self.read(name))["work"] for name in names]
-
-
-class Summary(Family):
-    def test_it_adds_up_every_process_and_has_a_row_for_each_command(self):
-        done = self.count("-o", "out", "--trace-children=yes", "sh", "-c", "./prog; ./prog; exit 0")
-        parts = [self.read(name) for name in self.files("out*")]
-        total = sum(part.totals["Ir"] for part in parts)
-        workers = sum(part.totals["Ir"] for part in parts if part.header["cmd"] == "./prog")
-        self.assertIn(f" {total:,}  100.0%  instructions in all\n", done.stderr)
-        self.assertRegex(done.stderr, rf" {workers:,} +[\d.]+%  prog \(2 processes\)\n")
-        self.assertRegex(done.stderr, rf" {total - workers:,} +[\d.]+%  sh \(1 process\)\n")
-        self.assertTrue(done.stderr.endswith("everycall: wrote out and 2 other files\n"), done.stderr)
-
-    def test_it_names_children_that_ran_unprofiled(self):
-        self.shell("echo plain > plain")
-        command = "sh", "-c", "./prog; ./prog; ./plain 2>/dev/null; exit 0"
-        self.assertIn("2 children ran unprofiled (prog); to profile children too, add --trace-children=yes",
-                      self.count("-o", "out", *command).stderr)
-        self.assertEqual(self.count("-q", "-o", "out", *command).stderr, "")
-
-    def test_it_says_that_children_still_run(self):
-        self.shell("mkfifo go")
-        done = self.count("-o", "out", "sh", "-c", "(exec >/dev/null 2>&1; read line < go) & exit 0")
-        self.shell("echo > go")
-        self.assertIn("children that still run are not in these figures", done.stderr)
-        self.wait_until(lambda: len(self.files("out*")) == 2, "the child's profile")
-
-    def test_a_failed_exec_is_counted_once(self):
-        self.shell("echo plain > plain")
-        done = self.count("-o", "out", "sh", "-c", "exec ./plain")
-        self.assertIn(f" {self.read().totals['Ir']:,}  100.0%  instructions in all\n", done.stderr)
-
 
 class Names(Family):
-    def needs_namespaces(self):
-        if self.run_here("unshare", "--user", "--pid", "--ipc", "true").returncode:
-            self.skipTest("namespaces are forbidden here")
-
     def test_runs_in_a_directory_are_numbered_even_if_they_overlap(self):
         runs = [self.start("-q", "-o", "new/100%%/", "./prog", "wait", stdin=subprocess.PIPE) for _ in "ab"]
         for run in runs:
@@ -72,20 +30,11 @@ class Names(Family):
 
     @needs("unshare")
     def test_equal_ids_and_a_dumps_number_do_not_collide(self):
-        self.needs_namespaces()
+        self.needs_namespaces("unshare", "--user", "--pid", "--ipc")
         self.profile("./prog", "namespaces")
         self.assertEqual(self.files("out*"), ["out", "out.1", "out.1+2", "out.1+3", "out.1+4"])
-        self.assertEqual(self.work_in(*self.files("out*")), [0, 100, 200, 300, 400])
-
-    @needs("unshare")
-    def test_the_collector_ends_after_a_fork_in_a_sandbox(self):
-        self.needs_namespaces()
-        run = self.start("-q", "-o", "out", "--trace-children=yes", "sh", "-c",
-                         "./prog sandbox; echo; read line", stdin=subprocess.PIPE)
-        run.stdout.readline()
-        collector = collector_of(run.pid)
-        run.communicate("")
-        self.wait_until(lambda: state_of(collector) in ("Z", "gone"), "the collector's end")
+        self.assertEqual([self_costs(self.read(name))["work"] for name in self.files("out*")],
+                         [0, 100, 200, 300, 400])
 
     def test_a_combined_file_that_is_being_recorded_is_not_replaced(self):
         self.compile("waits.c")
@@ -98,13 +47,17 @@ class Names(Family):
         self.assertEqual(len(callgrind_format.read(self.directory / "out")), 2)
         self.assertEqual(self.read("out+2").header["cmd"], "true")
 
-    def test_combined_dumps_hold_all_threads(self):
-        self.compile("threads.c", "-g -O1 -pthread")
-        self.count("-q", "-o", "out", "--combine-dumps=yes", "--separate-threads=yes", "./prog", 4)
-        self.assertEqual(self.files("out*"), ["out"])
-        self.assertEqual({part.header["thread"]: self_costs(part)["leaf"]
-                          for part in callgrind_format.read(self.directory / "out")},
-                         {"1": 0, "2": 50, "3": 100, "4": 150, "5": 200})
+    def test_file_names(self):
+        done = self.count("-q", "-o", "a%%-%n-%q{RANK}-%p", "sh", "-c", "echo $$",
+                          env={**os.environ, "RANK": "7"})
+        self.assertEqual(self.files(), [f"a%-1-7-{int(done.stdout)}", "prog"])
+
+    def test_a_link_and_a_descriptor_are_written_through(self):
+        self.shell("echo old > real; ln -s real out")
+        self.profile("true")
+        self.assertTrue((self.directory / "out").is_symlink())
+        self.assertRegex(self.count("-q", "-o", "/dev/stdout", "true").stdout,
+                         r"(?s)\A# callgrind format\n.*totals: \d+\n\Z")
 
 
 class Losses(Scenario):
@@ -121,17 +74,8 @@ class Losses(Scenario):
 
     def test_a_kill_during_a_dump_counts_nothing_twice(self):
         self.compile("family.c")
-        os.mkfifo(self.directory / "out.1")
-        with open(os.open(self.directory / "out.1", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 4096)  # The part does not fit, so the dump waits.
-            run = self.start("-q", "-o", "out", "--dump-after=work", "./prog")
-            self.assertTrue(select.select([pipe], [], [], 30)[0])
-            run.kill()
-            run.wait()
-            os.set_blocking(pipe.fileno(), True)
-            (self.directory / "dumped").write_text(pipe.read())
-        self.assertEqual(run.communicate()[1], "")
-        self.assertEqual((self_costs(self.read("dumped"))["work"], self.read().totals["Ir"]), (100, 0))
+        dumped, last = self.kill_during_dump("--dump-after=work", "./prog")
+        self.assertEqual((self_costs(dumped)["work"], last.totals["Ir"]), (100, 0))
 
     def test_an_overwritten_index_is_reported_and_not_followed(self):
         self.compile("wild-write.c", f"-O1 -I'{TESTS.parent}/src'")
@@ -140,6 +84,15 @@ class Losses(Scenario):
                 done = self.count("-q", "-o", "out", "./prog", field)
                 self.assertEqual((done.returncode, self.files("out*")), (125, []))
                 self.assertIn("has overwritten everycall's table", done.stderr)
+
+    def test_a_failed_write_keeps_the_older_file(self):
+        self.shell("echo old > out")
+        done = self.count("-q", "-o", "out", "true", preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_FSIZE, (4096, 4096)))
+        self.assertEqual(done.returncode, 125)
+        self.assertRegex(done.stderr, "cannot write .*out: File too large")
+        self.assertEqual((self.files(), (self.directory / "out").read_text()), (["out"], "old\n"))
+        self.assertIn("No space left", self.count("-o", "/dev/full", "true").stderr)
 
 
 class Headers(Family):
@@ -185,21 +138,3 @@ class Headers(Family):
                 callee = own
             follows_calls = key == "calls"
         self.assertEqual(objects["work"], {str(self.directory / "prog")})
-
-
-class Control(Family):
-    def test_one_command_steers_every_process_of_a_run(self):
-        run, other = (self.start("-q", "-o", f"{name}.%n.%p", "./prog", "wait", stdin=subprocess.PIPE)
-                      for name in ("out", "other"))
-        for process in run, run, other, other:
-            self.assertEqual(process.stdout.readline(), "ready\n")
-
-        def control(*words):
-            return self.run_here(EVERYCALL, "control", run.pid, "--children", *words)
-
-        self.wait_until(lambda: control("--status").stdout.count("./prog wait") == 2, "both sockets")
-        self.assertEqual(control("--dump").returncode, 0)
-        self.assertEqual(self.work_in(*self.files("out.*.1")), [100, 200])
-        self.assertEqual(self.files("other*"), [])
-        run.communicate("")
-        other.communicate("")
