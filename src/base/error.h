@@ -1,5 +1,4 @@
-// A fallible function returns an error, or NULL. Whoever receives an error passes it on or frees
-// it.
+// A fallible function returns an error, or NULL. Its caller passes the error on or frees it.
 #pragma once
 
 struct error;

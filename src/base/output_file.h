@@ -10,7 +10,7 @@ struct output_file {
 	FILE *stream;
 	char *buffer; // The stream's, which by itself would write a page at a time.
 	char *path;
-	char *temporary;   // NULL if it is written in place, as a device or a pipe is.
+	char *temporary;   // NULL if it is written in place, as a device, pipe or descriptor is.
 	off_t size_before; // What to cut it back to if appending fails; or 0.
 };
 
@@ -22,7 +22,6 @@ struct error *output_check(const char *path);
 
 struct error *output_open(const char *path, struct output_file *out);
 struct error *output_open_to_append(const char *path, struct output_file *out);
-struct error *output_open_descriptor(int fd, const char *name,
-				     struct output_file *out); // In place.
-struct error *output_close(struct output_file *file);	       // Frees it, whatever the result.
-void output_abandon(struct output_file *file);		       // Frees it; an older file stays.
+struct error *output_open_descriptor(int fd, const char *name, struct output_file *out);
+struct error *output_close(struct output_file *file); // Frees it, whatever the result.
+void output_abandon(struct output_file *file);	      // Frees it; an older file stays.

@@ -115,11 +115,11 @@ struct error *command_config(char **words, int *status)
 	if (error)
 		return error;
 	if (options.help) {
-		puts("Usage: everycall config OPTION...\n\nPrints flags and paths for builds, on "
-		     "one line.\n");
+		puts("Usage: everycall config OPTION...\n\n"
+		     "Prints flags and paths for builds, on one line.\n");
 		options_print_help(stdout, config_options);
-		puts("\nExample: gcc -O2 $(everycall config --cflags) app.c $(everycall config "
-		     "--libs)");
+		puts("\nExample: gcc -O2 $(everycall config --cflags) app.c "
+		     "$(everycall config --libs)");
 	} else if (*words || !options.answers.count) {
 		return error_new("write everycall config --cflags[=gcc|clang] | --libs | "
 				 "--gcc-plugin | --clang-plugin | --compat-dir");

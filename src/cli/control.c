@@ -105,9 +105,8 @@ struct error *command_control(char **words, int *status)
 	if (error)
 		return error;
 	if (options.help) {
-		puts("Usage: everycall control PID [--children] OPTION\n\nSteers a running "
-		     "`everycall count` or "
-		     "`everycall trace`,\n"
+		puts("Usage: everycall control PID [--children] OPTION\n\n"
+		     "Steers a running `everycall count` or `everycall trace`,\n"
 		     "and returns when that is done.\n");
 		options_print_help(stdout, control_options);
 		*status = 0;

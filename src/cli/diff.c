@@ -126,7 +126,8 @@ static struct error *compare_files(const struct diff_options *options, bool *pas
 	CLEANUP(free_profile) struct profile *old = NULL;
 	CLEANUP(free_profile) struct profile *new = NULL;
 	size_t events[SIDES];
-	struct error *error = load_side(options, OLD, &old) ?: load_side(options, NEW, &new) ?: choose_events(options, old, new, events);
+	struct error *error = load_side(options, OLD, &old) ?: load_side(options, NEW, &new);
+	error = error ?: choose_events(options, old, new, events);
 	if (error)
 		return error;
 

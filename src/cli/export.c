@@ -111,13 +111,14 @@ static struct error *export_profile(const struct export_options *options,
 				    const struct export_format *format)
 {
 	const struct profile_options *input = &options->input;
-	bool has_positions = format->write_profile;
+	struct detail detail = { .lines = format->write_profile,
+				 .addresses = format->write_profile };
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
 	struct output_file file;
-	struct error *error = profile_options_load(input,
-						   (struct detail){ has_positions, has_positions }, &profile)
-		?: load_choose_event(profile, input->event, &event) ?: open_output(options->output, &file);
+	struct error *error = profile_options_load(input, detail, &profile);
+	error = error ?: load_choose_event(profile, input->event, &event);
+	error = error ?: open_output(options->output, &file);
 	if (error)
 		return error;
 	ARRAY_FOR_EACH(note, profile->notes)
@@ -137,8 +138,10 @@ static struct error *load_page(const struct profile_options *input, struct docum
 	struct load_options wanted = profile_options_to_load(input, FULL_DETAIL);
 	wanted.kept_timeline = &page->timeline;
 	size_t event;
-	struct error *error = load_profile(input->files.items, input->files.count, &wanted, &page->profile)
-		?: filter_apply(page->profile, filter) ?: load_choose_event(page->profile, input->event, &event);
+	struct error *error =
+		load_profile(input->files.items, input->files.count, &wanted, &page->profile);
+	error = error ?: filter_apply(page->profile, filter);
+	error = error ?: load_choose_event(page->profile, input->event, &event);
 	bool is_changed =
 		!page->timeline || filter->threads.count || filter_changes_functions(filter);
 	if (!error && page->profile->is_trace && is_changed) {
@@ -160,8 +163,10 @@ static struct error *export_page(const struct export_options *options,
 			     : format_text("%s", first);
 	struct document page = { name, .window = profile_options_window(input) };
 	struct output_file file;
-	struct error *error = load_page(input, &page) ?: open_output(options->output, &file)
-		?: close_output(&file, format->write_page(file.stream, &page, input->event, options->with_source));
+	struct error *error = load_page(input, &page) ?: open_output(options->output, &file);
+	if (!error)
+		error = close_output(&file, format->write_page(file.stream, &page, input->event,
+							       options->with_source));
 	profile_free(page.profile);
 	timeline_close(page.timeline);
 	return error;

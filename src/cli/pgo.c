@@ -78,10 +78,9 @@ static void print_help(void)
 {
 	puts("Usage: everycall pgo --binary=BIN [OPTIONS] -o OUT [--] PROGRAM [ARGS]\n"
 	     "       everycall pgo --binary=BIN [OPTIONS] -o OUT --perf-script=FILE\n\n"
-	     "Writes a profile of BIN for Clang, GCC or BOLT: from the exact counts of a run, with "
-	     "all\n"
-	     "its processes, or from the text of perf script --show-mmap-events -F "
-	     "pid,ip,brstack.\n");
+	     "Writes a profile of BIN for Clang, GCC or BOLT: from the exact counts of a run,\n"
+	     "with all its processes, or from the text of\n"
+	     "perf script --show-mmap-events -F pid,ip,brstack.\n");
 	options_print_help(stdout, pgo_options);
 	puts("\nExample: clang -O2 -g -fdebug-info-for-profiling app.c -o app\n"
 	     "         everycall pgo --binary=app -o app.prof -- ./app typical-input\n"

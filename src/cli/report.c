@@ -201,8 +201,9 @@ static struct error *report_files(const struct report_options *options)
 		table_options_adapt_filter(&options->table, &input);
 	CLEANUP(free_profile) struct profile *profile = NULL;
 	size_t event;
-	struct error *error = profile_options_load(&input, detail, &profile)
-		?: load_choose_event(profile, options->input.event, &event) ?: check_detail(options, profile);
+	struct error *error = profile_options_load(&input, detail, &profile);
+	error = error ?: load_choose_event(profile, options->input.event, &event);
+	error = error ?: check_detail(options, profile);
 	if (error)
 		return error;
 	CLEANUP(graph_free) struct graph *graph = graph_new(profile, options->table.grouping);

@@ -117,7 +117,8 @@ static struct error *read_stack(struct callgrind_reader *reader, const char *tex
 		text++;
 		error = read_reference(reader, &text, &known->inlinings, &inlining);
 	}
-	error = error ?: read_field(reader, &text, &calls) ?: callgrind_read_amounts(reader, text, amounts, &count);
+	error = error ?: read_field(reader, &text, &calls);
+	error = error ?: callgrind_read_amounts(reader, text, amounts, &count);
 	if (error)
 		return error;
 	if (depth > known->path.count)

@@ -89,8 +89,7 @@ struct callgrind_reader {
 	uint32_t part;
 
 	struct aliases aliases[NAME_TABLES];
-	ARRAY_OF(uint32_t)
-	last_function;			 // For each name: the last to have it, and mostly the next.
+	number_list last_function;	 // For each name: the last function that had it.
 	flag_list is_defined, is_called; // For each function: whether this file does so.
 	ARRAY_OF(struct event_name) long_names;
 

@@ -127,7 +127,9 @@ struct error *directory_expand(const char *const *paths, size_t count, path_list
 static int newest_first(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
-	return ORDER(b->time.tv_sec, a->time.tv_sec) ?: ORDER(b->time.tv_nsec, a->time.tv_nsec) ?: strcmp(a->name, b->name);
+	int order =
+		ORDER(b->time.tv_sec, a->time.tv_sec) ?: ORDER(b->time.tv_nsec, a->time.tv_nsec);
+	return order ?: strcmp(a->name, b->name);
 }
 
 struct error *directory_find_newest(char **name)

@@ -43,8 +43,8 @@ static struct error *open_trace(struct input *input, const struct trace_splits *
 {
 	CLEANUP(close_fd) int fd = -1;
 	const char *name = input_name(input);
-	return input_as_file(input, &fd)
-		       ?: timeline_open_descriptor(fd, name, out) ?: trace_splits_apply(splits, name, out);
+	struct error *error = input_as_file(input, &fd) ?: timeline_open_descriptor(fd, name, out);
+	return error ?: trace_splits_apply(splits, name, out);
 }
 
 static struct error *add_shares(struct reading *reading, const struct load_options *options,
@@ -66,10 +66,11 @@ static struct error *add_trace(struct reading *reading, const struct load_option
 			       bool is_alone)
 {
 	CLEANUP(close_timeline) struct timeline *timeline = NULL;
-	struct error *error =
-		open_trace(reading->input, options->splits, &timeline) ?: add_shares(reading, options, timeline)
-			?: timeline_to_profile(timeline, ALL_TRACKS,
-					       options->window ? *options->window : WHOLE_TRACE,
+	struct error *error = open_trace(reading->input, options->splits, &timeline);
+	struct window window = options->window ? *options->window : WHOLE_TRACE;
+	error = error ?: add_shares(reading, options, timeline);
+	error = error
+			?: timeline_to_profile(timeline, ALL_TRACKS, window,
 					       options->subtract_hooks, reading->profile);
 	for (size_t event = 0; !error && event < reading->profile->events.count; event++)
 		if (timeline_is_time(reading->profile, event))

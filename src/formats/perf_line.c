@@ -58,8 +58,7 @@ static bool may_be_in_thread_name(const char *line, struct word word)
 static struct word find_time(const char *line, const char *end)
 {
 	struct word found = { 0 };
-	FOR_EACH_WORD(word, line, end)
-	{
+	FOR_EACH_WORD(word, line, end) {
 		size_t decimals = time_decimals(word);
 		if (decimals >= TIME_DECIMALS || (decimals && !found.start))
 			found = word;
@@ -78,8 +77,7 @@ static bool is_padded_address(struct word word)
 static const char *find_padded_address(const char *text, const char *end)
 {
 	const char *found = NULL;
-	FOR_EACH_WORD(word, text, end)
-	{
+	FOR_EACH_WORD(word, text, end) {
 		struct word next = word_after(word.end);
 		bool has_symbol = next.end > next.start && !is_padded_address(next);
 		if (is_padded_address(word) && (has_symbol || !found))
@@ -99,8 +97,8 @@ static struct word find_event(const char *line, const char *end)
 {
 	struct word found = { 0 };
 	FOR_EACH_WORD(word, line, end)
-	if (is_event(word) && (!found.start || may_be_in_thread_name(line, found)))
-		found = word;
+		if (is_event(word) && (!found.start || may_be_in_thread_name(line, found)))
+			found = word;
 	return found;
 }
 
@@ -132,7 +130,7 @@ static const char *split_without_time(const char *line, const char *end, struct 
 	struct word event = find_event(line, end), last = { line, line, line };
 	const char *thread_end = event.start ?: end;
 	FOR_EACH_WORD(word, line, thread_end)
-	last = word;
+		last = word;
 	if (last.end - last.blanks >= PERIOD_WIDTH)
 		take_period(last, fields);
 	fields->thread_length = (fields->has_period ? last.start : thread_end) - line;

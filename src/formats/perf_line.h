@@ -1,8 +1,7 @@
 // Takes apart the first line of a sample from `perf script`. Its fields come in this order, and any
 // may be missing:
 //
-//	my thread  4711/4712 [003] U 1234.567890:     250000 cpu-clock:     55d0c0de1165 main
-//(/bin/prog)
+//	my thread  4711/4712 [003] U 1234.567890:  250000 cpu-clock:  401165 main (/bin/prog)
 //
 // The time and the event end in a colon. The period and the address are known by the widths that
 // perf pads them to.

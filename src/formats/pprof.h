@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-// All events are written; `event` is the one that pprof shows first. Errors of the stream stay in
-// it.
+// All events are written; `event` is the one that pprof shows first.
+// Errors are left in the stream.
 struct error *pprof_write(FILE *out, const struct tree *tree, size_t event);

@@ -17,8 +17,7 @@ typedef ARRAY_OF(struct mapping) address_space; // In order, and not overlapping
 // Replaces whatever was mapped there.
 void address_space_map(address_space *space, struct mapping mapping);
 
-// Returns NULL if nothing is mapped from `start` up to `end`, and otherwise the highest such
-// mapping.
+// The highest mapping that has any address from `start` up to `end`; or NULL.
 static inline const struct mapping *address_space_find(const address_space *space, uint64_t start,
 						       uint64_t end)
 {

@@ -1,6 +1,5 @@
 // A direct jump is an edge between fragments, or a step back within an unrolled loop. A call or a
-// tail call is an arc. An indirect jump that is neither is known only if it has a counter of its
-// own.
+// tail call is an arc. An indirect jump that is neither is known only if it has its own counter.
 #include "pgo/batch.h"
 
 struct picker {

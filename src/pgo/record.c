@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-// The compiler's own initializers. Each unit has some under the same names, so no profile fits
-// them.
+// The compiler's own initializers. Every unit has some of these names, so no profile fits them.
 #define UNWANTED_NAMES "__cxx_global_var_init*,__tls_init*"
 
 static int place_order(struct line_place a, struct line_place b)

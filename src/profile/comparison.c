@@ -200,10 +200,11 @@ static int largest_first(const void *left, const void *right, void *context)
 {
 	const struct change *a = left, *b = right;
 	enum ranking ranking = *(enum ranking *)context;
-	return ORDER(size_of(b, ranking), size_of(a, ranking))
-	       ?: ORDER(difference(b->self), difference(a->self))
-	       ?: strcmp(a->match->name, b->match->name)
-	       ?: strcmp(a->match->object, b->match->object) ?: strcmp(a->match->file, b->match->file);
+	int order = ORDER(size_of(b, ranking), size_of(a, ranking));
+	order = order ?: ORDER(difference(b->self), difference(a->self));
+	order = order ?: strcmp(a->match->name, b->match->name);
+	order = order ?: strcmp(a->match->object, b->match->object);
+	return order ?: strcmp(a->match->file, b->match->file);
 }
 
 static bool has_changed(const struct change *change, enum ranking ranking)

@@ -10,8 +10,7 @@ struct change {
 	uint64_t inclusive[SIDES]; // Not for the changes of a part.
 
 	// The change in own cost, split: what the change in calls comes to at the old cost of a
-	// call, and the rest. A function that is new or gone changed by its calls, if those are
-	// known.
+	// call, and the rest. A function that is new or gone changed by its counted calls.
 	__int128 from_calls, from_cost_per_call;
 };
 

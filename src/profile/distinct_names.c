@@ -38,8 +38,7 @@ static size_t size_of(const struct abridged *abridged, size_t from, size_t to)
 	return size;
 }
 
-// Shows the character that has this byte, if there is room. No character is wider than it has
-// bytes.
+// Shows the character that has this byte, if there is room. Each byte is taken for a column.
 static bool show(struct abridged *abridged, size_t at)
 {
 	if (abridged->is_shown[at])

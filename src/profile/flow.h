@@ -6,8 +6,7 @@
 
 #include "profile/profile.h"
 
-// Less than this share of a called function's cost, if it has no caller, is the producer's
-// rounding.
+// A called function's cost may exceed what its callers paid by 1 part in so many, from rounding.
 #define ROUNDING_SHARE 100
 
 struct flow_link {

@@ -47,10 +47,10 @@ static bool is_anchor(const struct member *member, const char *name)
 static int member_order(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
-	return ORDER(a->name, b->name)		       ?: ORDER(a->object, b->object) ?: ORDER(a->is_inlined, b->is_inlined)
-	       ?: ORDER(b->is_anchor, a->is_anchor)
-	       ?: ORDER(b->is_in_unit, a->is_in_unit)
-	       ?: ORDER(b->cost, a->cost) ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
+	int order = ORDER(a->name, b->name) ?: ORDER(a->object, b->object);
+	order = order ?: ORDER(a->is_inlined, b->is_inlined) ?: ORDER(b->is_anchor, a->is_anchor);
+	order = order ?: ORDER(b->is_in_unit, a->is_in_unit) ?: ORDER(b->cost, a->cost);
+	return order ?: (a->file == b->file ? 0 : strcmp(a->file, b->file));
 }
 
 // Returns how many are used, and moves those to the front.

@@ -35,8 +35,7 @@ static size_t operator_length(const char *name, const char *at)
 	return sign + (*sign == ' ') - at;
 }
 
-// The length of ":size=", ":size<" or ":9<size<", with which an argument's value or bucket begins;
-// or 0.
+// The length of the ":size=", ":size<" or ":9<size<" that begins a value or a bucket; or 0.
 static size_t bucket_opening(const char *name, const char *c)
 {
 	if (*c != ':' || c == name || c[-1] == ':' || c[1] == ':')

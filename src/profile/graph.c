@@ -125,7 +125,9 @@ void graph_free(struct graph **graph)
 
 int row_order(const struct row *a, const struct row *b)
 {
-	return strcmp(a->name, b->name) ?: strcmp(a->object, b->object) ?: strcmp(a->file, b->file) ?: strcmp(a->function ?: "", b->function ?: "") ?: ORDER(a->is_inlined, b->is_inlined);
+	int order = strcmp(a->name, b->name) ?: strcmp(a->object, b->object);
+	order = order ?: strcmp(a->file, b->file) ?: strcmp(a->function ?: "", b->function ?: "");
+	return order ?: ORDER(a->is_inlined, b->is_inlined);
 }
 
 struct ranker {

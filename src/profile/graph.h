@@ -8,8 +8,7 @@
 
 enum grouping {
 	BY_FUNCTION,
-	BY_INLINED, // The innermost inlined function, or else the function. With copies,
-		    // BY_FUNCTION.
+	BY_INLINED, // By the innermost inlined function. With copies, it is BY_FUNCTION.
 	BY_LINE,
 	BY_FILE,
 	BY_OBJECT,

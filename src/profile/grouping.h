@@ -8,7 +8,7 @@ struct grouper {
 	struct names row_numbers;
 	uint32_t *row_of_part;
 	ARRAY_OF(uint32_t)
-	named_by; // For the row of each process: the number of the part that names it.
+	named_by; // For each process's row: the number of the part that names it.
 };
 
 struct grouper grouper_new(struct graph *graph);

@@ -1,6 +1,5 @@
 // Hidden functions are dissolved from the leaves up: each call to one takes its share of the
-// function's own cost and of its calls to visible functions. A cycle of hidden ones dissolves as
-// one.
+// function's own cost and of its calls to visible functions. A hidden cycle dissolves as a whole.
 #include "profile/filter.h"
 
 #include "profile/fit.h"

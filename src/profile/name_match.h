@@ -1,5 +1,4 @@
-// Whether a user's pattern means a function, in any of the forms in which everycall prints its
-// name.
+// Whether a user's pattern means a function, in any form in which everycall prints its name.
 //
 // A form may lack the return type, the parameters, clone suffixes, the symbol version and argument
 // values, and may say std::string. In a pattern, "..." stands for what a shortened name left out.

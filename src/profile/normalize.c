@@ -6,12 +6,15 @@ typedef void merger(struct profile *profile, void *to, const void *from);
 
 static int location_order(const struct location *a, const struct location *b)
 {
-	return ORDER(a->address, b->address) ?: ORDER(a->file, b->file) ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->inlining, b->inlining) ?: ORDER(a->line, b->line);
+	int order = ORDER(a->address, b->address) ?: ORDER(a->file, b->file);
+	order = order ?: ORDER(a->inlined, b->inlined) ?: ORDER(a->inlining, b->inlining);
+	return order ?: ORDER(a->line, b->line);
 }
 
 int place_order(const struct place *a, const struct place *b)
 {
-	return ORDER(a->function, b->function) ?: location_order(&a->location, &b->location) ?: ORDER(a->part, b->part);
+	int order = ORDER(a->function, b->function) ?: location_order(&a->location, &b->location);
+	return order ?: ORDER(a->part, b->part);
 }
 
 static int cost_order(const void *left, const void *right)
@@ -28,7 +31,8 @@ static int call_order(const void *left, const void *right)
 static int jump_order(const void *left, const void *right)
 {
 	const struct jump *a = left, *b = right;
-	return place_order(&a->from, &b->from) ?: location_order(&a->target, &b->target) ?: ORDER(a->is_conditional, b->is_conditional);
+	int order = place_order(&a->from, &b->from) ?: location_order(&a->target, &b->target);
+	return order ?: ORDER(a->is_conditional, b->is_conditional);
 }
 
 static void merge_amounts(struct profile *profile, uint32_t to, uint32_t from)

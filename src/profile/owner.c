@@ -8,9 +8,9 @@
 
 #include <string.h>
 
-#define LIBRARY_OBJECTS                                                                          \
-	"libc.so*,libc-*.so,ld-linux*,ld-musl*,libstdc++.so*,libc++.so*,libc++abi.so*,libgcc_s." \
-	"so*,libstd-*.so"
+#define LIBRARY_OBJECTS                                                                 \
+	"libc.so*,libc-*.so,ld-linux*,ld-musl*,libstdc++.so*,libc++.so*,libc++abi.so*," \
+	"libgcc_s.so*,libstd-*.so"
 // GCC gives no scope to an inlined template that was made for a local type, but it gives the file.
 #define LIBRARY_FILES "*/include/c++/*,/rustc/*,/rust/deps/*,*/rustlib/src/*"
 #define LIBRARY_NAMES                                                                       \

@@ -6,9 +6,8 @@
 // The name that the program or its user gave to a dump, such as a benchmark's; or NULL.
 const char *parts_label(const struct profile *profile, uint32_t part);
 
-// Each returns new text: "part 2: parse", and "thread 3 of 4711 (worker)".
-char *parts_title(const struct profile *profile, uint32_t part);
-char *parts_thread_title(const struct profile *profile, uint32_t part);
-char *parts_process_title(const struct profile *profile,
-			  uint32_t part);			   // "process 4711: cc -c a.c"
-char *parts_program(const struct profile *profile, uint32_t part); // "cc"
+// Each returns new text, such as that in its comment.
+char *parts_title(const struct profile *profile, uint32_t part);	 // part 2: parse
+char *parts_thread_title(const struct profile *profile, uint32_t part);	 // thread 3 of 47 (io)
+char *parts_process_title(const struct profile *profile, uint32_t part); // process 47: cc a.c
+char *parts_program(const struct profile *profile, uint32_t part);	 // cc

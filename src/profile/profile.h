@@ -36,11 +36,11 @@ struct part {
 	uint32_t program; // A name: the command's first word.
 
 	// About its run: see runs.h.
-	uint32_t process; // Counts the run's processes from 1, in the order of their starts.
-	uint32_t run,
-		benchmark; // Names: a word that no other run has, and what its file is called.
-	uint32_t ending;   // A name, in a process's last part: "exited with status 0".
-	uint32_t options;  // A name: the options that change counts, with a newline after each.
+	uint32_t process;   // Counts the run's processes from 1, in the order of their starts.
+	uint32_t run;	    // A name: a word that no other run has.
+	uint32_t benchmark; // A name: what its file is called.
+	uint32_t ending;    // A name, in a process's last part: "exited with status 0".
+	uint32_t options;   // A name: the options that change counts, with a newline after each.
 };
 
 // A place where a function was inlined. Inlinings are numbered from 1, outer ones first.
@@ -123,8 +123,7 @@ struct profile {
 		size_t count, capacity; // In rows.
 	} amounts;
 
-	uint64_t
-		repeats; // Instructions that are iterations of rep. Only a run knows; no file does.
+	uint64_t repeats; // Instructions that are iterations of rep. Files do not hold this.
 	size_t tidy_size; // The rows of amounts after the last normalization.
 
 	ARRAY_OF(struct inlining) inlinings;
@@ -158,8 +157,7 @@ void free_profile(struct profile **profile); // For CLEANUP.
 uint32_t profile_name(struct profile *profile, const char *text);
 uint32_t profile_function(struct profile *profile, struct function function);
 uint32_t profile_inlining(struct profile *profile, struct inlining inlining);
-void profile_note(struct profile *profile,
-		  const char *sentence); // Once, however often it is given.
+void profile_note(struct profile *profile, const char *sentence); // A repeat is dropped.
 
 static inline const char *profile_text(const struct profile *profile, uint32_t name)
 {

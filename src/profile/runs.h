@@ -14,8 +14,7 @@ void runs_share_benchmarks(struct profile *profile);
 // Whether an ending, such as "was killed by SIGSEGV", tells of a signal.
 bool runs_is_killed(const char *ending);
 
-// What some parts say about their runs. Each text is one of the profile's, or NULL if it is
-// unknown.
+// What some parts say about their runs. Each text is the profile's, or NULL if it is unknown.
 struct run_facts {
 	const struct part *first; // A part of the process that was started first.
 	const char *ending;	  // How that process ended; of several endings, a killing.

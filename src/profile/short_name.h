@@ -14,7 +14,6 @@ char *short_path(const char *path, size_t columns);   // Keeps the end.
 char *short_middle(const char *text, size_t columns); // Keeps both.
 
 // Steps of short_name(), each of which returns new text.
-char *
-short_name_everyday(const char *name); // With std::string for its long spelling, and the like.
+char *short_name_everyday(const char *name); // With std::string for its long spelling, and so on.
 char *short_name_without_version(const char *name);
 char *short_name_without_signature(const char *name);

@@ -48,7 +48,11 @@ void site_finder_free(struct site_finder *finder)
 
 static int call_order(const struct site *a, const struct site *b)
 {
-	return ORDER(a->location.address, b->location.address) ?: ORDER(a->location.file, b->location.file) ?: ORDER(a->location.line, b->location.line) ?: ORDER(a->callee + 1, b->callee + 1) ?: ORDER(a->inlined_callee, b->inlined_callee);
+	const struct location *left = &a->location, *right = &b->location;
+	int order = ORDER(left->address, right->address) ?: ORDER(left->file, right->file);
+	// NO_ROW wraps round, so that a location's own cost comes first.
+	order = order ?: ORDER(left->line, right->line) ?: ORDER(a->callee + 1, b->callee + 1);
+	return order ?: ORDER(a->inlined_callee, b->inlined_callee);
 }
 
 static int site_order(const void *left, const void *right)

@@ -3,8 +3,7 @@
 // What enters a cycle is spent on its members' own costs and on the links that leave it; the links
 // within it only repeat that. So each member at which the cycle is entered gets a copy of the
 // cycle, with no link that leads back. The copies divide the members' costs among them, and pass
-// each share on to the original member, which keeps its own cost and the links that leave the
-// cycle.
+// each share on to the original member, which keeps its own cost and the cycle's exits.
 #pragma once
 
 #include "profile/flow.h"

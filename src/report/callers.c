@@ -23,7 +23,8 @@ static int greatest_first(const void *left, const void *right, void *context)
 	const struct arc_sorter *sorter = context;
 	size_t event = sorter->report->event;
 	int by_calls = sorter->report->ranking == RANK_CALLS ? ORDER(b->count, a->count) : 0;
-	return by_calls ?: ORDER(b->inclusive[event], a->inclusive[event]) ?: row_order(far_end(sorter, a), far_end(sorter, b));
+	int order = by_calls ?: ORDER(b->inclusive[event], a->inclusive[event]);
+	return order ?: row_order(far_end(sorter, a), far_end(sorter, b));
 }
 
 static arc_list arcs_of(struct arc_sorter *sorter, uint32_t row)

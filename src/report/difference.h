@@ -9,8 +9,7 @@ struct difference_report {
 	const struct style *style;
 	size_t top;		       // SIZE_MAX for all.
 	const struct verdict *verdict; // NULL if there is no gate.
-	const char *callers; // A pattern for the functions to explain; NULL for those that changed
-			     // most.
+	const char *callers; // A pattern for the functions to explain; NULL for the most changed.
 };
 
 // Also logs why the gate fails, if it does.

@@ -133,7 +133,8 @@ static struct error *check_limit(const struct comparison *comparison, const stru
 static int gravest_first(const void *left, const void *right)
 {
 	const struct failure *a = left, *b = right;
-	return ORDER(a->cause, b->cause) ?: ORDER(!b->set->label, !a->set->label) ?: strverscmp(a->reason, b->reason);
+	int order = ORDER(a->cause, b->cause) ?: ORDER(!b->set->label, !a->set->label);
+	return order ?: strverscmp(a->reason, b->reason);
 }
 
 static void check_part(const struct judge *judge, const struct change_set *part)

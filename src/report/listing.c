@@ -57,11 +57,12 @@ static void add_call(struct listing *listing, const struct site *site)
 	char *calls = site->count ? format_text(" in %s call%s", text_grouped(site->count, count),
 						site->count == 1 ? "" : "s")
 				  : NULL;
+	const char *how = site_calls_inlined(graph, site) ? " inlined" : calls;
 	CLEANUP(free_memory)
 	char *text = format_text(
 		"-> %s (%.1f%%)%s: %s",
 		amount_format(site->cost, event_unit(graph->profile, report->event), cost),
-		percent_of(site->cost, graph->totals[report->event]), site_calls_inlined(graph, site) ? " inlined" : calls ?: "",
+		percent_of(site->cost, graph->totals[report->event]), how ?: "",
 		site_callee_name(graph, site));
 	add_remark(listing, "", text)->indent = CALL_INDENT;
 }

@@ -43,8 +43,7 @@ typedef ARRAY_OF(uint32_t) row_list;
 // The first rows by rank, of those with a flag or, with no flags, of all. The caller frees them.
 row_list report_rank(const struct report *report, const bool *is_chosen, size_t most);
 
-// A flag for each row that only starts the program or a thread, and is left out. The caller frees
-// it.
+// Flags the rows to leave out, which only start the program or a thread. The caller frees them.
 bool *report_find_startup(const struct report *report);
 
 // What ran, and its totals.

@@ -238,8 +238,7 @@ static void put_csv_row(const struct table *table, const struct cell *cells)
 	ARRAY_FOR_EACH(column, table->columns) {
 		const char *text = cells++->text, *start = text + strspn(text, " ");
 		bool is_number = column->kind == COLUMN_NUMBER && text != column->title;
-		// Spreadsheets run what starts like this, and split at a semicolon in some
-		// countries.
+		// Spreadsheets run what starts like this, and some split at a semicolon.
 		bool is_formula = !is_number && *start && strchr("=+-@", *start);
 		const char *quote = is_formula || strpbrk(text, ",;\"") ? "\"" : "";
 		fprintf(out, "%s%s%s", column == table->columns.items ? "" : ",", quote,

@@ -7,8 +7,7 @@
 enum column_kind {
 	COLUMN_NUMBER,
 	COLUMN_BAR,
-	// The rest hold users' text. A table has one or two of the kinds that take the width left
-	// over.
+	// The rest hold users' text. Those after the first share the width that is left over.
 	COLUMN_LABEL, // Short, with a width of its own.
 	COLUMN_FUNCTION,
 	COLUMN_PATH,
@@ -24,8 +23,8 @@ enum unit {
 struct column {
 	char *title;
 	enum column_kind kind;
-	unsigned spare; // Where room is short, the column with the highest goes first; with 0,
-			// never.
+	// Where room is short, the column with the highest is dropped first. One with 0 stays.
+	unsigned spare;
 	size_t width, deepest_indent;
 	bool is_dropped;
 };

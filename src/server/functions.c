@@ -44,7 +44,8 @@ typedef ARRAY_OF(struct ranked) ranked_list;
 static int compare_ranks(const void *first, const void *second)
 {
 	const struct ranked *a = first, *b = second;
-	return strcasecmp(a->text, b->text) ?: ORDER(b->number, a->number) ?: entries_order(a->entry, b->entry);
+	int order = strcasecmp(a->text, b->text) ?: ORDER(b->number, a->number);
+	return order ?: entries_order(a->entry, b->entry);
 }
 
 static uint64_t column_number(const struct entry *entry, const char *column)

@@ -43,8 +43,7 @@ static struct error *save_costliest(answerer *answer, struct question question, 
 			question.id =
 				json_integer_value(json_object_get(json_array_get(rows, i), "id"));
 			CLEANUP(free_memory) char *key = format_text("%u", question.id);
-			// A function that the compiler kept is described with all that is inlined
-			// in it.
+			// A kept function is saved once, with all that is inlined into it.
 			bool is_wanted = question.filters.shows_inlined ==
 					 viewer_function(question.viewer, question.id).is_inlined;
 			if (is_wanted && !json_object_get(out, key))
@@ -69,9 +68,11 @@ static struct error *save_event(struct question question, size_t event_count, js
 	downward.filters.shows_inlined = viewer_has_inlined(question.viewer);
 	struct question upward = downward;
 	upward.is_upward = true;
-	struct error *error = save(answer_summary, &question, out, "summary")
-		?: save(answer_functions, &question, out, "functions") ?: save_functions(&question, event_count, out);
-	error = error ?: save(answer_tree, &downward, out, "down") ?: save(answer_tree, &upward, out, "up");
+	struct error *error = save(answer_summary, &question, out, "summary");
+	error = error ?: save(answer_functions, &question, out, "functions");
+	error = error ?: save_functions(&question, event_count, out);
+	error = error ?: save(answer_tree, &downward, out, "down");
+	error = error ?: save(answer_tree, &upward, out, "up");
 	return error || !downward.filters.shows_inlined
 		       ? error
 		       : save_functions(&downward, event_count, out);
@@ -155,8 +156,7 @@ static int put_json_piece(const char *text, size_t size, void *out)
 	return 0;
 }
 
-// A module in a data URL cannot import by a relative path, so "./" becomes a name in the import
-// map.
+// A module in a data URL has no relative paths, so "./" becomes a name in the import map.
 static void put_module(FILE *out, const struct asset *module)
 {
 	fprintf(out, "\"viewer/%s\":\"data:text/javascript;charset=utf-8,", module->name);
@@ -221,9 +221,10 @@ struct error *html_write(FILE *out, const struct document *document, const char 
 				     .count = UINT32_MAX,
 				     .least_share = TREE_SHARE,
 				     .with_source_text = with_source_text };
-	error = answer_about(&question, about)
-		?: save_events(question, json_object_get(about, "events"), events)
-		?: document->timeline ? save_outlines(question, outlines) : NULL;
+	error = answer_about(&question, about);
+	error = error ?: save_events(question, json_object_get(about, "events"), events);
+	if (!error && document->timeline)
+		error = save_outlines(question, outlines);
 	if (error)
 		return error;
 	if (event)

@@ -12,7 +12,8 @@
 #include <malloc.h>
 #include <string.h>
 
-#define MOST_RECENT 2 // And one more with inlined functions, which trees have and tables have not.
+// One more is kept if there are inlined functions, since trees show those and tables do not.
+#define MOST_RECENT 2
 
 struct filters filters_none(const struct viewer *viewer)
 {
@@ -224,8 +225,8 @@ static struct error *make_selection(struct viewer *viewer, const struct filters 
 	return NULL;
 }
 
-// The first selection has no filters, and is kept for the way back; its trees are too large for
-// that.
+// Drops the oldest selection but the first, which has no filters and is often returned to.
+// Trees are large, so only the newest selection keeps them.
 static void make_room(struct viewer *viewer)
 {
 	if (viewer->recent.count == (size_t)MOST_RECENT + viewer_has_inlined(viewer)) {

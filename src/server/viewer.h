@@ -22,13 +22,12 @@ struct viewer {
 	struct document documents[SIDES]; // A file that is alone is the new one.
 	enum side first_side;
 
-	// The page names each of these by its number. Threads of two runs are paired in their
-	// order.
+	// The page names each of these by its number. Two runs' threads are paired in order.
 	struct names objects, parts, threads[SIDES];
 	text_list part_titles, thread_titles;
 
-	// For each id: its name, object and file, with zeros between them, and one more if it is
-	// inlined.
+	// For each id: its name, object and file, with zero bytes between them.
+	// The key of an inlined function ends in one more zero byte.
 	struct names identities;
 	uint32_t *trace_ids;		     // For each function of the new file's timeline.
 	ARRAY_OF(struct selection *) recent; // See selection.h.

@@ -84,8 +84,8 @@ class Diff(Reports):
         self.assertEqual(self.changes(old, new, "old", "new"), [(2, 20), (1, 10)])
 
     def test_the_gate_fails_only_above_its_limit(self):
-        for cost, limit, status in (1001, "0.1", 0), (1002, "0.1%", 1), (1000, "0", 0), (1001, "0",
-                                                                                         1), (10, "0", 0):
+        for cost, limit, status in ((1001, "0.1", 0), (1002, "0.1%", 1), (1000, "0", 0),
+                                    (1001, "0", 1), (10, "0", 0)):
             self.assertEqual(self.status("a;b 1000\n", f"a;b {cost}\n", limit), status, (cost, limit))
         self.assertEqual(self.status("a;b 1\n", "a;b 1\n", "-1"), 2)
 
