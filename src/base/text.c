@@ -94,6 +94,15 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+char *text_trim_end(char *text)
+{
+	char *end = strchr(text, 0);
+	while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
+		end--;
+	*end = 0;
+	return text;
+}
+
 static inline unsigned digit_value(char c, unsigned base)
 {
 	unsigned letter = (c | 0x20) - 'a';

@@ -20,6 +20,9 @@ size_t text_fitting_length(const char *text, size_t room);
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+// Removes blanks and tabs from the text's end, and returns it.
+char *text_trim_end(char *text);
+
 // Reads decimal digits, or hexadecimal ones with no "0x", and moves *cursor past them. Returns
 // false, and leaves the cursor alone, if there are none or the number does not fit.
 bool text_read_decimal(const char **cursor, uint64_t *number);

@@ -199,7 +199,7 @@ static struct error *read_event(struct callgrind_reader *reader, char *value)
 	char *formula = strchr(value, '=');
 	if (formula)
 		*formula++ = 0;
-	const char *name = trim_end(value);
+	const char *name = text_trim_end(value);
 	ARRAY_FOR_EACH(wanted, reader->reading->derived_events)
 		if (formula && strcmp(name, *wanted) == 0)
 			set_formula(&reader->header, *wanted, formula);

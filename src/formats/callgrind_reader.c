@@ -27,7 +27,7 @@ static struct error *read_line(struct callgrind_reader *reader, char *line)
 	if ((*line >= '0' && *line <= '9') || *line == '+' || *line == '-' || *line == '*')
 		return callgrind_cost_line(reader, line);
 	if (line[0] == '#' && line[1] == ' ' && reader->has_extensions && reader->stage == IN_BODY)
-		return callgrind_extension_line(reader, trim_end(line + 2));
+		return callgrind_extension_line(reader, text_trim_end(line + 2));
 	if (!*line || *line == '#') {
 		reader->has_header |= strcmp(line, "# callgrind format") == 0;
 		return NULL;
@@ -46,7 +46,7 @@ static struct error *read_line(struct callgrind_reader *reader, char *line)
 					     line);
 	bool is_header = *separator == ':';
 	*separator = 0;
-	char *value = trim_end((char *)skip_blanks(separator + 1));
+	char *value = text_trim_end((char *)skip_blanks(separator + 1));
 	return is_header ? callgrind_header_line(reader, line, value)
 			 : callgrind_body_line(reader, line, value);
 }

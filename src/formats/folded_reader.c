@@ -80,7 +80,7 @@ static struct error *read_stack(struct folded_reader *reader, char *line)
 	*number = 0;
 	reader->has_plain_line |= !find_count(line, number);
 	size_t depth = 0;
-	for (char *rest = trim_end(line); rest; depth++) {
+	for (char *rest = text_trim_end((char *)skip_blanks(line)); rest; depth++) {
 		if (depth == DEEPEST_STACK)
 			return reading_too_deep(reading);
 		set_frame(reader, depth, strsep(&rest, ";"));
@@ -95,7 +95,7 @@ struct error *folded_read(struct reading *reading)
 					.part = reading_add_part(reading, (struct part){ 0 }) };
 	struct error *error = reading_event(reading, "samples", &reader.event);
 	for (char *line; !error && (line = input_line(reading->input));)
-		if (*trim_end(line) && !is_comment(line))
+		if (*text_trim_end(line) && !is_comment(line))
 			error = read_stack(&reader, line);
 	if (reader.stacks.count && !reader.has_plain_line)
 		profile_note(reading->profile,

@@ -66,7 +66,7 @@ static void cut_later_fields(char *frame)
 		;
 	if (end && *end)
 		end[1] = 0;
-	trim_end(frame);
+	text_trim_end(frame);
 }
 
 // Cuts " (OBJECT)" off the text's end, and returns the object; or NULL.
@@ -91,7 +91,7 @@ static struct frame read_frame(struct profile *profile, const char *text)
 	text_read_hexadecimal(&text, &frame.address);
 	char *symbol = (char *)skip_blanks(text);
 	const char *object = cut_object(symbol);
-	char *offset = strrchr(trim_end(symbol), '+');
+	char *offset = strrchr(text_trim_end(symbol), '+');
 	if (offset && text_after(offset, "+0x"))
 		*offset = 0;
 	frame.has_object = object != NULL;
@@ -135,7 +135,7 @@ static struct error *close_sample(struct perf_reader *reader)
 // Removes the text's last word if it has only these characters, and returns it; or NULL.
 static const char *cut_word(char *text, const char *characters)
 {
-	char *word = strrchr(trim_end(text), ' ');
+	char *word = strrchr(text_trim_end(text), ' ');
 	if (!word || word[1 + strspn(word + 1, characters)])
 		return NULL;
 	*word = 0;
@@ -145,7 +145,7 @@ static const char *cut_word(char *text, const char *characters)
 // Letters such as U for user mode, which follow a number.
 static void cut_mode(char *text)
 {
-	char *word = strrchr(trim_end(text), ' '), *before = word;
+	char *word = strrchr(text_trim_end(text), ' '), *before = word;
 	while (before && before > text && *before == ' ')
 		before--;
 	if (before && strchr(DIGITS "]", *before))
@@ -158,13 +158,14 @@ static uint32_t read_thread(struct perf_reader *reader, char *text)
 	if (text_matches("* *-*-* ??:??:??.*", text) && cut_word(text, ":." DIGITS))
 		cut_word(text, "-" DIGITS);
 	cut_mode(text);
-	if (text_ends_with(trim_end(text), "]"))
+	if (text_ends_with(text_trim_end(text), "]"))
 		cut_word(text, "[]" DIGITS);
 	const char *ids = cut_word(text, "-/" DIGITS) ?: "", *slash = strchr(ids, '/');
 	struct part part = {
 		.pid = slash ? strtoul(ids, NULL, 10) : 0,
 		.thread = strtoul(slash ? slash + 1 : ids, NULL, 10),
-		.thread_name = profile_name(reader->reading->profile, skip_blanks(trim_end(text))),
+		.thread_name =
+			profile_name(reader->reading->profile, skip_blanks(text_trim_end(text))),
 	};
 	uint32_t number = names_add_bytes(&reader->part_keys, &part, sizeof(part));
 	if (number == reader->parts.count)
@@ -276,7 +277,7 @@ static bool is_annotation(const struct perf_reader *reader, const char *line,
 static struct error *read_line(struct perf_reader *reader, char *line)
 {
 	// Where samples have times or events, a blank line need not end one.
-	if (!*trim_end(line) || is_comment(line))
+	if (!*text_trim_end(line) || is_comment(line))
 		return reader->has_times || reader->has_events || !reader->sample.frames.count
 			       ? NULL
 			       : close_sample(reader);

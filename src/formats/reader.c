@@ -50,12 +50,3 @@ uint32_t reading_add_part(struct reading *reading, struct part part)
 			return i;
 	return profile->parts.count - 1;
 }
-
-char *trim_end(char *text)
-{
-	char *end = strchr(text, 0);
-	while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
-		end--;
-	*end = 0;
-	return text;
-}

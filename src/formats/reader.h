@@ -69,6 +69,3 @@ static inline bool is_comment(const char *line)
 {
 	return line[0] == '#' && (unsigned char)line[1] <= ' ';
 }
-
-// Removes blanks from the text's end, and returns it.
-char *trim_end(char *text);

@@ -30,7 +30,7 @@ static bool read_mapping(char *text, struct recorded_maps *maps)
 		*strchrnul(id, '>') = 0;
 		event.build_id = id[1] ? id + 1 : NULL;
 	}
-	if (text_ends_with(path, DELETED_MARK))
+	if (text_ends_with(text_trim_end(path), DELETED_MARK))
 		path[strlen(path) - strlen(DELETED_MARK)] = 0;
 	event.path = path;
 	if (strchr(permissions, 'x') && event.pid != KERNEL_PID)

@@ -55,6 +55,9 @@ class Recordings(PgoScenario):
         self.assertRegex(done.stderr, expected)
         self.assertEqual(done.returncode, 0)
 
+    def test_blanks_after_the_lines_change_nothing(self):
+        self.check(line + " \t" for line in [self.mapped(), *self.samples])
+
     def test_processes_at_different_addresses_add_up(self):
         mappings = [self.mapped(7), self.mapped(8, ELSEWHERE)]
         for first, second in (("", ""), ("prog 7 ", "prog 8 ")):

@@ -275,6 +275,10 @@ class OtherProducers(Reports):
         self.assertEqual(column(report, "inclusive"), {"main": 6, "f(int, char)": 6, "it's": 3})
         self.assertIn("rounded", report["notes"][0])
 
+    def test_indented_stacks_have_the_same_roots(self):
+        report = self.json(self.write("out", "    main;f 3\nmain;g 4\n\tmain 1\n"))
+        self.assertEqual(column(report, "inclusive"), {"main": 8, "f": 3, "g": 4})
+
     def test_apostrophes_that_are_part_of_a_name_stay(self):
         names = [
             "<a::B<'_> as c::D>::e", "f()::'lambda'()::operator()() const", "g:p1=\"it's\"", "h:9<p1<100",
