@@ -80,11 +80,13 @@ static bool collector_is_gone(void)
 	       (read_segment(&status) && status.shm_nattch < 2);
 }
 
-static bool exchange(struct mailbox *mailbox, enum request request)
+static bool exchange(struct mailbox *mailbox, enum request request, void (*meanwhile)(void))
 {
 	static const struct timespec patience = { .tv_nsec = 200000000 };
 	mailbox->request = request;
 	futex_wake_all(&mailbox->request);
+	if (meanwhile)
+		meanwhile();
 	while (mailbox->request != REQUEST_NONE)
 		if (futex_wait(&mailbox->request, request, &patience) == -ETIMEDOUT &&
 		    collector_is_gone())
@@ -92,12 +94,12 @@ static bool exchange(struct mailbox *mailbox, enum request request)
 	return true;
 }
 
-int64_t collector_request_through(struct session *through, enum request request)
+static int64_t ask(struct session *through, enum request request, void (*meanwhile)(void))
 {
 	if (is_absent)
 		return request == REQUEST_EXEC ? EXEC_UNPROFILED : 0;
 	lock_acquire(&request_lock);
-	bool is_answered = exchange(&through->mailbox, request);
+	bool is_answered = exchange(&through->mailbox, request, meanwhile);
 	lock_release(&request_lock);
 	if (!is_answered)
 		fail_without_collector(STATUS_OWN_FAILURE,
@@ -105,12 +107,22 @@ int64_t collector_request_through(struct session *through, enum request request)
 	return through->mailbox.answer;
 }
 
+int64_t collector_request_through(struct session *through, enum request request)
+{
+	return ask(through, request, NULL);
+}
+
 int64_t collector_request(enum request request)
+{
+	return collector_request_while(request, NULL);
+}
+
+int64_t collector_request_while(enum request request, void (*meanwhile)(void))
 {
 	if (request == REQUEST_DUMP || request == REQUEST_ABSORB || request == REQUEST_EXEC ||
 	    request == REQUEST_EXIT)
 		probe_counts_are_due(thread_current()->slot);
-	return collector_request_through(session, request);
+	return ask(session, request, meanwhile);
 }
 
 void collector_warn(const char *format, ...)
@@ -147,7 +159,7 @@ void fail_with(int status, const char *format, ...)
 		lock_acquire_soon(world_mutex());
 		lock_acquire(&request_lock);
 		memcpy(session->mailbox.text, message, length + 1);
-		if (exchange(&session->mailbox, REQUEST_FAIL)) {
+		if (exchange(&session->mailbox, REQUEST_FAIL, NULL)) {
 			// A process that shares this memory goes on alone.
 			is_absent = true;
 			lock_release(&request_lock);

@@ -22,6 +22,8 @@ bool collector_is_absent(void);
 // Sends the request, with the arguments and text that are in the mailbox, and waits for the answer.
 int64_t collector_request(enum request request);
 int64_t collector_request_through(struct session *through, enum request request);
+// Calls the function, unless it is NULL, while the collector works.
+int64_t collector_request_while(enum request request, void (*meanwhile)(void));
 
 void collector_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -7,6 +7,7 @@
 #include "engine/linux/fork.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscalls.h"
+#include "engine/linux/teardown.h"
 #include "engine/repeatable/repeatable.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
@@ -254,7 +255,8 @@ void process_finish(struct thread *thread, int status)
 	if (WIFEXITED(status))
 		saved_code_offer();
 	session->mailbox.exit.wait_status = status;
-	int64_t answer = collector_request(REQUEST_EXIT);
+	int64_t answer =
+		collector_request_while(REQUEST_EXIT, WIFEXITED(status) ? teardown_memory : NULL);
 	collector_set_absent(true);
 	if (answer & EXIT_ANSWER_COLLECTOR_ENDS)
 		SYSCALL(wait4, session->settings.collector_pid, 0, __WALL, 0);

@@ -148,6 +148,11 @@ void host_note_thread_pointer(struct slot *slot)
 	slot->guest_fs = get_fs();
 }
 
+uint64_t host_library_thread_pointer(void)
+{
+	return engine_fs;
+}
+
 void host_enter_library(struct library_call *call)
 {
 	__asm__ volatile("fxsave64 %0" : "=m"(call->sse_state) : : "memory");
