@@ -110,10 +110,12 @@ enum position_flag {
 	POSITION_GATHERS = 128,	    // It can change vector registers and then fault.
 };
 
+#define POSITION_OFFSET_BITS 11
+
 // The point before one instruction of a fragment.
 struct position {
-	uint16_t offset : 11;	 // Of the instruction, from the fragment's address.
-	uint16_t ends_block : 1; // It is a jump, a call or a return.
+	uint16_t offset : POSITION_OFFSET_BITS; // Of the instruction, from the fragment's address.
+	uint16_t ends_block : 1;		// It is a jump, a call or a return.
 	uint16_t is_conditional : 1;
 	// It ends a fragment whose tail call has come back, and so has ended the inlined call too.
 	uint16_t has_returned : 1;

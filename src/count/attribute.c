@@ -164,7 +164,16 @@ static uint64_t reach_of_cost(const struct attributor *self, const struct fragme
 			     UINT32_MAX);
 }
 
-static void add_fragment(struct attributor *self, const struct tally *tally, uint32_t index)
+// As in a file with no lines.
+static bool has_one_place(struct attributor *self, const struct fragment *fragment)
+{
+	if (context_is_shared(self->session->scopes, fragment->context))
+		return false;
+	locate_for(self, payer_of(self, fragment->context), fragment->object, fragment->address);
+	return reach_of_cost(self, fragment, fragment->address) >= 1 << POSITION_OFFSET_BITS;
+}
+
+static void add_instructions(struct attributor *self, const struct tally *tally, uint32_t index)
 {
 	const struct fragment *fragment = &self->session->fragments[index];
 	const struct position_count *count = tally_positions(self->session, tally, index);
@@ -189,6 +198,16 @@ static void add_fragment(struct attributor *self, const struct tally *tally, uin
 			add_simulated(self, amounts, events);
 		}
 	}
+}
+
+static void add_fragment(struct attributor *self, const struct tally *tally, uint32_t index)
+{
+	const struct fragment *fragment = &self->session->fragments[index];
+	int64_t cost = tally->arc_events ? 0 : tally_plain_cost(tally, index);
+	if (cost && has_one_place(self, fragment))
+		cost_in(self, fragment, fragment->address)[INSTRUCTIONS] += cost;
+	else
+		add_instructions(self, tally, index);
 }
 
 uint64_t *attribute_call(struct attributor *self, const struct arc *arc, bool is_nested,

@@ -1,12 +1,13 @@
-// Prepares names and lines while the program runs, so that it need not wait for them at its end.
+// Prepares names, lines and memory while the program runs, so that it need not wait for them at its
+// end.
 #pragma once
 
 #include "count/config.h"
 #include "launch/client.h"
 
-// How many rows of the session's tables have been prepared for.
 struct read_ahead {
-	uint32_t fragments, scopes;
+	uint32_t fragments, scopes; // How many rows have been prepared for.
+	size_t memory_blocks;
 };
 
 // Returns as soon as the engine makes a request.

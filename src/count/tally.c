@@ -10,7 +10,10 @@
 #include <string.h>
 
 struct fragment_flow {
-	int64_t counted_in;
+	union {
+		int64_t counted_in;
+		int64_t plain_cost; // Takes its place once the flow is known.
+	};
 	uint32_t derived_by;	 // An edge.
 	uint32_t last_departure; // 0 if the fragment has not run.
 };
@@ -91,6 +94,11 @@ static uint32_t counter_of_inlined(const struct fragment *fragment)
 	return 2 * fragment->inlined + context_is_nested(fragment->context);
 }
 
+int64_t tally_plain_cost(const struct tally *tally, uint32_t fragment)
+{
+	return tally->fragments[fragment].plain_cost;
+}
+
 // Adds the fragment's cost to the total, and to its inlined call. Returns its entries.
 static int64_t add_fragment(const struct session *session, struct tally *tally, uint32_t fragment)
 {
@@ -98,15 +106,17 @@ static int64_t add_fragment(const struct session *session, struct tally *tally, 
 	const struct position *positions = &session->positions[row->first_position];
 	const struct position_count *counts = tally->positions;
 	int64_t entries = spread_departures(session, tally, fragment);
-	int64_t cost = 0, blocks = 0, signs = 0;
+	int64_t cost = 0, blocks = 0, signs = 0, repeats = 0;
 	for (uint32_t i = 0; i < row->length; i++) {
 		signs |= counts[i].runs;
+		repeats |= counts[i].repeats;
 		cost += counts[i].runs * position_cost(&positions[i]) + counts[i].repeats;
 		blocks += counts[i].runs * positions[i].ends_block;
 	}
 	tally->total += cost;
 	tally->blocks += blocks;
 	tally->has_negative_runs |= signs < 0;
+	tally->fragments[fragment].plain_cost = signs < 0 || repeats ? 0 : cost;
 	if (row->inlined)
 		tally->arcs[counter_of_inlined(row)].sum += cost;
 	return entries;
@@ -153,8 +163,9 @@ static void count_runs(const struct slot_set *set, struct tally *tally)
 
 	for (uint32_t fragment = fragments; fragment-- > 1;) {
 		const struct fragment_flow *flow = &flows[fragment];
-		int64_t entries = flow->last_departure ? add_fragment(session, tally, fragment) : 0;
-		int64_t derived = entries - flow->counted_in;
+		int64_t derived = -flow->counted_in;
+		if (flow->last_departure)
+			derived += add_fragment(session, tally, fragment);
 		if (!flow->derived_by || !derived)
 			continue;
 		const struct edge *edge = &session->edges[flow->derived_by];

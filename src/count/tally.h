@@ -36,6 +36,10 @@ void tally_free(struct tally *tally);
 
 bool tally_has_run(const struct tally *tally, uint32_t fragment);
 
+// Of a fragment that has run: the cost of all its instructions. It is 0 if one of them has repeats,
+// or fewer runs than none, as it can after SIGKILL.
+int64_t tally_plain_cost(const struct tally *tally, uint32_t fragment);
+
 // The counts of a fragment's instructions, and zeros for its end. They last until the next call.
 const struct position_count *tally_positions(const struct session *session,
 					     const struct tally *tally, uint32_t fragment);
