@@ -3,6 +3,7 @@
 #include "trace/troubles.h"
 #include "trace/watch.h"
 
+#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -12,12 +13,21 @@
 #define TID_LIMIT (1 << 22)
 #define MOST_CLOCK_SKEW 100000000
 #define THREADS_CHECKED_AT_ONCE 16
+#define EXTENDED_FEATURES_LEAF 7
+
+static bool has_clflushopt(void)
+{
+	unsigned unused, features = 0;
+	__get_cpuid_count(EXTENDED_FEATURES_LEAF, 0, &unused, &features, &unused, &unused);
+	return features & bit_CLFLUSHOPT;
+}
 
 void drain_init(struct drain *drain, const struct trace_config *config,
 		struct trace_channel *channel)
 {
 	struct recording *recording = &drain->recording;
 	recording->channel = channel;
+	recording->has_clflushopt = has_clflushopt();
 	recording->lanes.archive.config = config;
 	recording->lanes.watch = config->mute_hot || config->triggers.count ? watch_call : NULL;
 	sites_init(&recording->lanes.sites, config, channel,

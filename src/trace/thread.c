@@ -60,7 +60,7 @@ void thread_end(struct traced_thread *thread)
 	archive_release_history(&thread->recording->lanes.archive, thread->history);
 	if (thread->has_ended) {
 		if (thread->cursor > KEPT_EVENTS)
-			madvise(thread->events, RING_BYTES, MADV_REMOVE);
+			madvise((void *)thread->events, RING_BYTES, MADV_REMOVE);
 		thread->ring->state = RING_FREE;
 	}
 	free(thread->waits.items);
@@ -370,12 +370,13 @@ static inline bool needs_attention(const struct recording *recording)
 	return recording->wanted_snapshot.reason || recording->hot_functions.count;
 }
 
-// Writing takes these cache lines from the program's processor. It could otherwise keep read-only
-// copies, which its prefetch leaves as they are, and would then wait for each line on the next lap.
-static void take_cache_lines(struct raw_event *first, const struct raw_event *end)
+// Reading leaves these lines shared with the program's processor, and its prefetch does not make a
+// shared line its own. Where the two have no cache in common, each line would stall the next lap.
+static void evict(const struct raw_event *first, const struct raw_event *end)
 {
-	for (struct raw_event *event = first; event < end; event += CACHE_LINE_SIZE / EVENT_SIZE)
-		event->time_low = 0;
+	for (const struct raw_event *event = first; event < end;
+	     event += CACHE_LINE_SIZE / EVENT_SIZE)
+		__asm__ volatile("clflushopt %0" : : "m"(*event));
 }
 
 void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
@@ -393,7 +394,8 @@ void thread_drain(struct traced_thread *thread, uint64_t until, bool is_alone)
 			event = burst_take(thread, MIN(until, next_wait(thread)), event, end);
 		lane_cut_if_full(thread->lane);
 	}
-	take_cache_lines(thread->events + index, event);
+	if (thread->recording->has_clflushopt)
+		evict(first, event);
 	thread->cursor += event - first;
 
 	struct ring *ring = thread->ring;

@@ -22,6 +22,7 @@ struct recording {
 	struct trace_clock clock;
 	uint64_t horizon; // No event that has been looked at can be later.
 	uint64_t lost_events;
+	bool has_clflushopt;
 
 	// A thread's open calls when it forked, by the fork's number.
 	struct kept_fork {
@@ -44,7 +45,7 @@ struct traced_thread {
 	struct recording *recording;
 	struct traced_process *process;
 	struct ring *ring;
-	struct raw_event *events;
+	const struct raw_event *events;
 	uint64_t cursor, head; // These count events.
 	uint64_t dropped;      // As of the last look.
 
