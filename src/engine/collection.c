@@ -1,8 +1,8 @@
 #include "engine/collection.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/callbacks.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/heap_probe.h"
 #include "engine/mode.h"
 #include "engine/simulation_probe.h"

@@ -1,10 +1,10 @@
 #include "engine/selector.h"
 
 #include "engine/cache/cache.h"
-#include "engine/cache/code_watch.h"
 #include "engine/cache/link.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
 #include "engine/x86/call_registers.h"

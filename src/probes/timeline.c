@@ -1,6 +1,7 @@
 #include "probes/timeline.h"
 
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/selector.h"

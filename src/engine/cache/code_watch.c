@@ -3,13 +3,13 @@
 #include "engine/cache/cache.h"
 #include "engine/cache/saved_code.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/thread.h"
 #include "engine/world.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/hidden_code.h"
 #include "engine/x86/host.h"
-#include "engine/x86/trampolines.h"
 #include "runtime/map.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
@@ -179,6 +179,11 @@ static void release(uint64_t start, uint64_t end, uint32_t writes)
 	}
 }
 
+void watch_note_write(uint64_t start, uint64_t end)
+{
+	release(start, end, MOST_WRITES);
+}
+
 void watch_lend(struct thread *thread, uint64_t start, uint64_t end)
 {
 	release(start, end, 1);
@@ -206,39 +211,4 @@ void watch_forget(uint64_t start, uint64_t end)
 {
 	release(start, end, 0);
 	drop_readers(start, end);
-}
-
-long guest_read(void *to, uint64_t from, size_t size)
-{
-	return trampoline_copy(to, (const void *)from, size);
-}
-
-long guest_write_locked(uint64_t to, const void *from, size_t size)
-{
-	release(to, to + size, MOST_WRITES);
-	return trampoline_copy((void *)to, from, size);
-}
-
-long guest_write(uint64_t to, const void *from, size_t size)
-{
-	long result = trampoline_copy((void *)to, from, size);
-	if (result && watch_protects_any()) {
-		world_lock();
-		result = guest_write_locked(to, from, size);
-		world_unlock();
-	}
-	return result;
-}
-
-long guest_read_string(char *to, uint64_t from, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		size_t step = MIN(size - done, 256 - (from + done) % 256);
-		if (guest_read(to + done, from + done, step))
-			return -EFAULT;
-		for (size_t end = done + step; done < end; done++)
-			if (!to[done])
-				return (long)done;
-	}
-	return -ENAMETOOLONG;
 }

@@ -33,6 +33,8 @@ bool watch_allow_write(uint64_t address, uint64_t writer);
 // userfaultfd. Returns false if reading one faults instead.
 bool watch_await_pages(uint64_t start, uint64_t end);
 
+void watch_note_write(uint64_t start, uint64_t end); // The engine is about to make it.
+
 // Lets the kernel write to the range, until the thread takes it back, which needs no lock.
 void watch_lend(struct thread *thread, uint64_t start, uint64_t end);
 void watch_take_back(struct thread *thread);
@@ -44,12 +46,3 @@ bool watch_protects_any(void); // Needs no lock.
 
 // The range is about to be unmapped, replaced or given another protection.
 void watch_forget(uint64_t start, uint64_t end);
-
-// Copy from and to the program's memory. They return 0 or -EFAULT. Writing takes the lock if it
-// meets a protected page, so use the last form while holding it.
-long guest_read(void *to, uint64_t from, size_t size);
-long guest_write(uint64_t to, const void *from, size_t size);
-long guest_write_locked(uint64_t to, const void *from, size_t size);
-
-// Returns the string's length, -EFAULT or -ENAMETOOLONG.
-long guest_read_string(char *to, uint64_t from, size_t size);

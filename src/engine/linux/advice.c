@@ -2,6 +2,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/mappings.h"
 #include "engine/linux/new_interfaces.h"
 #include "engine/world.h"

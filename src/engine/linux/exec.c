@@ -1,8 +1,8 @@
 #include "engine/linux/exec.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/cache/saved_code.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/linux/handover.h"
 #include "engine/linux/new_interfaces.h"

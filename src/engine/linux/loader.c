@@ -1,7 +1,7 @@
 #include "engine/linux/loader.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/linux/code_object.h"
 #include "engine/linux/memory_calls.h"

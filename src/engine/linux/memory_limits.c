@@ -1,6 +1,6 @@
 #include "engine/linux/memory_limits.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/mappings.h"
 #include "engine/thread.h"
 #include "engine/world.h"

@@ -1,6 +1,6 @@
 #include "engine/linux/perf_map.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/scopes.h"
 #include "engine/world.h"
 #include "runtime/memory.h"

@@ -1,6 +1,6 @@
 #include "engine/linux/proc_self.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/proc_views.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"

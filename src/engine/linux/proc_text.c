@@ -1,6 +1,7 @@
 #include "engine/linux/proc_text.h"
 
 #include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/kernel_maps.h"
 #include "engine/linux/memory_calls.h"
 #include "engine/linux/signals.h"

@@ -1,6 +1,6 @@
 #include "engine/linux/proc_views.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/thread.h"
 #include "engine/world.h"
 #include "runtime/map.h"

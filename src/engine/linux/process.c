@@ -1,8 +1,8 @@
 #include "engine/linux/process.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/cache/saved_code.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/linux/fork.h"
 #include "engine/linux/signals.h"

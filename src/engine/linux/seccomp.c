@@ -1,7 +1,7 @@
 #include "engine/linux/seccomp.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/filter_program.h"
 #include "engine/linux/process.h"
 #include "engine/linux/signals.h"

@@ -1,6 +1,6 @@
 #include "engine/linux/wait_mask.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/new_interfaces.h"
 
 #include <linux/io_uring.h>

@@ -1,6 +1,6 @@
 #include "engine/repeatable/file_times.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/repeatable/time_pair.h"
 #include "runtime/syscall.h"
 

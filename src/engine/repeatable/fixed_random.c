@@ -1,6 +1,6 @@
 #include "engine/repeatable/fixed_random.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "runtime/memory.h"
 #include "runtime/syscall.h"
 

@@ -1,6 +1,6 @@
 #include "engine/repeatable/serial_futex.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/repeatable/doze.h"
 #include "engine/repeatable/serial.h"

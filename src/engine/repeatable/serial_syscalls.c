@@ -1,7 +1,7 @@
 #include "engine/repeatable/serial_syscalls.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/repeatable/doze.h"
 #include "engine/repeatable/serial.h"

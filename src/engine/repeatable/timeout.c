@@ -1,7 +1,7 @@
 #include "engine/repeatable/timeout.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/new_interfaces.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/world.h"

@@ -1,7 +1,7 @@
 #include "engine/repeatable/turns.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/signals.h"
 #include "engine/repeatable/doze.h"
 #include "engine/repeatable/kernel_state.h"

@@ -1,7 +1,7 @@
 #include "engine/repeatable/virtual_clock.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/mode.h"
 #include "engine/repeatable/virtual_timer.h"
 #include "engine/world.h"

@@ -1,6 +1,6 @@
 #include "engine/repeatable/virtual_timer.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/repeatable/virtual_clock.h"
 #include "engine/world.h"
 #include "engine/x86/host.h"

@@ -1,8 +1,8 @@
 #include "engine/stack/inlined.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/scopes.h"
 #include "engine/stack/frames.h"
 #include "runtime/map.h"

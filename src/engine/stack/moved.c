@@ -1,6 +1,6 @@
 #include "engine/stack/moved.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/stack/coroutine.h"
 #include "engine/stack/frames.h"
 #include "engine/timeline_probe.h"

@@ -1,6 +1,7 @@
 // Finds where a jump or a call goes, through a PLT stub if need be.
 #include "engine/x86/builder.h"
 
+#include "engine/guest_memory.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
 

@@ -5,6 +5,7 @@
 #include "engine/collection.h"
 #include "engine/collector.h"
 #include "engine/dispatch.h"
+#include "engine/guest_memory.h"
 #include "engine/linux/mapping_table.h"
 #include "engine/linux/signals.h"
 #include "engine/repeatable/fixed_random.h"

@@ -4,6 +4,8 @@
 #include "channel/slot.h"
 #include "engine/x86/cpu.h"
 
+#include "engine/guest_memory.h"
+
 #include <elf.h>
 #include <linux/audit.h>
 #include <stdbool.h>

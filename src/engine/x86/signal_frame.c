@@ -3,6 +3,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collection.h"
+#include "engine/guest_memory.h"
 #include "engine/stack/frames.h"
 #include "engine/stack/transfer.h"
 #include "engine/world.h"

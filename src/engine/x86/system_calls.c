@@ -2,6 +2,7 @@
 
 #include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/layout.h"
 #include "engine/linux/process.h"
 #include "engine/linux/seccomp.h"

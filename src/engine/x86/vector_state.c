@@ -1,6 +1,6 @@
 #include "engine/x86/vector_state.h"
 
-#include "engine/cache/code_watch.h"
+#include "engine/guest_memory.h"
 #include "engine/x86/host.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"

@@ -4,8 +4,8 @@
 // marks the top frame, which sends its return to the slow routine, and the routine calls C again.
 #include "probes/heap/heap.h"
 
-#include "engine/cache/code_watch.h"
 #include "engine/collector.h"
+#include "engine/guest_memory.h"
 #include "engine/heap_probe.h"
 #include "engine/mode.h"
 #include "engine/world.h"
