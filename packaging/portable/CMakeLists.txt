@@ -11,7 +11,7 @@ function(link_portably program top)
   target_compile_options(portable-${program} PRIVATE -O2 -fPIE -ffreestanding -fno-stack-protector)
   target_link_libraries(portable-${program} ${libraries})
   # Unlike DT_RUNPATH, DT_RPATH also holds for the libraries of libraries.
-  target_link_options(portable-${program} PRIVATE -pie
+  target_link_options(portable-${program} PRIVATE -pie $<TARGET_PROPERTY:${program},LINK_OPTIONS>
     LINKER:-z,now,--no-dynamic-linker,--entry=portable_start,--disable-new-dtags)
   set_target_properties(portable-${program} PROPERTIES OUTPUT_NAME ${program}
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}

@@ -97,15 +97,23 @@ static const Elf64_Ehdr *map_loader(void)
 	return (const Elf64_Ehdr *)base;
 }
 
+// Run-time address minus link-time address. The first segment starts with the file's header.
+static uint64_t own_bias(const Elf64_Phdr *headers)
+{
+	while (headers->p_type != PT_LOAD)
+		headers++;
+	return (uint64_t)&__ehdr_start - headers->p_vaddr;
+}
+
 // The loader insists on a PT_INTERP, and finds the program's address by its PT_PHDR.
 static unsigned complete_own_headers(void)
 {
-	const char *base = (const char *)&__ehdr_start;
-	const Elf64_Phdr *linked = (const void *)(base + __ehdr_start.e_phoff);
+	const Elf64_Phdr *linked =
+		(const void *)((const char *)&__ehdr_start + __ehdr_start.e_phoff);
 	own_headers[0].p_type = PT_PHDR;
-	own_headers[0].p_vaddr = (uint64_t)own_headers - (uint64_t)base;
+	own_headers[0].p_vaddr = (uint64_t)own_headers - own_bias(linked);
 	own_headers[1].p_type = PT_INTERP;
-	own_headers[1].p_vaddr = (uint64_t)loader_path - (uint64_t)base;
+	own_headers[1].p_vaddr = (uint64_t)loader_path - own_bias(linked);
 	unsigned count = 2;
 	for (unsigned i = 0; i < __ehdr_start.e_phnum && count < MOST_HEADERS; i++)
 		if (linked[i].p_type != PT_PHDR)

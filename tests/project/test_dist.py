@@ -48,6 +48,15 @@ class Archive(Installation):
         self.assertIn("libc.so", maps)
         self.assertNotIn("bundled", maps + (self.directory / "out").read_text())
 
+    def test_it_saves_code_and_starts_from_it(self):
+        cache = self.directory / "cache"
+        costs = []
+        for _ in range(3):
+            self.run_here(self.everycall, "count", "-o", "out", "/bin/true", env={"XDG_CACHE_HOME": str(cache)})
+            costs.append(self.read().self_cost)
+        self.assertEqual([path.stat().st_size > 0 for path in cache.glob("everycall/code-*")], [True])
+        self.assertEqual(costs[2], costs[0])
+
     def test_a_program_that_is_taken_out_of_it_says_what_it_lacks(self):
         self.shell("mkdir -p other/bin; cp 'a tree/bin/everycall' other/bin")
         done = self.run_here("other/bin/everycall", "--version")
