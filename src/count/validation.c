@@ -133,6 +133,8 @@ struct error *validate_tables(const struct client *client)
 {
 	if (!counts_are_valid(client->shared.session))
 		return overwritten(client, "sizes of tables");
+	if (client->shared.session->count.objects > client->images.count)
+		return overwritten(client, "table of objects");
 	if (!scopes_are_valid(client))
 		return overwritten(client, "table of functions");
 	if (!fragments_are_valid(client) || !edges_are_valid(client))

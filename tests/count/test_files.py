@@ -79,7 +79,7 @@ class Losses(Scenario):
 
     def test_an_overwritten_index_is_reported_and_not_followed(self):
         self.compile("wild-write.c", f"-O1 -I'{TESTS.parent}/src'")
-        for field in range(6):
+        for field in range(7):
             with self.subTest(field):
                 done = self.count("-q", "-o", "out", "./prog", field)
                 self.assertEqual((done.returncode, self.files("out*")), (125, []))

@@ -29,6 +29,7 @@ int main(int argc, char **argv)
 		&session->edges[1].counter,
 		&session->arcs[1].callee,
 		&session->arcs[1].site_object,
+		(uint32_t *)&session->count.objects,
 	};
 	*fields[atoi(argv[argc - 1])] = 0x7fffffff;
 	return 0;
