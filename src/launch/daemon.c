@@ -1,10 +1,11 @@
 #include "launch/daemon.h"
 
+#include "symbols/elf_file.h"
+
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -40,20 +41,6 @@ static void keep_only(int log_fd, int output_fd)
 	closefrom(DAEMON_OUTPUT_FD + 1);
 }
 
-// A mapped file may be truncated while it is read. The rest of it then reads as zeros, and its
-// image warns that it was overwritten.
-static void supply_lost_page(int number, siginfo_t *info, void *context)
-{
-	(void)context;
-	size_t size = getpagesize();
-	void *page = (void *)((uintptr_t)info->si_addr / size * size);
-	if (info->si_code != BUS_ADRERR ||
-	    mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page) {
-		signal(number, SIG_DFL);
-		raise(number);
-	}
-}
-
 void daemon_detach(const char *name, int log_fd, int output_fd)
 {
 	clock_gettime(CLOCK_REALTIME_COARSE, &start_time);
@@ -64,9 +51,7 @@ void daemon_detach(const char *name, int log_fd, int output_fd)
 	signal(SIGTERM, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGINT, SIG_IGN);
-	sigaction(SIGBUS,
-		  &(struct sigaction){ .sa_sigaction = supply_lost_page, .sa_flags = SA_SIGINFO },
-		  NULL);
+	elf_file_survive_truncation();
 	prctl(PR_SET_NAME, name);
 	keep_only(log_fd, output_fd);
 

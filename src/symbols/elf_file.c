@@ -1,5 +1,7 @@
 #include "symbols/elf_file.h"
 
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -44,6 +46,24 @@ void elf_file_close(struct elf_file *file)
 	free(file->buffers.items);
 	free(file->path);
 	*file = NO_ELF_FILE;
+}
+
+static void supply_lost_page(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	size_t size = getpagesize();
+	void *page = (void *)((uintptr_t)info->si_addr / size * size);
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+void elf_file_survive_truncation(void)
+{
+	struct sigaction action = { .sa_sigaction = supply_lost_page, .sa_flags = SA_SIGINFO };
+	sigaction(SIGBUS, &action, NULL);
 }
 
 static bool is_same_inode(const struct stat *a, const struct stat *b)

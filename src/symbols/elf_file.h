@@ -27,3 +27,7 @@ bool status_is_same(const struct stat *a, const struct stat *b);
 
 // Whether the file has changed since it was opened. It is mapped, so it must not be read then.
 bool elf_file_is_overwritten(const struct elf_file *file);
+
+// From now on, what is cut off a mapped file reads as zeros, where it would end the process by
+// SIGBUS.
+void elf_file_survive_truncation(void);

@@ -59,7 +59,10 @@ static void read_functions(struct image *image)
 	struct error *error =
 		image->debug.elf ? NULL : unpack_mini_debug_info(image->file.elf, &mini);
 	functions_read(image->file.elf, image->debug.elf, mini.elf, &image->functions);
-	if (error)
+	if (image_is_overwritten(image))
+		log_warning("%s was overwritten while in use, so some of its names may be missing",
+			    image->path);
+	else if (error)
 		log_warning("%s is damaged (%s), so some of its names are missing", image->path,
 			    error_text(error));
 	else
