@@ -20,4 +20,18 @@ for source in src/cli/*.c; do
 done
 definitions=$(nm -g --defined-only "$@")
 refuse "These are defined twice" "$(echo "$definitions" | awk 'NF == 3 { print $3 }' | sort | uniq -d)"
+
+# A process that starts from saved code has only those of the engine's variables that were saved.
+variables_of() {
+	# GCC calls a function's static variable NAME.1, and Clang FUNCTION.NAME.
+	objdump -t "$build/CMakeFiles/everycall-engine.dir/$1.o" |
+		awk '/ O \.(bss|data)/ && !/\.rel\.ro/ { print $NF }' | sed 's/\.[0-9]*$//; s/.*\.//'
+}
+unlisted=$(for source in src/engine/cache/*.c src/engine/stack/*.c src/engine/x86/*.c src/engine/scopes.c src/probes/*.c; do
+	listed=$(sed -n '/^SAVED_STATE/,/^}/p' "$source" && grep -v '^#' scripts/unsaved-state.txt)
+	for variable in $(variables_of "$source"); do
+		echo "$listed" | grep -qw "$variable" || echo "$source: $variable"
+	done
+done)
+refuse "List these in their file's SAVED_STATE, or in scripts/unsaved-state.txt" "$unlisted"
 exit $status
