@@ -51,6 +51,10 @@ class Model(Scenario):
         self.assertRegex(self.count("-o", "out", "./prog").stderr, r"2\d% .* of rep, .* --cycles")
         self.assertNotIn("--cycles", self.count("-o", "out", "true").stderr)
 
+    def test_every_kind_of_branch_goes_its_native_way(self):
+        self.compile("conditions.c", "-O1 -mno-red-zone")
+        self.assertEqual(self.count("--cycles", "-o", "out", "./prog").stdout, self.run_here("./prog").stdout)
+
     def test_the_machine_is_fixed(self):
         done = self.count("--cycles", "--D1=49152,12,64", "./prog")
         self.assertEqual(done.returncode, 125)

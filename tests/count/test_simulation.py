@@ -138,6 +138,17 @@ class Programs(Scenario):
         cost = self.events(self.read(child), "sweep")
         self.assertEqual((cost["Dr"], cost["D1mr"]), (64 + 1, 0))
 
+    @needs("perl")
+    def test_the_generated_code_for_misses_agrees_with_the_general_code(self):
+        def costs(*options):
+            script = "$h{$_} = $_ for 1 .. 20000; $sum += $_ for sort values %h"
+            return self.profile("--repeatable", *options, "perl", "-e", script).self_cost
+
+        # Together, the two simulators take the way that is compared with the model above.
+        caches, cycles = costs("--cache-sim=yes"), costs("--cycles")
+        self.assertEqual({function: caches[function] | cycles[function] for function in caches},
+                         dict(costs("--cache-sim=yes", "--cycles")))
+
     def test_direct_mapped_copies_evict_each_other(self):
         self.compile("caches.c")
         cost = self.events(self.profile("--D1=4096,1,64", "./prog", "copy"), "copy")

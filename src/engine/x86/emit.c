@@ -155,6 +155,12 @@ void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value)
 	emit_arithmetic_on(operation, in_register(gpr), value);
 }
 
+void emit_arithmetic_on_byte(enum arithmetic operation, struct operand operand, uint8_t value)
+{
+	emit_op(0x80, operation, operand);
+	emit_byte(value);
+}
+
 void emit_store_byte(struct operand operand, uint8_t value)
 {
 	emit_op(0xc6, 0, operand);
@@ -178,6 +184,23 @@ void emit_load_constant(enum gpr gpr, uint64_t value)
 		emit_u32(value >> 32);
 }
 
+static void emit_with_register(unsigned opcode, enum gpr gpr)
+{
+	if (gpr >= R8)
+		emit_byte(0x41);
+	emit_byte(opcode | (gpr & 7));
+}
+
+void emit_push(enum gpr gpr)
+{
+	emit_with_register(0x50, gpr);
+}
+
+void emit_pop(enum gpr gpr)
+{
+	emit_with_register(0x58, gpr);
+}
+
 void emit_push_constant(uint64_t value, enum gpr scratch)
 {
 	if (value <= INT32_MAX) {
@@ -189,9 +212,7 @@ void emit_push_constant(uint64_t value, enum gpr scratch)
 		emit_op(LEA, scratch, at_address(value));
 	else
 		emit_load_constant(scratch, value);
-	if (scratch >= R8)
-		emit_byte(0x41);
-	emit_byte(0x50 | (scratch & 7)); // push scratch
+	emit_push(scratch);
 }
 
 void emit_mix_stack_pointer(unsigned vector)

@@ -88,9 +88,14 @@ enum opcode {
 	MOV32_STORE = 0x89,
 	MOV8_STORE = 0x88,
 	MOVSX16 = OP_W | OP_0F | 0xbf,
+	ADD8_LOAD = 0x02,
 	ADD_LOAD = OP_W | 0x03,
+	OR_LOAD = OP_W | 0x0b,
+	ADC32_LOAD = 0x13,
 	SUB_LOAD = OP_W | 0x2b,
 	CMP_LOAD = OP_W | 0x3b,
+	CMP_STORE = OP_W | 0x39,
+	CMOVB = OP_W | OP_0F | 0x42,
 	RET = 0xc3,
 	MOVZX8 = OP_0F | 0xb6,
 	MOVZX16 = OP_0F | 0xb7,
@@ -98,6 +103,9 @@ enum opcode {
 	LEA = OP_W | 0x8d,
 	GROUP_FF = 0xff,
 	INC_0 = OP_W | 0xff,
+	SHIFT_RIGHT_5 = OP_W | 0xc1,
+	STORE_CONSTANT_0 = OP_W | 0xc7,
+	PREFETCH_1 = OP_0F | 0x18,
 
 	VMOVDQA_LOAD = OP_66 | OP_0F | 0x6f,
 	VMOVDQA_STORE = OP_66 | OP_0F | 0x7f,
@@ -113,6 +121,10 @@ enum opcode {
 	VPEXTRQ = OP_W | OP_66 | OP_0F3A | 0x16,
 	VPXOR = OP_66 | OP_0F | 0xef,
 	PEXT = OP_F3 | OP_0F38 | 0xf5,
+	VMOVMSKPS = OP_0F | 0x50,
+	VPSHUFD = OP_66 | OP_0F | 0x70,
+	VPERMILPS = OP_66 | OP_0F38 | 0x0c,
+	VPCMPEQD = OP_66 | OP_0F | 0x76,
 	VPCMPEQQ = OP_66 | OP_0F38 | 0x29,
 };
 
@@ -126,6 +138,7 @@ enum arithmetic {
 	ARITHMETIC_ADD = 0,
 	ARITHMETIC_OR = 1,
 	ARITHMETIC_AND = 4,
+	ARITHMETIC_XOR = 6,
 	ARITHMETIC_CMP = 7
 };
 
@@ -133,6 +146,12 @@ enum arithmetic {
 enum {
 	XMM_SCRATCH = 14,
 	XMM_TOTAL = 15
+};
+
+enum {
+	CONDITION_EQUAL = 4,
+	CONDITION_NOT_EQUAL = 5,
+	CONDITION_ABOVE = 7
 };
 
 enum short_jump {
@@ -164,9 +183,12 @@ void emit_move_512(unsigned opcode, unsigned reg, int32_t slot_offset);
 
 void emit_arithmetic(enum arithmetic operation, enum gpr gpr, int32_t value);
 void emit_arithmetic_on(enum arithmetic operation, struct operand operand, int32_t value);
+void emit_arithmetic_on_byte(enum arithmetic operation, struct operand operand, uint8_t value);
 void emit_store_byte(struct operand operand, uint8_t value);
 void emit_store_u32(struct operand operand, uint32_t value);
 void emit_load_constant(enum gpr gpr, uint64_t value);
+void emit_push(enum gpr gpr);
+void emit_pop(enum gpr gpr);
 void emit_push_constant(uint64_t value, enum gpr scratch);
 void emit_mix_stack_pointer(unsigned vector); // vpinsrw vector, vector, esp, 3
 

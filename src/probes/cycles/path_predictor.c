@@ -1,4 +1,4 @@
-// None of the emitted code changes the flags.
+// The emitted code keeps those flags that the program can still read.
 #include "probes/cycles/path_predictor.h"
 
 #include "engine/mode.h"
@@ -7,6 +7,7 @@
 #include "engine/x86/reserved.h"
 #include "probes/cycles/machine.h"
 #include "probes/simulation/callout.h"
+#include "probes/simulation/live_flags.h"
 #include "probes/simulation/simulators.h"
 #include "probes/simulation/totals.h"
 #include "runtime/memory.h"
@@ -77,9 +78,8 @@ static void learn_target(struct slot *slot, uint64_t counter, uint64_t hash)
 static void emit_learning(const struct builder *builder, callout_function *learn)
 {
 	emit_load_constant(R10, hash_of_code(builder->address));
-	callout_emit(learn,
-		     totals_new_counters(builder->fragment, builder->index, EVENT_MISPREDICTING),
-		     true);
+	callout_emit(callout_routine(learn, true),
+		     totals_new_counters(builder->fragment, builder->index, EVENT_MISPREDICTING));
 }
 
 // The way back from a path that was begun before its end was known.
@@ -91,29 +91,90 @@ static void emit_jump_back(struct aside rest)
 	emit_end_aside(path);
 }
 
-static void emit_conditional(const struct builder *builder)
+// Adds the branch's outcome to the history, whose last outcomes it leaves in r9. The register gets
+// the outcome.
+static void emit_note_outcome(const struct builder *builder, enum gpr outcome)
+{
+	struct operand outcomes = in_slot(FIELD(outcomes));
+	emit_load_constant(outcome, 0);
+	// Through a base register, the last branch's store reaches this load at once.
+	emit_op(MOV_LOAD, R9, in_slot_at(outcome, FIELD(outcomes)));
+	emit_op(OP_0F | 0x90 | builder->step->instruction.condition, 0, in_register(outcome)); // setcc
+	emit_byte(0x66); // lea r9w, [outcome+2*r9]
+	emit_op(LEA & ~OP_W, R9, (struct operand){ .base = outcome, .index = R9, .scale = 1 });
+	emit_op(LEA, R9, at_base(R9, 1 << PATH_BITS)); // lea r9, [r9+one]
+	emit_op(MOV_STORE, R9, outcomes); // mov gs:[outcomes], r9
+	emit_op(MOVZX16, R9, in_register(R9)); // movzx r9d, r9w
+}
+
+static struct operand tag_entry(uint16_t hash)
+{
+	return in_slot_at(R9, FIELD(tags) + (int32_t)first_entry_of(hash));
+}
+
+static void emit_test_keeping_flags(const struct builder *builder)
 {
 	uint16_t hash = hash_of_code(builder->address);
 	struct aside surprise = cache_begin_cold_code(SURPRISE_PATH_SIZE);
 	emit_op(MOV_LOAD, RCX, in_register(R10));
 	emit_learning(builder, learn_outcome);
+	emit_op(MOV_LOAD, R10, in_register(RCX));
 	struct aside rest = { emit_cursor, surprise.limit };
 	emit_end_aside(surprise);
 
-	struct operand entry = in_slot_at(R9, FIELD(tags) + (int32_t)first_entry_of(hash));
 	emit_op(MOV_LOAD, R10, in_register(RCX)); // mov r10, rcx
-	emit_load_constant(RCX, 0);
-	emit_op(MOV_LOAD, R9, in_slot_at(RCX, FIELD(outcomes))); // mov r9, gs:[outcomes+rcx]
-	EMIT_BYTES(0x0f, 0x90 | builder->step->instruction.condition, 0xc1); // setcc cl
-	EMIT_BYTES(0x66, 0x46, 0x8d, 0x0c, 0x49);			     // lea r9w, [rcx+2*r9]
-	emit_op(LEA, R9, at_base(R9, 1 << PATH_BITS));			     // lea r9, [r9+one]
-	emit_op(MOV_STORE, R9, in_slot(FIELD(outcomes))); // mov gs:[outcomes], r9
-	emit_op(MOVZX16, R9, in_register(R9));		  // movzx r9d, r9w
-	emit_op(MOVZX8, RCX, entry);			  // movzx ecx, gs:[tag]
+	emit_note_outcome(builder, RCX);
+	emit_op(MOVZX8, RCX, tag_entry(hash)); // movzx ecx, gs:[tag]
 	guard_emit_compare(RCX, tag_of(hash));
 	guard_emit_branch(surprise.start);
-	emit_op(MOV_LOAD, RCX, in_register(R10)); // mov rcx, r10
 	emit_jump_back(rest);
+	emit_op(MOV_LOAD, RCX, in_register(R10)); // mov rcx, r10
+}
+
+// Sets the flags so that the condition holds if r10 is 1, and not if it is 0.
+static void emit_restore_condition(unsigned condition)
+{
+	static const struct {
+		enum arithmetic operation;
+		uint8_t value;
+		bool inverts_first;
+	} ways[16] = {
+		{ ARITHMETIC_ADD, 0x7f }, { ARITHMETIC_ADD, 0x7f, true }, // o, no
+		{ ARITHMETIC_ADD, 0xff }, { ARITHMETIC_CMP, 1 }, // b, ae
+		{ ARITHMETIC_CMP, 1 }, { ARITHMETIC_CMP, 0 }, // e, ne
+		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // be, a
+		{ ARITHMETIC_ADD, 0x7f }, { ARITHMETIC_CMP, 1 }, // s, ns
+		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // p, np
+		{ ARITHMETIC_CMP, 1, true }, { ARITHMETIC_CMP, 1 }, // l, ge
+		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // le, g
+	};
+	if (ways[condition].inverts_first)
+		emit_arithmetic_on_byte(ARITHMETIC_XOR, in_register(R10), 1);
+	emit_arithmetic_on_byte(ways[condition].operation, in_register(R10), ways[condition].value);
+}
+
+static void emit_test_keeping_condition(const struct builder *builder)
+{
+	uint16_t hash = hash_of_code(builder->address);
+	struct aside surprise = cache_begin_cold_code(SURPRISE_PATH_SIZE);
+	emit_learning(builder, learn_outcome);
+	emit_op(MOV32_LOAD, R10, in_slot(FIELD(outcomes)));
+	emit_arithmetic(ARITHMETIC_AND, R10, 1);
+	struct aside rest = { emit_cursor, surprise.limit };
+	emit_end_aside(surprise);
+
+	emit_note_outcome(builder, R10);
+	emit_arithmetic_on_byte(ARITHMETIC_CMP, tag_entry(hash), tag_of(hash)); // cmp gs:[tag], tag
+	emit_unaligned_branch(CONDITION_NOT_EQUAL, surprise.start);
+	emit_jump_back(rest);
+	emit_restore_condition(builder->step->instruction.condition);
+}
+
+static bool flags_outlive_branch(const struct builder *builder)
+{
+	uint32_t object = builder->start.object;
+	return builder->window.checked || live_flags_at(builder->next_address, object) ||
+	       live_flags_at(branch_target_of(builder, builder->step), object);
 }
 
 // A pointer at a fixed place, such as a PLT stub's, hardly ever changes.
@@ -141,10 +202,12 @@ void path_predictor_emit(struct builder *builder)
 	    (!is_conditional && !has_varying_target(instruction)))
 		return;
 	reserved_prepare_exit(builder);
-	if (is_conditional)
-		emit_conditional(builder);
-	else
+	if (!is_conditional)
 		emit_add_earlier_target();
+	else if (flags_outlive_branch(builder))
+		emit_test_keeping_flags(builder);
+	else
+		emit_test_keeping_condition(builder);
 }
 
 // A branch that comes to the engine runs this code twice, and finds its target the second time.

@@ -22,24 +22,19 @@ void waiting_start(void)
 		  !memcmp(&third_level.shape, &third_shape, sizeof(third_shape)));
 }
 
-static __attribute__((noinline)) unsigned find_far_source(uint64_t address, unsigned size)
-{
-	return 1 + (last_level_access(&third_level, &third_shape, address, size,
-				      simulators_are_shared()) == REACHES_MEMORY);
-}
-
 // Returns an index of `line_sources`.
-static inline __attribute__((always_inline)) unsigned find_source(uint64_t address, unsigned size)
+static unsigned find_source(uint64_t address, unsigned size)
 {
-	return last_level_access(&second_level, &second_shape, address, size,
-				 simulators_are_shared()) == REACHES_MEMORY
-		       ? find_far_source(address, size)
-		       : 0;
+	bool is_shared = simulators_are_shared();
+	if (last_level_access(&second_level, &second_shape, address, size, is_shared) != REACHES_MEMORY)
+		return 0;
+	return 1 + (last_level_access(&third_level, &third_shape, address, size, is_shared) ==
+		    REACHES_MEMORY);
 }
 
 static bool is_within(int64_t distance, int64_t longest)
 {
-	return distance && distance >= -longest && distance <= longest;
+	return (distance != 0) & ((uint64_t)distance + longest <= 2ul * longest);
 }
 
 static bool continues_stream(struct miss_history *history, uint64_t line)
@@ -53,7 +48,7 @@ static bool continues_stream(struct miss_history *history, uint64_t line)
 static bool continues_stride(struct watched_load *load, uint64_t line)
 {
 	int64_t stride = (int64_t)(line - load->line);
-	bool continues = stride == load->stride && is_within(stride, LONGEST_STRIDE);
+	bool continues = (stride == load->stride) & is_within(stride, LONGEST_STRIDE);
 	load->line = line;
 	load->stride = stride;
 	return continues;
@@ -74,17 +69,16 @@ static uint64_t gap_since(uint64_t time, const struct path_predictor *predictor,
 static inline __attribute__((always_inline)) uint32_t time_miss(struct simulators *simulators,
 								enum access_kind kind,
 								struct load_traits traits,
-								uint64_t address, unsigned size)
+								uint64_t last_byte, unsigned level)
 {
-	unsigned level = find_source(address, size);
 	const struct line_source *source = &line_sources[level];
-	uint64_t line = (address + size - 1) >> MACHINE_LINE_SHIFT;
+	uint64_t line = last_byte >> MACHINE_LINE_SHIFT;
 	bool is_streamed = continues_stream(&simulators->miss_history, line);
 	if (kind == ACCESS_FETCH)
 		return is_streamed ? source->streaming_time : source->latency;
 
 	struct watched_load *load = &simulators->miss_history.loads[traits.hash % WATCHED_LOADS];
-	if (continues_stride(load, line) || is_streamed)
+	if (continues_stride(load, line) | is_streamed)
 		return source->streaming_time;
 	if (traits.dependence == DEPENDENCE_ON_LOADS)
 		return source->latency;
@@ -99,7 +93,8 @@ static inline __attribute__((always_inline)) uint32_t time_miss(struct simulator
 uint32_t waiting_for(struct simulators *simulators, const struct access_site *site,
 		     uint64_t address, unsigned size)
 {
-	return time_miss(simulators, site->kind, site->load, address, size);
+	return time_miss(simulators, site->kind, site->load, address + size - 1,
+ find_source(address, size));
 }
 
 union lone_load {
@@ -110,36 +105,45 @@ union lone_load {
 	uint64_t bits;
 };
 
-static void wait_for_code(struct slot *slot, uint64_t record, uint64_t address)
+static inline __attribute__((always_inline)) void book_miss(struct slot *slot, union lone_load load,
+							    enum access_kind kind, uint64_t address,
+							    unsigned level)
 {
-	union lone_access access = { .bits = record };
-	struct simulators *simulators = slot_simulators(slot);
-	__builtin_prefetch(&slot_simulation_counters(slot)[access.counter]);
-	if (first_level_access(&simulators->instructions, &default_first_level, address,
-			       access.size, &slot->clock))
-		counter_book(slot, access.counter, EVENT_WAITING,
-			     time_miss(simulators, ACCESS_FETCH, (struct load_traits){ 0 }, address,
-				       access.size));
+	uint64_t last_byte = address + load.access.size - 1;
+	counter_book(slot, load.access.counter, EVENT_WAITING,
+		     time_miss(slot_simulators(slot), kind, load.traits, last_byte, level));
 }
 
-static void wait_for_data(struct slot *slot, uint64_t record, uint64_t address)
+static void search_levels(struct slot *slot, uint64_t record, uint64_t address)
 {
 	union lone_load load = { .bits = record };
-	struct simulators *simulators = slot_simulators(slot);
-	__builtin_prefetch((const void *)address);
-	__builtin_prefetch(&slot_simulation_counters(slot)[load.access.counter]);
-	if (first_level_access(&simulators->data, &default_first_level, address, load.access.size,
-			       &slot->clock))
-		counter_book(slot, load.access.counter, EVENT_WAITING,
-			     time_miss(simulators, load.access.kind, load.traits, address,
-				       load.access.size));
+	book_miss(slot, load, load.access.kind, address, find_source(address, load.access.size));
+}
+
+static void simulate(struct slot *slot, uint64_t record, uint64_t address)
+{
+	if (default_caches_access(slot, (union lone_load){ .bits = record }.access, address))
+		search_levels(slot, record, address);
+}
+
+static void wait_for_near_code(struct slot *slot, uint64_t record, uint64_t address)
+{
+	book_miss(slot, (union lone_load){ .bits = record }, ACCESS_FETCH, address, 0);
+}
+
+static void wait_for_near_data(struct slot *slot, uint64_t record, uint64_t address)
+{
+	union lone_load load = { .bits = record };
+	book_miss(slot, load, load.access.kind == ACCESS_WRITE ? ACCESS_WRITE : ACCESS_READ, address, 0);
 }
 
 struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access)
 {
+	static const struct miss_stages code = { simulate, &second_level, search_levels, wait_for_near_code };
+	static const struct miss_stages data = { simulate, &second_level, search_levels, wait_for_near_data };
 	union lone_load load = { { lone_access_new(fragment, access, EVENT_WAITING & ~1),
 				   access->load } };
-	return access->kind == ACCESS_FETCH
-		       ? (struct miss_handler){ wait_for_code, load.access.bits }
-		       : (struct miss_handler){ wait_for_data, load.bits };
+	if (access->kind == ACCESS_FETCH)
+		return (struct miss_handler){ quick_miss_routine(access, &code), load.access.bits };
+	return (struct miss_handler){ quick_miss_routine(access, &data), load.bits };
 }

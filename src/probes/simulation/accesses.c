@@ -21,11 +21,6 @@
 #define ADDRESS_CODE_SIZE 5
 #define OFFSET_CODE_SIZE 7
 
-enum {
-	CONDITION_NOT_EQUAL = 5,
-	CONDITION_ABOVE = 7
-};
-
 static const struct step_timing *timings;
 static struct access_order order;
 static unsigned next_access;
@@ -147,7 +142,7 @@ static void end_miss_paths(struct miss_handler handler)
 	const uint8_t *resume = emit_cursor;
 	for (struct aside *rest = paths; rest < paths + path_count; rest++) {
 		struct aside path = emit_begin_aside(rest->start, rest->limit - rest->start);
-		callout_emit(handler.function, handler.record, false);
+		callout_emit(handler.routine, handler.record);
 		emit_unaligned_jump(resume);
 		emit_end_aside(path);
 	}
@@ -230,7 +225,7 @@ static void emit_simulation(const struct builder *builder, const struct access *
 {
 	struct miss_handler handler = misses_new_handler(builder->fragment, access);
 	emit_address(&access->use, access->displacement);
-	callout_emit(handler.function, handler.record, false);
+	callout_emit(handler.routine, handler.record);
 }
 
 static void emit_group(const struct builder *builder, const struct access *head)

@@ -10,20 +10,11 @@
 #include <string.h>
 
 #define ROUTINE_SIZE 128
-#define PUSH 0x50
-#define POP 0x58
 
 static struct routine {
 	callout_function *function;
 	const uint8_t *code;
-} routines[8];
-
-static void emit_with_register(unsigned opcode, enum gpr gpr)
-{
-	if (gpr >= R8)
-		emit_byte(0x41);
-	emit_byte(opcode | (gpr & 7));
-}
+} routines[12];
 
 static void emit_call_of(const void *target)
 {
@@ -37,31 +28,33 @@ static const uint8_t *emit_routine(callout_function *function, bool keeps_flags)
 	static const enum gpr saved[] = { RAX, RCX, RDX, RSI, RDI, R8, R9 };
 	struct aside routine = cache_begin_cold_code(ROUTINE_SIZE);
 	for (size_t i = 0; i < COUNT_OF(saved); i++)
-		emit_with_register(PUSH, saved[i]);
+		emit_push(saved[i]);
 	emit_op(MOV_LOAD, RDI, in_slot(SLOT_ADDRESS));
 	emit_op(MOV_LOAD, RSI, at_base(RSP, 8 * (COUNT_OF(saved) + 1))); // The record.
 	emit_op(MOV_LOAD, RDX, in_register(R10));
 	if (keeps_flags)
-		EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0, PUSH | RAX); // lahf; seto al; push rax
+		EMIT_BYTES(0x9f, 0x0f, 0x90, 0xc0, 0x50); // lahf; seto al; push rax
 	emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
 	emit_call_of(function);
 	emit_op(MOV_LOAD, R11, in_slot(SLOT_CLOCK));
 
 	emit_op(0x83, ARITHMETIC_CMP, in_slot(SLOT_ATTENTION)); // cmp dword gs:[attention], 0
 	emit_byte(0);
-	uint8_t *is_calm = emit_short_jump(JE_SHORT);
-	emit_call_of(trampoline_step_again);
-	emit_short_target(is_calm);
+	uint8_t *needs_attention = emit_short_jump(JNE_SHORT);
+	const uint8_t *ending = emit_cursor;
 	if (keeps_flags)
-		EMIT_BYTES(POP | RAX, 0x04, 0x7f, 0x9e); // pop rax; add al, 127; sahf
+		EMIT_BYTES(0x58, 0x04, 0x7f, 0x9e); // pop rax; add al, 127; sahf
 	for (size_t i = COUNT_OF(saved); i--;)
-		emit_with_register(POP, saved[i]);
+		emit_pop(saved[i]);
 	emit_byte(RET);
+	emit_short_target(needs_attention);
+	emit_call_of(trampoline_step_again);
+	emit_short_jump_back(JMP_SHORT, ending);
 	emit_end_aside(routine);
 	return routine.start;
 }
 
-static const uint8_t *routine_for(callout_function *function, bool keeps_flags)
+const uint8_t *callout_routine(callout_function *function, bool keeps_flags)
 {
 	struct routine *routine = routines;
 	while (routine->function && routine->function != function)
@@ -72,9 +65,8 @@ static const uint8_t *routine_for(callout_function *function, bool keeps_flags)
 	return routine->code;
 }
 
-void callout_emit(callout_function *function, uint64_t record, bool keeps_flags)
+void callout_emit(const uint8_t *routine, uint64_t record)
 {
-	const uint8_t *routine = routine_for(function, keeps_flags);
 	emit_op(MOV_LOAD, R9, in_register(RSP));      // mov r9, rsp
 	emit_op(MOV_LOAD, RSP, in_slot(SLOT_THREAD)); // mov rsp, gs:[thread]
 	emit_byte(0x68);			      // push record

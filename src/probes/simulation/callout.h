@@ -11,8 +11,11 @@
 
 typedef void callout_function(struct slot *slot, uint64_t record, uint64_t value);
 
-// Passes r10 as the value. Changes r9, r10 and xmm14, and the flags unless it keeps them. A
-// function is always called in the same way.
-void callout_emit(callout_function *function, uint64_t record, bool keeps_flags);
+// A routine that calls the function with r10 as the value. It changes r10 and xmm14, and the flags
+// unless it keeps them. A function is always called in the same way.
+const uint8_t *callout_routine(callout_function *function, bool keeps_flags);
+
+// Changes r9. The routine finds the record above its return address.
+void callout_emit(const uint8_t *routine, uint64_t record);
 
 void callout_forget_code(void);

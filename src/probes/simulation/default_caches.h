@@ -2,27 +2,21 @@
 // services ask for. Their shapes are constants here.
 #pragma once
 
-#include "probes/simulation/misses.h"
+#include "probes/simulation/quick_miss.h"
 #include "probes/simulation/simulators.h"
 
 static const struct first_level_shape default_first_level = {
 	{ .line_shift = 6, .set_mask = 63, .ways = 8 }, 16383
 };
-static const struct last_level_shape default_last_level = {
-	{ .line_shift = 6, .set_mask = 8191, .ways = 16 }, .tag_shift = 19, .set_size = 64
-};
 
-// A lone access has no site, since reading one would miss the host's caches.
-union lone_access {
-	struct {
-		uint32_t size : 7, kind : 2, counter : 22;
-	};
-	uint32_t bits;
-};
-
-_Static_assert(MAX_SIMULATION_COUNTERS <= 1 << 22, "a lone access's counter");
-
-union lone_access lone_access_new(uint32_t fragment, const struct access *access, enum event pair);
+// Takes the access through its first level, and returns whether it missed.
+static inline __attribute__((always_inline)) bool
+default_caches_access(struct slot *slot, union lone_access access, uint64_t address)
+{
+	struct simulators *simulators = slot_simulators(slot);
+	return first_level_access(access.kind == ACCESS_FETCH ? &simulators->instructions : &simulators->data,
+				  &default_first_level, address, access.size, &slot->clock);
+}
 
 bool default_caches_are_alone(void);
 

@@ -57,6 +57,14 @@ static enum reach touch(const struct last_level *cache, uint64_t address, bool w
 	return moving & DIRTY ? REACHES_MEMORY_TWICE : REACHES_MEMORY;
 }
 
+// An access to such a line changes nothing, and so needs no lock.
+static bool is_newest(const struct last_level *cache, uint64_t address)
+{
+	const struct last_level_shape *shape = &cache->shape;
+	const _Atomic uint32_t *first = last_level_set(cache, shape, address);
+	return shape->tag_shift && *first == last_level_tag(shape, address);
+}
+
 static void lock_set(_Atomic bool *lock)
 {
 	for (unsigned spins = 1; atomic_exchange_explicit(lock, true, memory_order_acquire);
@@ -74,6 +82,8 @@ enum reach last_level_access_slowly(const struct last_level *cache, uint64_t add
 	const struct cache_shape *shape = &cache->shape.cache;
 	enum reach furthest = REACHES_LAST_LEVEL;
 	for (uint64_t at = address; at - address < size; at = cache_next_line(shape, at)) {
+		if (is_newest(cache, at))
+			continue;
 		_Atomic bool *lock = &cache->locks[cache_set_of(shape, at)];
 		if (is_shared)
 			lock_set(lock);

@@ -67,7 +67,8 @@ struct miss_handler misses_new_handler(uint32_t fragment, const struct access *g
 				.load = access->load,
 				.is_last = access + 1 == group + group->group_size,
 			});
-	return (struct miss_handler){ is_default ? default_caches_simulate_group : simulate_sites,
+	callout_function *simulate = is_default ? default_caches_simulate_group : simulate_sites;
+	return (struct miss_handler){ callout_routine(simulate, false),
 				      last + 1 - group->group_size };
 }
 
@@ -75,4 +76,5 @@ void misses_forget_code(void)
 {
 	sites_forget_code();
 	callout_forget_code();
+	quick_miss_forget_code();
 }

@@ -7,7 +7,7 @@
 
 // What a failed test calls, with the address of its group's first access.
 struct miss_handler {
-	callout_function *function;
+	const uint8_t *routine; // For callout_emit().
 	uint64_t record;
 };
 
