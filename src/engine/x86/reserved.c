@@ -9,6 +9,14 @@ static struct operand cell_of(enum gpr gpr)
 	return in_slot(SLOT_RESERVED + 8 * ((int)gpr - R9));
 }
 
+// Recent processors pass a stored value straight on to a load that has a base register. Without
+// one, that takes seven cycles.
+static void emit_reload(unsigned opcode, enum gpr gpr, struct operand cell)
+{
+	emit_load_constant(gpr, cell.displacement);
+	emit_op(opcode, gpr, in_slot_at(gpr, 0));
+}
+
 void reserved_take(struct builder *builder)
 {
 	builder->lent_gprs = 0;
@@ -18,7 +26,7 @@ enum gpr reserved_read(enum gpr gpr, enum gpr scratch)
 {
 	if (gpr < R9 || gpr > R11)
 		return gpr;
-	emit_op(MOV_LOAD, scratch, cell_of(gpr));
+	emit_reload(MOV_LOAD, scratch, cell_of(gpr));
 	return scratch;
 }
 
@@ -39,10 +47,10 @@ static void restore_flags(struct builder *builder)
 	if (!builder->flags_parked)
 		return;
 	reserved_take(builder);
-	emit_op(MOV_LOAD, R10, in_register(RAX));	      // mov r10, rax
-	emit_op(MOV32_LOAD, RAX, in_slot(SLOT_PARKED_FLAGS)); // mov eax, gs:[flags]
-	EMIT_BYTES(0x04, 0x7f, 0x9e);			      // add al, 127; sahf
-	emit_op(MOV_LOAD, RAX, in_register(R10));	      // mov rax, r10
+	emit_op(MOV_LOAD, R10, in_register(RAX));		  // mov r10, rax
+	emit_reload(MOV32_LOAD, RAX, in_slot(SLOT_PARKED_FLAGS)); // mov eax, gs:[flags]
+	EMIT_BYTES(0x04, 0x7f, 0x9e);				  // add al, 127; sahf
+	emit_op(MOV_LOAD, RAX, in_register(R10));		  // mov rax, r10
 	builder->flags_parked = false;
 }
 
@@ -96,11 +104,17 @@ static bool keeps_clock_in_r10(const struct builder *builder)
 	return is_straight(&builder->step->instruction) && !((use.read | use.written) >> R10 & 1);
 }
 
+static bool can_fault(const struct instruction *instruction)
+{
+	return !(instruction->traits & (TRAIT_KILLS_FLAGS | TRAIT_IGNORES_FLAGS));
+}
+
 void reserved_lend(struct builder *builder)
 {
 	struct use use = use_of(builder);
 	if (mode_simulates() && (use.read | use.written) >> R11 & 1) {
-		emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
+		if (!keeps_clock_in_r10(builder) || can_fault(&builder->step->instruction))
+			emit_op(MOV_STORE, R11, in_slot(SLOT_CLOCK));
 		builder->position->parks_clock = true;
 		if (keeps_clock_in_r10(builder)) {
 			emit_op(MOV_LOAD, R10, in_register(R11));
@@ -108,7 +122,7 @@ void reserved_lend(struct builder *builder)
 		}
 	}
 	for (unsigned absent = use.read & ~builder->lent_gprs; absent; absent &= absent - 1)
-		emit_op(MOV_LOAD, __builtin_ctz(absent), cell_of(__builtin_ctz(absent)));
+		emit_reload(MOV_LOAD, __builtin_ctz(absent), cell_of(__builtin_ctz(absent)));
 	builder->lent_gprs |= use.read | use.written;
 }
 

@@ -99,12 +99,13 @@ static void emit_note_outcome(const struct builder *builder, enum gpr outcome)
 	emit_load_constant(outcome, 0);
 	// Through a base register, the last branch's store reaches this load at once.
 	emit_op(MOV_LOAD, R9, in_slot_at(outcome, FIELD(outcomes)));
-	emit_op(OP_0F | 0x90 | builder->step->instruction.condition, 0, in_register(outcome)); // setcc
-	emit_byte(0x66); // lea r9w, [outcome+2*r9]
+	emit_op(OP_0F | 0x90 | builder->step->instruction.condition, 0,
+		in_register(outcome)); // setcc
+	emit_byte(0x66);	       // lea r9w, [outcome+2*r9]
 	emit_op(LEA & ~OP_W, R9, (struct operand){ .base = outcome, .index = R9, .scale = 1 });
 	emit_op(LEA, R9, at_base(R9, 1 << PATH_BITS)); // lea r9, [r9+one]
-	emit_op(MOV_STORE, R9, outcomes); // mov gs:[outcomes], r9
-	emit_op(MOVZX16, R9, in_register(R9)); // movzx r9d, r9w
+	emit_op(MOV_STORE, R9, outcomes);	       // mov gs:[outcomes], r9
+	emit_op(MOVZX16, R9, in_register(R9));	       // movzx r9d, r9w
 }
 
 static struct operand tag_entry(uint16_t hash)
@@ -139,14 +140,14 @@ static void emit_restore_condition(unsigned condition)
 		uint8_t value;
 		bool inverts_first;
 	} ways[16] = {
-		{ ARITHMETIC_ADD, 0x7f }, { ARITHMETIC_ADD, 0x7f, true }, // o, no
-		{ ARITHMETIC_ADD, 0xff }, { ARITHMETIC_CMP, 1 }, // b, ae
-		{ ARITHMETIC_CMP, 1 }, { ARITHMETIC_CMP, 0 }, // e, ne
-		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // be, a
-		{ ARITHMETIC_ADD, 0x7f }, { ARITHMETIC_CMP, 1 }, // s, ns
-		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // p, np
-		{ ARITHMETIC_CMP, 1, true }, { ARITHMETIC_CMP, 1 }, // l, ge
-		{ ARITHMETIC_XOR, 1 }, { ARITHMETIC_CMP, 0 }, // le, g
+		{ ARITHMETIC_ADD, 0x7f },    { ARITHMETIC_ADD, 0x7f, true }, // o, no
+		{ ARITHMETIC_ADD, 0xff },    { ARITHMETIC_CMP, 1 },	     // b, ae
+		{ ARITHMETIC_CMP, 1 },	     { ARITHMETIC_CMP, 0 },	     // e, ne
+		{ ARITHMETIC_XOR, 1 },	     { ARITHMETIC_CMP, 0 },	     // be, a
+		{ ARITHMETIC_ADD, 0x7f },    { ARITHMETIC_CMP, 1 },	     // s, ns
+		{ ARITHMETIC_XOR, 1 },	     { ARITHMETIC_CMP, 0 },	     // p, np
+		{ ARITHMETIC_CMP, 1, true }, { ARITHMETIC_CMP, 1 },	     // l, ge
+		{ ARITHMETIC_XOR, 1 },	     { ARITHMETIC_CMP, 0 },	     // le, g
 	};
 	if (ways[condition].inverts_first)
 		emit_arithmetic_on_byte(ARITHMETIC_XOR, in_register(R10), 1);

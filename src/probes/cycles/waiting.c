@@ -26,7 +26,8 @@ void waiting_start(void)
 static unsigned find_source(uint64_t address, unsigned size)
 {
 	bool is_shared = simulators_are_shared();
-	if (last_level_access(&second_level, &second_shape, address, size, is_shared) != REACHES_MEMORY)
+	if (last_level_access(&second_level, &second_shape, address, size, is_shared) !=
+	    REACHES_MEMORY)
 		return 0;
 	return 1 + (last_level_access(&third_level, &third_shape, address, size, is_shared) ==
 		    REACHES_MEMORY);
@@ -94,7 +95,7 @@ uint32_t waiting_for(struct simulators *simulators, const struct access_site *si
 		     uint64_t address, unsigned size)
 {
 	return time_miss(simulators, site->kind, site->load, address + size - 1,
- find_source(address, size));
+			 find_source(address, size));
 }
 
 union lone_load {
@@ -134,13 +135,16 @@ static void wait_for_near_code(struct slot *slot, uint64_t record, uint64_t addr
 static void wait_for_near_data(struct slot *slot, uint64_t record, uint64_t address)
 {
 	union lone_load load = { .bits = record };
-	book_miss(slot, load, load.access.kind == ACCESS_WRITE ? ACCESS_WRITE : ACCESS_READ, address, 0);
+	book_miss(slot, load, load.access.kind == ACCESS_WRITE ? ACCESS_WRITE : ACCESS_READ,
+		  address, 0);
 }
 
 struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access)
 {
-	static const struct miss_stages code = { simulate, &second_level, search_levels, wait_for_near_code };
-	static const struct miss_stages data = { simulate, &second_level, search_levels, wait_for_near_data };
+	static const struct miss_stages code = { simulate, &second_level, search_levels,
+						 wait_for_near_code };
+	static const struct miss_stages data = { simulate, &second_level, search_levels,
+						 wait_for_near_data };
 	union lone_load load = { { lone_access_new(fragment, access, EVENT_WAITING & ~1),
 				   access->load } };
 	if (access->kind == ACCESS_FETCH)

@@ -36,7 +36,9 @@ void default_caches_simulate_group(struct slot *slot, uint64_t first_site, uint6
 	const struct access_site *site = &access_sites[first_site];
 	__builtin_prefetch(last_level_set(&last_level, &default_last_level, address));
 	do {
-		union lone_access access = { { .kind = site->kind, .counter = site->counter, .size = site->size } };
+		union lone_access access = {
+			{ .kind = site->kind, .counter = site->counter, .size = site->size }
+		};
 		simulate(slot, access.bits, address + site->offset);
 	} while (!site++->is_last);
 }
@@ -44,6 +46,8 @@ void default_caches_simulate_group(struct slot *slot, uint64_t first_site, uint6
 struct miss_handler default_caches_new_handler(uint32_t fragment, const struct access *access)
 {
 	static const struct miss_stages stages = { simulate, &last_level, go_to_last_level };
-	return (struct miss_handler){ quick_miss_routine(access, &stages),
-		lone_access_new(fragment, access, access_misses(access->kind)).bits };
+	return (struct miss_handler){
+		quick_miss_routine(access, &stages),
+		lone_access_new(fragment, access, access_misses(access->kind)).bits
+	};
 }

@@ -14,7 +14,8 @@ static inline __attribute__((always_inline)) bool
 default_caches_access(struct slot *slot, union lone_access access, uint64_t address)
 {
 	struct simulators *simulators = slot_simulators(slot);
-	return first_level_access(access.kind == ACCESS_FETCH ? &simulators->instructions : &simulators->data,
+	return first_level_access(access.kind == ACCESS_FETCH ? &simulators->instructions
+							      : &simulators->data,
 				  &default_first_level, address, access.size, &slot->clock);
 }
 

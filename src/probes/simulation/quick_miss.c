@@ -1,5 +1,5 @@
-// The routines do what first_level_bring() and last_level_touch_packed() do. They get the address in
-// r10 and the clock in r11, and keep r9.
+// The routines do what first_level_bring() and last_level_touch_packed() do. They get the address
+// in r10 and the clock in r11, and keep r9.
 #include "probes/simulation/quick_miss.h"
 
 #include "engine/cache/cache.h"
@@ -96,7 +96,8 @@ static void emit_find_next_set(enum gpr address)
 static struct operand emit_find_counter(void)
 {
 	emit_op(MOV32_LOAD, RAX, record());
-	emit_arithmetic(ARITHMETIC_AND, RAX, (int32_t)(union lone_access){ .counter = (1 << 22) - 1 }.bits);
+	emit_arithmetic(ARITHMETIC_AND, RAX,
+			(int32_t)(union lone_access){ .counter = (1 << 22) - 1 }.bits);
 	return scaled_in_slot(RAX, 2, SLOT_SIMULATION_COUNTERS);
 }
 
@@ -135,22 +136,24 @@ static void emit_find_line(const uint8_t *has_two_lines)
 // With four times the set's number in rdx.
 static struct operand way_of_set(int32_t way)
 {
-	return scaled_in_slot(RDX, 3, miss.cache + (int32_t)offsetof(struct first_level, ways[way]));
+	return scaled_in_slot(RDX, 3,
+			      miss.cache + (int32_t)offsetof(struct first_level, ways[way]));
 }
 
 // Leaves the way in rdi. Each comparison adds a bit to it, which is set if that way is the oldest
 // so far.
 static void emit_find_oldest(void)
 {
-	struct operand time = in_slot_at(RAX, miss.cache + (int32_t)offsetof(struct resident, time));
+	struct operand time =
+		in_slot_at(RAX, miss.cache + (int32_t)offsetof(struct resident, time));
 	int32_t way = (int32_t)shape->cache.ways - 1;
 	emit_load_constant(RDI, 1);
 	emit_op(MOV32_LOAD, RAX, way_of_set(way));
 	emit_op(MOV_LOAD, RSI, time);
 	while (way--) {
-		emit_op(MOV32_LOAD, RAX, way_of_set(way)); // mov eax, gs:[way]
-		emit_op(CMP_STORE, RSI, time); // cmp gs:[time+rax], rsi
-		emit_op(CMOVB, RSI, time); // cmovb rsi, gs:[time+rax]
+		emit_op(MOV32_LOAD, RAX, way_of_set(way));  // mov eax, gs:[way]
+		emit_op(CMP_STORE, RSI, time);		    // cmp gs:[time+rax], rsi
+		emit_op(CMOVB, RSI, time);		    // cmovb rsi, gs:[time+rax]
 		emit_op(ADC32_LOAD, RDI, in_register(RDI)); // adc edi, edi
 	}
 	EMIT_BYTES(0xf3, 0x0f, 0xbc, 0xff); // tzcnt edi, edi
@@ -188,9 +191,10 @@ static void emit_bring(const uint8_t *has_no_room)
 static void emit_touch_next_level(enum gpr address, const uint8_t *is_not_recent)
 {
 	// By the mask of the tag that matches.
-	static _Alignas(16) const uint32_t new_orders[][4] = {
-		[1] = { 0, 1, 2, 3 }, [2] = { 1, 0, 2, 3 }, [4] = { 2, 0, 1, 3 }, [8] = { 3, 0, 1, 2 }
-	};
+	static _Alignas(16) const uint32_t new_orders[][4] = { [1] = { 0, 1, 2, 3 },
+							       [2] = { 1, 0, 2, 3 },
+							       [4] = { 2, 0, 1, 3 },
+							       [8] = { 3, 0, 1, 2 } };
 	struct operand tags = at_base(RDI, 0), scratch = in_register(XMM_SCRATCH);
 	emit_find_next_set(address);
 	emit_shift_right(RAX, address, miss.stages->next_level->shape.tag_shift);
@@ -204,7 +208,8 @@ static void emit_touch_next_level(enum gpr address, const uint8_t *is_not_recent
 	emit_unaligned_branch(CONDITION_EQUAL, is_not_recent);
 	emit_load_constant(RCX, (uint64_t)new_orders);
 	emit_vex(VMOVDQA_LOAD, XMM_SCRATCH, 0, tags);
-	emit_vex(VPERMILPS, XMM_SCRATCH, XMM_SCRATCH, (struct operand){ .base = RCX, .index = RAX, .scale = 3 });
+	emit_vex(VPERMILPS, XMM_SCRATCH, XMM_SCRATCH,
+		 (struct operand){ .base = RCX, .index = RAX, .scale = 3 });
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, tags);
 }
 

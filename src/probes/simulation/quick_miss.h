@@ -17,10 +17,11 @@ _Static_assert(MAX_SIMULATION_COUNTERS <= 1 << 22, "a lone access's counter");
 
 // Where the code goes on. The record that these get starts with a lone access.
 struct miss_stages {
-	callout_function *simulate; // Nothing has been done.
+	callout_function *simulate;	     // Nothing has been done.
 	const struct last_level *next_level; // It is packed.
-	callout_function *search; // The first level has its line.
-	callout_function *finish; // So has the next. If this is NULL, the code counts the miss itself.
+	callout_function *search;	     // The first level has its line.
+	callout_function
+		*finish; // So has the next. If this is NULL, the code counts the miss itself.
 };
 
 // Gives the access a counter for the pair of events.

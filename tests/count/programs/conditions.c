@@ -4,13 +4,14 @@
 
 #define ARITHMETIC_FLAGS 0x8c5 // Without the auxiliary carry, which no branch reads.
 
-#define TRY(condition)                                                                    \
-	for (long flags = ARITHMETIC_FLAGS, taken; flags; flags = (flags - 1) & ARITHMETIC_FLAGS) { \
+#define TRY(condition)                                                                             \
+	for (long flags = ARITHMETIC_FLAGS, taken; flags;                                          \
+	     flags = (flags - 1) & ARITHMETIC_FLAGS) {                                             \
 		__asm__("xor %0, %0; push %1; popf; j" #condition " 1f; sub $1, %0; 1: add $1, %0" \
-			: "=&r"(taken)                                                    \
-			: "r"(flags)                                                      \
-			: "cc");                                                          \
-		putchar('0' + taken);                                                     \
+			: "=&r"(taken)                                                             \
+			: "r"(flags)                                                               \
+			: "cc");                                                                   \
+		putchar('0' + taken);                                                              \
 	}
 
 #define TRY_BOTH(condition) TRY(condition) TRY(n##condition)
