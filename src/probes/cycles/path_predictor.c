@@ -139,7 +139,7 @@ static void emit_restore_condition(unsigned condition)
 		enum arithmetic operation;
 		uint8_t value;
 		bool inverts_first;
-	} ways[16] = {
+	} fixes[16] = {
 		{ ARITHMETIC_ADD, 0x7f },    { ARITHMETIC_ADD, 0x7f, true }, // o, no
 		{ ARITHMETIC_ADD, 0xff },    { ARITHMETIC_CMP, 1 },	     // b, ae
 		{ ARITHMETIC_CMP, 1 },	     { ARITHMETIC_CMP, 0 },	     // e, ne
@@ -149,9 +149,10 @@ static void emit_restore_condition(unsigned condition)
 		{ ARITHMETIC_CMP, 1, true }, { ARITHMETIC_CMP, 1 },	     // l, ge
 		{ ARITHMETIC_XOR, 1 },	     { ARITHMETIC_CMP, 0 },	     // le, g
 	};
-	if (ways[condition].inverts_first)
+	if (fixes[condition].inverts_first)
 		emit_arithmetic_on_byte(ARITHMETIC_XOR, in_register(R10), 1);
-	emit_arithmetic_on_byte(ways[condition].operation, in_register(R10), ways[condition].value);
+	emit_arithmetic_on_byte(fixes[condition].operation, in_register(R10),
+				fixes[condition].value);
 }
 
 static void emit_test_keeping_condition(const struct builder *builder)

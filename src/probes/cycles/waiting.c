@@ -22,8 +22,8 @@ void waiting_start(void)
 		  !memcmp(&third_level.shape, &third_shape, sizeof(third_shape)));
 }
 
-// Returns an index of `line_sources`.
-static unsigned find_source(uint64_t address, unsigned size)
+// Takes the access through the further levels. Returns an index of `line_sources`.
+static unsigned bring_from_source(uint64_t address, unsigned size)
 {
 	bool is_shared = simulators_are_shared();
 	if (last_level_access(&second_level, &second_shape, address, size, is_shared) !=
@@ -38,7 +38,8 @@ static bool is_within(int64_t distance, int64_t longest)
 	return (distance != 0) & ((uint64_t)distance + longest <= 2ul * longest);
 }
 
-static bool continues_stream(struct miss_history *history, uint64_t line)
+// This and the next note the line, and return whether the prefetcher has asked for it.
+static bool follow_stream(struct miss_history *history, uint64_t line)
 {
 	uint64_t *latest = &history->pages[hash_of_code(line / LINES_PER_PAGE) % WATCHED_PAGES];
 	int64_t step = (int64_t)(line - *latest);
@@ -46,7 +47,7 @@ static bool continues_stream(struct miss_history *history, uint64_t line)
 	return is_within(step, LONGEST_STEP);
 }
 
-static bool continues_stride(struct watched_load *load, uint64_t line)
+static bool follow_stride(struct watched_load *load, uint64_t line)
 {
 	int64_t stride = (int64_t)(line - load->line);
 	bool continues = (stride == load->stride) & is_within(stride, LONGEST_STRIDE);
@@ -74,12 +75,12 @@ static inline __attribute__((always_inline)) uint32_t time_miss(struct simulator
 {
 	const struct line_source *source = &line_sources[level];
 	uint64_t line = last_byte >> MACHINE_LINE_SHIFT;
-	bool is_streamed = continues_stream(&simulators->miss_history, line);
+	bool is_streamed = follow_stream(&simulators->miss_history, line);
 	if (kind == ACCESS_FETCH)
 		return is_streamed ? source->streaming_time : source->latency;
 
 	struct watched_load *load = &simulators->miss_history.loads[traits.hash % WATCHED_LOADS];
-	if (continues_stride(load, line) | is_streamed)
+	if (follow_stride(load, line) | is_streamed)
 		return source->streaming_time;
 	if (traits.dependence == DEPENDENCE_ON_LOADS)
 		return source->latency;
@@ -91,11 +92,11 @@ static inline __attribute__((always_inline)) uint32_t time_miss(struct simulator
 	return MAX(source->exposed_latency * gap / WINDOW_INSTRUCTIONS, source->streaming_time);
 }
 
-uint32_t waiting_for(struct simulators *simulators, const struct access_site *site,
-		     uint64_t address, unsigned size)
+uint32_t waiting_simulate(struct simulators *simulators, const struct access_site *site,
+			  uint64_t address, unsigned size)
 {
 	return time_miss(simulators, site->kind, site->load, address + size - 1,
-			 find_source(address, size));
+			 bring_from_source(address, size));
 }
 
 union lone_load {
@@ -118,7 +119,8 @@ static inline __attribute__((always_inline)) void book_miss(struct slot *slot, u
 static void search_levels(struct slot *slot, uint64_t record, uint64_t address)
 {
 	union lone_load load = { .bits = record };
-	book_miss(slot, load, load.access.kind, address, find_source(address, load.access.size));
+	book_miss(slot, load, load.access.kind, address,
+		  bring_from_source(address, load.access.size));
 }
 
 static void simulate(struct slot *slot, uint64_t record, uint64_t address)

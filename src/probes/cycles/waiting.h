@@ -22,9 +22,10 @@ struct simulators;
 
 void waiting_start(void); // Again whenever instrumentation starts.
 
-// In hundredths of a cycle. Needs no lock.
-uint32_t waiting_for(struct simulators *simulators, const struct access_site *site,
-		     uint64_t address, unsigned size);
+// Takes a miss through the further levels, and returns its time in hundredths of a cycle. Needs no
+// lock.
+uint32_t waiting_simulate(struct simulators *simulators, const struct access_site *site,
+			  uint64_t address, unsigned size);
 
 // For an access that has a test of its own, when no other simulator wants its misses.
 struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access);

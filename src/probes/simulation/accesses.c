@@ -1,18 +1,16 @@
-// Emits the tests of the simulated first-level caches.
-//
-// r11 is the clock. A test that fails goes to a miss path, and from there to misses.c, which
-// simulates all the accesses of its group.
+// r11 is the clock. A test that fails goes to a miss path, and from there to the handler that
+// misses.h gives it, which simulates all the accesses of its group.
+#include "probes/simulation/accesses.h"
+
 #include "engine/collector.h"
-#include "engine/layout.h"
-#include "engine/x86/exits.h"
 #include "engine/x86/host.h"
 #include "engine/x86/probe_code.h"
 #include "engine/x86/reserved.h"
-#include "engine/x86/trampolines.h"
+#include "probes/simulation/address.h"
 #include "probes/simulation/first_fetch.h"
 #include "probes/simulation/misses.h"
+#include "probes/simulation/pattern_code.h"
 #include "probes/simulation/simulators.h"
-#include "probes/simulation/string_cost.h"
 #include "probes/simulation/work.h"
 #include "runtime/memory.h"
 
@@ -24,7 +22,6 @@
 static const struct step_timing *timings;
 static struct access_order order;
 static unsigned next_access;
-static uint32_t pattern_site;
 
 // What the clock's present value has been stored for, in the data cache and in the other.
 static struct time_use {
@@ -56,41 +53,6 @@ void probe_begin_fragment(const struct builder *builder, uint32_t source, uint32
 	first_fetch_omit(builder, &order);
 	next_access = order.first;
 	forget_time_uses();
-}
-
-static void emit_add_extra(const struct memory_use *use)
-{
-	static const unsigned loads[] = { MOVZX8, MOVSX16, MOVSXD, MOV_LOAD };
-	unsigned load = loads[__builtin_ctz(use->extra_size)];
-	emit_op(load, R9, in_register(reserved_read(use->extra, R9)));
-	if (use->extra_size > 1)
-		EMIT_BYTES(0x49, 0xc1, 0xf9, 3); // sar r9, 3
-	emit_op(ADD_LOAD, R10, in_register(R9));
-}
-
-static void emit_add_segment(enum segment segment)
-{
-	if (segment)
-		emit_op(ADD_LOAD, R10,
-			in_slot(segment == SEGMENT_FS ? SLOT_GUEST_FS : SLOT_GUEST_GS));
-}
-
-// Loads r10 with the address, with another displacement.
-static void emit_address(const struct memory_use *use, int64_t displacement)
-{
-	if (use->base == NO_GPR && use->index == NO_GPR) {
-		emit_load_constant(R10, displacement);
-	} else {
-		struct operand operand =
-			at_base(reserved_read(use->base, R10), (int32_t)displacement);
-		operand.index = reserved_read(use->index, R9);
-		operand.scale = use->scale;
-		operand.short_address = use->short_address;
-		emit_op(LEA, R10, operand);
-	}
-	if (use->extra != NO_GPR)
-		emit_add_extra(use);
-	emit_add_segment(use->segment);
 }
 
 // Two lines may have the same time if they cannot be in one set.
@@ -200,7 +162,7 @@ static void emit_test(const struct builder *builder, const struct access *access
 		emit_op(LEA, R10, at_base(R10, -offset));
 	pause_miss_path(miss);
 
-	emit_address(&access->use, access->displacement + offset);
+	address_emit(&access->use, access->displacement + offset);
 	if (host_has_bmi2())
 		EMIT_BYTES(0xc4, 0x43, 0x7b, 0xf0, 0xca); // rorx r9d, r10d, shift
 	else
@@ -216,15 +178,10 @@ static void emit_test(const struct builder *builder, const struct access *access
 	emit_use_time(builder, access, access->displacement + offset, entry);
 }
 
-static uint32_t offset_in_cache(void)
-{
-	return emit_cursor - (uint8_t *)CACHE_START;
-}
-
 static void emit_simulation(const struct builder *builder, const struct access *access)
 {
 	struct miss_handler handler = misses_new_handler(builder->fragment, access);
-	emit_address(&access->use, access->displacement);
+	address_emit(&access->use, access->displacement);
 	callout_emit(handler.routine, handler.record);
 }
 
@@ -247,7 +204,7 @@ static void emit_group(const struct builder *builder, const struct access *head)
 	end_miss_paths(misses_new_handler(builder->fragment, head));
 }
 
-void first_fetch_emit(uint32_t source, uint32_t position, uint32_t target)
+void accesses_emit_owed_fetch(uint32_t source, uint32_t position, uint32_t target)
 {
 	struct access fetch;
 	if (!first_fetch_is_owed(source, position, target, &fetch))
@@ -267,96 +224,6 @@ static void take_registers(struct builder *builder, bool flags_live)
 		reserved_park_flags(builder);
 }
 
-static void emit_save_vector(unsigned number, unsigned size, int32_t offset)
-{
-	if (number == XMM_SCRATCH || number == XMM_TOTAL) {
-		for (int32_t at = 0; at < (int32_t)size; at += 8) {
-			emit_op(MOV_LOAD, R10,
-				in_slot(SLOT_BORROWED + 64 * ((int32_t)number - XMM_SCRATCH) + at));
-			emit_op(MOV_STORE, R10, in_slot(offset + at));
-		}
-	} else if (size > 32 || number > XMM_TOTAL) {
-		emit_move_512(VMOVDQA_STORE, number, offset);
-	} else {
-		emit_vex(VMOVDQA_STORE | (size > 16 ? OP_256 : 0), number, 0, in_slot(offset));
-	}
-}
-
-static void emit_save_lanes(const struct effects *effects)
-{
-	if (effects->pattern == PATTERN_GATHER_EVEX) // kmovw gs:[mask], k
-		emit_vex(OP_0F | 0x91, effects->mask_register, 0,
-			 in_slot(SIMULATORS_OFFSET(operands.mask)));
-	else
-		emit_save_vector(effects->mask_register, effects->lanes * effects->uses[0].size,
-				 SIMULATORS_OFFSET(operands.mask));
-	if (effects->pattern != PATTERN_MASKED)
-		emit_save_vector(effects->index_register, effects->lanes * effects->index_size,
-				 SIMULATORS_OFFSET(operands.indexes));
-}
-
-static enum string_operation operation_of(const struct effects *string)
-{
-	if (string->uses[string->use_count - 1].action == MEMORY_READ)
-		return STRING_OTHER;
-	return string->use_count == 2 ? STRING_COPY : STRING_FILL;
-}
-
-static uint32_t new_pattern_sites(const struct builder *builder)
-{
-	const struct effects *effects = &builder->effects[builder->index];
-	uint32_t number = 0;
-	for (unsigned i = 0; i < effects->use_count; i++) {
-		const struct memory_use *use = &effects->uses[i];
-		struct access_site site = {
-			.size = use->size,
-			.kind = access_of_operand(builder, builder->index, i).kind,
-			.is_last = i + 1 == effects->use_count,
-			.load = timings[builder->index].load,
-			.pattern = effects->pattern,
-			.lanes = { effects->lanes, effects->index_size, use->scale },
-		};
-		if (effects->pattern == PATTERN_STRING) {
-			site.string.base = use->base;
-			site.string.short_address = use->short_address;
-			site.string.operation = operation_of(effects);
-			site.string.iteration_cost = effects->cost.throughput;
-		}
-		number = sites_add(builder->fragment, builder->index, site);
-	}
-	return number + 1 - effects->use_count;
-}
-
-// A pattern is simulated after its instruction, which may fault or end early, from what is saved
-// here.
-static void emit_save_operands(struct builder *builder)
-{
-	const struct effects *effects = &builder->effects[builder->index];
-	struct access access = access_of_operand(builder, builder->index, 0);
-	pattern_site = new_pattern_sites(builder);
-	bool is_string = effects->pattern == PATTERN_STRING;
-	take_registers(builder, access.use.segment && order.flags_live[builder->index]);
-	emit_store_u32(in_slot(SIMULATORS_OFFSET(operands.site)), pattern_site);
-	if (is_string) {
-		emit_op(MOV_STORE, RCX, in_slot(SIMULATORS_OFFSET(operands.count)));
-		emit_load_constant(R10, 0);
-		emit_add_segment(access.use.segment);
-	} else {
-		emit_address(&access.use, access.displacement);
-	}
-	emit_op(MOV_STORE, R10, in_slot(SIMULATORS_OFFSET(operands.address)));
-	if (effects->lanes)
-		emit_save_lanes(effects);
-}
-
-static bool has_pattern(const struct builder *builder)
-{
-	const struct simulation *simulation = &session->settings.simulation;
-	enum access_pattern pattern = builder->effects[builder->index].pattern;
-	return pattern == PATTERN_STRING ? simulation_follows_strings(simulation)
-					 : pattern && simulation_tests_accesses(simulation);
-}
-
 void probe_emit_before_step(struct builder *builder)
 {
 	for (const struct access *access;
@@ -369,8 +236,12 @@ void probe_emit_before_step(struct builder *builder)
 		else
 			emit_group(builder, access);
 	}
-	if (has_pattern(builder))
-		emit_save_operands(builder);
+	if (pattern_is_simulated(builder)) {
+		// Adding a segment's base changes the flags.
+		take_registers(builder, builder->effects[builder->index].uses[0].segment &&
+						order.flags_live[builder->index]);
+		pattern_emit_saving(builder, timings[builder->index].load);
+	}
 	if (session->settings.simulation.cycles)
 		path_predictor_emit(builder);
 }
@@ -383,9 +254,8 @@ void probe_emit_after_step(struct builder *builder)
 	if (instruction->kind == INSTRUCTION_BRANCH ||
 	    instruction->kind == INSTRUCTION_SHORT_BRANCH)
 		probe_emit_outcome(builder->fragment, builder->index, false);
-	if (!has_pattern(builder))
+	if (!pattern_is_simulated(builder))
 		return;
 	take_registers(builder, order.flags_live[builder->index + 1]);
-	exits_emit_jump_to(trampoline_simulate_pattern);
-	access_sites[pattern_site].resume = offset_in_cache();
+	pattern_emit_simulation();
 }

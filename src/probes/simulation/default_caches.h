@@ -1,5 +1,5 @@
-// A quicker way for the misses of the default caches with no other option, which is what CI
-// services ask for. Their shapes are constants here.
+// The default caches, whose shapes are constants here, and a quicker way for their misses when no
+// other option wants those. CI services ask for just that.
 #pragma once
 
 #include "probes/simulation/quick_miss.h"

@@ -11,4 +11,3 @@ void first_fetch_omit(const struct builder *builder, struct access_order *order)
 
 // Returns whether a counted edge must make the target's first fetch. The flags are dead then.
 bool first_fetch_is_owed(uint32_t source, uint32_t position, uint32_t target, struct access *fetch);
-void first_fetch_emit(uint32_t source, uint32_t position, uint32_t target); // Its test, if so.

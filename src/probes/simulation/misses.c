@@ -5,8 +5,8 @@
 #include "probes/simulation/line_use.h"
 #include "probes/simulation/simulators.h"
 
-enum reach misses_find(struct slot *slot, const struct access_site *site, uint64_t address,
-		       unsigned size)
+enum reach misses_simulate(struct slot *slot, const struct access_site *site, uint64_t address,
+			   unsigned size)
 {
 	const struct simulation *simulation = &session->settings.simulation;
 	struct simulators *simulators = slot_simulators(slot);
@@ -15,7 +15,8 @@ enum reach misses_find(struct slot *slot, const struct access_site *site, uint64
 					 is_fetch ? &instruction_shape : &data_shape, address, size,
 					 &slot->clock);
 	if (misses && simulation->cycles)
-		site_book(slot, site, EVENT_WAITING, waiting_for(simulators, site, address, size));
+		site_book(slot, site, EVENT_WAITING,
+			  waiting_simulate(simulators, site, address, size));
 	if (simulation->line_use)
 		return line_use_access(slot, site, address, size);
 	// Only the last level has dirty lines, so every write goes through to it.
@@ -45,7 +46,7 @@ static void simulate_sites(struct slot *slot, uint64_t first_site, uint64_t addr
 	const struct access_site *site = &access_sites[first_site];
 	do
 		misses_book(slot, site,
-			    misses_find(slot, site, address + site->offset, site->size));
+			    misses_simulate(slot, site, address + site->offset, site->size));
 	while (!site++->is_last);
 }
 

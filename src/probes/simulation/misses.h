@@ -16,6 +16,6 @@ struct miss_handler misses_new_handler(uint32_t fragment, const struct access *g
 void misses_forget_code(void);
 
 // These need no lock. The first takes an access through the caches, and the second counts that.
-enum reach misses_find(struct slot *slot, const struct access_site *site, uint64_t address,
-		       unsigned size);
+enum reach misses_simulate(struct slot *slot, const struct access_site *site, uint64_t address,
+			   unsigned size);
 void misses_book(struct slot *slot, const struct access_site *site, enum reach reach);

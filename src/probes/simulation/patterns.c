@@ -22,7 +22,7 @@ enum {
 static void simulate(struct slot *slot, const struct access_site *site, uint64_t address,
 		     unsigned size)
 {
-	misses_book(slot, site, misses_find(slot, site, address, size));
+	misses_book(slot, site, misses_simulate(slot, site, address, size));
 }
 
 static void count_accesses(struct slot *slot, const struct access_site *site, uint64_t count)
@@ -58,7 +58,7 @@ static bool costs_in_bulk(const struct access_site *site)
 // The curve of a bulk operation has the cost of the lines that the last level holds.
 static void simulate_in_bulk(struct slot *slot, const struct access_site *site, uint64_t address)
 {
-	enum reach reach = misses_find(slot, site, address, site->size);
+	enum reach reach = misses_simulate(slot, site, address, site->size);
 	if (reach < REACHES_MEMORY)
 		return;
 	misses_book(slot, site, reach);

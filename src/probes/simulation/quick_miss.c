@@ -92,7 +92,7 @@ static void emit_find_next_set(enum gpr address)
 	emit_op(ADD_LOAD, RDI, in_register(RAX));
 }
 
-// Leaves in rax a quarter of the counter's offset.
+// The operand uses rax.
 static struct operand emit_find_counter(void)
 {
 	emit_op(MOV32_LOAD, RAX, record());
@@ -133,7 +133,7 @@ static void emit_find_line(const uint8_t *has_two_lines)
 	emit_unaligned_branch(CONDITION_ABOVE, has_two_lines);
 }
 
-// With four times the set's number in rdx.
+// With four times the set's number in rdx. A set has eight ways.
 static struct operand way_of_set(int32_t way)
 {
 	return scaled_in_slot(RDX, 3,

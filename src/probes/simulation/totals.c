@@ -6,7 +6,7 @@
 #include "engine/x86/emit.h"
 #include "engine/x86/probe_code.h"
 #include "probes/flow.h"
-#include "probes/simulation/first_fetch.h"
+#include "probes/simulation/accesses.h"
 #include "runtime/memory.h"
 
 #include <string.h>
@@ -61,7 +61,7 @@ void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool 
 {
 	if (!mode_simulates())
 		return;
-	first_fetch_emit(source, position, target);
+	accesses_emit_owed_fetch(source, position, target);
 	int64_t amounts[SIMULATED_EVENTS] = { 0 };
 	events_add_work(amounts, session_work_at(session, source, position), 1);
 	if (target)
