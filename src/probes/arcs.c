@@ -20,7 +20,7 @@ void probe_emit_frame_opened(struct operand frame, uint32_t context)
 		return;
 	// vmovq [rcx+start], xmm15
 	emit_vex(VMOVQ_STORE, XMM_TOTAL, 0, displaced(frame, FRAME_START));
-	totals_emit_frame_opened(frame);
+	totals_emit_frame_opened();
 	call_stacks_emit_frame_opened(frame, context);
 }
 

@@ -128,11 +128,12 @@ static void emit_subtract_totals(unsigned pair)
 	emit_vex(VMOVDQA_STORE, XMM_SCRATCH, 0, arc);
 }
 
-void totals_emit_frame_opened(struct operand frame)
+void totals_emit_frame_opened(void)
 {
 	if (!mode_simulates())
 		return;
-	emit_op(MOV32_LOAD, R10, displaced(frame, FRAME_ARC));
+	emit_vex(VPEXTRQ & ~OP_W, XMM_SCRATCH, 0, in_register(R10)); // vpextrd r10d, xmm14, arc
+	emit_byte(FRAME_ARC / sizeof(uint32_t));
 	emit_find_arc_events();
 	for (uint32_t pairs = totals_pairs; pairs; pairs &= pairs - 1)
 		emit_subtract_totals(__builtin_ctz(pairs));

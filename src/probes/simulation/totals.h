@@ -21,9 +21,8 @@ void totals_emit_edge(uint32_t source, uint32_t position, uint32_t target, bool 
 // The work that is pending at the position has been done so many more times.
 void totals_add_pending(struct slot *slot, uint32_t fragment, uint32_t position, int64_t times);
 
-// After the second, probe_emit_return() must follow.
-void totals_emit_frame_opened(struct operand frame);
-void totals_emit_frame_closed(struct operand frame);
+void totals_emit_frame_opened(void); // The first half of the frame is still in xmm14.
+void totals_emit_frame_closed(struct operand frame); // probe_emit_return() must follow.
 
 void totals_frame_opened(struct slot *slot, const struct frame *frame);
 void totals_frame_closed(struct slot *slot, const struct frame *frame);
