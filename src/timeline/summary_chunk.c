@@ -148,8 +148,9 @@ static inline bool add_ordinary_call(struct durations *durations, const struct l
 }
 
 // Does the work of cursor_next() and add_event() for as long as events are ordinary. It makes no
-// call, so that its state stays in registers.
-static __attribute__((noinline)) void add_ordinary_events(struct summing *summing)
+// call, so that its state stays in registers. The last parameter is a constant.
+static inline __attribute__((always_inline)) void add_ordinary_events(struct summing *summing,
+								      bool has_values)
 {
 	struct chunk_cursor *cursor = summing->cursor;
 	const struct summary summary = *summing->summary;
@@ -162,25 +163,24 @@ static __attribute__((noinline)) void add_ordinary_events(struct summing *summin
 	struct open_call *next_call = cursor->state.calls.items + summing->depth;
 	uint64_t time = cursor->state.time;
 
-	for (size_t left = MIN(cursor->operations.end - operations, cursor->times.end - times) / 2;
-	     left > 0; left--) {
-		const uint8_t *next_operation = operations, *next_time = times;
+	// Both streams have two bytes for each event that starts before this.
+	const uint8_t *limit =
+		operations +
+		MIN(cursor->operations.end - operations, cursor->times.end - times) / 2;
+	while (operations < limit) {
+		const uint8_t *next_operation = operations, *next_time = times, *values = NULL;
 		uint64_t operation = read_short_number(&next_operation),
 			 step = read_short_number(&next_time);
 		uint64_t now = time + step;
 		uint32_t node = level->node;
 		if (UNLIKELY(now > until))
 			break;
-		const uint8_t *values = NULL;
-		if (UNLIKELY(operation == OPERATION_EXTENDED)) {
+		if (has_values && operation == OPERATION_EXTENDED) {
 			struct valued_operation valued =
 				read_valued_operation(next_operation, cursor->operations.end);
-			if (valued.operation == OPERATION_EXTENDED)
-				break;
 			operation = valued.operation;
 			values = valued.values;
 			next_operation = valued.end;
-			left = MIN(left, (size_t)(cursor->operations.end - valued.end) / 2 + 1);
 		}
 		if (operation == OPERATION_EXIT) {
 			if (UNLIKELY(level == outermost) ||
@@ -191,10 +191,13 @@ static __attribute__((noinline)) void add_ordinary_events(struct summing *summin
 			level--;
 			next_call--;
 		} else {
+			// OPERATION_EXTENDED gives 0, and LONG_NUMBER -1.
 			uint32_t function = operation - FUNCTION_BIAS;
+			if (UNLIKELY((int32_t)function <= 0) || UNLIKELY(level == innermost))
+				break;
 			const struct summary_slot *slot =
 				summary_slot(&summary, summary_key(node, function));
-			if (UNLIKELY(operation == LONG_NUMBER || !slot->key || level == innermost))
+			if (UNLIKELY(!slot->key))
 				break;
 			summary.nodes.items[slot->index].calls++;
 			*next_call++ =
@@ -215,6 +218,16 @@ static __attribute__((noinline)) void add_ordinary_events(struct summing *summin
 	cursor->state.calls.count = summing->depth = level - outermost;
 }
 
+static __attribute__((noinline)) void add_plain_events(struct summing *summing)
+{
+	add_ordinary_events(summing, false);
+}
+
+static __attribute__((noinline)) void add_events_with_values(struct summing *summing)
+{
+	add_ordinary_events(summing, true);
+}
+
 void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, struct window window,
 		       struct outline *outline)
 {
@@ -232,10 +245,11 @@ void summary_add_chunk(struct summary *summary, struct chunk_cursor *cursor, str
 	}
 	if (starts_paused)
 		add_pause(&summing, &event);
-	while (cursor_next(cursor, window.to, &event)) {
+	for (bool has_values = false; cursor_next(cursor, window.to, &event);) {
 		add_event(&summing, &event);
+		has_values |= event.arguments || event.results;
 		if (summing.levels.count > 1 && summing.booked == cursor->state.time)
-			add_ordinary_events(&summing);
+			(has_values ? add_events_with_values : add_plain_events)(&summing);
 	}
 	book(&summing, MIN(window.to, cursor->header.end));
 	free(summing.levels.items);

@@ -8,6 +8,7 @@
 struct burst {
 	struct lane_frame *top; // Just past the innermost frame, as are the next two.
 	struct lane_frame *lowest, *highest;
+	const struct lane_frame *end_of_room;
 	uint8_t *operations, *times;
 	uint64_t time;
 };
@@ -22,7 +23,7 @@ static inline bool enter(const struct lane *lane, struct burst *burst, uint32_t 
 {
 	struct lane_frame *frame = burst->top;
 	uint64_t limit = ceiling(lane, frame);
-	if (UNLIKELY(stack_address >= limit || frame == lane->frames.items + lane->frames.capacity))
+	if (UNLIKELY(stack_address >= limit || frame == burst->end_of_room))
 		return false;
 	frame->kind = FRAME_CALL;
 	if (meaning->action != ACTION_ENTER) {
@@ -156,6 +157,7 @@ take_events(const struct traced_thread *thread, uint64_t until, const struct raw
 	struct burst burst = { top,
 			       top,
 			       top,
+			       lane.frames.items + lane.frames.capacity,
 			       builder->operations.items + builder->operations.count,
 			       builder->times.items + builder->times.count,
 			       lane.time };
@@ -173,7 +175,7 @@ take_events(const struct traced_thread *thread, uint64_t until, const struct raw
 			break;
 		const struct site_meaning *meaning = &meanings[site];
 		uint64_t time = MAX(clock_event_time(&clock, event), burst.time);
-		uint64_t stack_address = event->value + meaning->frame_size;
+		uint64_t stack_address = (uint64_t)event->value + meaning->frame_size;
 		if (UNLIKELY(meaning->action <= ACTION_IGNORE)) {
 			if (meaning->action == ACTION_IGNORE && !group)
 				continue;

@@ -6,6 +6,7 @@
 #include "timeline/chunk_builder.h"
 #include "timeline/explain.h"
 #include "timeline/matches.h"
+#include "timeline/values.h"
 #include "timeline/writer.h"
 
 #include <string.h>
@@ -43,6 +44,31 @@ static uint64_t random_time(uint64_t *seed)
 			     : (uint64_t)random_below(seed, 1000) << 24;
 }
 
+// Lists of values, whose sizes take one, two and three bytes.
+static const uint8_t small_list[1 + 5] = { 5, 1, 2 }, large_list[2 + 130] = { 0x82, 1, 3, 4 },
+				    huge_list[3 + (1 << 14)] = { 0x80, 0x80, 1, 5, 6 };
+
+static const uint8_t *random_values(uint64_t *seed)
+{
+	uint32_t choice = random_below(seed, 4000);
+	return choice < 800    ? small_list
+	       : choice < 900  ? large_list
+	       : choice == 900 ? huge_list
+			       : NULL;
+}
+
+// The one of those that a list from a file is a copy of.
+static const uint8_t *original_values(const uint8_t *list)
+{
+	if (!list)
+		return NULL;
+	const uint8_t *original = list[0] == small_list[0]   ? small_list
+				  : list[0] == large_list[0] ? large_list
+							     : huge_list;
+	assert_int_equal(memcmp(list, original, values_size(original)), 0);
+	return original;
+}
+
 // Keeps its own account of the open calls, so that it checks the builder's.
 struct generator {
 	event_list open;
@@ -75,9 +101,11 @@ static struct trace_event random_event(uint64_t *seed, struct generator *generat
 			call->duration -= pause_is_overhead(event.pause) ? event.duration : 0;
 	} else if (depth > 0 && choice < 48 + depth) {
 		event = exit_event(generator, random_below(seed, 30) ? 0 : CALL_UNWOUND);
+		event.results = random_values(seed);
 	} else {
 		event.function = 1 + random_below(seed, random_below(seed, 20) ? 3 : FUNCTIONS);
 		event.flags = random_below(seed, 50) ? 0 : CALL_UNCOUNTED | CALL_UNTIMED;
+		event.arguments = random_values(seed);
 		ARRAY_ADD(generator->open, event);
 	}
 	return event;
@@ -160,6 +188,8 @@ static struct error *collect(void *list, const struct trace_event *event)
 	copy.text = event->text && *event->text
 			    ? (assert_string_equal(event->text, "a \"mark\"\n"), "mark")
 			    : NULL;
+	copy.arguments = original_values(event->arguments);
+	copy.results = original_values(event->results);
 	ARRAY_ADD(*(event_list *)list, copy);
 	return NULL;
 }
@@ -187,6 +217,7 @@ static void assert_same_event(const struct trace_event *a, const struct trace_ev
 	assert_true(a->kind == b->kind && a->flags == b->flags && a->function == b->function &&
 		    a->pause == b->pause);
 	assert_true(a->time == b->time && a->start == b->start && a->duration == b->duration);
+	assert_true(a->arguments == b->arguments && a->results == b->results);
 	assert_true((a->text && *a->text) == (b->text && *b->text));
 }
 
