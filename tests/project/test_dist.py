@@ -52,7 +52,8 @@ class Archive(Installation):
         cache = self.directory / "cache"
         costs = []
         for _ in range(3):
-            self.run_here(self.everycall, "count", "-o", "out", "/bin/true", env={"XDG_CACHE_HOME": str(cache)})
+            self.run_here(self.everycall, "count", "-o", "out", "/bin/true",
+                          env={"XDG_CACHE_HOME": str(cache)})
             costs.append(self.read().self_cost)
         self.assertEqual([path.stat().st_size > 0 for path in cache.glob("everycall/code-*")], [True])
         self.assertEqual(costs[2], costs[0])
