@@ -1,5 +1,6 @@
 #include "engine/cache/promotion.h"
 
+#include "engine/cache/saved_code.h"
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
@@ -13,7 +14,11 @@
 #define MOST_OPEN_CALLS 8
 #define MOST_RECURSIVE_CALLS 3
 #define MOST_DISPATCHED_CALLS 2
-#define GROWTH_STEP (128 << 10) // After each so many bytes of hot code, a site must be hotter.
+
+// After each so many bytes of hot code, a site must be hotter. The second is for code that serves
+// one process only and saves it little on each call, so that translating is slow to pay.
+#define GROWTH_STEP (128 << 10)
+#define FRUGAL_GROWTH_STEP (32 << 10)
 
 // A frame costs next to nothing beside a call of so many instructions.
 #define LONGEST_CALL 2000
@@ -112,11 +117,17 @@ static bool promote(uint32_t fragment, uint32_t position, uint32_t callee,
 	return true;
 }
 
+static size_t growth_step(void)
+{
+	bool is_frugal = mode_counts() && !mode_simulates() && !saved_code_is_shared();
+	return is_frugal ? FRUGAL_GROWTH_STEP : GROWTH_STEP;
+}
+
 // The costs of nested calls overlap, and so say nothing about their length.
 static bool is_hot(struct counter outermost, struct counter nested)
 {
 	int64_t calls = outermost.count + nested.count;
-	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + hot_size / GROWTH_STEP);
+	int64_t needed = (int64_t)(mode.hot_mask + 1) * (1 + hot_size / growth_step());
 	return mode_inlines() && !is_eager() && calls >= needed &&
 	       !(mode_counts() && outermost.sum / LONGEST_CALL > calls);
 }

@@ -215,6 +215,11 @@ void saved_code_restore(void)
 	saved_code_note_mapping(0, UINT64_MAX);
 }
 
+bool saved_code_is_shared(void)
+{
+	return constants;
+}
+
 void saved_code_count_fork(void)
 {
 	forks++;

@@ -12,6 +12,9 @@
 // After the program is loaded, and before anything is translated.
 void saved_code_restore(void);
 
+// Whether the code came from another process, or is to be saved for one.
+bool saved_code_is_shared(void);
+
 // The mapping table has new pages in the range, or a new protection for them.
 void saved_code_note_mapping(uint64_t start, uint64_t end);
 
