@@ -144,9 +144,9 @@ static void wait_for_near_data(struct slot *slot, uint64_t record, uint64_t addr
 struct miss_handler waiting_new_handler(uint32_t fragment, const struct access *access)
 {
 	static const struct miss_stages code = { simulate, &second_level, search_levels,
-						 wait_for_near_code };
+						 wait_for_near_code, &third_level };
 	static const struct miss_stages data = { simulate, &second_level, search_levels,
-						 wait_for_near_data };
+						 wait_for_near_data, &third_level };
 	union lone_load load = { { lone_access_new(fragment, access, EVENT_WAITING & ~1),
 				   access->load } };
 	if (access->kind == ACCESS_FETCH)

@@ -114,10 +114,13 @@ static void end_miss_paths(struct miss_handler handler)
 // The entry's place says what the line's lowest 16 bits are, and an address has only 32 more.
 static void emit_compare_line(struct operand entry, uint64_t start)
 {
-	if (start >> 16 && !(start >> 48)) {
-		emit_op(0x81, ARITHMETIC_CMP,
-			displaced(entry, 2)); // cmp dword gs:[entry+2], start >> 16
-		emit_u32(start >> 16);
+	uint64_t rest = start >> 16;
+	if (rest && rest <= INT8_MAX) {
+		emit_op(0x83, ARITHMETIC_CMP, displaced(entry, 2)); // cmp dword gs:[entry+2], rest
+		emit_byte(rest);
+	} else if (rest && rest <= UINT32_MAX) {
+		emit_op(0x81, ARITHMETIC_CMP, displaced(entry, 2));
+		emit_u32(rest);
 	} else {
 		emit_load_constant(R10, start);
 		emit_op(CMP_LOAD, R10, entry); // cmp r10, gs:[entry]

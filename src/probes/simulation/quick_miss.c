@@ -83,12 +83,11 @@ static const uint8_t *emit_going_on(const uint8_t *routine)
 	return start;
 }
 
-// Leaves rdi at the address's set in the next level.
-static void emit_find_next_set(enum gpr address)
+// Leaves rdi at the address's set.
+static void emit_find_set(const struct last_level *level, enum gpr address)
 {
-	const struct last_level *next = miss.stages->next_level;
-	emit_index(RAX, address, next->shape.cache.set_mask, next->shape.set_size);
-	emit_load_constant(RDI, (uint64_t)next->sets);
+	emit_index(RAX, address, level->shape.cache.set_mask, level->shape.set_size);
+	emit_load_constant(RDI, (uint64_t)level->sets);
 	emit_op(ADD_LOAD, RDI, in_register(RAX));
 }
 
@@ -112,9 +111,13 @@ static void emit_prefetches(void)
 	int32_t lines = miss.kind == ACCESS_FETCH ? LINES_AHEAD : 1;
 	if (miss.kind != ACCESS_FETCH)
 		emit_prefetch(at_base(R10, 0), 1); // The program is about to wait for it.
-	emit_find_next_set(R10);
+	emit_find_set(miss.stages->next_level, R10);
 	emit_prefetch(at_base(RDI, 0), lines);
-	if (miss.kind == ACCESS_FETCH)
+	if (miss.stages->further_level) {
+		emit_find_set(miss.stages->further_level, R10);
+		emit_prefetch(at_base(RDI, 0), 1);
+	}
+	if (miss.kind == ACCESS_FETCH || miss.stages->finish)
 		emit_prefetch(emit_find_counter(), lines);
 }
 
@@ -196,7 +199,7 @@ static void emit_touch_next_level(enum gpr address, const uint8_t *is_not_recent
 							       [4] = { 2, 0, 1, 3 },
 							       [8] = { 3, 0, 1, 2 } };
 	struct operand tags = at_base(RDI, 0), scratch = in_register(XMM_SCRATCH);
-	emit_find_next_set(address);
+	emit_find_set(miss.stages->next_level, address);
 	emit_shift_right(RAX, address, miss.stages->next_level->shape.tag_shift);
 	emit_op(INC_0, 0, in_register(RAX)); // The tag.
 	emit_vex(VMOVD_FROM_GPR, XMM_SCRATCH, 0, in_register(RAX));

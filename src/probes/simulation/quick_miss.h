@@ -22,6 +22,7 @@ struct miss_stages {
 	callout_function *search;	     // The first level has its line.
 	callout_function
 		*finish; // So has the next. If this is NULL, the code counts the miss itself.
+	const struct last_level *further_level; // One that `search` may need, or NULL.
 };
 
 // Gives the access a counter for the pair of events.
