@@ -27,7 +27,8 @@ variables_of() {
 	objdump -t "$build/CMakeFiles/everycall-engine.dir/$1.o" |
 		awk '/ O \.(bss|data)/ && !/\.rel\.ro/ { print $NF }' | sed 's/\.[0-9]*$//; s/.*\.//'
 }
-unlisted=$(for source in src/engine/cache/*.c src/engine/stack/*.c src/engine/x86/*.c src/engine/scopes.c src/probes/*.c; do
+unlisted=$(for source in src/engine/cache/*.c src/engine/stack/*.c src/engine/x86/*.c src/engine/scopes.c \
+	src/probes/*.c src/probes/simulation/*.c src/probes/cycles/*.c; do
 	listed=$(sed -n '/^SAVED_STATE/,/^}/p' "$source" && grep -v '^#' scripts/unsaved-state.txt)
 	for variable in $(variables_of "$source"); do
 		echo "$listed" | grep -qw "$variable" || echo "$source: $variable"

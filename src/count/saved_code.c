@@ -10,11 +10,16 @@
 
 // With more, a file would be over a quarter of the directory's limit.
 #define MOST_FRAGMENTS 600000
+#define MOST_SIMULATED_FRAGMENTS 250000
+
+// Of those that change the counts. Any other shapes the code in ways that no file's key holds.
+#define SUITABLE_OPTIONS \
+	"--trace-children*,--demangle*,--cache-sim*,--I1=*,--D1=*,--LL=*,--branch-sim*,--cycles*"
 
 // A file is replaced when so many processes of a run in a row have had little use for it.
 #define MOST_LOOSE_FITS 3
 
-#define TABLE_COUNT 5
+#define TABLE_COUNT 6
 
 // A file holds what the engine has written, the rows of the session's tables, and this.
 struct summary {
@@ -41,20 +46,28 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct record) records;
 
 // The counts come from memory that the program can write.
-#define TABLE(name)                                                                               \
-	((struct table){ (char *)session->name, MIN(session->count.name * sizeof(*session->name), \
-						    sizeof(session->name)) })
+#define ROWS(name, count)                       \
+	((struct table){ (char *)session->name, \
+			 MIN((count) * sizeof(*session->name), sizeof(session->name)) })
+#define TABLE(name) ROWS(name, session->count.name)
+
+static bool simulates(const struct session *session)
+{
+	return simulation_is_wanted(&session->settings.simulation);
+}
 
 static struct table_list tables_of(const struct session *session)
 {
-	return (struct table_list){ { TABLE(scopes), TABLE(fragments), TABLE(positions),
-				      TABLE(edges), TABLE(arcs) } };
+	return (struct table_list){
+		{ TABLE(scopes), TABLE(fragments), TABLE(positions), TABLE(edges), TABLE(arcs),
+		  ROWS(work, simulates(session) ? session->count.positions : 0) }
+	};
 }
 
 bool saved_code_suits(const struct count_config *config)
 {
 	ARRAY_FOR_EACH(option, config->recorded_options)
-		if (!text_after(*option, "--trace-children") && !text_after(*option, "--demangle"))
+		if (!text_matches_any(SUITABLE_OPTIONS, *option))
 			return false;
 	return config->dialect == DIALECT_OWN && !config->sink && !config->settings.collect_jumps &&
 	       !config->settings.counts_heap;
@@ -74,6 +87,7 @@ static bool find_key(const struct client *client, uint64_t *key)
 			       settings->most_stacks, settings->stacks_have_sites };
 	*key = disk_cache_hash(disk_cache_hash(0, &version, sizeof(version)), numbers,
 			       sizeof(numbers));
+	*key = disk_cache_hash(*key, &settings->simulation, sizeof(settings->simulation));
 	*key = disk_cache_hash(*key, lacking, strlen(lacking));
 	for (size_t i = 1; i < client->images.count; i++) {
 		uint64_t fingerprint = image_fingerprint(client->images.items[i]);
@@ -135,10 +149,11 @@ void saved_code_restore_tables(struct saved_code *code, struct session *session)
 // Generated code is not kept, but its rows are.
 static bool is_worth_saving(const struct session *session)
 {
+	uint32_t most = simulates(session) ? MOST_SIMULATED_FRAGMENTS : MOST_FRAGMENTS;
 	uint32_t count = MIN(session->count.fragments, MAX_FRAGMENTS), generated = 0;
 	for (uint32_t i = 1; i < count; i++)
 		generated += !session->fragments[i].object;
-	return count <= MOST_FRAGMENTS && generated < count / 2;
+	return count <= most && generated < count / 2;
 }
 
 bool saved_code_begin_saving(struct saved_code *code, const struct client *client)

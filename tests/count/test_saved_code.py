@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 
-from support import EVERYCALL, TESTS, TIERS, Scenario, arcs, self_costs, stack_lines
+from support import EVERYCALL, TESTS, TIERS, Scenario, arcs, needs, self_costs, stack_lines
 
 LIBRARY = """
 #include "case.h"
@@ -66,6 +66,8 @@ int main(int argc, char **argv) {
 
 
 class SavedCode(Scenario):
+    launcher = []
+
     def setUp(self):
         super().setUp()
         self.cache = self.directory / "cache/everycall"
@@ -80,7 +82,8 @@ class SavedCode(Scenario):
         self.build(name, LIBRARY % (function, instructions), "-shared -fPIC")
 
     def counted(self, *words, **variables):
-        done = self.count("-q", "-o", "out", *words, env=self.environment | variables)
+        done = self.run_here(*self.launcher, EVERYCALL, "count", "-q", "-o", "out", *words,
+                             env=self.environment | variables)
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.output = done.stdout
         return self.read()
@@ -130,6 +133,23 @@ class SavedCode(Scenario):
             stacks = stack_lines.read_parts(self.directory / "out")
             self.assert_same_counts(self.counted(*options, *other), expected)
             self.assertEqual(stack_lines.read_parts(self.directory / "out"), stacks)
+
+    @needs("setarch")
+    def test_simulated_events_are_those_of_a_first_run(self):
+        self.launcher = ["setarch", "--addr-no-randomize"]  # The vDSO's address moves a few misses.
+        (self.directory / "lines").write_text("".join(f"{n * 7919 % 1000} x\n" for n in range(300)))
+        settings = [["--cache-sim=yes"], ["--cache-sim=yes", "--D1=4096,2,64", "--branch-sim=yes"],
+                    ["--cycles"]]
+        other = ["sed", "-n", r"/^[1-4]\{2\} /{y/123/abc/;p}", "lines"]
+        for files, options in enumerate(settings, 1):
+            with self.subTest(options):
+                for _ in range(2):
+                    self.counted(*options, "sed", "-E", r"s/([0-9]+) x/\1\1/", "lines")
+                self.assertEqual(len(self.saved()), files)
+                expected = self.counted(*options, "--reuse-code=no", *other)
+                found = self.counted(*options, *other)
+                self.assertEqual(found.totals, expected.totals)
+                self.assert_same_counts(found, expected)
 
     def test_code_from_a_far_larger_run_is_replaced_when_many_processes_lose_by_it(self):
         self.build("prog", TWO_SIZES)

@@ -3,6 +3,7 @@
 #include "probes/simulation/callout.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/x86/trampolines.h"
 #include "runtime/memory.h"
@@ -15,6 +16,11 @@ static struct routine {
 	callout_function *function;
 	const uint8_t *code;
 } routines[12];
+
+SAVED_STATE
+{
+	SAVED_VALUE(routines);
+}
 
 static void emit_call_of(const void *target)
 {

@@ -1,9 +1,16 @@
 #include "probes/simulation/first_fetch.h"
 
+#include "engine/cache/saved_state.h"
+#include "engine/mode.h"
 #include "probes/simulation/simulators.h"
-#include "runtime/memory.h"
 
-static uint8_t *omitted_sizes; // For each fragment; 0 if it makes its own test.
+// For each fragment; 0 if it makes its own test.
+static uint8_t omitted_sizes[MAX_FRAGMENTS];
+
+SAVED_STATE
+{
+	SAVED_ROWS(omitted_sizes, mode_simulates() ? session->count.fragments : 0);
+}
 
 // Whether the fragment's run up to the position leaves the address's line the newest in its set.
 static bool has_fetched(uint32_t fragment, uint32_t position, uint64_t address)
@@ -36,7 +43,6 @@ void first_fetch_omit(const struct builder *builder, struct access_order *order)
 {
 	const struct translate_request *request = &builder->request;
 	const struct access *fetch = order->accesses;
-	omitted_sizes = omitted_sizes ?: pages_map(MAX_FRAGMENTS);
 	omitted_sizes[builder->fragment] = 0;
 	if (!order->count || !request->source || !builder->start.object || order->flags_live[0] ||
 	    access_is_always_simulated(fetch) ||

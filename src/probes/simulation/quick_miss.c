@@ -3,6 +3,7 @@
 #include "probes/simulation/quick_miss.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "probes/simulation/default_caches.h"
 #include "probes/simulation/totals.h"
 
@@ -26,6 +27,11 @@ static struct {
 	enum gpr line; // It has an address in the line that the first level lacks.
 	int32_t cache; // The first level's offset in the slot.
 } miss;
+
+SAVED_STATE
+{
+	SAVED_VALUE(routines);
+}
 
 union lone_access lone_access_new(uint32_t fragment, const struct access *access, enum event pair)
 {
@@ -87,7 +93,9 @@ static const uint8_t *emit_going_on(const uint8_t *routine)
 static void emit_find_set(const struct last_level *level, enum gpr address)
 {
 	emit_index(RAX, address, level->shape.cache.set_mask, level->shape.set_size);
-	emit_load_constant(RDI, (uint64_t)level->sets);
+	// The sets lie elsewhere in each process that starts from saved code.
+	emit_load_constant(RDI, (uint64_t)&level->sets);
+	emit_op(MOV_LOAD, RDI, at_base(RDI, 0));
 	emit_op(ADD_LOAD, RDI, in_register(RAX));
 }
 

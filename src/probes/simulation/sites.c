@@ -1,11 +1,25 @@
 #include "probes/simulation/sites.h"
 
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "probes/simulation/totals.h"
 #include "runtime/memory.h"
 
 struct access_site *access_sites;
 static uint32_t site_count;
+
+static void make_table(void)
+{
+	// Each site takes a counter, so the counters run out before the sites do.
+	access_sites = access_sites ?: pages_map(MAX_SIMULATION_COUNTERS * sizeof(*access_sites));
+}
+
+SAVED_STATE
+{
+	make_table();
+	SAVED_VALUE(site_count);
+	SAVED_ROWS(access_sites, site_count);
+}
 
 static unsigned pair_if_counted(enum event event)
 {
@@ -27,8 +41,7 @@ static unsigned pairs_of(const struct access_site *site)
 
 uint32_t sites_add(uint32_t fragment, uint32_t position, struct access_site site)
 {
-	// Each site takes a counter, so the counters run out before the sites do.
-	access_sites = access_sites ?: pages_map(MAX_SIMULATION_COUNTERS * sizeof(*access_sites));
+	make_table();
 	site.pairs = pairs_of(&site);
 	for (unsigned left = site.pairs; left; left &= left - 1) {
 		uint32_t counter = totals_new_counters(fragment, position, 2 * __builtin_ctz(left));

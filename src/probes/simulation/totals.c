@@ -1,6 +1,7 @@
 #include "probes/simulation/totals.h"
 
 #include "engine/cache/cache.h"
+#include "engine/cache/saved_state.h"
 #include "engine/collector.h"
 #include "engine/mode.h"
 #include "engine/x86/emit.h"
@@ -23,6 +24,11 @@
 
 uint32_t totals_pairs;
 static const uint8_t *return_routine;
+
+SAVED_STATE
+{
+	SAVED_VALUE(return_routine);
+}
 
 static bool is_wanted(void)
 {
