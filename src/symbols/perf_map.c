@@ -65,16 +65,25 @@ static char *without_sign(const char *name, const char *sign)
 	return format_text("%.*s%s", (int)(sign - name), name, sign + 1 + (sign[1] == '\''));
 }
 
+// Before Node 20, the tiers of one function have two other prefixes in place of "JS:".
+static char *with_current_prefix(const char *name)
+{
+	const char *rest = text_after(name, "LazyCompile:") ?: text_after(name, "Function:");
+	return rest && perf_map_tier_sign(name) ? format_text("JS:%s", rest)
+						: format_text("%s", name);
+}
+
 // START SIZE NAME, with the numbers in hexadecimal.
 static void add_line(struct perf_map *map, char *line, uint64_t line_end)
 {
 	char *after_start, *after_size;
 	uint64_t start = strtoull(line, &after_start, 16),
 		 size = strtoull(after_start, &after_size, 16);
-	char *name = after_size + strspn(after_size, " \t");
-	name[strcspn(name, "\r\n")] = 0;
-	if (after_size == after_start || name == after_size || !*name || !size)
+	char *written = after_size + strspn(after_size, " \t");
+	written[strcspn(written, "\r\n")] = 0;
+	if (after_size == after_start || written == after_size || !*written || !size)
 		return;
+	CLEANUP(free_memory) char *name = with_current_prefix(written);
 	ARRAY_ADD(map->symbols, { start, size, line_end, names_add(&map->names, name) });
 	const char *sign = perf_map_tier_sign(name);
 	if (sign && *sign != BYTECODE_SIGN) {

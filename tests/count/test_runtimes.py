@@ -105,10 +105,11 @@ class Runtimes(MappedScenario):
     @needs("node")
     def test_node_has_one_row_for_the_tiers_of_a_function(self):
         (self.directory / "work.js").write_text(NODE_WORK)
-        heavy = f"JS:heavy {self.directory}/work.js:2:15"
         self.counted(*NODE)
         rows = self.costliest()
-        self.assertEqual([row["name"] for row in rows if "heavy " in row["name"]], [heavy])
+        [heavy] = [row["name"] for row in rows if "heavy " in row["name"]]
+        # Node 18 gives no column.
+        self.assertEqual(heavy.removesuffix(":15"), f"JS:heavy {self.directory}/work.js:2")
         self.assertEqual((rows[0]["name"], rows[0]["calls"]), (heavy, 100))
         self.assertEqual(calls_of(self.traced("--only=JS:*work.js*", *NODE))[heavy], 100)
 

@@ -66,7 +66,8 @@ static void code_is_named_by_the_perf_map_as_it_was_then(void **state)
 {
 	static const char text[] =
 		"1000 100 old\r\nnonsense\n\n0x1040 0x10 new one\n2000 0 empty\n"
-		"4000 8 JS:~f a.js\n4008 8 JS:*f a.js\n4010 8 JS:~g a.js\n3000 8 last";
+		"4000 8 JS:~f a.js\n4008 8 JS:*f a.js\n4010 8 JS:~g a.js\n"
+		"5000 8 Function:^h a.js\n5008 8 LazyCompile:*h a.js\n3000 8 last";
 	CLEANUP(perf_map_free) struct perf_map map = { getpid() };
 	CLEANUP(free_memory) char *path = format_text("/tmp/perf-%d.map", map.pid);
 	FILE *file = fopen(path, "w");
@@ -84,6 +85,8 @@ static void code_is_named_by_the_perf_map_as_it_was_then(void **state)
 	assert_text(perf_map_name(&map, 0x4000, 0), "JS:f a.js");
 	assert_text(perf_map_name(&map, 0x4008, 0), "JS:f a.js");
 	assert_text(perf_map_name(&map, 0x4010, 0), "JS:~g a.js");
+	assert_text(perf_map_name(&map, 0x5000, 0), "JS:h a.js");
+	assert_text(perf_map_name(&map, 0x5008, 0), "JS:h a.js");
 }
 
 static void alike_costs_are_merged_and_written_in_order(void **state)

@@ -57,6 +57,29 @@ static bool is_tier_sign(char c)
 	return line.last == ':' && (c == '~' || c == '^' || c == '+' || c == '*');
 }
 
+// FNV-1a.
+static uint64_t hash_on(uint64_t hash, char c)
+{
+	return (hash ^ (uint8_t)c) * 0x100000001b3;
+}
+
+static uint64_t hash_of(const char *text)
+{
+	uint64_t hash = 0;
+	while (*text)
+		hash = hash_on(hash, *text++);
+	return hash;
+}
+
+// The tiers of a function get one name. Before Node 20 their prefixes differ too.
+static void add_to_name(char c)
+{
+	if (!is_tier_sign(c))
+		line.name = hash_on(line.name, c);
+	else if (line.name == hash_of(" LazyCompile:") || line.name == hash_of(" Function:"))
+		line.name = hash_of(" JS:");
+}
+
 static void add_character(char c)
 {
 	file_size++;
@@ -71,8 +94,8 @@ static void add_character(char c)
 	line.is_in_field = !is_blank;
 	if (!is_blank && line.field < COUNT_OF(line.numbers))
 		line.numbers[line.field] = line.numbers[line.field] << 4 | digit_of(c);
-	else if (line.field >= COUNT_OF(line.numbers) && !is_tier_sign(c))
-		line.name = (line.name ^ (uint8_t)c) * 0x100000001b3; // FNV-1a
+	else if (line.field >= COUNT_OF(line.numbers))
+		add_to_name(c);
 	line.last = c;
 }
 

@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 	for (int i = 0; !strcmp(way, "rewrite") && i < 20; i++)
 		generate(map, code + 64, 1, "other", 1);
 	if (!strcmp(way, "tiers")) {
-		generate(map, code + 128, 1, "JS:*f", 0);
+		generate(map, code + 128, 1, "LazyCompile:*f", 0); // As Node 18 writes it.
 		generate(map, code + 96, 6, "JS:~f", 0);
 		memcpy(code + 96, "\xe8\x1b\0\0\0", 5); // call code + 128
 		((void (*)(void))(code + 96))();

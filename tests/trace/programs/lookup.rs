@@ -1,4 +1,9 @@
-use std::hint::black_box;
+// Debian 12's rustc lacks the standard one.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 pub struct Options {
     pub verbose: bool,
