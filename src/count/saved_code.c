@@ -14,7 +14,7 @@
 
 // Of those that change the counts. Any other shapes the code in ways that no file's key holds.
 #define SUITABLE_OPTIONS \
-	"--trace-children*,--demangle*,--cache-sim*,--I1=*,--D1=*,--LL=*,--branch-sim*,--cycles*"
+	"--trace-children*,--demangle*,--cache-sim*,--I1=*,--D1=*,--LL=*,--branch-sim*,--cycle*"
 
 // A file is replaced when so many processes of a run in a row have had little use for it.
 #define MOST_LOOSE_FITS 3

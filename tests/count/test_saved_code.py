@@ -138,7 +138,8 @@ class SavedCode(Scenario):
     def test_simulated_events_are_those_of_a_first_run(self):
         self.launcher = ["setarch", "--addr-no-randomize"]  # The vDSO's address moves a few misses.
         (self.directory / "lines").write_text("".join(f"{n * 7919 % 1000} x\n" for n in range(300)))
-        settings = [["--cache-sim=yes"], ["--cache-sim=yes", "--D1=4096,2,64", "--branch-sim=yes"],
+        settings = [["--cache-sim=yes", "--cycle-estimation=yes"],
+                    ["--cache-sim=yes", "--D1=4096,2,64", "--branch-sim=yes"],
                     ["--cycles"]]
         other = ["sed", "-n", r"/^[1-4]\{2\} /{y/123/abc/;p}", "lines"]
         for files, options in enumerate(settings, 1):
