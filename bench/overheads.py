@@ -34,7 +34,9 @@ def main() -> int:
     with_stacks = peak_under_count([*tool, "--stacks"], cc1, directory)
     print(f"the same with --stacks: {with_stacks:.0f} MiB", flush=True)
 
-    short, long = (peak_under_count(tool, ["./busy", "1", rounds], scaling) for rounds in ("200", "2000"))
+    # A run that saves code, or starts from it, has another peak.
+    short, long = (peak_under_count([*tool, "--reuse-code=no"], ["./busy", "1", rounds], scaling)
+                   for rounds in ("200", "2000"))
     print(f"peak memory for ten times the work: {long:.1f} MiB, {long / short:.2f} of {short:.1f} MiB")
 
     one, two, native_one, native_two = harness.best_times(

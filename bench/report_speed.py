@@ -25,13 +25,14 @@ class Usage(NamedTuple):
     peak_mib: float
 
 
-def measure(command: list[str]) -> Usage:
+def measure(command: list[str], repeats: int = 1) -> Usage:
     start = time.perf_counter()
-    with subprocess.Popen(command, env=harness.ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    for _ in range(repeats):
+        with subprocess.Popen(command, env=harness.ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{command[0]} failed")
+    return Usage((time.perf_counter() - start) / repeats, usage.ru_maxrss / 1024)
 
 
 def write_tenfold(profile: Path, tenfold: Path) -> None:
@@ -48,7 +49,7 @@ def write_tenfold(profile: Path, tenfold: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True, type=harness.tool_command)
-    parser.add_argument("--runs", type=int, default=9)
+    parser.add_argument("--runs", type=int, default=7)
     args = parser.parse_args()
 
     directory = harness.prepare(harness.HERE / "workloads")
@@ -57,8 +58,9 @@ def main() -> int:
         cc1 = harness.workloads(directory, "cc1")["cc1"]
         harness.run([*args.tool, *OPTIONS, "-o", str(profile), "--", *cc1], directory)
         write_tenfold(profile, tenfold)
-        rounds = [[measure([args.tool[0], "report", str(path)]) for path in (profile, tenfold)]
-                  for _ in range(args.runs)]
+        # A short run finds a quiet moment more easily, so ten in a row are timed as one.
+        rounds = [[measure([args.tool[0], "report", str(path)], repeats)
+                   for path, repeats in ((profile, 10), (tenfold, 1))] for _ in range(args.runs)]
         ours, larger = (min(usages) for usages in zip(*rounds))
         peer = measure(["callgrind_annotate", "--auto=no", str(profile)])
         megabytes = profile.stat().st_size / 1e6

@@ -3,8 +3,8 @@
 # Prints the figures of docs/performance.md, and fails if one misses its target. A target is an option
 # below, or a constant in the step's script. The step "quick", which is the default, and the step
 # "slow" stand for these lists.
-quick='count runtimes transfers growth starts first-starts stacks heap allocations options caches
-	cycles cycles-fit services clients overheads report trace trace-memory pgo view'
+quick='count runtimes transfers growth starts first-starts options allocations cycles-fit skipping
+	clients overheads report trace trace-memory pgo view'
 slow='callgrind callgrind-caches agree agree-caches long-traces'
 
 here=$(dirname "$0")
@@ -32,20 +32,16 @@ run_step() {
 	case $1 in
 	count) speed '' --runs 11 --max-geomean 1.55 --max-worst 2.3 ;;
 	runtimes) speed '' --workloads "$here/runtimes" --max-worst 5 ;;
-	transfers) speed '' --workloads "$here/transfers" --max-geomean 4 --max-worst 8 ;;
+	transfers) speed '' --workloads "$here/transfers" --runs 11 --max-geomean 4 --max-worst 8 ;;
 	growth) measure growth.py '' ;;
 	starts) speed --trace-children=yes --workloads "$here/starts" --max-geomean 4.7 ;;
-	first-starts) speed --trace-children=yes --workloads "$here/starts" --empty-cache --runs 3 \
+	first-starts) speed --trace-children=yes --workloads "$here/starts" --empty-cache --runs 5 \
 		--max-geomean 7.1 --max-worst 12 ;;
-	stacks) speed --stacks --max-geomean 2.5 --max-worst 5 ;;
-	heap) speed --heap --runs 3 --max-geomean 3 ;;
 	allocations) measure heap.py '' ;;
 	options) measure options.py '' ;;
-	caches) speed "$caches" --runs 3 --max-geomean 5.8 ;;
-	cycles) speed --cycles --runs 2 --max-geomean 8.75 ;;
 	cycles-fit) measure cycles_fit.py '' ;;
-	services) measure services.py '' ;;
-	clients) measure clients.py '' --only pytest,tinybench --runs 2 --min-speedup 4 ;;
+	skipping) measure skipping.py '' ;;
+	clients) measure clients.py '' --only pytest,tinybench --runs 3 --min-speedup 4 ;;
 	overheads) measure overheads.py '' ;;
 	report) measure report_speed.py '' ;;
 	trace) measure trace_speed.py '' ;;

@@ -116,7 +116,7 @@ def real_program(everycall: str, runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", required=True, type=harness.tool_command, help="starts with everycall")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=9)
     args = parser.parse_args()
     met = [tiny_calls(args.tool[0], workload, args.runs) for workload in (TINY, PAIRS)]
     return int(not all([*met, real_program(args.tool[0], args.runs)]))
