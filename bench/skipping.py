@@ -24,7 +24,8 @@ def main() -> int:
 
     node = os.path.realpath(shutil.which("node") or sys.exit("cannot find node"))
     work = [node, *NODE_FLAGS, "many_functions.js"]
-    commands = [[*args.tool, *OPTIONS, "--", *work], [*args.tool, *OPTIONS, f"--obj-skip={node}", "--", *work]]
+    tool = [*args.tool, *OPTIONS]
+    commands = [[*tool, "--", *work], [*tool, f"--obj-skip={node}", "--", *work]]
     plain, skipped = harness.best_times(commands, harness.prepare(harness.HERE / "skipped"), args.runs)
     print(f"Node with --obj-skip=node takes {skipped / plain:.2f} times as long as without "
           f"(at most {MOST_ADDED})")
