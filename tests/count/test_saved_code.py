@@ -283,7 +283,7 @@ class SavedCode(Scenario):
     def test_nothing_is_kept_where_it_is_unwanted_or_unsafe(self):
         self.counted("--reuse-code=no", "true")
         self.assertFalse(self.cache.exists())
-        for option in ("--cache-sim=yes", "--collect-jumps=yes", "--heap", "--fn-skip=*alloc"):
+        for option in ("--separate-callers=1", "--collect-jumps=yes", "--heap", "--fn-skip=*alloc"):
             self.counted(option, "true")
         self.assertEqual(list(self.cache.glob("code-*")), [])
         shutil.rmtree(self.cache)
