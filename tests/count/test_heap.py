@@ -228,8 +228,11 @@ class Circumstances(Heap):
 @needs("valgrind", "lua5.4", "sqlite3", "xz", "perl")
 class Dhat(Heap):
     def under_dhat(self, *command):
+        # The sanitized build must accept the library that Valgrind preloads.
+        variables = {"PATH": os.environ["PATH"], "PERL_HASH_SEED": "0",
+                     "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
         return self.run_here("valgrind", "--tool=dhat", "--dhat-out-file=dhat", "--run-libc-freeres=no",
-                             *command, env={"PATH": os.environ["PATH"], "PERL_HASH_SEED": "0"}).stdout
+                             *command, env=variables).stdout
 
     def test_totals_of_real_programs(self):
         commands = [["lua5.4", "-e", "collectgarbage'stop' t = {} for i = 1, 5000 do t[i] = {i .. 'x'} end"],
