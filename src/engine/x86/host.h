@@ -50,6 +50,7 @@ struct library_call {
 void host_enter_library(struct library_call *call);
 void host_leave_library(const struct library_call *call);
 
-// Hands fs to the program, as zero.
 uint64_t host_library_thread_pointer(void); // Of the C library that Zydis uses.
+
+// Hands fs to the program, as zero.
 void host_release_thread_pointer(void);
