@@ -13,6 +13,17 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct names meaning_keys;
 static reader_list meanings; // Their recipes are not used: each parameter has its own.
 
+// An argument by position, which has yet to be compared with its function's debug information.
+struct unchecked {
+	const char *option;
+	struct image *image;
+	const struct piece *entry;
+	char *function;
+	struct argument_reader reader;
+};
+
+static ARRAY_OF(struct unchecked) unchecked;
+
 // Takes the reader. Functions that agree in a meaning can share a rule.
 static uint32_t intern_meaning(struct argument_reader reader)
 {
@@ -92,6 +103,34 @@ static const char *add_parameter(struct rule *rule, const struct parameter *want
 	return add_borders(parameter, split);
 }
 
+static void check_later(const char *option, struct image *image, const struct piece *entry,
+			const char *function, const char *argument)
+{
+	struct argument_reader reader = { format_text("%s", argument), .is_by_position = true };
+	pthread_mutex_lock(&lock);
+	ARRAY_ADD(unchecked, { option, image, entry, format_text("%s", function), reader });
+	pthread_mutex_unlock(&lock);
+}
+
+bool arguments_check_next(void)
+{
+	static size_t checked;
+	// The caller may be about to end the run, so it waits for a check that another has begun.
+	static pthread_mutex_t checking = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&checking);
+	pthread_mutex_lock(&lock);
+	struct unchecked next =
+		checked < unchecked.count ? unchecked.items[checked++] : (struct unchecked){ 0 };
+	pthread_mutex_unlock(&lock);
+	if (next.option)
+		parameters_warn_of_reader(next.option, next.image, next.entry, next.function,
+					  &next.reader);
+	pthread_mutex_unlock(&checking);
+	free(next.function);
+	argument_reader_free(&next.reader);
+	return next.option;
+}
+
 void arguments_add_split(const char *option, const struct split *split, struct image *image,
 			 const struct piece *entry, const char *function, struct rule *rule)
 {
@@ -109,7 +148,10 @@ void arguments_add_split(const char *option, const struct split *split, struct i
 	}
 	struct argument_reader reader = readers.items[0];
 	free(readers.items);
-	parameters_warn_of_reader(option, image, entry, function, &reader);
+	if (reader.is_by_position)
+		check_later(option, image, entry, function, reader.name);
+	else
+		parameters_warn_of_reader(option, image, entry, function, &reader);
 	struct parameter wanted = { reader.recipe,
 				    .position = is_this ? 1 : argument_position(reader.name) };
 	wanted.meaning = intern_meaning(reader);

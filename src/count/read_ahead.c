@@ -1,5 +1,6 @@
 #include "count/read_ahead.h"
 
+#include "count/arguments.h"
 #include "count/sink.h"
 
 #include <sys/mman.h>
@@ -67,6 +68,8 @@ void read_ahead(struct read_ahead *done, const struct client *client,
 	const struct session *session = client->shared.session;
 	const _Atomic uint32_t *request = &session->mailbox.request;
 	uint32_t fragments = session->count.fragments, scopes = session->count.scopes;
+	while (*request == REQUEST_NONE && arguments_check_next())
+		continue;
 	while (done->fragments < MIN(fragments, MAX_FRAGMENTS) && *request == REQUEST_NONE &&
 	       prepare_line(client, config->sink, session->fragments[done->fragments]))
 		done->fragments++;

@@ -1,6 +1,7 @@
 #include "count/serve.h"
 
 #include "base/log.h"
+#include "count/arguments.h"
 #include "count/choices.h"
 #include "count/counts.h"
 #include "count/dump.h"
@@ -127,6 +128,8 @@ static void end_for_sink(const struct server *server)
 static bool end_process(const struct server *server, const char *ending)
 {
 	const struct process *process = server->client->process;
+	while (arguments_check_next())
+		continue;
 	process_files_close(process);
 	if (!process_is_first(process)) {
 		clients_retire(server->client);
