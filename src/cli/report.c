@@ -221,6 +221,9 @@ static struct error *report_timeline(const struct report_options *options)
 		return error_new(
 			"%s takes no filter but --window and --thread, and no --subtract-hooks",
 			view);
+	if (options->muted && (input->window.is_given || filter->threads.count))
+		log_warning(
+			"--window and --thread do not apply to --muted, which is of the whole run");
 	CLEANUP(close_timeline) struct timeline *timeline = NULL;
 	struct error *error = load_trace(input->files.items[0], view, &input->splits, &timeline);
 	struct style style = table_options_style(&options->table);

@@ -59,6 +59,15 @@ class Stutter(TraceScenario):
             self.assert_noted(report, "tiny")
             self.assertIn("tiny", [row["name"] for row in self.report("--muted")["muted"]])
 
+    def test_the_muted_list_says_that_it_ignores_a_window_or_a_thread(self):
+        self.record("--mute-hot", built("getters.cpp", "g++ -O2 -finstrument-functions"))
+        whole = self.run_here(EVERYCALL, "report", "--muted")
+        self.assertNotIn("do not apply", whole.stderr)
+        for option in "--window=0..1ms", "--thread=1":
+            done = self.run_here(EVERYCALL, "report", "--muted", option)
+            self.assertIn("do not apply to --muted", done.stderr)
+            self.assertEqual(done.stdout, whole.stdout)
+
     def test_the_muted_list_takes_the_hooks_out_of_a_build(self):
         self.record("--mute-hot", built("getters.cpp", "g++ -O2 -finstrument-functions"))
         muted = {row["name"] for row in self.report("--muted")["muted"]}
