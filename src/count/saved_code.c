@@ -1,6 +1,7 @@
 #include "count/saved_code.h"
 
 #include "base/text.h"
+#include "channel/session_tables.h"
 #include "launch/plan.h"
 
 #include <pthread.h>
@@ -19,21 +20,10 @@
 // A file is replaced when so many processes of a run in a row have had little use for it.
 #define MOST_LOOSE_FITS 3
 
-#define TABLE_COUNT 6
-
 // A file holds what the engine has written, the rows of the session's tables, and this.
 struct summary {
 	uint32_t objects, fragments;
-	uint64_t table_sizes[TABLE_COUNT];
-};
-
-struct table {
-	char *rows;
-	size_t size;
-};
-
-struct table_list {
-	struct table items[TABLE_COUNT];
+	uint64_t table_sizes[CODE_TABLES];
 };
 
 // How one file has fitted the processes of this run.
@@ -44,25 +34,6 @@ struct record {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ARRAY_OF(struct record) records;
-
-// The counts come from memory that the program can write.
-#define ROWS(name, count)                       \
-	((struct table){ (char *)session->name, \
-			 MIN((count) * sizeof(*session->name), sizeof(session->name)) })
-#define TABLE(name) ROWS(name, session->count.name)
-
-static bool simulates(const struct session *session)
-{
-	return simulation_is_wanted(&session->settings.simulation);
-}
-
-static struct table_list tables_of(const struct session *session)
-{
-	return (struct table_list){
-		{ TABLE(scopes), TABLE(fragments), TABLE(positions), TABLE(edges), TABLE(arcs),
-		  ROWS(work, simulates(session) ? session->count.positions : 0) }
-	};
-}
 
 bool saved_code_suits(const struct count_config *config)
 {
@@ -134,9 +105,9 @@ void saved_code_restore_tables(struct saved_code *code, struct session *session)
 	if (!code->entry.bytes)
 		return;
 	struct summary summary = summary_of(&code->entry);
-	struct table_list tables = tables_of(session);
+	struct code_tables tables = session_code_tables(session);
 	const char *saved = (const char *)code->entry.bytes + code->entry.size - sizeof(summary);
-	for (size_t i = TABLE_COUNT; i--;) {
+	for (size_t i = CODE_TABLES; i--;) {
 		char *rows = tables.items[i].rows;
 		size_t size = summary.table_sizes[i], before = (uintptr_t)rows % getpagesize();
 		saved -= size;
@@ -149,7 +120,8 @@ void saved_code_restore_tables(struct saved_code *code, struct session *session)
 // Generated code is not kept, but its rows are.
 static bool is_worth_saving(const struct session *session)
 {
-	uint32_t most = simulates(session) ? MOST_SIMULATED_FRAGMENTS : MOST_FRAGMENTS;
+	bool simulates = simulation_is_wanted(&session->settings.simulation);
+	uint32_t most = simulates ? MOST_SIMULATED_FRAGMENTS : MOST_FRAGMENTS;
 	uint32_t count = MIN(session->count.fragments, MAX_FRAGMENTS), generated = 0;
 	for (uint32_t i = 1; i < count; i++)
 		generated += !session->fragments[i].object;
@@ -178,8 +150,8 @@ static bool append_tables(const char *path, const struct session *session, struc
 	FILE *out = fopen(path, "ae");
 	if (!out)
 		return false;
-	struct table_list tables = tables_of(session);
-	for (size_t i = 0; i < TABLE_COUNT; i++) {
+	struct code_tables tables = session_code_tables(session);
+	for (size_t i = 0; i < CODE_TABLES; i++) {
 		summary->table_sizes[i] = tables.items[i].size;
 		fwrite(tables.items[i].rows, 1, tables.items[i].size, out);
 	}

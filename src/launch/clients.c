@@ -1,7 +1,7 @@
 #include "launch/clients.h"
 
 #include "base/log.h"
-#include "channel/session_copy.h"
+#include "channel/session_tables.h"
 #include "launch/daemon.h"
 #include "launch/plan.h"
 #include "launch/thread_pool.h"

@@ -1,6 +1,6 @@
 #include "engine/linux/fork.h"
 
-#include "channel/session_copy.h"
+#include "channel/session_tables.h"
 #include "engine/cache/saved_code.h"
 #include "engine/collection.h"
 #include "engine/collector.h"
