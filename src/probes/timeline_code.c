@@ -6,9 +6,9 @@
 #include "channel/trace.h"
 #include "engine/x86/builder.h"
 #include "engine/x86/call_registers.h"
+#include "engine/x86/reserved.h"
 #include "engine/x86/trampolines.h"
 
-#define NOT_2 (OP_W | 0xf7)
 #define PREFETCHW_1 (OP_0F | 0x0d)
 
 static unsigned plain_count(struct values_site values)
@@ -98,11 +98,6 @@ static void emit_append(struct values_site values, uint32_t site)
 	emit_unspill(1, RDX);
 }
 
-static void emit_load_top(void)
-{
-	emit_op(MOV_LOAD, R11, in_slot(SLOT_TOP)); // mov r11, gs:[top]
-}
-
 static void emit_mark(int64_t mark)
 {
 	emit_load_constant(RCX, mark);
@@ -125,7 +120,7 @@ void timeline_emit_entry(const struct recorded_sites *sites)
 		uint8_t *is_tail = emit_tail_test();
 		emit_mark(sites->mark);
 		uint8_t *has_room = emit_room_test(sites->arguments);
-		emit_load_top();
+		reserved_top();
 		emit_short_target(is_tail);
 		emit_entry_by_trampoline(sites);
 		uint8_t *done = emit_jump(emit_cursor);
@@ -149,12 +144,12 @@ void timeline_emit_exit(const struct recorded_sites *sites)
 		return;
 	}
 	uint8_t *has_room = emit_room_test(results);
-	emit_load_top();
+	reserved_top();
 	rewrite_call_trampoline(trampoline);
 	uint8_t *done = emit_jump(emit_cursor);
 	emit_short_target(has_room);
 	emit_append(results, timeline_exit_site);
-	emit_load_top();
+	reserved_top();
 	emit_mark(0);
 	patch_branch(done, emit_cursor);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/collector.h"
 #include "engine/linux/mapping_table.h"
+#include "engine/linux/mappings.h"
 #include "engine/thread.h"
 #include "engine/x86/host.h"
 #include "runtime/memory.h"
@@ -16,13 +17,9 @@
 
 extern char __executable_start[], _end[]; // NOLINT(bugprone-reserved-identifier)
 
-struct range {
-	uint64_t start, end;
-};
-
-static struct range pages_around(uint64_t start, uint64_t end)
+static struct pages pages_around(uint64_t start, uint64_t end)
 {
-	return (struct range){ align_down(start, PAGE_SIZE), align_up(end, PAGE_SIZE) };
+	return (struct pages){ align_down(start, PAGE_SIZE), align_up(end, PAGE_SIZE) };
 }
 
 // The kernel marks the robust mutexes of a thread that ends, which other processes can share. And
@@ -38,7 +35,7 @@ static bool is_needed_by_others(void)
 	return false;
 }
 
-static void unmap_except(struct range range, const struct range *kept, size_t count)
+static void unmap_except(struct pages range, const struct pages *kept, size_t count)
 {
 	if (range.start >= range.end)
 		return;
@@ -46,9 +43,9 @@ static void unmap_except(struct range range, const struct range *kept, size_t co
 		pages_unmap((void *)range.start, range.end - range.start);
 		return;
 	}
-	unmap_except((struct range){ range.start, MIN(range.end, kept->start) }, kept + 1,
+	unmap_except((struct pages){ range.start, MIN(range.end, kept->start) }, kept + 1,
 		     count - 1);
-	unmap_except((struct range){ MAX(range.start, kept->end), range.end }, kept + 1, count - 1);
+	unmap_except((struct pages){ MAX(range.start, kept->end), range.end }, kept + 1, count - 1);
 }
 
 void teardown_memory(void)
@@ -57,11 +54,11 @@ void teardown_memory(void)
 		return;
 	// The kernel writes to the C library's area for restartable sequences.
 	uint64_t library = host_library_thread_pointer();
-	const struct range kept[] = {
+	const struct pages kept[] = {
 		pages_around((uint64_t)__executable_start, (uint64_t)_end),
 		pages_around((uint64_t)&library - STACK_REACH, (uint64_t)(thread_current() + 1)),
 		pages_around((uint64_t)session, (uint64_t)(session + 1)),
 		pages_around(library - THREAD_POINTER_REACH, library + THREAD_POINTER_REACH),
 	};
-	unmap_except((struct range){ 0, USER_SPACE_END }, kept, COUNT_OF(kept));
+	unmap_except((struct pages){ 0, USER_SPACE_END }, kept, COUNT_OF(kept));
 }

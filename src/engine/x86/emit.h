@@ -103,6 +103,7 @@ enum opcode {
 	LEA = OP_W | 0x8d,
 	GROUP_FF = 0xff,
 	INC_0 = OP_W | 0xff,
+	NOT_2 = OP_W | 0xf7,
 	SHIFT_RIGHT_5 = OP_W | 0xc1,
 	STORE_CONSTANT_0 = OP_W | 0xc7,
 	PREFETCH_1 = OP_0F | 0x18,

@@ -119,14 +119,14 @@ bool signal_frame_push(struct thread *thread, const struct caught_signal *signal
 		on_alternate = true;
 	}
 
-	watch_await_pages(top - vector_state_size() - sizeof(struct signal_frame) - FRAME_PADDING,
-			  top);
+	uint64_t under_vectors = top - vector_state_size();
+	watch_await_pages(under_vectors - sizeof(struct signal_frame) - FRAME_PADDING, top);
 	struct signal_frame frame = { .return_address = action->restorer, .info = signal->info };
 	// A seccomp filter has met the call in the engine.
 	if (frame.info.si_signo == SIGSYS && frame.info.si_code == SIGSYS_FROM_SECCOMP)
 		frame.info.si_call_addr = (void *)thread->pc;
 	describe(thread, signal, &frame.context);
-	frame.context.vector_state = align_down(top - vector_state_size(), 64);
+	frame.context.vector_state = align_down(under_vectors, 64);
 	uint64_t address = align_down(frame.context.vector_state - sizeof(frame), 16) - 8;
 	if ((on_alternate && !is_within(alternate, address)) ||
 	    !vector_state_save(frame.context.vector_state) ||

@@ -8,7 +8,6 @@
 #include "engine/x86/thunks.h"
 
 #define FAILURE_SIZE 16
-#define NOT_2 (OP_W | 0xf7)
 
 // r11 points to the top frame.
 static struct operand field_of(size_t frames_above, int32_t field)

@@ -2,6 +2,7 @@
 
 #include "engine/cache/saved_state.h"
 #include "engine/collector.h"
+#include "engine/mode.h"
 #include "probes/simulation/totals.h"
 #include "runtime/memory.h"
 
@@ -16,7 +17,8 @@ static void make_table(void)
 
 SAVED_STATE
 {
-	make_table();
+	if (mode_simulates())
+		make_table();
 	SAVED_VALUE(site_count);
 	SAVED_ROWS(access_sites, site_count);
 }
