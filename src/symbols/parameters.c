@@ -83,10 +83,10 @@ struct argument_reader parameters_this_by_position(struct image *image, const st
 	return reader_by_position("this", question.has_result_pointer, 'p');
 }
 
+// `name` is where the parameter's name begins in the argument, after any cast to text.
 static struct error *add_reader(reader_list *readers, const struct signature_entry *parameter,
-				const char *argument)
+				const char *argument, const char *name)
 {
-	const char *name = text_after(argument, ARGUMENT_AS_TEXT) ?: argument;
 	struct argument_reader reader = { format_text("%s", argument) };
 	struct error *error = access_compile(parameter, name + strlen(parameter->name),
 					     name != argument, &reader);
@@ -117,7 +117,8 @@ static void add_named(struct question *question, const struct signature *signatu
 	CLEANUP(free_memory) char *name = copy_bytes(start, argument_name_length(start));
 	ARRAY_FOR_EACH(entry, signature->entries) {
 		if (strcmp(entry->name, name) == 0) {
-			question->error = add_reader(question->readers, entry, question->argument);
+			question->error =
+				add_reader(question->readers, entry, question->argument, start);
 			return;
 		}
 	}
@@ -128,7 +129,8 @@ static void add_all(struct question *question, const struct signature *signature
 {
 	ARRAY_FOR_EACH(entry, signature->entries)
 		if (*entry->name && !question->error)
-			question->error = add_reader(question->readers, entry, entry->name);
+			question->error =
+				add_reader(question->readers, entry, entry->name, entry->name);
 }
 
 struct error *parameters_find(struct image *image, const struct piece *entry, const char *argument,
