@@ -32,12 +32,18 @@ struct image {
 	struct cache_entry saved_functions, saved_lines;
 	atomic_bool has_saved_lines;
 
+	// Visitors of units ask for the globals too, so these have a lock of their own.
+	pthread_mutex_t globals_lock;
+	bool has_globals;
+	global_list globals;
+
 	// Guards the rest, but finding a line that has been read needs no lock.
 	pthread_mutex_t lock;
 	bool is_overwritten, has_units;
 	struct debug_info info;
 	struct lines *_Atomic lines; // NULL until the units are indexed.
 	struct units units;	     // For image_visit_unit().
+	struct definitions definitions;
 };
 
 // An entry is unused if nothing would tell when it is out of date.
@@ -127,6 +133,7 @@ static struct image *read_image(struct elf_file file, const char *path)
 		(struct debug_info){ image->debug.elf ? &image->debug : &image->file, image->path };
 	image->has_debug_info = sections_have_debug_info(image->info.file->elf);
 	pthread_mutex_init(&image->lock, NULL);
+	pthread_mutex_init(&image->globals_lock, NULL);
 
 	image->layout =
 		(struct image_layout){ .start = UINT64_MAX, .is_pic = header.e_type == ET_DYN };
@@ -167,6 +174,8 @@ void image_close(struct image *image)
 {
 	lines_close(image->lines);
 	units_free(&image->units);
+	definitions_free(&image->definitions);
+	global_symbols_free(&image->globals);
 	debug_info_close(&image->info);
 	for (size_t i = 0; i < image->functions.pieces.count; i++)
 		free(image->demangled_names[i]);
@@ -190,6 +199,16 @@ const char *image_path(const struct image *image)
 const struct functions *image_functions(const struct image *image)
 {
 	return &image->functions;
+}
+
+global_list image_globals(struct image *image)
+{
+	pthread_mutex_lock(&image->globals_lock);
+	if (!image->has_globals && !image_is_overwritten(image))
+		image->globals = global_symbols_read(image_elf(image), image_debug_elf(image));
+	image->has_globals = true;
+	pthread_mutex_unlock(&image->globals_lock);
+	return image->globals;
 }
 
 const char *image_demangled_name(struct image *image, const struct piece *piece)
@@ -359,6 +378,11 @@ bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit
 	bool answer = find_entries(image, address, &entries) && visit(&entries, address, context);
 	pthread_mutex_unlock(&image->lock);
 	return answer;
+}
+
+struct definitions *image_definitions(struct image *image)
+{
+	return &image->definitions;
 }
 
 void image_prepare_index(struct image *image)

@@ -2,7 +2,9 @@
 // every process that maps the file. Threads share it freely.
 #pragma once
 
+#include "symbols/definitions.h"
 #include "symbols/functions.h"
+#include "symbols/global_symbols.h"
 #include "symbols/lines.h"
 #include "symbols/subprograms.h"
 
@@ -21,6 +23,8 @@ const char *image_build_id(const struct image *image); // In hex; or NULL.
 
 // Of one of its pieces that has a name. The text lasts as long as the image.
 const char *image_demangled_name(struct image *image, const struct piece *piece);
+
+global_list image_globals(struct image *image); // The image keeps the list.
 
 // The file itself, and the one that has its symbols. Not for concurrent use.
 Elf *image_elf(const struct image *image);
@@ -56,6 +60,7 @@ struct source_line image_line(struct image *image, uint64_t address);
 // false if there is no such unit. No other thread reads the debug information meanwhile.
 typedef bool unit_visitor(Dwarf_Die *entries, uint64_t address, void *context);
 bool image_visit_unit(struct image *image, uint64_t address, unit_visitor *visit, void *context);
+struct definitions *image_definitions(struct image *image); // Only for a visitor.
 
 // Does ahead of time what image_line() would have to: the first reads the index of units, and the
 // second one unit, unless another thread is at work on the image.

@@ -1,7 +1,6 @@
 #include "symbols/parameter_signature.h"
 
 #include "base/argument.h"
-#include "base/names.h"
 #include "base/text.h"
 #include "symbols/debug_info.h"
 #include "symbols/parameter_abi.h"
@@ -9,15 +8,8 @@
 #include "symbols/parameter_location.h"
 #include "symbols/suffix.h"
 
-#include <pthread.h>
 #include <string.h>
 
-struct definition {
-	uint64_t start;
-	Dwarf_Die entry;
-};
-
-typedef ARRAY_OF(struct definition) definition_list;
 typedef ARRAY_OF(Dwarf_Die) entry_list;
 
 struct function_facts {
@@ -26,55 +18,6 @@ struct function_facts {
 	const struct piece *piece;
 	bool is_rust, is_gcc, is_clone;
 };
-
-static int add_definition(Dwarf_Die *function, void *context)
-{
-	definition_list *list = context;
-	Dwarf_Addr base, start, end;
-	for (ptrdiff_t offset = 0;
-	     (offset = dwarf_ranges(function, offset, &base, &start, &end)) > 0;)
-		ARRAY_ADD(*list, { start, *function });
-	return DWARF_CB_OK;
-}
-
-static int by_start(const void *a, const void *b)
-{
-	return ORDER(((const struct definition *)a)->start, ((const struct definition *)b)->start);
-}
-
-// Of functions that were merged into one, it prefers that whose name the code has.
-static bool choose_definition(const definition_list *list, const struct piece *piece,
-			      Dwarf_Die *out)
-{
-	size_t end = array_count_up_to(list->items, list->count, sizeof(*list->items),
-				       piece->start),
-	       index = end;
-	while (index > 0 && list->items[index - 1].start == piece->start) {
-		*out = list->items[--index].entry;
-		if (piece->name && strcmp(debug_info_symbol(out) ?: "", piece->name) == 0)
-			break;
-	}
-	return index < end;
-}
-
-// A pattern may match every function, so each unit is listed once. Images stay open to the end.
-static bool find_definition(Dwarf_Die *unit, const struct piece *piece, Dwarf_Die *out)
-{
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static struct names units;
-	static ARRAY_OF(definition_list) lists;
-	pthread_mutex_lock(&lock);
-	uint32_t index = names_add_bytes(&units, &unit->addr, sizeof(unit->addr));
-	if (index == lists.count) {
-		definition_list list = { 0 };
-		dwarf_getfuncs(unit, add_definition, &list, 0);
-		ARRAY_SORT(list, by_start);
-		ARRAY_ADD(lists, list);
-	}
-	bool is_found = choose_definition(&lists.items[index], piece, out);
-	pthread_mutex_unlock(&lock);
-	return is_found;
-}
 
 // The entry of which this one is a compiled copy; or itself.
 static Dwarf_Die origin_of(Dwarf_Die entry)
@@ -246,7 +189,7 @@ bool signature_read(struct image *image, Dwarf_Die *unit, const struct piece *en
 					   .is_rust = dwarf_srclang(unit) == DW_LANG_Rust,
 					   .is_gcc = producer && text_after(producer, "GNU") };
 	*out = (struct signature){ 0 };
-	if (!find_definition(unit, entry, &function.entry))
+	if (!definitions_find(image_definitions(image), unit, entry, &function.entry))
 		return false;
 	symbol_length_without_suffixes(entry->name ?: "?", &function.is_clone);
 	out->follows_abi =
