@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: tests/fuzz/run.sh SECONDS [NAME...]
 # Runs each target fuzz_NAME.c, or all of them, under ASan and UBSan, starting from the files in
-# seeds/NAME. The corpus, the logs and any input that fails are kept in build/fuzz.
+# seeds/NAME, or from those that its build.sh makes. The corpus, the logs and any input that fails
+# are kept in build/fuzz.
 set -eu
 cd "$(dirname "$0")/../.."
 seconds=${1:?give the seconds for each target}
@@ -22,7 +23,12 @@ done
 for name; do
 	corpus=$build/corpus/$name
 	mkdir -p "$corpus"
-	[ ! -d "tests/fuzz/seeds/$name" ] || cp "tests/fuzz/seeds/$name"/* "$corpus"
+	seeds=tests/fuzz/seeds/$name
+	if [ -x "$seeds/build.sh" ]; then
+		"$seeds/build.sh" "$corpus"
+	else
+		cp "$seeds"/* "$corpus"
+	fi
 	if ! "$build/fuzz_$name" -max_total_time="$seconds" -timeout=20 -close_fd_mask=3 \
 		-artifact_prefix="$build/$name-" "$corpus" 2>"$build/$name.log"; then
 		tail -n 60 "$build/$name.log" >&2
