@@ -61,7 +61,7 @@ def main() -> int:
     parser.add_argument("--tool", required=True, type=harness.tool_command)
     parser.add_argument("--choices", nargs="+", choices=CHOICES, default=list(CHOICES))
     parser.add_argument("--only", metavar="NAME,NAME", help="of the workloads")
-    parser.add_argument("--runs", type=int, default=6)
+    parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
 
     directory = harness.prepare(harness.HERE / "workloads")

@@ -4,8 +4,8 @@
 # below, or a constant in the step's script. The step "quick", which is the default, and the step
 # "slow" stand for these lists.
 quick='count runtimes transfers growth starts first-starts options allocations cycles-fit skipping
-	clients overheads report trace trace-memory pgo view'
-slow='callgrind callgrind-caches agree agree-caches long-traces'
+	overheads report trace trace-memory pgo view'
+slow='callgrind callgrind-caches agree agree-caches clients cycle-estimation long-traces'
 
 here=$(dirname "$0")
 everycall=$1
@@ -38,10 +38,9 @@ run_step() {
 	first-starts) speed --trace-children=yes --workloads "$here/starts" --empty-cache --runs 5 \
 		--max-geomean 7.1 --max-worst 12 ;;
 	allocations) measure heap.py '' ;;
-	options) measure options.py '' ;;
+	options) measure options.py '' --choices default callers off malloc serial stacks heap caches cycles ;;
 	cycles-fit) measure cycles_fit.py '' ;;
 	skipping) measure skipping.py '' ;;
-	clients) measure clients.py '' --only pytest,tinybench --runs 3 --min-speedup 4 ;;
 	overheads) measure overheads.py '' ;;
 	report) measure report_speed.py '' ;;
 	trace) measure trace_speed.py '' ;;
@@ -55,6 +54,8 @@ run_step() {
 	agree) measure agree.py '' ;;
 	agree-caches) measure agree.py "$caches --branch-sim=yes --cpu=haswell" \
 		--peer "$callgrind $caches --branch-sim=yes" ;;
+	clients) measure clients.py '' --only pytest,tinybench --runs 3 --min-speedup 4 ;;
+	cycle-estimation) measure options.py '' --choices caches estimate ;;
 	long-traces) measure trace_memory.py '' ;;
 	esac
 }
