@@ -33,6 +33,8 @@ void probe_frame_opened(struct slot *slot, struct frame *frame); // By the engin
 // top to under the given frame, and to it.
 void probe_frames_closed(struct slot *slot, const struct frame *lowest);
 void probe_frames_reopened(struct slot *slot, const struct frame *highest);
+// Closes single calls from the top while their counter has `repeats`, and adds them to those.
+void probe_repeats_closed(struct slot *slot, uint32_t *repeats);
 // Closes all frames above the root, and opens the lid, if any, and the others. It also sets their
 // idle flags. None is a root, and only instructions are counted.
 void probe_frames_exchanged(struct slot *slot, const struct frame *lid, const struct frame *frames,

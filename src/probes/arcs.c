@@ -119,6 +119,22 @@ void probe_frames_closed(struct slot *slot, const struct frame *lowest)
 	}
 }
 
+void probe_repeats_closed(struct slot *slot, uint32_t *repeats)
+{
+	bool is_followed = has_followers();
+	int64_t total = slot->total.sum;
+	for (const struct frame *frame = (struct frame *)slot->top;
+	     repeats[frame_counter(frame)] && frame_calls(frame) == 1; frame--) {
+		repeats[frame_counter(frame)]++;
+		if (__builtin_expect(is_followed, false)) {
+			probe_frames_closed(slot, frame);
+		} else {
+			slot->top = (uint64_t)(frame - 1);
+			slot->total.sum = total = close_call(slot, frame, total);
+		}
+	}
+}
+
 void probe_frames_reopened(struct slot *slot, const struct frame *highest)
 {
 	bool is_followed = has_followers();

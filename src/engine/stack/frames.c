@@ -241,10 +241,38 @@ static size_t merge_repeats(struct frame *frames, size_t count)
 	return count - kept;
 }
 
+static bool is_single_tail_call(const struct frame *frame)
+{
+	return !frame_holds_stack(frame) && !frame_row(frame)->return_address &&
+	       frame_calls(frame) == 1;
+}
+
+// An interpreter whose handlers jump to each other fills the stack with a few arcs. This closes the
+// tail calls on top in one pass, and leaves a closed frame for each arc. Returns how many.
+static size_t close_tail_calls(struct thread *thread)
+{
+	static uint32_t repeats[2 * MAX_ARCS];
+	struct frame *end = frames_top(thread) + 1, *kept = end;
+	while (slot_depth(thread->slot) && is_single_tail_call(frames_top(thread))) {
+		const struct frame *top = frames_top(thread);
+		frames_close_from(thread, slot_depth(thread->slot) - 1);
+		*--kept = *top;
+		repeats[frame_counter(kept)] = 1;
+		probe_repeats_closed(thread->slot, repeats);
+	}
+	for (struct frame *frame = kept; frame < end; frame++) {
+		frame->key += repeats[frame_counter(frame)] - 1;
+		repeats[frame_counter(frame)] = 0;
+	}
+	memmove(frames_top(thread) + 1, kept, (end - kept) * sizeof(*kept));
+	return end - kept;
+}
+
 void frames_compact(struct thread *thread)
 {
 	struct frame *frames = slot_frames(thread->slot);
-	size_t depth = slot_depth(thread->slot);
+	size_t depth = close_tail_calls(thread);
+	depth += slot_depth(thread->slot);
 	frames_close_from(thread, 0);
 	mark_abandoned(frames, depth);
 	size_t kept = merge_repeats(frames, depth);
