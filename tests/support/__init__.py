@@ -61,6 +61,14 @@ def arcs(part):
     return found
 
 
+def end_run(process):
+    """Kills a run, and waits until its collector has written the last file and let go of the pipes."""
+    process.kill()
+    if process.stdin and process.stdin.closed:
+        process.stdin = None
+    process.communicate(timeout=60)
+
+
 class Scenario(unittest.TestCase):
     """Each test runs in an empty directory of its own."""
 
@@ -88,8 +96,7 @@ class Scenario(unittest.TestCase):
     def start(self, *words, **options):
         process = subprocess.Popen([EVERYCALL, "count", *words], cwd=self.directory, text=True,
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
-        self.addCleanup(process.__exit__, None, None, None)
-        self.addCleanup(process.kill)
+        self.addCleanup(end_run, process)
         return process
 
     def read(self, name="out"):

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import BUILD, EVERYCALL, TESTS, Scenario
+from support import BUILD, EVERYCALL, TESTS, Scenario, end_run
 
 PROGRAMS = TESTS / "trace/programs"
 BARE_HOOKS = f"$('{EVERYCALL}' config --cflags)"
@@ -75,8 +75,7 @@ class TraceScenario(Scenario):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
         self.process = subprocess.Popen([EVERYCALL, "trace", "-q", *words, built("scenes.c"), "obey"],
                                         cwd=self.directory, text=True, **pipes)
-        self.addCleanup(self.process.__exit__, None, None, None)
-        self.addCleanup(self.process.kill)
+        self.addCleanup(end_run, self.process)
         self.assertEqual(self.process.stdout.read(1), ".")
 
     def command(self, letters):
