@@ -22,6 +22,7 @@ struct layout {
 	enum abi_class classes[2];
 	uint64_t size, alignment;
 	bool is_by_address;
+	struct member_walk walk;
 };
 
 static void mark(struct layout *layout, uint64_t offset, uint64_t size, enum abi_class class)
@@ -45,7 +46,7 @@ static bool is_aggregate(Dwarf_Die *type)
 	return type_is_class(type) || (dwarf_tag(type) == DW_TAG_array_type && !is_vector(type));
 }
 
-static uint64_t alignment_of(Dwarf_Die *type, int depth)
+static uint64_t alignment_of(Dwarf_Die *type, struct member_walk *walk, int depth)
 {
 	uint64_t alignment = debug_info_number(type, DW_AT_alignment);
 	Dwarf_Die element;
@@ -54,14 +55,14 @@ static uint64_t alignment_of(Dwarf_Die *type, int depth)
 			       ?: MAX(MIN(type_size(type) >> is_complex(type),
 					  LARGEST_IN_REGISTERS),
 				      1);
-	if (depth == DEEPEST_MEMBER)
+	if (!member_walk_enters(walk, depth))
 		return 1;
 	if (!type_is_class(type))
-		return type_of(type, &element) ? alignment_of(&element, depth + 1) : 1;
+		return type_of(type, &element) ? alignment_of(&element, walk, depth + 1) : 1;
 	FOR_EACH_CHILD(child, type) {
 		struct member member;
 		uint64_t own =
-			member_of(child, &member) ? alignment_of(&member.type, depth + 1) : 0;
+			member_of(child, &member) ? alignment_of(&member.type, walk, depth + 1) : 0;
 		// A member that is out of line shows that the class is packed.
 		if (own && !member.bits && member.offset % own)
 			return 1;
@@ -73,7 +74,7 @@ static uint64_t alignment_of(Dwarf_Die *type, int depth)
 static void classify_scalar(struct layout *layout, Dwarf_Die *type, uint64_t offset)
 {
 	uint64_t size = type_size(type);
-	if (offset % alignment_of(type, 0)) {
+	if (offset % alignment_of(type, &layout->walk, 0)) {
 		mark(layout, 0, 1, CLASS_MEMORY);
 	} else if (text_matches_any("long double,_Float64x", type_name(type))) {
 		mark(layout, offset, size, CLASS_X87);
@@ -91,7 +92,7 @@ static void classify_scalar(struct layout *layout, Dwarf_Die *type, uint64_t off
 static void classify(struct layout *layout, Dwarf_Die *type, uint64_t offset, int depth)
 {
 	Dwarf_Die element;
-	if (depth == DEEPEST_MEMBER || !type_complete(type)) {
+	if (!member_walk_enters(&layout->walk, depth) || !type_complete(type)) {
 		mark(layout, 0, 1, CLASS_UNKNOWN);
 	} else if (!is_aggregate(type)) {
 		classify_scalar(layout, type, offset);
@@ -132,14 +133,15 @@ static struct layout layout_of(const struct abi_call *call, Dwarf_Die *type)
 	bool is_string = type_is_std_string(type);
 	if (call->is_clang && !is_string && !type_complete(type))
 		return (struct layout){ { CLASS_UNKNOWN } };
-	if (is_string || (type_is_class(type) && type_is_nontrivial(type)))
+	struct layout layout = { .size = type_size(type) };
+	if (is_string || (type_is_class(type) && type_is_nontrivial(type, &layout.walk)))
 		return (struct layout){ { CLASS_INTEGER }, EIGHTBYTE, EIGHTBYTE, true };
-	struct layout layout = { .size = type_size(type), .alignment = alignment_of(type, 0) };
+	layout.alignment = alignment_of(type, &layout.walk, 0);
 	if (layout.size > LARGEST_IN_REGISTERS)
 		mark(&layout, 0, 1, is_wide_vector(type, 0) ? CLASS_UNKNOWN : CLASS_MEMORY);
 	else
 		classify(&layout, type, 0, 0);
-	return layout;
+	return layout.walk.is_cut ? (struct layout){ { CLASS_UNKNOWN } } : layout;
 }
 
 static unsigned count_class(const struct layout *layout, enum abi_class class)

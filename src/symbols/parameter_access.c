@@ -76,7 +76,7 @@ static bool follow_pointer(struct object *object)
 	return true;
 }
 
-static void list_members(FILE *out, Dwarf_Die *class, int depth)
+static void list_members(FILE *out, Dwarf_Die *class, struct member_walk *walk, int depth)
 {
 	FOR_EACH_CHILD(child, class) {
 		struct member member;
@@ -84,15 +84,15 @@ static void list_members(FILE *out, Dwarf_Die *class, int depth)
 			continue;
 		if (*type_name(child))
 			fprintf(out, ", %s", type_name(child));
-		else if (depth < DEEPEST_MEMBER)
-			list_members(out, &member.type, depth + 1);
+		else if (member_walk_enters(walk, depth))
+			list_members(out, &member.type, walk, depth + 1);
 	}
 }
 
 static struct error *missing_member(Dwarf_Die *class, const char *name)
 {
 	struct text_stream list;
-	list_members(text_stream_open(&list), class, 0);
+	list_members(text_stream_open(&list), class, &(struct member_walk){ 0 }, 0);
 	CLEANUP(free_memory) char *members = text_stream_close(&list);
 	return error_new("%s has no member %s; it has %s",
 			 *type_name(class) ? type_name(class) : "the structure", name,

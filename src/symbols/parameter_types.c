@@ -175,7 +175,7 @@ static bool has_special_methods(Dwarf_Die *class)
 }
 
 // Clang records the answer. For GCC it has to be read off the members.
-static bool is_nontrivial(Dwarf_Die *class, int depth)
+static bool is_nontrivial(Dwarf_Die *class, struct member_walk *walk, int depth)
 {
 	uint64_t convention = debug_info_number(class, DW_AT_calling_convention);
 	if (convention)
@@ -186,20 +186,20 @@ static bool is_nontrivial(Dwarf_Die *class, int depth)
 		return true;
 	FOR_EACH_CHILD(child, class) {
 		struct member member;
-		if (depth == DEEPEST_MEMBER || !member_of(child, &member))
+		if (!member_of(child, &member) || !member_walk_enters(walk, depth))
 			continue;
 		Dwarf_Die element = member.type;
 		if (dwarf_tag(&element) == DW_TAG_array_type)
 			type_of(&member.type, &element);
-		if (type_is_class(&element) && is_nontrivial(&element, depth + 1))
+		if (type_is_class(&element) && is_nontrivial(&element, walk, depth + 1))
 			return true;
 	}
 	return false;
 }
 
-bool type_is_nontrivial(Dwarf_Die *class)
+bool type_is_nontrivial(Dwarf_Die *class, struct member_walk *walk)
 {
-	return is_nontrivial(class, 0);
+	return is_nontrivial(class, walk, 0);
 }
 
 // Before version 4 of DWARF, an offset was written as an addition.
@@ -236,15 +236,17 @@ bool member_of(Dwarf_Die *child, struct member *out)
 	return true;
 }
 
-static bool find_member(Dwarf_Die *class, const char *name, int depth, struct member *out)
+static bool find_member(Dwarf_Die *class, const char *name, struct member_walk *walk, int depth,
+			struct member *out)
 {
 	FOR_EACH_CHILD(child, class)
 		if (strcmp(type_name(child), name) == 0 && member_of(child, out))
 			return true;
 	FOR_EACH_CHILD(child, class) {
 		struct member outer;
-		if (depth < DEEPEST_MEMBER && !*type_name(child) && member_of(child, &outer) &&
-		    type_complete(&outer.type) && find_member(&outer.type, name, depth + 1, out)) {
+		if (!*type_name(child) && member_of(child, &outer) &&
+		    member_walk_enters(walk, depth) && type_complete(&outer.type) &&
+		    find_member(&outer.type, name, walk, depth + 1, out)) {
 			out->offset += outer.offset;
 			return true;
 		}
@@ -254,5 +256,5 @@ static bool find_member(Dwarf_Die *class, const char *name, int depth, struct me
 
 bool member_named(Dwarf_Die *class, const char *name, struct member *out)
 {
-	return find_member(class, name, 0, out);
+	return find_member(class, name, &(struct member_walk){ 0 }, 0, out);
 }

@@ -8,6 +8,20 @@
 
 // Far beyond real programs; it only keeps a damaged file from exhausting the stack.
 #define DEEPEST_MEMBER 32
+#define MOST_MEMBER_VISITS (1 << 18)
+
+// Bounds the searches through a type's members and theirs. A damaged type can contain itself, and
+// nested unions can have exponentially many members.
+struct member_walk {
+	unsigned visits;
+	bool is_cut; // So the answers are not to be trusted.
+};
+
+static inline bool member_walk_enters(struct member_walk *walk, int depth)
+{
+	walk->is_cut |= depth == DEEPEST_MEMBER || ++walk->visits > MOST_MEMBER_VISITS;
+	return !walk->is_cut;
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name that is declared here.
 #define FOR_EACH_CHILD(child, parent)                                              \
@@ -36,7 +50,7 @@ bool type_is_signed(Dwarf_Die *type);
 bool type_is_std_string(Dwarf_Die *type);
 
 // Whether C++ passes the class by its address, since it is not trivial to copy or to destroy.
-bool type_is_nontrivial(Dwarf_Die *class);
+bool type_is_nontrivial(Dwarf_Die *class, struct member_walk *walk);
 
 // A member or a base class that takes room in each object.
 struct member {

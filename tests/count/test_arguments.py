@@ -36,3 +36,13 @@ class Splitting(Scenario):
         self.assertIn("that argument is the parameter size, which has another type", done.stderr)
         self.assertIn("it has no parameter sise; it has this, share, key, size, options", done.stderr)
         self.assertIn("before it has a result", self.count("--separate-par=f:return", "./prog").stderr)
+
+    def test_a_type_with_a_billion_nested_members_does_not_hold_up_the_run(self):
+        unions = "".join(f"union u{level + 1} {{ union u{level} a, b; }};\n" for level in range(30))
+        (self.directory / "nested.c").write_text(
+            f"union u0 {{ char bytes[128]; }};\n{unions}volatile long sink;\nunion u30 wide;\n"
+            "__attribute__((noipa)) void put(long size, union u30 last) { sink = size; }\n"
+            "int main(void) { put(7, wide); }\n")
+        self.shell("gcc -g -O1 nested.c -o prog")
+        part = self.profile("--separate-par=put:size", "./prog")
+        self.assertEqual(arcs(part)["main", "put:size=7"][0], 1)
